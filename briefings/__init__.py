@@ -1,0 +1,1 @@
+"""Signed commands, Start a run, briefings and queues."""

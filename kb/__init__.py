@@ -1,0 +1,1 @@
+"""Campaigns, rigs, runs, items, search and their pages."""

@@ -1,0 +1,1 @@
+"""What control and rigs must agree on. Free of Django, so that a rig can import it."""

@@ -1,0 +1,1 @@
+"""The programs: control, the command line, the rig and the workspace tools."""

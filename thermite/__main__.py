@@ -1,0 +1,3 @@
+from thermite.cli.main import main
+
+main()

@@ -1,0 +1,72 @@
+"""Calls control's REST API, for the command line and a rig's supervisor."""
+
+import os
+from typing import Any, Self
+
+import httpx2
+
+from kb.protocol.errors import Refusal
+from thermite.home import control_dir
+
+DEFAULT_URL = "http://127.0.0.1:8800"
+
+
+class Unreachable(Refusal):
+    """No answer came, so the request may or may not have taken effect."""
+
+    status = 503
+
+
+def control_url() -> str:
+    """`CONTROL_URL`, or else the address that the local control last served on."""
+    noted = control_dir() / "url"
+    return os.environ.get("CONTROL_URL") or (noted.read_text().strip() if noted.exists() else DEFAULT_URL)
+
+
+class Client:
+    """Answers are JSON objects. Any other outcome is a `Refusal` with the server's status and fields."""
+
+    def __init__(self, url: str, token: str, *, name: str = "control", timeout: float = 120) -> None:
+        self.url = url.rstrip("/")
+        self.name = name
+        if not (token.isascii() and token.isprintable() and token):
+            raise Refusal(f"the token for {name} is empty or holds characters that no token has")
+        self._http = httpx2.Client(
+            headers={"Authorization": f"Bearer {token}"}, timeout=httpx2.Timeout(timeout, connect=5)
+        )
+
+    @classmethod
+    def from_environment(cls) -> Self:
+        """The control that `CONTROL_URL` and `THERMITE_TOKEN` name, or else the local one."""
+        token_file = control_dir() / "owner-token"
+        token = os.environ.get("THERMITE_TOKEN") or (token_file.read_text() if token_file.exists() else "")
+        if not token:
+            raise Refusal(f"no token: set THERMITE_TOKEN, or run `thermite serve` to make {token_file}")
+        return cls(control_url(), token.strip())
+
+    def request(self, method: str, path: str, **options: Any) -> dict[str, Any]:
+        """`options` are httpx's: `json`, `content`, `data`, `files`, `headers`, `params`, `timeout`."""
+        try:
+            response = self._http.request(method, self.url + path, **options)
+        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+            raise Unreachable(f"cannot reach {self.name} at {self.url}: {error}") from error
+        try:
+            answer = response.json()
+        except ValueError:
+            answer = None
+        if not isinstance(answer, dict):
+            raise Unreachable(f"{self.url} answered HTTP {response.status_code}, but not as {self.name} does")
+        if response.is_success:
+            return answer
+        refusal = Refusal(str(answer.pop("error", response.reason_phrase)), status=response.status_code)
+        refusal.extra = answer
+        raise refusal
+
+    def get(self, path: str, **params: Any) -> dict[str, Any]:
+        return self.request("GET", path, params={k: v for k, v in params.items() if v is not None})
+
+    def post(self, path: str, body: dict[str, Any] | None = None) -> dict[str, Any]:
+        return self.request("POST", path, json=body or {})
+
+    def close(self) -> None:
+        self._http.close()
