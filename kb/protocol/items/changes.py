@@ -1,0 +1,96 @@
+"""What each kind of event says about which item."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from kb.protocol.events import Event
+from kb.protocol.items.item import MAX_BODY, Facts
+from kb.protocol.text import cut
+
+
+class Change(NamedTuple):
+    kind: str
+    ref: str
+    facts: Facts  # laid over the item's facts; None takes a fact away
+    creates: bool = True  # otherwise it waits for no one: without its item, the event changes nothing
+
+
+def change_of(event: Event) -> Change:
+    return _CHANGES[event.kind](event)
+
+
+def _said(event: Event, *, leaving: tuple[str, ...] = ()) -> Facts:
+    """The body's fields. No item shows more of a text than MAX_BODY, so no more is kept."""
+    fields: dict[str, Any] = event.body.model_dump(exclude=set(leaving))
+    return {name: cut(value, MAX_BODY) if isinstance(value, str) else value for name, value in fields.items()}
+
+
+def _given(event: Event, *, leaving: tuple[str, ...] = ()) -> Facts:
+    return {name: value for name, value in _said(event, leaving=leaving).items() if value is not None}
+
+
+def _lane_or_research(event: Event) -> str:
+    return event.actor if event.actor.startswith("lane-") else "research"
+
+
+def _on_run(event: Event, facts: Facts, *, creates: bool = False) -> Change:
+    assert event.run is not None
+    return Change("run", event.run, facts, creates)
+
+
+def _journal_note(event: Event) -> Change:
+    facts = _said(event, leaving=("id",))
+    facts["about"] = facts["about"] or {"type": "run", "id": event.run}
+    return Change("note", event.body.id, facts)
+
+
+def _research_note(event: Event) -> Change:
+    facts = _said(event, leaving=("note",))
+    return Change("note", f"rn-{event.body.note}", {**facts, "by": facts["by"] or "research", "about": None})
+
+
+def _research_doc(event: Event) -> Change:
+    doc = event.body
+    facts: Facts = {"lane": doc.lane, "path": doc.path}
+    if doc.change == "removed":
+        facts["removed"] = {"trial": doc.trial}
+    else:
+        text = doc.text or ""
+        size = (doc.bytes or len(text.encode())) if doc.clipped or len(text) > MAX_BODY else None
+        facts |= {"text": cut(text, MAX_BODY), "cut_from_bytes": size, "removed": None}
+    return Change("doc", f"{doc.lane}/{doc.path}", facts)
+
+
+_CHANGES: dict[str, Callable[[Event], Change]] = {
+    "run_created": lambda e: _on_run(e, {**_said(e, leaving=("campaign",)), "by": e.actor}, creates=True),
+    "run_status": lambda e: _on_run(e, _said(e)),
+    "champion_promoted": lambda e: _on_run(e, {"champion": _said(e)}),
+    "trial_started": lambda e: Change("trial", e.body.trial, _said(e, leaving=("trial",))),
+    "trial_finished": lambda e: Change(
+        "trial", e.body.trial, {"ended": _given(e, leaving=("trial", "lane"))}, creates=False
+    ),
+    "journal_note": _journal_note,
+    "research_note": _research_note,
+    "research_doc": _research_doc,
+    "experiment_added": lambda e: Change("experiment", e.body.id, _said(e, leaving=("id",))),
+    "experiment_finished": lambda e: Change(
+        "experiment", e.body.id, {**_said(e, leaving=("id",)), "dropped": None}, creates=False
+    ),
+    "experiment_dropped": lambda e: Change(
+        "experiment", e.body.id, {"dropped": _said(e)["why"], "result": None, "attempt": None}, creates=False
+    ),
+    "attempt_recorded": lambda e: Change("attempt", e.subject, _said(e)),
+    "verdict": lambda e: Change("attempt", e.subject, {"verdict": _given(e)}, creates=False),
+    "source_fetched": lambda e: Change(
+        "source", e.body.source, {**_said(e, leaving=("source",)), "by": _lane_or_research(e)}
+    ),
+    "claim_added": lambda e: Change(
+        "claim", e.body.claim, {**_said(e, leaving=("claim",)), "by": _lane_or_research(e)}
+    ),
+    "hypothesis_added": lambda e: Change("hypothesis", e.body.hypothesis, _said(e, leaving=("hypothesis",))),
+    "finding_added": lambda e: Change(
+        "finding", e.body.finding, {**_said(e, leaving=("finding",)), "by": _lane_or_research(e)}
+    ),
+    "research_digest": lambda e: Change("report", "digest", {"text": _said(e)["report"]}),
+    "research_final": lambda e: Change("report", "final", {"text": _said(e)["report"]}),
+}

@@ -1,0 +1,26 @@
+"""Text that every store can hold, within its limits."""
+
+import re
+from typing import Any
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+def cut(text: str, limit: int) -> str:
+    """`text`, ending in an ellipsis and within `limit` when it is longer."""
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def storable(value: Any) -> Any:
+    """A JSON value with U+FFFD for each NUL and lone surrogate, which Postgres refuses."""
+    if isinstance(value, str):
+        return value if value.isascii() and "\x00" not in value else _UNSTORABLE.sub("\ufffd", value)
+    if isinstance(value, dict):
+        return {storable(key): storable(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [storable(inner) for inner in value]
+    return value
