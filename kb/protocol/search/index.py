@@ -1,0 +1,163 @@
+"""The index: immutable segments in a store, with removed documents masked until a merge drops them."""
+
+import math
+import secrets
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+
+import numpy as np
+import Stemmer
+
+from kb.protocol.search import queries
+from kb.protocol.search.arrays import Mask
+from kb.protocol.search.documents import EVERYTHING, Document, Scope
+from kb.protocol.search.queries import Closeness, Found, Match, Statistics
+from kb.protocol.search.reader import Reader, consistently
+from kb.protocol.search.rule import query_words
+from kb.protocol.search.segment import Segment
+from kb.protocol.search.store import Listing, Store
+from kb.protocol.search.terms import query_terms
+
+# Raise the first number with any change to what a segment holds. The stems and case folding of a
+# stored segment must also be those that queries get.
+VERSION = f"1 stemmer-{Stemmer.version()} unicode-{unicodedata.unidata_version}"
+
+# Sizes are in characters of text. They bound the memory and the time of any one write.
+BATCH_SIZE = 4_000_000  # the most that is indexed at once
+FULL_SIZE = 16_000_000  # a segment this large is not merged again
+SMALL_SIZE = 8_000  # segments up to this size share the lowest tier
+FAN_IN = 8  # a tier is merged when it has this many segments, and each tier's are this much larger
+_DOCUMENT_SIZE = 200  # what a document counts for besides its text
+
+
+class Index:
+    """Cheap to make for each use. Write only inside a transaction that keeps other writers out."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+
+    def add(self, documents: Iterable[Document]) -> None:
+        """Indexes `documents`, in any order of seq. Each replaces any earlier one with its key."""
+        for batch in _batches(documents):
+            self.remove([document.key for document in batch])
+            self._insert(Segment.build(batch), size=sum(map(_size, batch)))
+            while due := _due_for_merging(self.store.listings()):
+                self._merge(due)
+
+    def remove(self, keys: Collection[int]) -> None:
+        wanted = np.fromiter(keys, np.int64)
+        for listing in self.store.listings():
+            if np.any((listing.min_key <= wanted) & (wanted <= listing.max_key)):
+                reader = Reader(self.store, listing)
+                self._mask(reader, np.isin(reader.columns.keys, wanted))
+
+    def remove_folder(self, folder: str) -> None:
+        for listing in self.store.listings():
+            reader = Reader(self.store, listing)
+            self._mask(reader, reader.within(Scope(folders=[folder])))
+
+    def clear(self) -> None:
+        self.store.delete([listing.id for listing in self.store.listings()])
+
+    def count(self) -> int:
+        return sum(listing.live_documents for listing in self.store.listings())
+
+    def is_outdated(self) -> bool:
+        """Whether another version wrote it. If so, clear it and add every document again."""
+        return any(listing.version != VERSION for listing in self.store.listings())
+
+    def every_word(
+        self, query: str, scope: Scope = EVERYTHING, *, limit: int, offset: int = 0, count: bool = False
+    ) -> Found:
+        """The documents that meet the every-word rule, newest first. Counting has to read every segment."""
+        words, page = query_words(query), slice(offset, offset + limit)
+        return consistently(
+            self.store, lambda readers: queries.every_word(readers, words, scope, page, count)
+        )
+
+    def ranked(
+        self,
+        query: str,
+        scope: Scope = EVERYTHING,
+        *,
+        limit: int,
+        offset: int = 0,
+        count: bool = False,
+        closeness: Closeness | None = None,
+    ) -> Found:
+        """The documents with any term of `query`, by BM25. With no term to rank by, as `every_word`."""
+        terms, page = query_terms(query), slice(offset, offset + limit)
+        if not terms:
+            return self.every_word(query, scope, limit=limit, offset=offset, count=count)
+        return consistently(
+            self.store, lambda readers: queries.ranked(readers, terms, scope, page, count, closeness)
+        )
+
+    def ranked_by_terms(self, terms: Iterable[str], scope: Scope = EVERYTHING, *, limit: int) -> list[Match]:
+        """As `ranked`, for a caller that picks its own terms from those that `terms_of` gives."""
+        distinct, page = sorted(set(terms)), slice(0, limit)
+        return consistently(
+            self.store, lambda readers: queries.ranked(readers, distinct, scope, page)
+        ).matches
+
+    def statistics(self, terms: Iterable[str], scope: Scope = EVERYTHING) -> Statistics:
+        """How common each of `terms`, as `terms_of` gives them, is within `scope`."""
+        distinct = list(set(terms))
+        return consistently(self.store, lambda readers: queries.statistics(readers, distinct, scope))
+
+    def _insert(self, segment: Segment, *, size: int) -> None:
+        keys, seqs = segment.columns.keys, segment.columns.seqs
+        listing = Listing(
+            id=secrets.token_hex(16),
+            version=VERSION,
+            documents=len(keys),
+            size=size,
+            min_key=int(keys.min()),
+            max_key=int(keys.max()),
+            max_seq=int(seqs.max()),
+            removed=b"",
+        )
+        self.store.insert(listing, {type(part).__name__: part.pack() for part in segment})
+
+    def _mask(self, reader: Reader, removed: Mask) -> None:
+        live = reader.live & ~removed
+        if not live.any():
+            self.store.delete([reader.listing.id])
+        elif not np.array_equal(live, reader.live):
+            self.store.set_removed(reader.listing.id, np.packbits(~live).tobytes())
+
+    def _merge(self, listings: Sequence[Listing]) -> None:
+        readers = [Reader(self.store, listing) for listing in listings]
+        merged = Segment.merge([reader.whole() for reader in readers], [reader.live for reader in readers])
+        self.store.delete([listing.id for listing in listings])
+        self._insert(merged, size=sum(listing.live_size for listing in listings))
+
+
+def _size(document: Document) -> int:
+    return _DOCUMENT_SIZE + len(document.title) + len(document.body)
+
+
+def _batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
+    batch: dict[int, Document] = {}
+    size = 0
+    for document in documents:
+        batch[document.key] = document
+        size += _size(document)
+        if size >= BATCH_SIZE:
+            yield list(batch.values())
+            batch, size = {}, 0
+    if batch:
+        yield list(batch.values())
+
+
+def _due_for_merging(listings: Iterable[Listing]) -> list[Listing]:
+    """Segments of like size that should become one, so that each document is rewritten only a few times."""
+    tiers: dict[int, list[Listing]] = defaultdict(list)
+    for listing in listings:
+        if listing.live_size < FULL_SIZE:
+            tier = tiers[math.ceil(math.log(max(listing.live_size / SMALL_SIZE, 1), FAN_IN))]
+            tier.append(listing)
+            if len(tier) == FAN_IN or sum(member.live_size for member in tier) >= FULL_SIZE:
+                return tier
+    return []

@@ -1,0 +1,86 @@
+"""The terms that ranked search compares: stems, numbers by value, and pairs of Chinese characters."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import pairwise
+
+import Stemmer
+
+# Scripts that put no space after each word: Thai and Lao, kana, Han and Hangul.
+_UNSPACED = (
+    "\u0e01-\u0eff\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003134f"
+)
+PIECE = re.compile(
+    rf"""
+      (?P<unspaced> [{_UNSPACED}]+ )
+    | (?P<number>
+        (?: [1-9]\d{{0,2}} (?:,\d{{3}})+ (?!\d) (?:\.\d+)? | \d+ (?:\.\d+)? | (?<![\w.]) \.\d+ )
+        (?: [eE][-+]?\d\d? (?![\da-zA-Z]) )?
+      )
+    | (?P<word> [^\W_{_UNSPACED}]+ )
+    """,
+    re.VERBOSE,
+)
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_ACCENT = re.compile("[\u0300-\u036f]")
+
+# Words of grammar only. Those that can tell two tries apart (no, not, up, down, off, more) stay.
+STOP_WORDS = frozenset(
+    """
+    a about also am an and any are as at be because been being but by can could did do does for from
+    had has have he her his how i if in into is it its may me might my of on or our s she should so such
+    than that the their them then there these they this those to was we were what when where whether
+    which while who whom why will with would you your
+    """.split()  # noqa: SIM905
+)
+
+
+def terms_of(text: str) -> list[str]:
+    """The terms of `text` in order, with repeats. `MATRIX_LR=4e-2` gives matrix, lr and 0.04."""
+    return [term for token in text.split() for term in token_terms(token)]
+
+
+def query_terms(query: str) -> list[str]:
+    """The distinct terms to look for. A Chinese character counts alone only where it stands alone."""
+    terms = dict.fromkeys(terms_of(query))
+    paired = {character for term in terms if len(term) == 2 and is_unspaced(term) for character in term}
+    return [term for term in terms if term not in paired]
+
+
+def is_unspaced(text: str) -> bool:
+    piece = PIECE.match(text)
+    return piece is not None and piece.lastgroup == "unspaced"
+
+
+def token_terms(token: str) -> tuple[str, ...]:
+    """The terms of a run of text without whitespace."""
+    # Long tokens seldom come again, and would leave the memory of the cache unbounded.
+    return _remembered(token) if len(token) <= 32 else tuple(_analyse(token))
+
+
+@lru_cache(maxsize=1 << 16)
+def _remembered(token: str) -> tuple[str, ...]:
+    return tuple(_analyse(token))
+
+
+def _analyse(token: str) -> Iterator[str]:
+    if not token.isascii():
+        token = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", token)))
+    for unspaced, number, word in PIECE.findall(token):
+        if unspaced:
+            yield from unspaced
+            yield from map("".join, pairwise(unspaced))
+        elif number:
+            yield f"{float(number.replace(',', '')):.15g}"
+        else:
+            yield from _stems(word)
+
+
+def _stems(word: str) -> list[str]:
+    """The stem of `word`, and of each part of a `camelCase` one."""
+    parts = [] if word.islower() else _HUMP.split(word)
+    words = map(str.casefold, [word, *parts] if len(parts) > 1 else [word])
+    # A stemmer is cheap to make, and must not be shared between threads.
+    return Stemmer.Stemmer("english", 0).stemWords([word for word in words if word not in STOP_WORDS])
