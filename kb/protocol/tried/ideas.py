@@ -1,0 +1,150 @@
+"""Reads the description of an idea into its moves: what it changes, which way, and between which values."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from kb.protocol.search import query_terms
+from kb.protocol.tried.values import VALUE, number, way
+from kb.protocol.tried.vocabulary import DIRECTIONS, FILLER, OFF
+
+MAX_CHARACTERS = 2000
+MAX_MOVES = 24
+
+
+@dataclass(frozen=True, slots=True)
+class Move:
+    """One clause, such as "raise the pool size from 8 to 16"."""
+
+    terms: tuple[str, ...]  # the stems that name what is changed, in order
+    given_up: frozenset[str] = frozenset()  # those of them that name what it replaces
+    direction: int = 0  # 1 for up or on, -1 for down or off, 0 when it doesn't say
+    before: float | None = None
+    after: float | None = None
+    aside: bool = False  # in brackets or after the first sentence, where logs put their commentary
+
+
+Idea = tuple[Move, ...]
+
+_ARROW = r"(?:-{1,2}>|=>|→|⟶)"
+_CHANGE = re.compile(
+    rf"(?P<before>{VALUE})(?: [a-z]+)??\s*(?:{_ARROW}|(?:up |down )?to\b|[\u4e00-\u9fff]{{0,3}}[到至为成])\s*(?P<after>{VALUE})",
+    re.I,
+)
+_CHANGE_BACKWARDS = re.compile(
+    rf"(?P<after>{VALUE})(?: [a-z]+){{0,2}}?,? (?:instead of|rather than|(?:up |down )?from|vs\.?) (?P<before>{VALUE})",
+    re.I,
+)
+_VALUE = re.compile(VALUE, re.I)
+_TARGET = re.compile(rf"\b(?:to|by) {VALUE}", re.I)
+# `batch256k` is a setting with its value, where `beta2` and `fp16` are names.
+_GLUED = re.compile(r"(?<=[a-z]{2})(?=(?:\d+\.\d+[xkm]?|\d+[xkm]|\d{3,})(?![a-z\d_]))", re.I)
+_EARLIER = re.compile(rf"\((?:was|(?:up |down )?from|instead of|previously) ({VALUE})\)", re.I)
+_LISTS = re.compile(
+    rf"([a-z_]+ )?([a-z_]+?)s?[ =](?:from )?\(([^()]{{1,80}})\) ?(?:{_ARROW}|to) ?\(([^()]{{1,80}})\)", re.I
+)
+_BRACKETS = re.compile(r"(?<![a-z\d_])[(\[]([^()\[\]]*(?:\([^()]*\)[^()\[\]]*)*)(?:[)\]]|$)", re.I)
+_SENTENCE_END = re.compile(r"(?<!\bvs)[.!?]\s|[:;](?!\d)(?<!::)(?!:)|[。\n—–]|\s--?\s")
+_CLAUSE_END = re.compile(r"(?<!\d),|,(?!\d{3})|、|\s\+\s?|\s(?:and|then|plus)\s|\s(?=no |without )", re.I)
+_EXPLANATION = re.compile(
+    r"\s(?:because|since|so|but|which|while|in order to|to(?= (?:see|get|make|help|avoid|reduce|improve)\b))\b",
+    re.I,
+)
+_ASSIGNMENT = re.compile(rf"= ?{VALUE}(?= )|(?= [a-z_]\w*=)", re.I)
+_REPLACEMENTS = [
+    re.compile(pattern, re.I)
+    for pattern in (
+        r"\b(?:replac|swap)\w* (?P<old>.+?) (?:with|by|for) (?P<new>.+)",
+        r"(?P<new>.+) (?:instead of|rather than|in place of|replac(?:es|ing)) (?P<old>.+)",
+        r"\bfrom (?P<old>.+?) to (?P<new>.+)",
+        rf"(?P<old>\S+?) ?{_ARROW} ?(?P<new>.+)",
+        r"(?P<old>.+?)(?:改为|改成|换成|替换为)(?P<new>.+)",
+        r"(?P<new>.+?)(?:替代|代替|取代)(?P<old>.+)",
+    )
+]
+_KNOWN_WORD = re.compile(
+    "|".join(
+        rf"(?<![a-z\d_-]){word}(?![a-z\d_-])" if word.isascii() else word for word in (*DIRECTIONS, *FILLER)
+    ),
+    re.I,
+)
+
+
+@lru_cache(maxsize=8192)
+def read_idea(text: str) -> Idea:
+    """The moves of a description, in order, its head before its asides."""
+    text = unicodedata.normalize("NFKC", text[:MAX_CHARACTERS])
+    text = _EARLIER.sub(r" from \1", _LISTS.sub(_spell_out, re.sub(r"[^\S\n]+", " ", text)))
+    text = _GLUED.sub("=", text)
+    asides = _BRACKETS.findall(text)
+    head: list[Move] = []
+    for sentence in _SENTENCE_END.split(_BRACKETS.sub(" ", text)):
+        # A head of one bare word is a label, as in "Idea: …".
+        if sum(len(move.terms) + abs(move.direction) + (move.after is not None) for move in head) > 1:
+            asides.append(sentence)
+        else:
+            said, *explanations = _EXPLANATION.split(sentence)
+            head += _moves(said)
+            asides += explanations
+    rest = [move for aside in asides for sentence in _SENTENCE_END.split(aside) for move in _moves(sentence)]
+    moves = [*head, *(replace(move, aside=bool(head)) for move in rest)][:MAX_MOVES]
+    return tuple(_with_earlier_value(move, moves) for move in moves)
+
+
+def terms_in(idea: Idea) -> set[str]:
+    return {term for move in idea for term in move.terms}
+
+
+def _spell_out(lists: re.Match[str]) -> str:
+    """`limits (1, 5)->(1, 8)` as `limit2 5->8`."""
+    owner, name, before, after = lists.groups("")
+    pairs = enumerate(zip(before.split(","), after.split(","), strict=False), start=1)
+    changes = [f"{owner}{name}{place} {old}->{new}" for place, (old, new) in pairs if old != new]
+    return ", ".join(changes) or lists[0]
+
+
+def _moves(sentence: str) -> Iterator[Move]:
+    for clause in _CLAUSE_END.split(_ASSIGNMENT.sub(r"\g<0>, ", sentence)):
+        move = _move(clause)
+        if move.terms:
+            yield move
+
+
+def _move(clause: str) -> Move:
+    ways = [word for word in _KNOWN_WORD.findall(clause.lower()) if word in DIRECTIONS]
+    direction = DIRECTIONS[ways[0]] if ways else 0
+    if change := _CHANGE.search(clause) or _CHANGE_BACKWARDS.search(clause):
+        before, after = number(change["before"]), number(change["after"])
+        terms = _terms(f"{clause[: change.start()]} {clause[change.end() :]}")
+        return Move(terms, direction=way(before, after) or direction, before=before, after=after)
+    move = Move(_terms(clause), _given_up(clause), direction)
+    if value := _VALUE.search(clause):
+        earlier = clause[: value.start()].lower().endswith("from ")
+        move = replace(move, before=number(value[0])) if earlier else replace(move, after=number(value[0]))
+    if ways and ways[0] in OFF and not _TARGET.search(clause):
+        return replace(move, before=move.before or move.after, after=0)
+    return move
+
+
+def _given_up(clause: str) -> frozenset[str]:
+    for pattern in _REPLACEMENTS:
+        if parts := pattern.search(clause):
+            return frozenset(_terms(parts["old"])) - frozenset(_terms(parts["new"]))
+    return frozenset()
+
+
+def _terms(text: str) -> tuple[str, ...]:
+    words = query_terms(_KNOWN_WORD.sub(" ", _VALUE.sub(" ", text)))
+    return tuple(term for term in words if term[0].isalpha())
+
+
+def _with_earlier_value(move: Move, moves: list[Move]) -> Move:
+    """`size=20 (worse than size=30)` lowered the size."""
+    if move.aside or move.direction or move.after is None:
+        return move
+    for other in moves:
+        if other.aside and other.before is None and other.after is not None and move.terms[-1] in other.terms:
+            return replace(move, before=other.after, direction=way(other.after, move.after))
+    return move

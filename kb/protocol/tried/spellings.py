@@ -1,0 +1,49 @@
+"""The ways in which two writers spell one name: `LR` and "learning rate", `grad_clip` and `gradclip`."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+SHORTEST_PART = 3
+LONGEST_INITIALS = 4
+
+Pair = tuple[str, str]
+
+
+def alike(one: Sequence[str], other: Sequence[str]) -> set[Pair]:
+    """Each term of `one` with each term of `other` that it stands for, alone or with its neighbours."""
+    return {*_shortenings(one, other), *((long, short) for short, long in _shortenings(other, one))}
+
+
+def shorter_forms(terms: Sequence[str]) -> Iterator[str]:
+    """What another writer may have put for `terms`, to look for beside them."""
+    words = [term for term in terms if term.isascii()]
+    for place, word in enumerate(words):
+        yield from (word[:length] for length in range(SHORTEST_PART, min(len(word), 12)))
+        for length in range(2, LONGEST_INITIALS + 1):
+            if len(run := words[place : place + length]) == length:
+                yield _initials(run)
+    yield from map("".join, pairwise(words))
+
+
+def _shortenings(short: Sequence[str], long: Sequence[str]) -> Iterator[Pair]:
+    initials = _initials(long)
+    for term in short:
+        if term in long:
+            yield term, term
+        elif term.isascii() and len(term) > 1:
+            meant = [word for word in long if word not in short and _is_part(term, word)]
+            meant += [word for two in pairwise(long) if "".join(two) == term for word in two]
+            if len(term) <= LONGEST_INITIALS and (start := initials.find(term)) >= 0:
+                meant += long[start : start + len(term)]
+            yield from ((term, word) for word in meant)
+
+
+def _initials(words: Sequence[str]) -> str:
+    return "".join(word[0] for word in words)
+
+
+def _is_part(part: str, word: str) -> bool:
+    """`grad` of `gradient` and `line` of `cacheline`, but not `load` of `unload`."""
+    if len(part) < SHORTEST_PART:
+        return False
+    return word.startswith(part) or (word.endswith(part) and len(word) - len(part) > SHORTEST_PART)
