@@ -39,7 +39,7 @@ class Index:
 
     def add(self, documents: Iterable[Document]) -> None:
         """Indexes `documents`, in any order of seq. Each replaces any earlier one with its key."""
-        for batch in _batches(documents):
+        for batch in batches(documents):
             self.remove([document.key for document in batch])
             self._insert(Segment.build(batch), size=sum(map(_size, batch)))
             while due := _due_for_merging(self.store.listings()):
@@ -138,7 +138,7 @@ def _size(document: Document) -> int:
     return _DOCUMENT_SIZE + len(document.title) + len(document.body)
 
 
-def _batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
+def batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
     batch: dict[int, Document] = {}
     size = 0
     for document in documents:

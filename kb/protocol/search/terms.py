@@ -2,11 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable
 from functools import lru_cache
 from itertools import pairwise
 
 import Stemmer
+
+Analyser = Callable[[str], tuple[str, ...]]
 
 # Scripts that put no space after each word: Thai and Lao, kana, Han and Hangul.
 _UNSPACED = (
@@ -54,33 +56,32 @@ def is_unspaced(text: str) -> bool:
     return piece is not None and piece.lastgroup == "unspaced"
 
 
+def _remembering(analyse: Analyser) -> Analyser:
+    """A cache for short texts only. Long ones seldom come again, and would leave its memory unbounded."""
+    remembered = lru_cache(maxsize=1 << 16)(analyse)
+    return lambda text: remembered(text) if len(text) <= 32 else analyse(text)
+
+
+@_remembering
 def token_terms(token: str) -> tuple[str, ...]:
     """The terms of a run of text without whitespace."""
-    # Long tokens seldom come again, and would leave the memory of the cache unbounded.
-    return _remembered(token) if len(token) <= 32 else tuple(_analyse(token))
-
-
-@lru_cache(maxsize=1 << 16)
-def _remembered(token: str) -> tuple[str, ...]:
-    return tuple(_analyse(token))
-
-
-def _analyse(token: str) -> Iterator[str]:
     if not token.isascii():
         token = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", token)))
+    terms: list[str] = []
     for unspaced, number, word in PIECE.findall(token):
-        if unspaced:
-            yield from unspaced
-            yield from map("".join, pairwise(unspaced))
+        if word:
+            terms += _stems(word)
         elif number:
-            yield f"{float(number.replace(',', '')):.15g}"
+            terms.append(f"{float(number.replace(',', '')):.15g}")
         else:
-            yield from _stems(word)
+            terms += [*unspaced, *map("".join, pairwise(unspaced))]
+    return tuple(terms)
 
 
-def _stems(word: str) -> list[str]:
+@_remembering
+def _stems(word: str) -> tuple[str, ...]:
     """The stem of `word`, and of each part of a `camelCase` one."""
     parts = [] if word.islower() else _HUMP.split(word)
     words = map(str.casefold, [word, *parts] if len(parts) > 1 else [word])
-    # A stemmer is cheap to make, and must not be shared between threads.
-    return Stemmer.Stemmer("english", 0).stemWords([word for word in words if word not in STOP_WORDS])
+    stemmer = Stemmer.Stemmer("english", 0)  # cheap to make, and not to be shared between threads
+    return tuple(stemmer.stemWord(word) for word in words if word not in STOP_WORDS)

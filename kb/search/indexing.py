@@ -1,0 +1,73 @@
+"""Keeping the index equal to the items."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from operator import attrgetter
+
+from django.db.models import Max, QuerySet
+
+from kb.models import Item, Store
+from kb.protocol.search import Document, Index
+from kb.protocol.search.verifying import differences
+from kb.search.store import DjangoStore
+
+logger = logging.getLogger(__name__)
+
+index = Index(DjangoStore())
+
+_LOOKUPS = ("id", "seq", "title", "body", "campaign__name", "run__name", "kind", "outcome")  # as Document
+_values_of = attrgetter(*(lookup.replace("__", ".") for lookup in _LOOKUPS))
+_PAGE = 2_000
+
+
+def index_items(items: Sequence[Item]) -> None:
+    """Indexes saved items, new or changed, in the transaction that saved them under `Store.locked()`."""
+    index.add(Document(*_values_of(item)) for item in items)
+
+
+def rebuild_index() -> int:
+    """Indexes every item anew and returns how many. Searches use the old index until it is done."""
+    with Store.locked():
+        index.clear()
+        index.add(_every_document())
+        return index.count()
+
+
+def refresh_index() -> bool:
+    """Rebuilds an index that another version wrote, or that a restore left out. Says whether it did."""
+    if _is_current():
+        return False
+    with Store.locked():
+        if _is_current():  # a report came between the two counts, or another process has rebuilt it
+            return False
+        logger.info("rebuilding the search index")
+        rebuild_index()
+    return True
+
+
+def verify_index() -> Iterator[str]:
+    """Each difference between the index and the items, as a sentence. Takes no lock."""
+    through = Item.objects.aggregate(seq=Max("seq", default=0))["seq"]
+    settled = Item.objects.filter(seq__lte=through)  # what changes while this runs is left for the next time
+
+    def documents(keys: Sequence[int]) -> Iterator[Document]:
+        for start in range(0, len(keys), _PAGE):
+            yield from _documents(Item.objects.filter(pk__in=keys[start : start + _PAGE]))
+
+    keys = settled.values_list("id", flat=True).iterator(_PAGE)
+    yield from differences(index.store, keys=keys, documents=documents, through=through)
+
+
+def _is_current() -> bool:
+    return not index.is_outdated() and index.count() == Item.objects.count()
+
+
+def _every_document() -> Iterator[Document]:
+    after = 0
+    while page := list(_documents(Item.objects.filter(seq__gt=after).order_by("seq")[:_PAGE])):
+        yield from page
+        after = page[-1].seq
+
+
+def _documents(items: QuerySet[Item]) -> Iterable[Document]:
+    return map(Document._make, items.values_list(*_LOOKUPS))

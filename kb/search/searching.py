@@ -1,0 +1,98 @@
+"""The one search that pages, REST, MCP and the command line all call."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from kb.models import Item, Run
+from kb.protocol.names import Kind, Outcome
+from kb.protocol.search import MAX_QUERY, Excerpt, Marker, Scope
+from kb.search import meaning
+from kb.search.indexing import index
+
+MAX_LIMIT = 100
+MAX_OFFSET = 1_000_000
+
+
+class Query(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    q: str = Field(default="", max_length=MAX_QUERY)
+    mode: Literal["words", "ranked"] = "words"
+    # None is every folder and an empty list is none, so that a missing grant can never mean "all".
+    campaigns: list[str] | None = None
+    # These narrow the search only when they name something.
+    kinds: list[Kind] | None = None
+    outcomes: list[Outcome] | None = None
+    run: str | None = None
+    limit: int = Field(default=20, ge=1, le=MAX_LIMIT)
+    offset: int = Field(default=0, ge=0, le=MAX_OFFSET)
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(
+            folders=None if self.campaigns is None else set(self.campaigns),
+            runs=[self.run] if self.run else None,
+            kinds=self.kinds or None,
+            outcomes=self.outcomes or None,
+        )
+
+
+@dataclass(frozen=True)
+class Hit:
+    item: Item
+    score: float | None  # None in an every-word search
+    marker: Marker = field(repr=False)
+
+    @cached_property
+    def title(self) -> Excerpt:
+        return self.marker.mark(self.item.title)
+
+    @cached_property
+    def excerpt(self) -> Excerpt:
+        return self.marker.excerpt(self.item.body or self.item.title)
+
+
+@dataclass(frozen=True)
+class Results:
+    hits: list[Hit]
+    more: bool
+    # With `facets=True`: every match, and the matches by folder, run, kind and outcome, commonest first.
+    total: int | None
+    facets: dict[str, dict[str, int]]
+    notice: str | None  # why a ranked search went by words alone, the first time that one does
+
+
+def search(query: Query, *, facets: bool = False) -> Results:
+    """Items with every word, newest change first, or in mode `ranked` the most relevant first."""
+    ranked = query.mode == "ranked"
+    if ranked:
+        closeness = meaning.closeness(query.q)
+        found = index.ranked(
+            query.q, query.scope, limit=query.limit, offset=query.offset, count=facets, closeness=closeness
+        )
+    else:
+        found = index.every_word(query.q, query.scope, limit=query.limit, offset=query.offset, count=facets)
+    scores = dict(found.matches)
+    marker = Marker(query.q, ranked=ranked)
+    return Results(
+        hits=[Hit(item, scores[item.pk], marker) for item in load_items(list(scores))],
+        more=found.more,
+        total=found.total,
+        facets=found.facets,
+        notice=meaning.notice() if ranked else None,
+    )
+
+
+def load_items(ids: Sequence[int]) -> list[Item]:
+    """The items in the order of `ids`, with their campaign, run, ledger and rig."""
+    items = Item.objects.in_bulk(ids)
+    # Hits tend to share runs. A join would build four more instances for every one of them.
+    runs = Run.objects.with_origin().in_bulk({item.run_id for item in items.values()})
+    for item in items.values():
+        item.run = runs[item.run_id]
+        item.campaign = item.run.campaign  # type: ignore[assignment]  # a run with items has a folder
+    return [items[pk] for pk in ids if pk in items]

@@ -1,0 +1,31 @@
+"""The index's tables in control's database."""
+
+from collections.abc import Mapping, Sequence
+
+from kb.models.search import SearchPart, SearchSegment
+from kb.protocol.search.store import Listing
+
+
+class DjangoStore:
+    name = "control"
+
+    def listings(self) -> list[Listing]:
+        return [Listing(*row) for row in SearchSegment.objects.values_list(*Listing._fields)]
+
+    def read(self, segment: str, part: str) -> bytes | None:
+        found = SearchPart.objects.filter(segment=segment, name=part).values_list("data", flat=True)
+        return next(map(bytes, found), None)
+
+    def insert(self, listing: Listing, parts: Mapping[str, bytes]) -> None:
+        segment = SearchSegment.objects.create(**listing._asdict())
+        SearchPart.objects.bulk_create(
+            SearchPart(segment=segment, name=name, data=data) for name, data in parts.items()
+        )
+
+    def set_removed(self, segment: str, removed: bytes) -> None:
+        SearchSegment.objects.filter(pk=segment).update(removed=removed)
+
+    def delete(self, segments: Sequence[str]) -> None:
+        # Only ids: with a signal listener installed, Django loads the rows that it deletes.
+        SearchPart.objects.filter(segment__in=segments).only("pk").delete()
+        SearchSegment.objects.filter(pk__in=segments).delete()
