@@ -96,7 +96,7 @@ def _relation(one: Try) -> str | None:
 
 
 def _best(tries: Iterable[Try], limit: int) -> list[Try]:
-    earlier: Counter[tuple[str, str]] = Counter()
+    earlier: Counter[tuple[str, ...]] = Counter()
     placed = []
     for one in sorted(tries, key=lambda one: (-round(one.closeness.rank, 9), -one.item["seq"])):
         placed.append((round(one.closeness.rank * SAME_RUN ** earlier[one.run], 9), one))

@@ -1,7 +1,7 @@
 """A try: an experiment and its attempt as one, with how it ended and why."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from kb.protocol.text import cut, one_line
@@ -15,6 +15,7 @@ Wire = Mapping[str, Any]  # an item as the feed sends it
 class Link(NamedTuple):
     """Names the items of one run that have this `link`."""
 
+    rig: str
     ledger: str
     run: str
     link: str
@@ -22,7 +23,7 @@ class Link(NamedTuple):
 
 def link_of(item: Wire) -> Link:
     """The same for an experiment and its attempt. A note has that of what it is about."""
-    return Link(item["ledger"], item["run"], item["link"] or item["ref"])
+    return Link(item["rig"], item["ledger"], item["run"], item["link"] or item["ref"])
 
 
 def description(item: Wire) -> str:
@@ -36,11 +37,11 @@ def description(item: Wire) -> str:
 @dataclass(frozen=True)
 class Try:
     item: Wire  # the experiment, or the attempt when no experiment is known
-    closeness: Closeness
+    closeness: Closeness = field(default_factory=Closeness)
 
     @property
-    def run(self) -> tuple[str, str]:
-        return self.item["ledger"], self.item["run"]
+    def run(self) -> tuple[str, str, str]:
+        return self.item["rig"], self.item["ledger"], self.item["run"]
 
     @property
     def queued(self) -> bool:
