@@ -1,0 +1,52 @@
+"""The formats of log. Each is a module with `claims` and `read`, and a line in `FORMATS`."""
+
+import re
+from typing import Protocol
+
+from kb.protocol.errors import Refusal, TooLarge
+from sync.imports.formats import ideas, json_lines, table
+from sync.imports.log import MAX_LINES, Idea, Sheet, Undecided, Warnings, check_size
+
+
+class Format(Protocol):
+    def claims(self, name: str, lines: list[str]) -> bool: ...
+
+    def read(self, lines: list[str], warnings: Warnings) -> Sheet | list[Idea]: ...
+
+
+# The first to claim a file reads it.
+FORMATS: list[Format] = [
+    json_lines,
+    ideas,
+    table,
+]
+
+
+def read_log(name: str, content: bytes, warnings: Warnings) -> Sheet | list[Idea]:
+    lines = _lines(content)
+    if not any(line.strip() for line in lines):
+        raise Undecided("file: the log is empty")
+    for candidate in FORMATS:
+        if candidate.claims(name.lower(), lines):
+            return candidate.read(lines, warnings)
+    raise Undecided(
+        "file: found no experiments: expected a table of results, JSON lines, or a Markdown list of ideas"
+    )
+
+
+def _lines(content: bytes) -> list[str]:
+    check_size(len(content))
+    if b"\0" in content:
+        raise Refusal(
+            "file: this is a binary or UTF-16 file (it holds NUL bytes): save the log as UTF-8 text"
+        )
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise Refusal(f"file: line {line} is binary or not UTF-8: save the log as UTF-8 text") from None
+    # Not str.splitlines, which also breaks at characters that a description may hold.
+    lines = re.split(r"\r\n?|\n", text, maxsplit=MAX_LINES)
+    if len(lines) > MAX_LINES and lines[-1]:
+        raise TooLarge(f"file: a log has at most {MAX_LINES:,} lines: split it")
+    return lines

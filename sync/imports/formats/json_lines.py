@@ -1,0 +1,91 @@
+"""One JSON object a line, as pi-autoresearch writes: a config line opens each segment."""
+
+import json
+from typing import Any
+
+from kb.protocol.errors import Refusal
+from kb.protocol.wire import check_depth
+from sync.imports import directions
+from sync.imports.columns import roles_named
+from sync.imports.log import Metric, Record, Sheet, Warnings, key_of
+
+_EXPERIMENTS = ("run", "result", "experiment", "iteration", "trial")
+
+
+def claims(name: str, lines: list[str]) -> bool:
+    written = [line.lstrip() for line in lines[:200] if line.strip() and not line.startswith("#")]
+    return bool(written) and (name.endswith((".jsonl", ".ndjson")) or written[0].startswith("{"))
+
+
+def read(lines: list[str], warnings: Warnings) -> Sheet:
+    sheet = Sheet()
+    metric = None
+    segment = 0
+    written_segment = None
+    for number, line in enumerate(lines, 1):
+        entry = _entry(line, number, warnings)
+        if entry is None:
+            continue
+        kind = _text(entry.pop("type", None)).lower()
+        if kind == "config":
+            config = {key_of(name): _text(value) for name, value in entry.items()}
+            metric = _metric(config, metric)
+            segment += 1
+            if config.get("name"):
+                sheet.about.append(config["name"])
+        elif kind == "hook":
+            continue
+        elif (kind in _EXPERIMENTS or "status" in entry or not kind) and roles_named(entry):
+            previous, written_segment = written_segment, entry.pop("segment", written_segment)
+            segment += written_segment != previous
+            sheet.add(Record(number, _cells(entry), segment, metric if "metric" in entry else None))
+        else:
+            warnings.add("skipped: not an experiment", number)
+    return sheet
+
+
+def _entry(line: str, number: int, warnings: Warnings) -> dict[str, Any] | None:
+    if not line.strip():
+        return None
+    try:
+        entry = json.loads(line, strict=False)  # with NaN, which Python writes for a loss that diverged
+        check_depth(entry)
+    except (ValueError, RecursionError, Refusal):
+        entry = None
+    if not isinstance(entry, dict):
+        warnings.add("skipped: not one whole JSON object", number)
+        return None
+    return entry
+
+
+def _metric(config: dict[str, str], earlier: Metric | None) -> Metric:
+    """A config line leaves as it was whatever it does not mention."""
+    name = config.get("metric_name") or config.get("metric") or (earlier.name if earlier else "metric")
+    same = earlier if earlier and earlier.name == name else Metric(name)
+    direction = directions.spelled(config.get("best_direction") or config.get("direction", ""))
+    return Metric(name, config.get("metric_unit") or same.unit, direction or same.direction)
+
+
+def _cells(entry: dict[str, Any]) -> dict[str, str]:
+    """The fields, then those of `metrics` under their own names. Notes become one text: their keys vary."""
+    cells = {name: _text(value) for name, value in entry.items() if name not in ("metrics", "asi")}
+    notes = entry.get("asi")
+    if isinstance(notes, dict):
+        cells["rollback_reason"] = _text(notes.pop("rollback_reason", None)) or cells.get(
+            "rollback_reason", ""
+        )
+        cells["asi"] = "\n".join(f"{name}: {_text(note)}" for name, note in notes.items())
+    elif notes:
+        cells["asi"] = _text(notes)
+    others = entry.get("metrics")
+    for name, value in others.items() if isinstance(others, dict) else [("metrics", others)]:
+        cells[f"metrics.{name}" if name in cells else name] = _text(value)
+    return cells
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(_text, value))
+    if isinstance(value, str):
+        return value.strip()
+    return "" if value is None else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,178 @@
+"""`results.tsv` and its relatives: tabs, commas, semicolons, aligned columns or a Markdown table."""
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from kb.protocol.errors import TooLarge
+from sync.imports import directions
+from sync.imports.columns import NAMES, roles_named
+from sync.imports.formats.cells import SEPARATORS, split, split_at
+from sync.imports.log import MAX_COLUMNS, Record, Sheet, Warnings, key_of
+from sync.imports.numbers import is_number
+from sync.imports.statuses import is_status
+
+_LINES_SEARCHED = 100
+_LONGEST_HEADER = 10_000
+_RULE = re.compile(r"[-=:+|,;\s\"]*|sep=.")
+_COMMENT = re.compile(r'\s*"?(?:#(?!\d)|//)')
+_SETTING = re.compile(r"([\w -]{1,30})[:=](.*)")
+_IS_BETTER = re.compile(r"\b(lower|higher)[ _-](?:is[ _-])?better", re.I)
+
+
+class Layout(NamedTuple):
+    separator: str
+    names: list[str]
+    start: int  # the index of its header, or of its first row when it has none
+    has_header: bool
+
+
+def claims(name: str, lines: list[str]) -> bool:
+    return layout_of(lines) is not None
+
+
+def read(lines: list[str], warnings: Warnings) -> Sheet:
+    layout = layout_of(lines)
+    assert layout is not None
+    separator, names = layout.separator, layout.names
+    if len(names) > MAX_COLUMNS:
+        raise TooLarge(f"file: line {layout.start + 1}: a log has at most {MAX_COLUMNS} columns")
+    sheet = Sheet(decimal_comma=separator == ";")
+    for number, line in enumerate(lines[: layout.start], 1):
+        _note(line, sheet)
+        if _has_result(_filled(line, separator)):
+            warnings.add("skipped: above the header", number)
+    if not layout.has_header:
+        warnings.add("the table has no header: its columns are told from what they hold")
+    places = _Places.among(names)
+    index = layout.start + layout.has_header
+    while index < len(lines):
+        number, line = index + 1, lines[index]
+        cells, index = split_at(lines, index, separator, len(names))
+        filled = [cell.strip() for cell in cells if cell.strip()]
+        if _RULE.fullmatch(line) or filled == names:
+            continue
+        if _COMMENT.match(line):
+            _note(line, sheet)
+            if _has_result(filled):
+                warnings.add("skipped: commented out", number)
+        elif _header_score(filled) >= 3 and not any(map(is_status, filled)):
+            names = _names(cells)  # the loop changed its columns
+            places = _Places.among(names)
+        elif fitted := _fit(cells, len(names), places, separator):
+            if len(filled) < 2 or len(cells) < len(names):
+                warnings.add("the row does not have the header's columns: read as far as it goes", number)
+            sheet.add(Record(number, dict(zip(names, map(str.strip, fitted), strict=False))))
+        else:
+            warnings.add("skipped: not a row of the table", number)
+    return sheet
+
+
+def layout_of(lines: list[str]) -> Layout | None:
+    """The separator and the header: the line that names the most columns that logs have."""
+    written = [
+        (n, line[:_LONGEST_HEADER]) for n, line in enumerate(lines[:2000]) if not _RULE.fullmatch(line)
+    ]
+    written = written[:_LINES_SEARCHED]
+    best, found = 1.0, None
+    for separator in SEPARATORS:
+        for index, line in written:
+            comment = bool(_COMMENT.match(line))
+            cells = split(re.sub(r"^# *(?=\w)", "", line), separator)
+            filled = [cell.strip() for cell in cells if cell.strip()]
+            score = _header_score(filled) - comment / 2
+            if score > best and not (comment and ":" in cells[0]):
+                best, found = score, Layout(separator, _names(cells), index, has_header=True)
+            if found and found.separator == separator and _has_result(filled) and not comment:
+                break
+    return found or _layout_by_shape([(n, line) for n, line in written if not _COMMENT.match(line)])
+
+
+def _layout_by_shape(written: list[tuple[int, str]]) -> Layout | None:
+    """For a table whose header is unfamiliar or missing: the separator that gives rows with numbers."""
+    for separator in SEPARATORS:
+        table = [(index, split(line, separator)) for index, line in written]
+        rows = [(n, cells) for n, cells in table if cells[1:] and any(is_number(c.strip()) for c in cells)]
+        if not rows or len(rows) < len(written) / 3:
+            continue
+        width = Counter(len(cells) for _, cells in rows).most_common(1)[0][0]
+        first = next(index for index, cells in rows if len(cells) >= width)
+        above = [(n, cells) for n, cells in table if n < first and len(cells) >= width and cells[1].strip()]
+        if above and not any(is_status(cell.strip()) or is_number(cell.strip()) for cell in above[-1][1]):
+            return Layout(separator, _names(above[-1][1]), above[-1][0], has_header=True)
+        return Layout(separator, _names([""] * width), above[0][0] if above else first, has_header=False)
+    return None
+
+
+def _filled(line: str, separator: str) -> list[str]:
+    return [cell.strip() for cell in split(line, separator) if cell.strip()]
+
+
+def _header_score(filled: list[str]) -> int:
+    return 0 if len(filled) < 2 or any(map(is_number, filled)) else roles_named(filled[:MAX_COLUMNS])
+
+
+def _has_result(filled: list[str]) -> bool:
+    return any(map(is_number, filled)) and any(map(is_status, filled))
+
+
+def _names(cells: list[str]) -> list[str]:
+    """A name for each column, no two the same."""
+    names: dict[str, None] = {}
+    for number, cell in enumerate(cells, 1):
+        name = cell.strip()
+        names[f"{name or 'column'}_{number}" if not name or name in names else name] = None
+    return list(names)
+
+
+def _note(line: str, sheet: Sheet) -> None:
+    """Takes a title or a comment, such as `# metric_direction: higher_is_better`."""
+    text = line.lstrip('#/" \t').rstrip(',;" \t')
+    if not text or _RULE.fullmatch(text):
+        return
+    sheet.about.append(text)
+    setting = _SETTING.fullmatch(text)
+    key, value = (key_of(setting[1]), setting[2].strip()) if setting else ("", "")
+    if key in ("metric_direction", "direction", "best_direction"):
+        sheet.direction = directions.spelled(value) or sheet.direction
+    elif said := _IS_BETTER.search(text):
+        sheet.direction = sheet.direction or directions.spelled(said[1])
+    if key in ("metric", "metric_name", "primary_metric"):
+        sheet.metric = re.split(r"[(,;]", value)[0].strip() or None
+
+
+class _Places(NamedTuple):
+    """The two columns by which a ragged row is put right."""
+
+    status: int | None
+    text: int
+
+    @classmethod
+    def among(cls, names: list[str]) -> "_Places":
+        keys = [key_of(name) for name in names]
+        status, text = (
+            [keys.index(k) for k in NAMES[role] if k in keys] for role in ("status", "description")
+        )
+        return cls(status[0] if status else None, text[0] if text else len(names) - 1)
+
+
+def _fit(cells: list[str], width: int, places: _Places, separator: str) -> list[str] | None:
+    """At most `width` cells, each in its column; None for a line that is no row."""
+    while len(cells) > width and not cells[-1].strip():
+        cells.pop()
+    if sum(1 for cell in cells if cell.strip()) < 2:
+        # Typed with spaces, or echoed by a shell that left each \t as it was.
+        line = "".join(cells)
+        cells = line.split("\\t") if "\\t" in line else line.split(maxsplit=width - 1)
+        if places.status is None or not any(map(is_status, cells[places.status : places.status + 1])):
+            return None
+    if len(cells) > width:  # the description holds the separator
+        end = places.text + len(cells) - width + 1
+        return [*cells[: places.text], separator.join(cells[places.text : end]), *cells[end:]]
+    if len(cells) < width and places.status is not None:
+        found = [n for n, cell in enumerate(cells[: places.status + 1]) if is_status(cell.strip())]
+        if found and places.status - found[-1] <= width - len(cells):  # cells are missing before the status
+            return [*cells[: found[-1]], *[""] * (places.status - found[-1]), *cells[found[-1] :]]
+        if len(cells) <= places.status and not any(is_number(cell.strip()) for cell in cells):
+            return None
+    return cells

@@ -1,0 +1,156 @@
+"""What earlier imports put in a run, and so which run a log belongs to and what in it is new."""
+
+import hashlib
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any, NamedTuple
+
+from kb.protocol.text import one_line, storable
+from sync.imports.log import Idea, Row, key_of
+from sync.imports.statuses import PENDING
+
+# The kind of event that remembers what an import took. It changes no item.
+RECEIPT = "log_imported"
+RECEIPT_VERSION = 1
+
+_ELSEWHERE = "import it as a new run with --run NAME"
+
+
+class RowMark(NamedTuple):
+    """Enough of a row to know it again, also after a spreadsheet has saved the log its own way."""
+
+    words: str
+    value: float | None
+    measure: str
+    pending: bool
+
+    @classmethod
+    def of(cls, row: Row) -> "RowMark":
+        measure = f"{row.metric.name} ({row.metric.direction} is better)" if row.metric else "no metric"
+        words = digest(f"{one_line(row.description)}\n{row.word.lower()}")
+        return cls(words, row.value, storable(measure), row.status == PENDING)
+
+
+class IdeaMark(NamedTuple):
+    name: str
+    words: str
+    state: str
+
+    @classmethod
+    def of(cls, idea: Idea) -> "IdeaMark":
+        words = one_line(f"{idea.title} {idea.details} {idea.why if idea.state == 'dead_ends' else ''}")
+        return cls(digest(key_of(idea.name)), digest(words), idea.state)
+
+
+@dataclass
+class History:
+    """A run's receipts, added up."""
+
+    run: str
+    rows: dict[int, RowMark] = field(default_factory=dict)
+    ideas: dict[int, IdeaMark] = field(default_factory=dict)
+    origin: str | None = None
+    through: int = 0  # the number of the last receipt's event
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.rows or self.ideas)
+
+    def take(self, receipt: dict[str, Any]) -> None:
+        self.rows |= {number: RowMark(*mark) for number, *mark in receipt.get("rows", ())}
+        self.ideas |= {number: IdeaMark(*mark) for number, *mark in receipt.get("ideas", ())}
+        self.origin = receipt.get("origin", self.origin)
+
+    def objection(self, rows: list[Row], marks: list[RowMark]) -> str | None:
+        """Why these rows cannot continue this run, if they cannot."""
+        if self.ideas:
+            return f"run {self.run} holds ideas, not results: {_ELSEWHERE}"
+        for row, mark in zip(rows, marks, strict=True):
+            known = self.rows.get(row.number)
+            if known is None or known.pending or known == mark:
+                continue
+            if known.words == mark.words and known.measure.lower() != mark.measure.lower():
+                return (
+                    f"run {self.run} was imported with {known.measure}, not {mark.measure}: "
+                    f"pass the earlier --metric and --direction, or {_ELSEWHERE}"
+                )
+            if (known.words, known.value) != (mark.words, mark.value):
+                return (
+                    f"line {row.line}: row {row.number} differs from the one that run {self.run} holds, "
+                    f"so the log was rewritten or is another log: {_ELSEWHERE}"
+                )
+        return None
+
+    def objection_to_ideas(self) -> str | None:
+        return f"run {self.run} holds results, not ideas: {_ELSEWHERE}" if self.rows else None
+
+    def lacks(self, number: int, mark: RowMark) -> bool:
+        known = self.rows.get(number)
+        return known is None or (known.pending and known != mark)
+
+    def numbers_for(self, marks: list[IdeaMark]) -> list[int]:
+        """Each idea's experiment: the one with the same words, or else the same name, or else a new one."""
+        numbers: dict[int, int] = {}
+        free = dict(self.ideas)
+        for part in ("words", "name"):
+            waiting: dict[str, list[int]] = {}
+            for number, known in reversed(free.items()):
+                waiting.setdefault(getattr(known, part), []).append(number)
+            for index, mark in enumerate(marks):
+                alike = waiting.get(getattr(mark, part))
+                # No event opens an experiment again, so an idea that is taken up again is a new one.
+                if (
+                    index not in numbers
+                    and alike
+                    and (mark.state != "open" or free[alike[-1]].state == "open")
+                ):
+                    numbers[index] = alike.pop()
+                    del free[numbers[index]]
+        fresh = count(max(self.ideas, default=0) + 1)
+        return [numbers.get(index) or next(fresh) for index in range(len(marks))]
+
+
+def digest(text: str) -> str:
+    return hashlib.blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()
+
+
+def default_run(file_name: str) -> str:
+    """A run's name from a file's, extension and all: a project may keep a .tsv and a .jsonl of one name."""
+    base = re.split(r"[/\\]", file_name)[-1]
+    plain = unicodedata.normalize("NFKD", base).encode("ascii", "ignore").decode().lower()
+    name = re.sub(r"[^a-z0-9._-]+", "-", plain).strip("._-")
+    # Room is left for the number that tells apart logs of one name.
+    if not name or len(name) > 58 or not base.isascii():
+        return f"{name[:49] or 'log'}-{digest(base)[:8]}"
+    return name
+
+
+def find_run(
+    name: str,
+    *,
+    origin: str | None,
+    history_of: Callable[[str], History],
+    continues: Callable[[History], bool],
+    resembles: Callable[[History], bool],
+) -> History:
+    """The run for a log that was given none: `name`, or `name-2` and so on when other logs took that name.
+
+    Nearly every loop calls its log results.tsv, so the name alone cannot tell a rewritten log from another.
+    Where the file lies tells; without that, a row in common does.
+    """
+    *taken, unused = _namesakes(name, history_of)
+    same_file = [history for history in taken if origin and history.origin == origin]
+    continued = [history for history in taken if continues(history)]
+    unplaced = [history for history in taken if not (origin and history.origin) and resembles(history)]
+    return [*filter(continues, same_file), *same_file, *continued, *unplaced, unused][0]
+
+
+def _namesakes(name: str, history_of: Callable[[str], History]) -> Iterator[History]:
+    for number in count(1):
+        history = history_of(name if number == 1 else f"{name}-{number}")
+        yield history
+        if history.is_empty:
+            return

@@ -1,0 +1,98 @@
+"""Measurements as people write them: `0,97`, `1,234.5`, `92%`, `12 ms`, `$1.2k`, `0.97 ± 0.01`."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+_MISSING = frozenset(["", "-", "--", "---", "–", "—", "?", "null", "none", "nil", "na", "n/a", "#n/a", "tbd"])
+_NOT_FINITE = frozenset(["nan", "inf", "-inf", "+inf", "infinity", "-infinity"])
+_NUMBER = re.compile(
+    r"[~≈']?(?P<sign>[-+−]?)[$€£]?\s?(?P<inner_sign>-?)"
+    r"(?P<digits>(?:\d+(?:[\s'’_]\d{3})*(?:[.,]\d+)*\.?|[.,]\d+))(?P<exponent>[eE][-+]?\d+)?"
+    r"\s?(?P<unit>[%×€$£]|[^\W\d_]{1,10}(?:/[^\W\d_]{1,10})?)?"
+    r"\s*(?:(?:±|\+/?-).*|\(.*\)|[↑↓*✅])?"
+)
+_EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6}
+_SCALES = [
+    {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1, "sec": 1, "min": 60, "h": 3600},
+    {"b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "kib": 2**10, "mib": 2**20, "gib": 2**30},
+]
+
+
+class Measurements(NamedTuple):
+    values: list[float | None]
+    unit: str | None
+    guessed: int | None  # the index of a value such as 1,234, when nothing in the column tells how to read it
+
+
+def is_missing(cell: str) -> bool:
+    return cell.lower() in _MISSING or cell.lower() in _NOT_FINITE
+
+
+def is_number(cell: str) -> bool:
+    return _match(cell) is not None
+
+
+def read_column(cells: Sequence[str], *, decimal_comma: bool) -> Measurements:
+    """Each cell's value in the column's first unit; None where it has none that can be compared."""
+    matches = [_match(cell) for cell in cells]
+    marks = Counter(_decimal_mark(match["digits"]) for match in matches if match)
+    told = marks[","] != marks["."]
+    usual = "," if marks[","] > marks["."] else "."
+    guessed = None
+    if not told:
+        guessed = next(
+            (n for n, match in enumerate(matches) if match and _is_doubtful(match["digits"])), None
+        )
+        usual = "," if decimal_comma and guessed is not None else "."
+    units = (match["unit"] for match in matches if match)
+    unit = next((unit for unit in units if unit and unit not in _MULTIPLES), None)
+    return Measurements([match and _value(match, usual, unit) for match in matches], unit, guessed)
+
+
+def _match(cell: str) -> re.Match[str] | None:
+    return _NUMBER.fullmatch(cell.strip("*`")) if len(cell) <= 60 else None
+
+
+def _is_doubtful(digits: str) -> bool:
+    return "," in digits and _EITHER_WAY.fullmatch(digits) is not None
+
+
+def _decimal_mark(digits: str) -> str | None:
+    """The decimal mark that these digits prove, if they prove one."""
+    marks = [character for character in digits if character in ".,"]
+    if not marks or _EITHER_WAY.fullmatch(digits):
+        return None
+    if marks.count(marks[-1]) > 1:
+        return "." if marks[-1] == "," else ","
+    return marks[-1]
+
+
+def _value(match: re.Match[str], usual_mark: str, unit: str | None) -> float | None:
+    mark = _decimal_mark(match["digits"]) or usual_mark
+    whole, _, fraction = match["digits"].partition(mark)
+    _, *groups = re.split(r"\D", whole)
+    if groups and len(groups[-1]) != 3:  # a version or a date, such as 1.2.3
+        return None
+    try:
+        value = float(re.sub(r"\D", "", whole) + f".{fraction}{match['exponent'] or ''}")
+    except ValueError:
+        return None
+    scale = _scale(match["unit"], unit)
+    if scale is None or not math.isfinite(value * scale):
+        return None
+    return value * scale * (-1 if match["sign"] in ("-", "−") or match["inner_sign"] else 1)
+
+
+def _scale(written: str | None, wanted: str | None) -> float | None:
+    if written in _MULTIPLES:
+        return _MULTIPLES[written]
+    if written is None or wanted is None or written.lower() == wanted.lower():
+        return 1
+    for scales in _SCALES:
+        if written.lower() in scales and wanted.lower() in scales:
+            return scales[written.lower()] / scales[wanted.lower()]
+    return None

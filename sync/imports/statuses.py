@@ -1,0 +1,69 @@
+"""The words that logs use for how an experiment ended."""
+
+import re
+from functools import lru_cache
+
+from sync.imports.log import words_of
+
+BASELINE, KEEP, DISCARD, CRASH = "baseline", "keep", "discard", "crash"
+RAN = "ran"  # it finished, and the log does not say whether it was kept
+PENDING = "pending"
+
+_WORDS = {
+    BASELINE: "baseline base rebaseline initial init reference 基线",
+    KEEP: "keep kept keeper accept accepted adopt adopted merge merged improved improvement better win won "
+    "winner best promote promoted committed retain retained 保留",
+    DISCARD: "discard discarded revert reverted reject rejected drop dropped rollback rolled undo undone "
+    "worse regress regressed regression neutral same tie unchanged noop lose lost abandoned 丢弃 放弃 回滚",
+    CRASH: "crash crashed fail failed failure error errored oom timeout timed broken broke invalid killed "
+    "aborted diverged blocked exception 崩溃 失败",
+    RAN: "ok success successful succeeded pass passed done complete completed finished",
+    PENDING: "pending running queued started planned todo wip progress",
+}
+_MEANINGS = {word: meaning for meaning, words in _WORDS.items() for word in words.split()}
+_SIGNS = {
+    sign: meaning
+    for meaning, signs in {KEEP: "✅✓✔☑👍🟢🏆", DISCARD: "❌✗✘✖👎🔴↩", CRASH: "💥💀🔥", PENDING: "⏳"}.items()
+    for sign in signs
+}
+_ANSWERS = dict.fromkeys(("yes", "y", "true", "1"), KEEP) | dict.fromkeys(("no", "n", "false", "0"), DISCARD)
+_NEGATIONS = ("no", "not", "non")
+
+_A_START = re.compile(r"base-?line|基线|\b(?:initial|original|unmodified|starting point|as[- ]is)\b", re.I)
+# "15-min baseline" measures anew. "beats baseline", "baseline + rope" and "baseline model with…" do not.
+_A_NEW_START = re.compile(
+    r"\W*(?:re-?baselined?|(?:(?:new|fresh|clean|second|re-?run|\d\S*) ){1,2}baseline)\b(?! *\+)"
+    r"|\W*baseline *(?:$|[(:]|re-?run)",
+    re.I,
+)
+_A_FAILURE = re.compile(r"\b(?:crash|fail|oom\b|out of memory|time[d ]*out|diverge|nan\b|killed)", re.I)
+
+
+@lru_cache(maxsize=1024)
+def meaning_of(status: str) -> str | None:
+    """What a status such as `KEPT`, `keep (simpler)`, `not kept` or `✅` means, if it is known."""
+    words = words_of(status)
+    if words and words[0] in _NEGATIONS and len(words) > 1:
+        return DISCARD if _MEANINGS.get(words[1]) == KEEP or words[1] in ("op", "change", "gain") else None
+    # Only a short status is searched: in a sentence, any of these words may turn up.
+    known = [_MEANINGS[word] for word in words[: 3 if len(words) <= 3 else 1] if word in _MEANINGS]
+    signed = [_SIGNS[sign] for sign in status[:2] if sign in _SIGNS]
+    return next((meaning for meaning in known + signed if meaning != RAN), RAN if known else None)
+
+
+def answer_of(status: str) -> str | None:
+    """The same, in a column known to hold statuses, where yes and no answer "was it kept?"."""
+    return _ANSWERS.get(status.lower()) or meaning_of(status)
+
+
+def is_status(cell: str) -> bool:
+    return len(cell) <= 24 and len(cell.split()) <= 2 and meaning_of(cell) is not None
+
+
+def describes_baseline(text: str, *, first: bool) -> bool:
+    """Whether a kept row is a starting point. It takes plainer words once another row has been kept."""
+    return bool(_A_START.search(text) if first else _A_NEW_START.match(text))
+
+
+def describes_failure(text: str) -> bool:
+    return _A_FAILURE.search(text) is not None
