@@ -62,7 +62,7 @@ def _find(model: str, *names: str) -> Path:
     import huggingface_hub as hub
 
     folder = Path(model).expanduser()
-    if folder.is_dir():
+    if folder.is_absolute() or folder.is_dir():
         found = (folder / name for name in names if (folder / name).is_file())
     elif cached := [
         path for name in names if isinstance(path := hub.try_to_load_from_cache(model, name), str)

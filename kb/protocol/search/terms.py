@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 from functools import lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import Stemmer
 
@@ -25,7 +25,8 @@ PIECE = re.compile(
     """,
     re.VERBOSE,
 )
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+# Within a word: warmupSteps, RMSNorm, fp16.
+_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=\D)(?=\d+$)")
 _ACCENT = re.compile("[\u0300-\u036f]")
 
 # Words of grammar only. Those that can tell two tries apart (no, not, up, down, off, more) stay.
@@ -80,8 +81,8 @@ def token_terms(token: str) -> tuple[str, ...]:
 
 @_remembering
 def _stems(word: str) -> tuple[str, ...]:
-    """The stem of `word`, and of each part of a `camelCase` one."""
-    parts = [] if word.islower() else _HUMP.split(word)
-    words = map(str.casefold, [word, *parts] if len(parts) > 1 else [word])
+    """The stem of `word`, then the terms of its parts if it has several."""
+    folded, parts = word.casefold(), _JOINT.split(word)
     stemmer = Stemmer.Stemmer("english", 0)  # cheap to make, and not to be shared between threads
-    return tuple(stemmer.stemWord(word) for word in words if word not in STOP_WORDS)
+    whole = () if folded in STOP_WORDS else (stemmer.stemWord(folded),)
+    return whole if len(parts) == 1 else (*whole, *chain.from_iterable(map(token_terms, parts)))
