@@ -17,7 +17,7 @@ _NAMES: list[tuple[Direction, str]] = [
     ("higher", "acc accuracy f1 auc auroc precision recall bleu rouge ndcg mrr iou miou dice psnr ssim r2"),
     ("higher", "reward sharpe sortino pnl profit elo win winrate pass passed passing success coverage"),
     ("higher", "throughput speed speedup fps qps rps tps mfu flops gflops tflops"),
-    ("lower", "time runtime duration elapsed seconds sec secs ms us µs μs ns cycles"),
+    ("lower", "time runtime duration elapsed seconds sec secs ms us μs ns cycles"),
     ("lower", "size bytes kb mb gb memory vram rss allocations allocs"),
 ]
 _SECONDS = ("s", "sec", "second")

@@ -25,13 +25,14 @@ class RowMark(NamedTuple):
     words: str
     value: float | None
     measure: str
-    pending: bool
+    pending: bool  # the log may still fill this row in
 
     @classmethod
     def of(cls, row: Row) -> "RowMark":
         measure = f"{row.metric.name} ({row.metric.direction} is better)" if row.metric else "no metric"
         words = digest(f"{one_line(row.description)}\n{row.word.lower()}")
-        return cls(words, row.value, storable(measure), row.status == PENDING)
+        unfinished = row.status == PENDING or (row.status is None and not row.word)
+        return cls(words, row.value, storable(measure), unfinished)
 
 
 class IdeaMark(NamedTuple):

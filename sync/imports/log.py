@@ -1,6 +1,7 @@
 """What a log holds, whatever its format."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -107,7 +108,8 @@ def check_size(size: int) -> None:
 
 def words_of(name: str) -> list[str]:
     """`valLoss (ms)` as val, loss, ms."""
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", name).lower())
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", unicodedata.normalize("NFKC", name))
+    return re.findall(r"[^\W_]+", spaced.lower())
 
 
 def key_of(name: str) -> str:

@@ -15,6 +15,7 @@ _NUMBER = re.compile(
     r"\s*(?:(?:±|\+/?-).*|\(.*\)|[↑↓*✅])?"
 )
 _EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6}
 _SCALES = [
     {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1, "sec": 1, "min": 60, "h": 3600},
@@ -54,7 +55,7 @@ def read_column(cells: Sequence[str], *, decimal_comma: bool) -> Measurements:
 
 
 def _match(cell: str) -> re.Match[str] | None:
-    return _NUMBER.fullmatch(cell.strip("*`")) if len(cell) <= 60 else None
+    return _NUMBER.fullmatch(cell.strip("*`").translate(_FULL_WIDTH)) if len(cell) <= 60 else None
 
 
 def _is_doubtful(digits: str) -> bool:

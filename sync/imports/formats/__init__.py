@@ -7,6 +7,8 @@ from kb.protocol.errors import Refusal, TooLarge
 from sync.imports.formats import ideas, json_lines, table
 from sync.imports.log import MAX_LINES, Idea, Sheet, Undecided, Warnings, check_size
 
+_COLOUR = re.compile(r"\x1b\[[0-9;]{0,30}m")  # left by a terminal program's output
+
 
 class Format(Protocol):
     def claims(self, name: str, lines: list[str]) -> bool: ...
@@ -45,6 +47,7 @@ def _lines(content: bytes) -> list[str]:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise Refusal(f"file: line {line} is binary or not UTF-8: save the log as UTF-8 text") from None
+    text = _COLOUR.sub("", text).replace("\N{NO-BREAK SPACE}", " ")
     # Not str.splitlines, which also breaks at characters that a description may hold.
     lines = re.split(r"\r\n?|\n", text, maxsplit=MAX_LINES)
     if len(lines) > MAX_LINES and lines[-1]:

@@ -1,6 +1,7 @@
 """One JSON object a line, as pi-autoresearch writes: a config line opens each segment."""
 
 import json
+import re
 from typing import Any
 
 from kb.protocol.errors import Refusal
@@ -14,10 +15,12 @@ _EXPERIMENTS = ("run", "result", "experiment", "iteration", "trial")
 
 def claims(name: str, lines: list[str]) -> bool:
     written = [line.lstrip() for line in lines[:200] if line.strip() and not line.startswith("#")]
-    return bool(written) and (name.endswith((".jsonl", ".ndjson")) or written[0].startswith("{"))
+    return bool(written) and (name.endswith((".jsonl", ".ndjson", ".json")) or written[0].startswith(("{", "[{")))
 
 
 def read(lines: list[str], warnings: Warnings) -> Sheet:
+    if re.match(r"\s*\[\s*\{", "".join(lines[:20])):
+        raise Refusal("file: this is one JSON array: write one object to a line, as `jq -c '.[]'` does")
     sheet = Sheet()
     metric = None
     segment = 0

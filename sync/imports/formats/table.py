@@ -59,7 +59,7 @@ def read(lines: list[str], warnings: Warnings) -> Sheet:
         elif _header_score(filled) >= 3 and not any(map(is_status, filled)):
             names = _names(cells)  # the loop changed its columns
             places = _Places.among(names)
-        elif fitted := _fit(cells, len(names), places, separator):
+        elif (fitted := _fit(cells, len(names), places, separator)) and not _is_margin(fitted, places):
             if len(filled) < 2 or len(cells) < len(names):
                 warnings.add("the row does not have the header's columns: read as far as it goes", number)
             sheet.add(Record(number, dict(zip(names, map(str.strip, fitted), strict=False))))
@@ -154,6 +154,16 @@ class _Places(NamedTuple):
             [keys.index(k) for k in NAMES[role] if k in keys] for role in ("status", "description")
         )
         return cls(status[0] if status else None, text[0] if text else len(names) - 1)
+
+
+def _is_margin(cells: list[str], places: _Places) -> bool:
+    """Whether this is a row of totals or of units, as spreadsheets have."""
+    filled = [cell.strip() for cell in cells if cell.strip()]
+    if any(map(is_status, filled)) or len("".join(cells[places.text : places.text + 1]).split()) > 1:
+        return False
+    if not cells[0].strip():
+        return not any(map(is_number, filled))
+    return key_of(cells[0]) in ("total", "sum", "average", "mean")
 
 
 def _fit(cells: list[str], width: int, places: _Places, separator: str) -> list[str] | None:
