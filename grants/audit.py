@@ -1,0 +1,20 @@
+"""The audit log: who changed what."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+
+from grants.models import AuditEntry
+from kb.protocol.text import storable
+
+# Who acts, by the way they came in. These are also a command's `issued_by`.
+OWNER_UI = "owner:ui"
+OWNER_API = "owner:api"
+OWNER_MCP = "owner:mcp"
+OPERATOR_MCP = "owner:operator"
+AGENT_MCP = "agent:mcp"
+CONTROL = "control"
+
+
+def record(*, actor: str, action: str, **details: Any) -> None:
+    QuerySet(AuditEntry).bulk_create([AuditEntry(actor=actor, action=action, details=storable(details))])

@@ -1,0 +1,6 @@
+from kb.models import search
+from kb.models.campaigns import Campaign, CampaignVersion
+from kb.models.items import Item, Store
+from kb.models.rigs import Event, Ledger, Rig, Run
+
+__all__ = ["Campaign", "CampaignVersion", "Event", "Item", "Ledger", "Rig", "Run", "Store", "search"]

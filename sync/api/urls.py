@@ -1,0 +1,12 @@
+from django.urls import path
+
+from sync.api import rigs
+from sync.api.imports import ImportView
+
+urlpatterns = [
+    path("rigs/<str:rig>/ingest", rigs.IngestView.as_view(), name="ingest"),
+    path("rigs/<str:rig>/kb", rigs.FeedView.as_view(), name="feed"),
+    path("rigs/<str:rig>/events", rigs.EventListView.as_view(), name="events"),
+    path("rigs/<str:rig>/view", rigs.RigView.as_view(), name="rig-view"),
+    path("imports", ImportView.as_view(), name="imports"),
+]

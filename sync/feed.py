@@ -1,0 +1,91 @@
+"""The past research that a run may read, a page at a time."""
+
+import heapq
+import time
+from typing import Any
+
+from django.db import transaction
+
+from grants.models import Grant
+from kb.models import Campaign, Item, Rig, Run
+from kb.protocol.errors import Conflict, NotFound
+from kb.protocol.names import is_name
+from sync.catchup import catch_up
+from sync.filing import assignment_of
+from sync.models import FeedCursor
+
+PAGE = 500
+CURSORS_KEPT = 50  # for each run; a follower needs only its last one
+
+
+def feed_page(*, rig: Rig, run: str, after: int) -> dict[str, Any]:
+    catch_up()
+    reader, campaign = _assigned_run(rig, run)
+    folders = _readable(campaign)
+    cursor = FeedCursor.objects.filter(run=reader, number=after).first() if after else None
+    before: dict[str, int] = cursor.positions if cursor else {}
+
+    # Each folder is read up to the `seq` it had a moment ago: all below that is committed.
+    waiting = [
+        Item.objects.filter(campaign=folder, seq__gt=before.get(right, 0), seq__lte=folder.seq)
+        .exclude(run=reader)
+        .order_by("seq")
+        .values_list("seq", flat=True)[: PAGE + 1]
+        for right, folder in folders.items()
+        if folder.seq > before.get(right, 0)
+    ]
+    seqs = list(heapq.merge(*waiting))
+    page, more = seqs[:PAGE], len(seqs) > PAGE
+    positions = {
+        right: max(before.get(right, 0), min(folder.seq, page[-1]) if more else folder.seq)
+        for right, folder in folders.items()
+    }
+    return {
+        "campaign": campaign.name,
+        "folders": [folder.name for folder in folders.values()],
+        # An item that changed since the query above has a higher `seq` now, and comes on a later page.
+        "items": Item.objects.filter(seq__in=page).order_by("seq").as_json(),
+        "next": after if positions == before else _cursor_for(reader, positions, follows=after),
+        "more": more,
+    }
+
+
+def _assigned_run(rig: Rig, name: str) -> tuple[Run, Campaign]:
+    assignment = assignment_of(rig_id=rig.pk, run=name) if is_name(name) else None
+    if assignment is None or assignment.campaign is None:
+        raise NotFound(f"control did not assign run {name} to this rig", code="not_assigned")
+    run = Run.objects.filter(ledger__rig=rig, ledger__closed_at=None, name=name).first()
+    if run is None:
+        raise NotFound(f"this rig has no run {name}")
+    if run.named_campaign != assignment.campaign.name:
+        raise Conflict(f"run {name} is not of the campaign control assigned")
+    return run, assignment.campaign
+
+
+def _readable(campaign: Campaign) -> dict[str, Campaign]:
+    """The folders, own first, each under a name for the right to read it.
+
+    A grant made again is a new right, read from the start: the follower may have dropped the folder meanwhile.
+    """
+    grants = Grant.objects.filter(campaign=campaign).select_related("reads")
+    granted = {
+        f"{grant.reads.name} {grant.granted_at.isoformat()}": grant.reads
+        for grant in sorted(grants, key=lambda grant: grant.reads.name)
+    }
+    return {campaign.name: campaign, **granted}
+
+
+@transaction.atomic
+def _cursor_for(run: Run, positions: dict[str, int], *, follows: int) -> int:
+    Run.objects.select_for_update(no_key=True).get(pk=run.pk)
+    kept = list(FeedCursor.objects.filter(run=run).order_by("-number"))
+    for cursor in kept:
+        if (cursor.follows, cursor.positions) == (follows, positions):  # the same page, fetched again
+            return cursor.number
+    if len(kept) >= CURSORS_KEPT:
+        # Never the one just used: a follower whose pages keep getting lost still stands on it.
+        stale = [cursor.pk for cursor in kept[CURSORS_KEPT // 2 :] if cursor.number != follows]
+        FeedCursor.objects.filter(pk__in=stale).delete()
+    # From the clock, so that a store restored from a backup never reuses a number that a rig still holds.
+    number = max(time.time_ns() // 1000, kept[0].number + 1 if kept else 0)
+    return FeedCursor.objects.create(run=run, number=number, follows=follows, positions=positions).number

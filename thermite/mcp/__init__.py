@@ -1,0 +1,1 @@
+"""Control's MCP server."""

@@ -1,0 +1,223 @@
+"""Control's settings. With none given it runs on SQLite, with no broker. docs/settings.md lists them."""
+
+import secrets
+import sys
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import environ
+from csp.constants import NONE, SELF
+from django.core.exceptions import ImproperlyConfigured
+
+from kb.protocol.secrets import keep_secret
+from thermite.home import control_dir
+
+env = environ.FileAwareEnv()  # NAME_FILE names a file that holds NAME
+
+PACKAGE_DIR = Path(__file__).resolve().parent
+
+THERMITE_CONTROL_DIR = control_dir()
+THERMITE_CONTROL_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+THERMITE_PUBLIC_URL = env.str("THERMITE_PUBLIC_URL", "").rstrip("/")
+THERMITE_WORKSPACE_DIR = env.str("THERMITE_WORKSPACE_DIR", "")
+THERMITE_EMBEDDING_MODEL = env.str("THERMITE_EMBEDDING_MODEL", "Xenova/all-MiniLM-L6-v2")
+THERMITE_DEMO = env.bool("THERMITE_DEMO", False)
+
+# Security
+
+DEBUG = False
+SECRET_KEY = keep_secret(THERMITE_CONTROL_DIR / "secret-key", lambda: secrets.token_urlsafe(64))
+
+_public = urlsplit(THERMITE_PUBLIC_URL)
+if THERMITE_PUBLIC_URL and not (
+    _public.scheme in ("http", "https") and _public.hostname and not _public.path
+):
+    raise ImproperlyConfigured(
+        "THERMITE_PUBLIC_URL must look like https://thermite.example.org, with no path"
+    )
+
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("THERMITE_ALLOWED_HOSTS", default=[])]
+if _public.hostname:
+    ALLOWED_HOSTS.append(_public.hostname)
+    CSRF_TRUSTED_ORIGINS = [THERMITE_PUBLIC_URL]
+if _public.scheme == "https":
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_REDIRECT_EXEMPT = [r"^v1/health$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": [SELF],
+        "img-src": [SELF, "data:"],
+        "object-src": [NONE],
+        "base-uri": [NONE],
+        "form-action": [SELF],
+        "frame-ancestors": [NONE],
+    }
+}
+
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 12}},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = 0.25  # hours
+AXES_RESET_ON_SUCCESS = True
+AXES_LOCKOUT_TEMPLATE = "registration/locked_out.html"
+LOGIN_URL = "login"
+LOGIN_REDIRECT_URL = "/"
+LOGOUT_REDIRECT_URL = "login"
+
+# Application
+
+INSTALLED_APPS = [
+    "sync",
+    "briefings",
+    "grants",
+    "kb",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "axes",
+    "csp",
+    "django_filters",
+    "rest_framework",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "grants.middleware.OwnerPagesMiddleware",
+    "sync.middleware.CatchUpMiddleware",
+    "axes.middleware.AxesMiddleware",
+]
+
+ROOT_URLCONF = "thermite.urls"
+ASGI_APPLICATION = "thermite.asgi.application"
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        # A wheel carries the templates inside the package; a checkout has them beside it.
+        "DIRS": [PACKAGE_DIR / "templates", PACKAGE_DIR.parent / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    }
+]
+
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True  # an install needs no collectstatic step
+
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+# Database
+
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+_database: dict[str, Any] = (
+    env.db_url_config(env.str("DATABASE_URL"))
+    if env.str("DATABASE_URL", "")
+    else {"ENGINE": "django.db.backends.sqlite3", "NAME": THERMITE_CONTROL_DIR / "control.sqlite3"}
+)
+if _database.get("ENGINE") == "django.db.backends.sqlite3":
+    _database["OPTIONS"] = {
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 30,
+        # FULL, because a report is answered only once it would survive a power cut.
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL;",
+    }
+elif _database.get("ENGINE") == "django.db.backends.postgresql":
+    _database["CONN_HEALTH_CHECKS"] = True  # the pool drops connections that a restart of Postgres broke
+    _database["OPTIONS"] = {
+        "connect_timeout": 5,
+        "pool": {"min_size": 1, "max_size": env.int("THERMITE_DB_POOL_SIZE", 20), "timeout": 30},
+        **_database.get("OPTIONS", {}),
+    }
+else:
+    raise ImproperlyConfigured("DATABASE_URL must start with postgres:// or sqlite://")
+DATABASES = {"default": _database}
+
+# REST
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": ["grants.authentication.BearerAuthentication"],
+    "DEFAULT_PERMISSION_CLASSES": ["grants.authentication.IsOwner"],
+    "DEFAULT_PARSER_CLASSES": ["kb.api.parsers.JSONParser"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_SCHEMA_CLASS": "kb.api.schema.Schema",
+    "EXCEPTION_HANDLER": "thermite.errors.api_error",
+    "URL_FORMAT_OVERRIDE": None,
+    "TEST_REQUEST_DEFAULT_FORMAT": "json",
+}
+
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Thermite",
+    "DESCRIPTION": "Control's REST API. Every route but /v1/health takes a bearer token.",
+    "VERSION": "1",
+    "OAS_VERSION": "3.1.0",
+    "SCHEMA_PATH_PREFIX": "/v1",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "COMPONENT_SPLIT_REQUEST": True,
+    "POSTPROCESSING_HOOKS": [],  # enums stay inline: several share a field name
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
+}
+
+# Background work
+
+CELERY_BROKER_URL = env.str("REDIS_URL", "")
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_timeout": 10, "socket_connect_timeout": 5}
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+
+# Logs
+
+_log_format = env.str("THERMITE_LOG_FORMAT", "text" if sys.stderr.isatty() else "json")
+if _log_format not in ("text", "json"):
+    raise ImproperlyConfigured("THERMITE_LOG_FORMAT must be text or json")
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {
+        "text": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"},
+        "json": {
+            "()": "pythonjsonlogger.json.JsonFormatter",
+            "fmt": ["levelname", "name", "message"],
+            "rename_fields": {"levelname": "level", "name": "logger"},
+            "timestamp": "at",
+        },
+    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": _log_format}},
+    "root": {"handlers": ["stderr"], "level": env.str("THERMITE_LOG_LEVEL", "INFO").upper()},
+    "loggers": {
+        "django": {"handlers": [], "level": "WARNING"},
+        **{name: {"level": "WARNING"} for name in ("axes", "celery", "httpx2", "mcp", "uvicorn")},
+    },
+}

@@ -1,0 +1,35 @@
+import importlib.util
+
+from csp.constants import SELF, UNSAFE_INLINE
+from csp.decorators import csp_update
+from django.contrib import admin
+from django.urls import include, path
+from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
+
+from thermite.health import HealthView
+
+api = [
+    path("health", HealthView.as_view(), name="health"),
+    path("", include("sync.api.urls")),
+    path("", include("briefings.api.urls")),
+    path("", include("grants.api.urls")),
+    path("", include("kb.api.urls")),
+]
+
+# Swagger UI styles its elements inline.
+api_page = csp_update({"style-src": [SELF, UNSAFE_INLINE]})(
+    SpectacularSwaggerSplitView.as_view(url_name="schema")
+)
+
+urlpatterns = [
+    path("v1/openapi.json", SpectacularJSONAPIView.as_view(), name="schema"),
+    path("v1/docs", api_page, name="api-docs"),
+    path("v1/", include((api, "api"))),
+    path("admin/", admin.site.urls),
+]
+if importlib.util.find_spec("thermite.pages") and importlib.util.find_spec("thermite.pages.urls"):
+    urlpatterns.append(path("", include("thermite.pages.urls")))
+
+handler400 = "thermite.errors.bad_request"
+handler404 = "thermite.errors.not_found"
+handler500 = "thermite.errors.server_error"
