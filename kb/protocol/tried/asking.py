@@ -1,6 +1,5 @@
 """Answers "was this tried?" over any store of items."""
 
-from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,22 +8,20 @@ from kb.protocol.errors import Refusal
 from kb.protocol.names import DATA_NOTE
 from kb.protocol.search import Index, Scope
 from kb.protocol.tried.closeness import Question
+from kb.protocol.tried.context import read_in_context
 from kb.protocol.tried.ideas import Idea, read_idea, terms_in
 from kb.protocol.tried.spellings import shorter_forms
-from kb.protocol.tried.tries import Link, Try, Wire, description, link_of
+from kb.protocol.tried.tries import Link, Try, Wire, link_of
 from kb.protocol.tried.wording import tally
 
 MAX_LIMIT = 100
 # A try is close from this score on, and from this share of the closest one's.
-THRESHOLD = 0.25
-SHARE_OF_BEST = 0.4
+THRESHOLD = 0.225
+SHARE_OF_BEST = 0.5
 # How many of the index's best matches are read: the second number when the first leaves close ones unread.
 DEPTHS = (1000, 8000)
 # These are read whatever their words, because the index cannot find "learning rate" from `LR`.
 NEWEST = 200
-# Each try that a run already has in the list makes its next one count for this much, so that one run's
-# sweep does not hide the other runs.
-SAME_RUN = 0.8
 
 
 @dataclass(frozen=True)
@@ -78,8 +75,7 @@ def _close_tries(past: Past, idea: Idea) -> tuple[list[Try], bool]:
 
 
 def _close_among(past: Past, idea: Idea, items: Sequence[Wire]) -> dict[Link, Try]:
-    # A starting point has no outcome, and is no try.
-    read = [(item, read_idea(description(item))) for item in items if item["outcome"]]
+    read = list(read_in_context(items))
     ideas = {its_idea for _, its_idea in read}
     question = Question(idea, past.index.statistics(terms_in(idea).union(*map(terms_in, ideas)), past.scope))
     closeness = {one: question.closeness(one) for one in ideas}
@@ -88,7 +84,7 @@ def _close_among(past: Past, idea: Idea, items: Sequence[Wire]) -> dict[Link, Tr
     least = max(THRESHOLD, best * SHARE_OF_BEST)
     # Of a try's two halves, the closer comes last and stays.
     ordered = sorted(halves, key=lambda half: half.closeness.rank)
-    return {link_of(half.item): half for half in ordered if half.closeness.score >= least}
+    return {link_of(half.item): half for half in ordered if half.closeness.score > least}
 
 
 def _relation(one: Try) -> str | None:
@@ -96,12 +92,8 @@ def _relation(one: Try) -> str | None:
 
 
 def _best(tries: Iterable[Try], limit: int) -> list[Try]:
-    earlier: Counter[tuple[str, ...]] = Counter()
-    placed = []
-    for one in sorted(tries, key=lambda one: (-round(one.closeness.rank, 9), -one.item["seq"])):
-        placed.append((round(one.closeness.rank * SAME_RUN ** earlier[one.run], 9), one))
-        earlier[one.run] += 1
-    return [one for _, one in sorted(placed, key=lambda entry: -entry[0])[:limit]]
+    # Rounded, so that the order in which a sum was added up never breaks a tie.
+    return sorted(tries, key=lambda one: (-round(one.closeness.rank, 9), -one.item["seq"]))[:limit]
 
 
 def _describe(past: Past, tries: Sequence[Try]) -> list[dict[str, Any]]:

@@ -38,6 +38,8 @@ _CHANGE_BACKWARDS = re.compile(
     re.I,
 )
 _VALUE = re.compile(VALUE, re.I)
+# Between the words of `poolSize` and `queueTTL`, but not within `IoT` or `ReLU`.
+_HUMP = re.compile(r"(?<=[a-z]{3})(?=[A-Z])|(?<=[a-z])(?=[A-Z][a-z]{2})")
 _TARGET = re.compile(rf"\b(?:to|by) {VALUE}", re.I)
 # `batch256k` is a setting with its value, where `beta2` and `fp16` are names.
 _GLUED = re.compile(r"(?<=[a-z]{2})(?=(?:\d+\.\d+[xkm]?|\d+[xkm]|\d{3,})(?![a-z\d_]))", re.I)
@@ -117,7 +119,8 @@ def _move(clause: str) -> Move:
     direction = DIRECTIONS[ways[0]] if ways else 0
     if change := _CHANGE.search(clause) or _CHANGE_BACKWARDS.search(clause):
         before, after = number(change["before"]), number(change["after"])
-        terms = _terms(f"{clause[: change.start()]} {clause[change.end() :]}")
+        # What follows the values is their unit or their circumstances, unless nothing came before them.
+        terms = _terms(clause[: change.start()]) or _terms(clause[change.end() :])
         return Move(terms, direction=way(before, after) or direction, before=before, after=after)
     move = Move(_terms(clause), _given_up(clause), direction)
     if value := _VALUE.search(clause):
@@ -136,7 +139,7 @@ def _given_up(clause: str) -> frozenset[str]:
 
 
 def _terms(text: str) -> tuple[str, ...]:
-    words = query_terms(_KNOWN_WORD.sub(" ", _VALUE.sub(" ", text)))
+    words = query_terms(_HUMP.sub(" ", _KNOWN_WORD.sub(" ", _VALUE.sub(" ", text))).lower())
     return tuple(term for term in words if term[0].isalpha())
 
 

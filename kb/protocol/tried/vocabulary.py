@@ -22,6 +22,7 @@ _OFF = """
     删除 移除 去掉 去除 禁用 关闭
 """
 _FILLER = """
+    after all before between during each every just only per some still too very via
     again already anybody anyone apply bit change changed changing experiment happen happens help helps idea
     instead let lets little make making maybe nobody please rather replace replaced replaces replacing set setting slightly somebody someone swap switch switched
     switching think tried tries try trying turn turned turning use used uses using want worth would
