@@ -30,7 +30,7 @@ def write_notes(directory: Path, count: int) -> None:
 
 
 def measure(count: int, rounds: int) -> dict[str, float]:
-    """Median processor seconds. The three take turns, so that a busy machine slows them alike."""
+    """Median processor seconds. The actions take turns, so that a busy machine slows them alike."""
     with tempfile.TemporaryDirectory() as folder:
         instance = Path(folder)
         directory = instance / "knowledge"
@@ -39,6 +39,7 @@ def measure(count: int, rounds: int) -> dict[str, float]:
             raise SystemExit(f"index read {indexed} of {count} notes")
         actions: dict[str, Callable[[], object]] = {
             "plain read": lambda: [file.read_text(encoding="utf-8") for file in directory.iterdir()],
+            "bytes only": lambda: [file.read_bytes() for file in directory.iterdir()],
             "index": lambda: read_workspace(instance=instance).header(),
             "index TAG TAG": lambda: [
                 note.as_json() for note in read_workspace(instance=instance).tagged(["topic-1", "topic-2"])

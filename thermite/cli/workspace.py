@@ -44,6 +44,8 @@ def index(
         else:
             lines = [f"{note.path}  {note.summary}  [{', '.join(note.tags)}]" for note in notes]
             say("\n".join(lines) or "No note carries any of these tags. To search for words, use grep.")
+        for problem in workspace.unreadable:
+            say(f"Not searched: {problem}", err=True)
         return
     header = workspace.header()
     if as_json:
@@ -86,12 +88,14 @@ def mcp(instance: Instance = Path()) -> None:
     build_server(instance=instance).run("stdio")
 
 
-@app.command()
+@app.command(context_settings={"allow_extra_args": True})  # the b and c of `--tags a b c`
 def adopt(
+    call: typer.Context,
     item: Annotated[str, typer.Argument(metavar="ITEM", help="An item's id, or the address of its page.")],
     name: Annotated[str, typer.Option("--as", metavar="NAME", help="The note's name.")],
-    tags: Annotated[list[str], typer.Option(help="Three or more, separated by commas or spaces.")],
-    more_tags: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
+    tags: Annotated[
+        list[str], typer.Option(metavar="TAGS", help="Three or more, separated by commas or spaces.")
+    ],
     instance: Instance = Path(),
     as_json: AsJson = False,
 ) -> None:
@@ -100,7 +104,7 @@ def adopt(
     from thermite.workspace import adoption
     from thermite.workspace.directory import distinct_tags
 
-    tags = distinct_tags([*tags, *(more_tags or [])])
+    tags = distinct_tags([*tags, *call.args])
     with closing(Client.from_environment()) as client:
         path = adoption.adopt(instance=instance, client=client, item=item, name=name, tags=tags)
     if as_json:

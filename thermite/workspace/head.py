@@ -25,7 +25,8 @@ _IN_QUOTES = r"""(?:"(?:[^"\\]|\\[\s\S])*+"|'(?:[^']|'')*+')"""
 _QUOTED = re.compile(rf"({_IN_QUOTES})(?:\s++#.*+)*+")
 _FOLDED = re.compile(r"[|>][-+1-9]{0,2}(?:[ \t]++#.*+)?[ \t]*+(?:\n|\Z)")
 _COMMENT = re.compile(r"(?<=\s)#.*")
-_PLAIN_LIST = re.compile(r"""\[([^][{}"'#&*?]*+)\]""")
+_MARGIN_COMMENT = re.compile(r"\n#.*")
+_PLAIN_LIST = re.compile(r"""\[([^][{}"'#&*?\n]*+)\]""")
 _URL_WITH_QUERY = r"\w++://[^][\s,?]*+\?(?:[^][\s,]|\[\w*+\]|,(?![]\s<\"']|\w++://))*+"
 _LIST_ITEM = re.compile(
     rf"""(?:\s|(?<=\s)\#.*+\n)*+
@@ -33,9 +34,9 @@ _LIST_ITEM = re.compile(
     (?:\s++(?:\#.*+)?)*+([],])""",
     re.VERBOSE,
 )
-_DASH = re.compile(r"^[ \t]*+-(?:[ \t]++|$)", re.MULTILINE)
+_DASH_ITEM = re.compile(rf"-(?!\S)[ \t]*+({_IN_QUOTES}?.*+(?:\n(?![ \t]*+-(?!\S)).*+)*+)")
+_LEADING_COMMENTS = re.compile(r"\A(?:\s++|#.*+)++")
 _ALIAS_OR_NESTING = re.compile(r"[&*][\w-]++(?:\s|\Z)|[\[{]|-\s|[\w-]++:\n")
-_FLAT = "a value is text or a flat list of texts, with no nesting, anchor or alias"
 
 
 class Unreadable(Exception):
@@ -80,33 +81,22 @@ def _value(name: str, written: str) -> Value:
         return _summary(written)
     if plain := _PLAIN_LIST.fullmatch(written):  # as most lists are, and several times quicker
         return [item for part in plain[1].split(",") if (item := part.strip())]
-    written = _without_comment_lines(written)
+    written = _LEADING_COMMENTS.sub("", written)
     if written.startswith("["):
         return _bracketed_list(name, written)
-    if _DASH.match(written):
-        return [_scalar(name, item.strip()) for item in _DASH.split(written)[1:]]
+    if _DASH_ITEM.match(written):
+        return [_scalar(name, item.strip()) for item in _DASH_ITEM.findall(written)]
     return _scalar(name, written)
 
 
 def _summary(written: str) -> Value:
     """Prose, in which `:`, `#`, `*` and `[` mean nothing special."""
-    first, *more = written.split("\n")
-    if more:
-        written = "\n".join([first, *(line for line in more if not line.startswith("#"))]).strip()
-    if written[:1] in "\"'" and (quoted := _QUOTED.fullmatch(written)):
+    text = _MARGIN_COMMENT.sub("", written).strip() if "\n" in written else written
+    if text[:1] in "\"'" and (quoted := _QUOTED.fullmatch(text)):
         return _unquoted(quoted[1]).strip()
-    if _PLAIN_LIST.fullmatch(written) or (not first and _DASH.match(written)):
-        return _value("the summary", written)
-    if not more:
-        return written
-    # As in YAML, a wrapped line is still one line, and only an empty line breaks it.
-    return "\n".join(" ".join(part.split()) for part in re.split(r"\n[ \t]*+\n", written))
-
-
-def _without_comment_lines(written: str) -> str:
-    if "#" not in written:
-        return written.lstrip()
-    return "\n".join(line for line in written.split("\n") if not line.lstrip().startswith("#")).strip()
+    if _PLAIN_LIST.fullmatch(text) or (written.startswith("\n") and _DASH_ITEM.match(text)):
+        return _value("the summary", text)
+    return _unwrapped(text)
 
 
 def _bracketed_list(name: str, written: str) -> list[str]:
@@ -126,8 +116,15 @@ def _scalar(name: str, written: str) -> str:
     if quoted := _QUOTED.fullmatch(written):
         return _unquoted(quoted[1])
     if _ALIAS_OR_NESTING.match(written):
-        raise Unreadable(f"{name} holds more than text: {_FLAT}")
-    return _COMMENT.sub("", written).rstrip() if "#" in written else written
+        raise Unreadable(f"{name} holds more than text: a field has no nesting, anchor or alias")
+    return _unwrapped(_COMMENT.sub("", written).rstrip() if "#" in written else written)
+
+
+def _unwrapped(text: str) -> str:
+    """As in YAML, a wrapped line is still one line, and only an empty line breaks it."""
+    if "\n" not in text:
+        return text
+    return "\n".join(" ".join(part.split()) for part in re.split(r"\n[ \t]*+\n", text))
 
 
 def _unquoted(written: str) -> str:
