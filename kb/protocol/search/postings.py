@@ -12,6 +12,7 @@ from typing import Self
 
 import numpy as np
 
+from kb.protocol.search import substrings
 from kb.protocol.search.arrays import Arrays, Integers, Mask, narrowed, spans
 
 _MAX_FREQUENCY = 255  # BM25 has long stopped caring by then
@@ -22,10 +23,11 @@ class Tokens(Arrays):
     """The case-folded runs of text between whitespace.
 
     A query word holds no whitespace, so it is in a text exactly when it is inside one of its tokens.
-    Scanning the distinct tokens therefore answers the every-word rule for any word in any script.
+    Searching the distinct tokens therefore answers the every-word rule for any word in any script.
     """
 
     text: Integers  # UTF-8, a line for each token
+    sketch: Integers
     ends: Integers  # where in `text` each line ends
     starts: Integers
     documents: Integers
@@ -36,21 +38,16 @@ class Tokens(Arrays):
         distinct, rows = numbered(tokens)
         used, starts, documents, _ = _invert(rows[occurrences], documents, len(distinct))
         lines = "\n".join([*compress(distinct, used.tolist()), ""])
-        text = np.frombuffer(_utf8(lines), np.uint8)
-        return cls(text, narrowed(np.flatnonzero(text == ord("\n"))), starts, documents)
+        text = substrings.padded(_utf8(lines))
+        ends = narrowed(np.flatnonzero(text == ord("\n")))
+        return cls(text, substrings.sketched(text), ends, starts, documents)
 
     def vocabulary(self) -> list[str]:
         return self.text.tobytes().decode(errors="surrogatepass").split()
 
     def holding(self, word: str) -> Integers:
         """The documents that hold `word`, of two bytes or more, with repeats."""
-        needle = _utf8(word)
-        room = max(len(self.text) - len(needle), 0)
-        found = np.flatnonzero((self.text[:room] == needle[0]) & (self.text[1 : room + 1] == needle[1]))
-        for offset in range(2, len(needle)):
-            found = found[self.text[found + offset] == needle[offset]]
-            if not len(found):
-                break
+        found = substrings.find(_utf8(word), self.text, self.sketch)
         rows = np.searchsorted(self.ends, found.astype(self.ends.dtype))
         return self.documents[spans(self.starts, rows)[0]]
 

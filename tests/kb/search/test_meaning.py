@@ -16,7 +16,7 @@ class TopicEncoder:
     """A model with one dimension for each of TOPICS."""
 
     def __init__(self, model):
-        self.fingerprint = model
+        self.fingerprint = model[-32:]
 
     def encode(self, text):
         return np.array([1, *(100 * any(word in text for word in topic) for topic in TOPICS)], np.int8)
