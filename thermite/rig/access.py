@@ -1,0 +1,48 @@
+"""How a command reaches the harness, whether or not `thermite rig serve` is running."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+
+from filelock import FileLock, Timeout
+
+from kb.protocol.errors import Conflict
+from thermite.client import Unreachable
+from thermite.rig.enrolment import Identity
+from thermite.rig.harness_client import NOT_RUNNING, HarnessClient
+from thermite.rig.settings import Settings
+
+PATIENCE_SECONDS = 30
+
+
+def is_served(settings: Settings) -> bool:
+    try:
+        with FileLock(settings.harness_lock_file, timeout=0):
+            return False
+    except Timeout:
+        return True
+
+
+@contextmanager
+def reach_harness(settings: Settings) -> Iterator[HarnessClient]:
+    """The running harness, or else one that lasts as long as the block."""
+    Identity.of(settings)
+    with ExitStack() as stack:
+
+        def stand_in() -> None:
+            if not is_served(settings):
+                from thermite.rig.harness.serving import serving  # slow to import, and seldom needed
+
+                with suppress(Conflict):  # another process has just started one
+                    stack.enter_context(serving(settings, for_one_command=True))
+
+        stand_in()
+        with closing(HarnessClient(settings, patience=PATIENCE_SECONDS, when_away=stand_in)) as client:
+            yield client
+
+
+def served_harness(settings: Settings) -> HarnessClient:
+    """The running harness, for an agent, which needs one that stays."""
+    Identity.of(settings)
+    if not is_served(settings):
+        raise Unreachable(NOT_RUNNING)
+    return HarnessClient(settings, patience=PATIENCE_SECONDS)

@@ -1,0 +1,210 @@
+"""Runs an agent's command for one shift: a worker's trial, or one call of the planner or an advisor."""
+
+import json
+import os
+import pwd
+import shutil
+import signal
+import subprocess
+import sysconfig
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from kb.protocol.errors import Refusal
+from kb.protocol.wire import load_object
+from thermite.client import Unreachable
+from thermite.home import control_dir
+from thermite.rig import leases
+from thermite.rig.enrolment import MEMBERSHIP_FILE, Membership
+from thermite.rig.harness_client import HarnessClient, harness_token
+from thermite.rig.settings import Settings
+
+GRACE_SECONDS = 5
+TIMED_OUT = 124  # as timeout(1) exits
+_STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Agent:
+    command: Sequence[str]
+    timeout: float | None = None
+    user: str | None = None
+    stdout: IO[bytes] | None = None
+
+
+@dataclass(frozen=True)
+class Ended:
+    exit_code: int
+    by: str
+    trial: Json | None  # as the harness recorded it; None if it was away, and will when it is back
+
+
+def run_agent(settings: Settings, harness: HarnessClient, *, run: str, opening: Json, agent: Agent) -> Ended:
+    # Checked first, so that a mistyped command takes no experiment from the queue.
+    if not shutil.which(agent.command[0], path=_search_path()):
+        raise Refusal(f"{agent.command[0]}: no such command")
+    account = _account(agent.user) if agent.user else None
+    harness.wait_for_first_sync(run)
+    with leases.held(settings.leases) as lease, tempfile.TemporaryDirectory(prefix="thermite-") as papers:
+        try:
+            shift = harness.post(f"/v1/runs/{run}/shifts", {**opening, "lease": lease.name})
+        except Refusal:
+            lease.unlink()
+            raise
+        with _stops_noted() as stops:
+            try:
+                environment = _environment(settings) | _hand_over(shift, Path(papers), url=harness.url)
+                as_user = _as_user(account, environment, Path(papers), shift["area"]) if account else {}
+                process = subprocess.Popen(agent.command, env=environment, stdout=agent.stdout, **as_user)
+                exit_code, ending = _watch(process, stops, timeout=agent.timeout)
+            except OSError as error:
+                exit_code, ending = 126, {"stopped": "crashed", "error": f"could not start: {error}"}
+        leases.leave_word(lease, ending)
+        trial = None
+        with suppress(Unreachable):
+            trial = harness.post(f"/v1/shifts/{lease.name}/end", ending)
+            lease.unlink(missing_ok=True)
+    return Ended(exit_code, shift["brief"]["by"], trial)
+
+
+def _search_path() -> str:
+    """`thermite-trial` is found even where its environment was never activated."""
+    return os.pathsep.join([os.environ.get("PATH", os.defpath), sysconfig.get_path("scripts")])
+
+
+def _environment(settings: Settings) -> dict[str, str]:
+    """This process's, without Thermite's settings and without its tokens under any name."""
+    tokens = [harness_token(settings), os.environ.get("THERMITE_TOKEN", "").strip()]
+    if membership := Membership.load(settings.home / MEMBERSHIP_FILE):
+        tokens.append(membership.token)
+    with suppress(OSError):
+        tokens.append((control_dir() / "owner-token").read_text().strip())
+    kept = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("THERMITE_") and name != "CONTROL_URL"
+        if not any(token and token in value for token in tokens)
+    }
+    return {**kept, "PATH": _search_path()}
+
+
+def _hand_over(shift: Json, papers: Path, *, url: str) -> dict[str, str]:
+    """Write the agent's brief and MCP configuration, and return the variables that name what it has."""
+    servers = {
+        server["name"]: {"type": "http", "url": server["url"], "headers": server["headers"]}
+        for server in shift["servers"]
+    }
+    if shift["has_tools"]:
+        if "thermite" in servers:
+            servers["thermite-campaign"] = servers["thermite"]
+        headers = {"Authorization": f"Bearer {shift['token']}"}
+        servers["thermite"] = {"type": "http", "url": f"{url}/mcp", "headers": headers}
+    brief = shift["brief"]
+    variables = {
+        "THERMITE_RUN": brief["run"],
+        "THERMITE_HARNESS_URL": url,
+        "THERMITE_TRIAL_TOKEN": shift["token"],
+    }
+    for variable, name, text in [
+        ("THERMITE_BRIEF", "brief.md", shift["text"]),
+        ("THERMITE_BRIEF_JSON", "brief.json", json.dumps(brief, indent=2)),
+        ("THERMITE_MCP_CONFIG", "mcp.json", json.dumps({"mcpServers": servers}, indent=2)),
+    ]:
+        (papers / name).write_text(text, encoding="utf-8")
+        variables[variable] = str(papers / name)
+    if shift["area"]:
+        variables |= {
+            "THERMITE_TRIAL": brief["trial"],
+            "THERMITE_LANE": brief["by"],
+            "THERMITE_RESEARCH_DIR": shift["research_folder"],
+            "THERMITE_WORK_DIR": shift["area"],
+        }
+    return variables
+
+
+def _account(user: str) -> pwd.struct_passwd:
+    if os.geteuid():
+        raise Refusal("--user: only root can run an agent as another user")
+    try:
+        return pwd.getpwnam(user)
+    except KeyError:
+        raise Refusal(f"--user: no user {user}") from None
+
+
+def _as_user(account: pwd.struct_passwd, environment: dict[str, str], papers: Path, area: str | None) -> Json:
+    """Give the account its papers and its working area. Returns the options that start a process as it."""
+    for top in filter(None, [papers, area]):
+        for _, _, files, folder in os.fwalk(top):
+            os.chown(folder, account.pw_uid, account.pw_gid)
+            for name in files:
+                # A second name for a file could be a hard link to one outside the area.
+                if os.lstat(name, dir_fd=folder).st_nlink == 1:
+                    os.chown(name, account.pw_uid, account.pw_gid, dir_fd=folder, follow_symlinks=False)
+    environment |= {"HOME": account.pw_dir, "USER": account.pw_name, "LOGNAME": account.pw_name}
+    groups = os.getgrouplist(account.pw_name, account.pw_gid)
+    return {"user": account.pw_uid, "group": account.pw_gid, "extra_groups": groups}
+
+
+@contextmanager
+def _stops_noted() -> Iterator[list[int]]:
+    """Ctrl-C and its like are noted and not acted on, so that the trial's end is always recorded."""
+    stops: list[int] = []
+    heeded = [stop for stop in _STOPS if stop != signal.SIGHUP or signal.getsignal(stop) != signal.SIG_IGN]
+    before = {stop: signal.signal(stop, lambda number, _: stops.append(number)) for stop in heeded}
+    try:
+        yield stops
+    finally:
+        for stop, handler in before.items():
+            signal.signal(stop, handler)
+
+
+def _watch(process: subprocess.Popen[bytes], stops: list[int], *, timeout: float | None) -> tuple[int, Json]:
+    """Wait for the agent. Returns this command's exit code, and how the agent ended."""
+    started = time.monotonic()
+    while not _ends_within(process, 0.1) and not stops:
+        if timeout and time.monotonic() - started > timeout:
+            _stop(process)
+            return TIMED_OUT, {"stopped": "timed_out", "error": f"still at work after {timeout:g} seconds"}
+    if stops:
+        # A terminal sends Ctrl-C to the agent too, so it gets a moment to end by itself.
+        if not (stops[0] == signal.SIGINT and _ends_within(process, 1)):
+            _stop(process)
+        return 128 + stops[0], {"stopped": "interrupted", "error": None}
+    if (code := process.returncode) < 0:
+        return 128 - code, {
+            "stopped": "crashed",
+            "error": f"killed by signal {-code} ({signal.strsignal(-code)})",
+        }
+    return code, {
+        "stopped": "crashed" if code else "finished",
+        "error": f"exit status {code}" if code else None,
+    }
+
+
+def _ends_within(process: subprocess.Popen[bytes], seconds: float) -> bool:
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(seconds)
+    return process.returncode is not None
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    process.terminate()
+    if not _ends_within(process, GRACE_SECONDS):
+        process.kill()
+        process.wait()
+
+
+def journal_in(answer: bytes) -> Json | None:
+    """The `journal` of an advisor's answer, if that is a JSON object with one, bare or within other text."""
+    with suppress(Refusal):
+        said = load_object(answer[answer.find(b"{") : answer.rfind(b"}") + 1])
+        if said.get("journal") is not None:
+            return {"journal": said["journal"]}
+    return None

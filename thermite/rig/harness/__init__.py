@@ -1,0 +1,1 @@
+"""Keeps the ledger, the runs and their folders. It never calls control."""

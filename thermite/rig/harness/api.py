@@ -1,0 +1,109 @@
+"""The harness over HTTP: tokens, limits and errors."""
+
+import hmac
+import json
+import sqlite3
+from collections.abc import Callable
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
+
+from kb.protocol.errors import Refusal, TooLarge
+from kb.protocol.wire import MAX_BODY_BYTES
+from thermite.rig.harness import routes, shifts
+from thermite.rig.harness.harness import Harness
+from thermite.rig.harness.ledger import Json
+from thermite.rig.harness.mcp_server import mcp_manager
+from thermite.rig.harness.runs import Writer
+from thermite.rig.harness_client import harness_token
+
+MAX_AGENT_BODY_BYTES = 8 * 2**20
+
+
+def _json(answer: Json, status: int = 200) -> Response:
+    # Escaped, since a signed command is passed on as it came, lone surrogates included.
+    return Response(json.dumps(answer), status, media_type="application/json")
+
+
+def _unauthorized() -> Refusal:
+    return Refusal("unauthorized", status=401)
+
+
+def _token(request: Request) -> str:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
+async def _agent(harness: Harness, request: Request) -> Writer:
+    if writer := await run_in_threadpool(shifts.writer_with, harness.ledger, _token(request)):
+        return writer
+    raise _unauthorized()
+
+
+async def _body(request: Request, *, limit: int) -> bytes:
+    too_large = TooLarge(f"the body is larger than {limit // 2**20} MiB")
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise too_large
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > limit:
+            raise too_large
+    return bytes(body)
+
+
+async def _as_error(_: Request, error: Exception) -> Response:
+    if isinstance(error, Refusal):
+        return _json(error.as_json(), error.status)
+    if isinstance(error, HTTPException):
+        return _json({"error": error.detail.lower()}, error.status_code)
+    return _json({"error": f"the harness failed: {error}"}, 500)
+
+
+class _Mcp:
+    def __init__(self, harness: Harness) -> None:
+        self._harness = harness
+        self.manager = mcp_manager(harness, max_body_bytes=MAX_AGENT_BODY_BYTES)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        scope["writer"] = await _agent(self._harness, Request(scope))
+        await self.manager.handle_request(scope, receive, send)
+
+
+def create_app(harness: Harness) -> Starlette:
+    supervisors_token = harness_token(harness.settings).encode()
+
+    def route(address: str, action: Callable[[routes.Call], Json], *, for_agents: bool) -> Route:
+        async def endpoint(request: Request) -> Response:
+            writer = await _agent(harness, request) if for_agents else None
+            if not (writer or hmac.compare_digest(_token(request).encode(), supervisors_token)):
+                raise _unauthorized()
+            body = await _body(request, limit=MAX_AGENT_BODY_BYTES if for_agents else MAX_BODY_BYTES)
+            params = {**request.query_params, **request.path_params}
+            call = routes.Call(harness, params, body, request.headers.get("idempotency-key"), writer)
+            return _json(await run_in_threadpool(action, call))
+
+        method, path = address.split()
+        return Route(path, endpoint, methods=[method])
+
+    async def health(_: Request) -> Response:
+        return _json({"ok": True})
+
+    mcp = _Mcp(harness)
+    return Starlette(
+        routes=[
+            Route("/v1/health", health),
+            Route("/mcp", mcp),
+            *(route(*entry, for_agents=True) for entry in routes.FOR_AGENTS.items()),
+            *(route(*entry, for_agents=False) for entry in routes.FOR_THE_SUPERVISOR.items()),
+        ],
+        exception_handlers=dict.fromkeys(
+            (Refusal, HTTPException, OSError, sqlite3.Error, Exception), _as_error
+        ),
+        lifespan=lambda _: mcp.manager.run(),
+    )

@@ -1,0 +1,40 @@
+"""Opens the harness's SQLite files."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from kb.protocol.errors import Refusal
+
+
+def connect(path: Path, *, schema: str, version: int) -> sqlite3.Connection:
+    """A connection whose commits survive a power cut. Its owner keeps threads apart with a lock."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    db = sqlite3.connect(path, isolation_level=None, check_same_thread=False, timeout=30)
+    db.row_factory = sqlite3.Row
+    db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")
+    [found] = db.execute("PRAGMA user_version").fetchone()
+    if found == 0:
+        db.executescript(f"BEGIN; {schema}; PRAGMA user_version = {version}; COMMIT")
+    elif found != version:
+        db.close()
+        raise Refusal(f"{path} has format {found}, and this release reads format {version}: upgrade Thermite")
+    return db
+
+
+@contextmanager
+def transaction(db: sqlite3.Connection) -> Iterator[None]:
+    """All or nothing. Inside another transaction, a failure undoes only this part."""
+    outermost = not db.in_transaction
+    db.execute("BEGIN IMMEDIATE" if outermost else "SAVEPOINT part")
+    try:
+        yield
+        db.execute("COMMIT" if outermost else "RELEASE part")
+    except BaseException:
+        if outermost:
+            db.rollback()
+        elif db.in_transaction:
+            db.execute("ROLLBACK TO part")
+            db.execute("RELEASE part")
+        raise

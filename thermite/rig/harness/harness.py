@@ -1,0 +1,140 @@
+"""The harness: one ledger, and a research folder for each of its runs."""
+
+import logging
+import shutil
+import threading
+import time
+from collections.abc import Callable
+
+from kb.protocol.errors import Conflict
+from kb.protocol.text import storable
+from kb.protocol.wire import checked
+from thermite.rig import leases
+from thermite.rig.enrolment import Identity
+from thermite.rig.feed import Part, sort_out, well_formed
+from thermite.rig.harness import shifts
+from thermite.rig.harness.commands import apply_command
+from thermite.rig.harness.ledger import Json, Ledger
+from thermite.rig.harness.read_only import remove
+from thermite.rig.harness.research_folder import ResearchFolder
+from thermite.rig.harness.runs import all_runs, get_run
+from thermite.rig.harness.servers import Servers
+from thermite.rig.log import log, log_unknown_kind
+from thermite.rig.settings import Settings
+
+# How long a new run's first brief waits for word from the supervisor before it goes without past research.
+SETTLING_SECONDS = 20
+
+
+class Harness:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.rig = Identity.of(settings).rig
+        self.ledger = Ledger(settings.state / "ledger.sqlite3")
+        self.servers = Servers(settings.state / "mcp-servers.json")
+        self._folders: dict[str, ResearchFolder] = {}
+        self._folders_lock = threading.Lock()
+        self._settling: dict[str, float] = {}
+        self._unknown_kinds: set[str] = set()
+
+    def folder(self, name: str) -> ResearchFolder:
+        run = get_run(self.ledger, name)
+        with self._folders_lock:
+            if name not in self._folders:
+                self._folders[name] = ResearchFolder(self.settings, self.ledger, rig=self.rig, run=run)
+            return self._folders[name]
+
+    def write(self, run: str, change: Callable[[], Json], *, key: str | None) -> Json:
+        """Commit `change` to the ledger, once for each `key`, and show it in the run's folder."""
+        folder = self.folder(run)
+        answer = self.ledger.once(key, change)
+        try:
+            folder.refresh()
+        except OSError as error:  # the record is safe, so its writer must not hear that it failed
+            log("research folder not written", level=logging.ERROR, run=run, error=str(error))
+        return answer
+
+    def apply(self, command: Json) -> Json:
+        identity = Identity.of(self.settings)  # joining again may pin a new key while the harness runs
+        with self.ledger.transaction():
+            before = {run.name for run in all_runs(self.ledger)}
+            result = apply_command(self.ledger, identity=identity, command=command)
+            for run in {run.name for run in all_runs(self.ledger)} - before:
+                self._settling[run] = time.monotonic() + SETTLING_SECONDS
+        return result
+
+    def is_settling(self, run: str) -> bool:
+        """Whether the run is new and its first sync is still to come."""
+        return self._settling.get(run, 0) > time.monotonic()
+
+    def settle(self, run: str) -> None:
+        self._settling.pop(run, None)
+        self.folder(run).mend()
+
+    def receive(self, run: str, part: Part) -> Json:
+        """Take in one part of a page of past research."""
+        if (status := get_run(self.ledger, run).status) != "running":
+            raise Conflict(f"run {run} is {status}", code="not_running")
+        folder = self.folder(run)
+        known, unknown = sort_out(part.items)
+        for kind in unknown.keys() - self._unknown_kinds:
+            self._unknown_kinds.add(kind)
+            log_unknown_kind(kind, unknown[kind])
+        folder.knowledge.receive(well_formed(known, folders=part.folders), folders=part.folders)
+        folder.refresh()
+        if run in self._settling:
+            self._settling[run] = time.monotonic() + SETTLING_SECONDS
+        return {"items": len(known), "left_out": unknown.total()}
+
+    def end_shift(self, lease: str, ending: shifts.Ending) -> Json:
+        """End the token, and the trial if it is one's. Asked again, it gives the same answer."""
+
+        def end() -> Json:
+            writer = shifts.holder_of(self.ledger, lease)
+            self.ledger.sql("DELETE FROM passes WHERE lease = ?", lease)
+            if writer is None or writer.trial is None:
+                return {}
+            return shifts.end_trial(self.ledger, writer, ending, folder=self.settings.research(writer.run))
+
+        return self.ledger.once(f"end {lease}", end)
+
+    def end_abandoned_shifts(self) -> None:
+        for [lease] in self.ledger.sql("SELECT lease FROM passes"):
+            if (word := leases.last_word(self.settings.leases / lease)) is not None:
+                self.end_shift(lease, checked(shifts.Ending, storable(word)))
+                (self.settings.leases / lease).unlink(missing_ok=True)
+
+    def tidy(self) -> bool:
+        """One round of background work. True when more is waiting."""
+        self.end_abandoned_shifts()
+        more = False
+        for run in all_runs(self.ledger):
+            if run.status != "closed":
+                folder = self.folder(run.name)
+                folder.mend()
+                more |= folder.knowledge.index_when_quiet()
+        return more
+
+    def reset(self) -> Json:
+        """Start a new, empty ledger. The old one and the runs' folders are moved aside, not deleted."""
+        old = self.ledger.id
+        retired = self.settings.state / "retired"
+        retired.mkdir(exist_ok=True)
+        self.ledger.start_anew(archive=retired / f"{old}.sqlite3")
+        self._close_folders()
+        remove(self.settings.state / "knowledge")
+        if (research := self.settings.scratch / "research").exists():
+            for folder in research.iterdir():
+                remove(folder / "knowledge")
+            (self.settings.scratch / "retired").mkdir(exist_ok=True)
+            shutil.move(research, self.settings.scratch / "retired" / old)
+        return {"ledger_id": self.ledger.id, "retired": str(retired / f"{old}.sqlite3")}
+
+    def _close_folders(self) -> None:
+        with self._folders_lock:
+            while self._folders:
+                self._folders.popitem()[1].knowledge.close()
+
+    def close(self) -> None:
+        self._close_folders()
+        self.ledger.close()

@@ -1,0 +1,184 @@
+"""What agents, the judge and the advisors may send. These models are also the tools' schemas."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, model_validator
+
+from kb.protocol import commands, events
+from kb.protocol.names import AboutType, Kind, NoteKind, RunStatus
+from kb.protocol.search import MAX_QUERY
+
+MAX_NOTE = 2000
+MAX_TEXT = 4000
+MAX_SOURCE_TEXT = 1_000_000
+MAX_REPORT = 200_000
+
+Id = Annotated[str, Field(min_length=1, max_length=200)]
+# A writer may name a new record itself, such as an attempt after its commit.
+NewId = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9._-]{0,63}$")]
+Text = Annotated[str, Field(min_length=1, max_length=MAX_TEXT)]
+Ids = Annotated[list[Id], Field(max_length=100)]
+Count = Annotated[int, Field(ge=0, le=10**12)]
+
+# The harness works these out itself, whatever a record says.
+_NOT_THE_WRITERS = frozenset({"by", "lane", "trial", "run", "at", "verified", "supported"})
+
+
+class Input(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", str_strip_whitespace=True, coerce_numbers_to_str=True, allow_inf_nan=False
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _leave_out_what_is_not_the_writers(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            raise ValueError("must be an object")
+        return {
+            name: value
+            for name, value in data.items()
+            if value is not None and (name in cls.model_fields or name not in _NOT_THE_WRITERS)
+        }
+
+
+class About(Input):
+    type: AboutType
+    id: Id
+
+
+class Note(Input):
+    model_config = ConfigDict(extra="ignore")
+
+    kind: NoteKind
+    text: str = Field(min_length=1, max_length=MAX_NOTE)
+    about: About | None = Field(None, description="A record of this run. The run itself when left out")
+
+
+class Journal(Input):
+    """A planner's or an advisor's whole answer may be sent: only its notes are read."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    journal: Any
+
+
+class ResearchNote(Input):
+    text: Text
+    sources: Ids = Field([], description="Ids of the sources that it relies on")
+
+
+class Proposal(Input):
+    title: str = Field(min_length=1, max_length=commands.MAX_QUEUED_TITLE, description="What to try")
+    details: str | None = Field(None, max_length=commands.MAX_QUEUED_DETAILS)
+    why: str | None = Field(None, max_length=commands.MAX_QUEUED_WHY)
+    family: str | None = Field(None, max_length=commands.MAX_QUEUED_FAMILY, description="Its direction")
+
+
+class Experiment(Proposal):
+    id: NewId | None = None
+    state: Literal["queued", "proposed"] = "queued"
+
+
+class Queueing(Input):
+    id: Id
+
+
+class Dropping(Input):
+    id: Id
+    why: str = Field(min_length=1, max_length=MAX_NOTE)
+
+
+class Finishing(Input):
+    id: Id
+    result: Id
+    attempt: Id | None = None
+
+
+class Attempt(Input):
+    hypothesis: Text = Field(description="What you changed, and why it should help")
+    claim: Text | None = Field(None, description="The effect that you expect or measured")
+    known_flaws: list[Text] | None = Field(None, max_length=50)
+    id: NewId | None = Field(None, validation_alias=AliasChoices("id", "attempt"))
+
+
+class Verdict(Input):
+    attempt: Id = Field(validation_alias=AliasChoices("attempt", "subject"))
+    verdict: Id
+    delta: Annotated[float, Field(strict=True)] | None = None
+    metric: events.Metric | None = None
+    reason: Text | None = None
+    self_reported: bool | None = None
+
+
+class Promotion(Input):
+    attempt: Id
+    seq: Count | None = None
+
+
+class Source(Input):
+    url: str = Field(min_length=1, max_length=2000)
+    title: str | None = Field(None, max_length=1000)
+    text: str | None = Field(None, max_length=MAX_SOURCE_TEXT, description="The text that you read")
+    domain: Id | None = None
+    id: NewId | None = Field(None, validation_alias=AliasChoices("id", "source"))
+
+
+class Claim(Input):
+    text: Text
+    source: Id | None = Field(None, description="The id of the source that says so")
+    quote: Text | None = Field(None, description="The source's own words")
+    question: Count | None = Field(None, description="The number of the campaign question that it answers")
+    id: NewId | None = Field(None, validation_alias=AliasChoices("id", "claim"))
+
+
+class Hypothesis(Input):
+    text: Text
+    supporting: Ids = Field([], description="Ids of the claims that it rests on")
+    id: NewId | None = Field(None, validation_alias=AliasChoices("id", "hypothesis"))
+
+
+class Finding(Input):
+    statement: Text
+    claims: Ids = Field([], description="Ids of the claims that support it")
+    summary: Text | None = None
+    why: Text | None = Field(None, description="Why it matters")
+    id: NewId | None = Field(None, validation_alias=AliasChoices("id", "finding"))
+
+
+class Report(Input):
+    report: str = Field(min_length=1, max_length=MAX_REPORT)
+
+
+class Message(Input):
+    text: Text
+
+
+class StatusChange(Input):
+    status: RunStatus
+    reason: Text | None = None
+
+
+class Usage(Input):
+    turns: Count = 0
+    tokens_in: Count = 0
+    tokens_out: Count = 0
+
+
+class Search(Input):
+    query: str = Field(
+        "",
+        max_length=MAX_QUERY,
+        description="Every word of 2 or more characters, up to the first 8, must be in the item's title or "
+        "text, ignoring case. Empty: the newest items",
+    )
+    kinds: list[Kind] = Field([], description="Every kind when left out")
+    limit: int = Field(10, ge=1, le=50)
+    mode: Literal["words", "ranked"] = Field(
+        "words",
+        description="ranked: any word may match, and the best match comes first. Use it for a sentence",
+    )
+
+
+class Idea(Input):
+    idea: Text = Field(description="What you think of trying, in words")
+    limit: int = Field(10, ge=1, le=50)

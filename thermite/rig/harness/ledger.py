@@ -1,0 +1,198 @@
+"""The rig's record: numbered events, the items that they give, and the tables that steer its runs."""
+
+import json
+import sqlite3
+import threading
+import time
+import uuid
+from collections.abc import Callable, Collection, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from kb.protocol.events import Event, parse_event
+from kb.protocol.items import Filing, Item, read, wanted_by
+from kb.protocol.text import storable
+from kb.protocol.times import now_stamp
+from thermite.rig.harness.database import connect, transaction
+
+Json = dict[str, Any]
+
+VERSION = 1
+SCHEMA = """
+CREATE TABLE ledger (id TEXT NOT NULL, exported_through INTEGER NOT NULL DEFAULT 0);
+CREATE TABLE events (
+    id INTEGER PRIMARY KEY, run TEXT NOT NULL, kind TEXT NOT NULL, actor TEXT NOT NULL, data TEXT NOT NULL
+);
+CREATE INDEX events_by_kind ON events (run, kind, id);
+CREATE TABLE items (
+    run TEXT, kind TEXT, ref TEXT, link TEXT, changed INTEGER NOT NULL, data TEXT NOT NULL,
+    PRIMARY KEY (run, kind, ref)
+);
+CREATE INDEX items_by_link ON items (run, link) WHERE link IS NOT NULL;
+CREATE INDEX items_by_change ON items (run, changed);
+CREATE TABLE runs (
+    name TEXT PRIMARY KEY, campaign TEXT NOT NULL, mode TEXT NOT NULL, agents INTEGER NOT NULL, goal TEXT,
+    direction TEXT, status TEXT NOT NULL, status_event INTEGER NOT NULL, briefing TEXT NOT NULL
+);
+CREATE TABLE counters (run TEXT, name TEXT, last INTEGER NOT NULL, PRIMARY KEY (run, name));
+CREATE TABLE queue (position INTEGER PRIMARY KEY, run TEXT, id TEXT, state TEXT NOT NULL, UNIQUE (run, id));
+CREATE TABLE trials (
+    run TEXT, id TEXT, lane TEXT NOT NULL, round INTEGER NOT NULL, experiment TEXT, attempt TEXT,
+    usage TEXT NOT NULL DEFAULT '{}', PRIMARY KEY (run, id)
+);
+CREATE TABLE passes (
+    lease TEXT PRIMARY KEY, token TEXT NOT NULL UNIQUE, run TEXT NOT NULL, name TEXT NOT NULL,
+    role TEXT NOT NULL, runtime TEXT NOT NULL, trial TEXT
+);
+CREATE TABLE sources (run TEXT, id TEXT, text TEXT NOT NULL, PRIMARY KEY (run, id));
+CREATE TABLE documents (run TEXT, lane TEXT, path TEXT, text TEXT NOT NULL, PRIMARY KEY (run, lane, path));
+CREATE TABLE answers (key TEXT PRIMARY KEY, at REAL NOT NULL, answer TEXT NOT NULL);
+CREATE INDEX answers_by_age ON answers (at);
+CREATE TABLE commands (id TEXT PRIMARY KEY, result TEXT NOT NULL);
+CREATE TABLE exports (name TEXT PRIMARY KEY, committed INTEGER NOT NULL DEFAULT 0);
+INSERT INTO ledger (id) VALUES (lower(hex(randomblob(16))))
+"""
+# A command applies once and an export waits for its commit, whichever ledger is current.
+_OUTLIVE_A_RESET = ("ledger", "commands", "exports")
+_ANSWERS_KEPT_SECONDS = 24 * 3600
+_PAGE = 500
+_ITEM = TypeAdapter(Item)
+
+
+class Ledger:
+    def __init__(self, path: Path) -> None:
+        self._db = connect(path, schema=SCHEMA, version=VERSION)
+        self._lock = threading.RLock()
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with self._lock, transaction(self._db):
+            yield
+
+    def sql(self, statement: str, *values: Any) -> list[sqlite3.Row]:
+        with self._lock:
+            return self._db.execute(statement, values).fetchall()
+
+    def value(self, statement: str, *values: Any) -> Any:
+        rows = self.sql(statement, *values)
+        return rows[0][0] if rows else None
+
+    @property
+    def id(self) -> str:
+        return self.value("SELECT id FROM ledger")
+
+    @property
+    def latest(self) -> int:
+        return self.value("SELECT coalesce(max(id), 0) FROM events")
+
+    def append(self, kind: str, body: Json, *, run: str, actor: str, subject: str | None = None) -> int:
+        """Record an event and return its id. One that control could not read is refused."""
+        with self.transaction():
+            raw: Json = {
+                "id": self.latest + 1,
+                "at": now_stamp(),
+                "actor": actor,
+                "kind": kind,
+                "subject": subject or run,
+                "body": {name: value for name, value in body.items() if value is not None},
+            }
+            event = parse_event(storable(raw))
+            row = (raw["id"], run, kind, storable(actor), json.dumps(raw))
+            self.sql("INSERT INTO events VALUES (?, ?, ?, ?, ?)", *row)
+            if event:
+                self._fold(event, run)
+            return raw["id"]
+
+    def _fold(self, event: Event, run: str) -> None:
+        wanted = wanted_by([event])
+        known = [item for key in wanted.keys if (item := self.item(*key))]
+        for _, link in wanted.links:
+            known += self._items("run = ? AND link = ?", run, link)
+        filing = Filing(self.value("SELECT campaign FROM runs WHERE name = ?", run), since=0)
+        for item in read([event], filings={run: filing}, known=known):
+            row = (*item.key, item.link, event.id, _ITEM.dump_json(item).decode())
+            self.sql("INSERT OR REPLACE INTO items VALUES (?, ?, ?, ?, ?, ?)", *row)
+
+    def once(self, key: str | None, write: Callable[[], Json]) -> Json:
+        """The answer of `write`. A caller that never heard it sends the same key, and nothing is doubled."""
+        with self.transaction():
+            if key and (earlier := self.value("SELECT answer FROM answers WHERE key = ?", key)):
+                return json.loads(earlier)
+            answer = write()
+            if key:
+                self.sql("DELETE FROM answers WHERE at < ?", time.time() - _ANSWERS_KEPT_SECONDS)
+                self.sql("INSERT INTO answers VALUES (?, ?, ?)", key, time.time(), json.dumps(answer))
+            return answer
+
+    def next_number(self, run: str, name: str) -> int:
+        return self.value(
+            "INSERT INTO counters VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET last = last + 1 RETURNING last",
+            run,
+            name,
+        )
+
+    def last_number(self, run: str, name: str) -> int:
+        return self.value("SELECT last FROM counters WHERE run = ? AND name = ?", run, name) or 0
+
+    def page(self, *, after: int, limit: int = 1000, size: int = 4 * 2**20) -> list[Json]:
+        """The events after `after`: at most `limit`, and ending with the one that passes `size` bytes."""
+        events = []
+        query = "SELECT data FROM events WHERE id > ? ORDER BY id LIMIT ?"
+        with self._lock, closing(self._db.execute(query, (after, limit))) as rows:
+            for [data] in rows:
+                events.append(json.loads(data))
+                if (size := size - len(data)) <= 0:
+                    break
+        return events
+
+    def events(self, *, after: int = 0) -> Iterator[Json]:
+        while page := self.page(after=after):
+            yield from page
+            after = page[-1]["id"]
+
+    def newest_events(
+        self, run: str, kind: str, *, limit: int, where: str = "1", values: Collection[Any] = ()
+    ) -> list[Json]:
+        """The run's last `limit` events of a kind that meet `where`, oldest first."""
+        query = f"SELECT data FROM events WHERE run = ? AND kind = ? AND {where} ORDER BY id DESC LIMIT ?"
+        return [json.loads(data) for [data] in reversed(self.sql(query, run, kind, *values, limit))]
+
+    def item(self, run: str, kind: str, ref: str) -> Item | None:
+        found = self._items("run = ? AND kind = ? AND ref = ?", run, kind, ref)
+        return found[0] if found else None
+
+    def newest_items(self, run: str, kind: str, *, limit: int) -> list[Item]:
+        return self._items("run = ? AND kind = ? ORDER BY changed DESC LIMIT ?", run, kind, limit)[::-1]
+
+    def changed_items(self, run: str, *, after: int = 0) -> Iterator[Item]:
+        """The run's items that an event after `after` added or changed, oldest change first."""
+        place: tuple[int, int] = (after, 2**62)
+        query = (
+            "SELECT changed, rowid, data FROM items WHERE run = ? AND (changed, rowid) > (?, ?) "
+            "ORDER BY changed, rowid LIMIT ?"
+        )
+        while rows := self.sql(query, run, *place, _PAGE):
+            yield from (_ITEM.validate_json(row["data"]) for row in rows)
+            place = (rows[-1][0], rows[-1][1])
+
+    def _items(self, where: str, *values: Any) -> list[Item]:
+        rows = self.sql(f"SELECT data FROM items WHERE {where}", *values)
+        return [_ITEM.validate_json(data) for [data] in rows]
+
+    def start_anew(self, *, archive: Path) -> None:
+        """Copy this ledger to `archive`, then empty it under a new id."""
+        with self._lock:
+            with closing(sqlite3.connect(archive)) as copy:
+                self._db.backup(copy)
+            with self.transaction():
+                for [table] in self.sql("SELECT name FROM sqlite_master WHERE type = 'table'"):
+                    if table not in _OUTLIVE_A_RESET:
+                        self.sql(f"DELETE FROM {table}")
+                self.sql("UPDATE ledger SET id = ?, exported_through = 0", uuid.uuid4().hex)
+
+    def close(self) -> None:
+        with self._lock:
+            self._db.close()

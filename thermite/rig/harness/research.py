@@ -1,0 +1,95 @@
+"""Sources, and the claims, notes, hypotheses and findings that rest on them."""
+
+import unicodedata
+from urllib.parse import urlsplit
+
+from kb.protocol.errors import Refusal
+from kb.protocol.items import MAX_BODY
+from kb.protocol.text import cut, one_line
+from thermite.rig.harness import inputs
+from thermite.rig.harness.ledger import Json, Ledger
+from thermite.rig.harness.references import existing, new_id
+from thermite.rig.harness.runs import Writer
+
+_PLAIN_MARKS = str.maketrans("‘’“”‐–—", "''\"\"---")
+
+
+def add_source(ledger: Ledger, writer: Writer, given: inputs.Source) -> Json:
+    try:
+        domain = given.domain or urlsplit(given.url).hostname
+    except ValueError as error:
+        raise Refusal(f"url: {error}") from None
+    ref = new_id(ledger, writer.run, "source", given.id)
+    # The event carries what an item can show. Quotes are checked against all of the text.
+    text = given.text and cut(given.text, MAX_BODY)
+    body = {"source": ref, "url": given.url, "domain": domain, "title": given.title, "text": text}
+    ledger.append("source_fetched", body, run=writer.run, actor=writer.name)
+    ledger.sql("INSERT INTO sources VALUES (?, ?, ?)", writer.run, ref, given.text or "")
+    return {"id": ref}
+
+
+def source_text(ledger: Ledger, run: str, source: str) -> str:
+    return ledger.value("SELECT text FROM sources WHERE run = ? AND id = ?", run, source)
+
+
+def add_claim(ledger: Ledger, writer: Writer, given: inputs.Claim) -> Json:
+    doubt: str | None = "it needs a source and a quote from it"
+    if given.source:
+        existing(ledger, writer.run, "source", given.source, field="source")
+        if quote := _plain(given.quote or ""):
+            found = quote in _plain(source_text(ledger, writer.run, given.source))
+            doubt = None if found else f"its quote is not in the text of source {given.source}"
+    ref = new_id(ledger, writer.run, "claim", given.id)
+    body = {"claim": ref, **given.model_dump(exclude={"id"}), "verified": doubt is None}
+    ledger.append("claim_added", body, run=writer.run, actor=writer.name)
+    return {
+        "id": ref,
+        "verified": doubt is None,
+        **({"warning": f"kept as a draft: {doubt}"} if doubt else {}),
+    }
+
+
+def _plain(text: str) -> str:
+    """A quote still matches when it was wrapped or typeset in another way."""
+    return one_line(unicodedata.normalize("NFC", text).translate(_PLAIN_MARKS))
+
+
+def add_research_note(ledger: Ledger, writer: Writer, given: inputs.ResearchNote) -> Json:
+    sources = [existing(ledger, writer.run, "source", ref, field="sources") for ref in given.sources]
+    number = ledger.next_number(writer.run, "research_note")
+    body = {
+        "note": number,
+        "by": writer.name if writer.trial else "research",
+        **given.model_dump(),
+        "url": sources[0].url if sources else None,
+        "trial": writer.trial,
+    }
+    ledger.append("research_note", body, run=writer.run, actor=writer.name)
+    return {"id": f"rn-{number}"}
+
+
+def add_hypothesis(ledger: Ledger, writer: Writer, given: inputs.Hypothesis) -> Json:
+    supporting = _verified(ledger, writer.run, given.supporting, field="supporting")
+    ref = new_id(ledger, writer.run, "hypothesis", given.id)
+    body = {"hypothesis": ref, "lane": writer.name, "text": given.text, "supporting": supporting}
+    ledger.append("hypothesis_added", body, run=writer.run, actor=writer.name)
+    return {"id": ref, "supporting": supporting}
+
+
+def add_finding(ledger: Ledger, writer: Writer, given: inputs.Finding) -> Json:
+    claims = len(set(given.claims))
+    supported = 0 < claims == len(_verified(ledger, writer.run, given.claims, field="claims"))
+    ref = new_id(ledger, writer.run, "finding", given.id)
+    body = {"finding": ref, **given.model_dump(exclude={"id"}), "claims": claims, "supported": supported}
+    ledger.append("finding_added", body, run=writer.run, actor=writer.name)
+    return {"id": ref, "supported": supported}
+
+
+def _verified(ledger: Ledger, run: str, claims: list[str], *, field: str) -> list[str]:
+    found = [existing(ledger, run, "claim", ref, field=field) for ref in dict.fromkeys(claims)]
+    return [claim.ref for claim in found if claim.sub == "verified"]
+
+
+def write_report(ledger: Ledger, writer: Writer, given: inputs.Report, *, kind: str) -> Json:
+    ledger.append(kind, given.model_dump(), run=writer.run, actor=writer.name)
+    return {"id": kind.removeprefix("research_")}

@@ -1,0 +1,77 @@
+"""A rig's settings, from the environment."""
+
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from kb.protocol.errors import Refusal
+from thermite.home import data_home
+
+
+@dataclass(frozen=True)
+class Settings:
+    home: Path  # the supervisor's
+    state: Path  # the harness's
+    scratch: Path
+    advisors_file: Path
+    host: str
+    port: int
+    poll_seconds: float
+    sync_seconds: float
+    export_seconds: float
+    control_url: str | None
+    results_remote: str | None
+
+    @classmethod
+    def from_environment(cls, environ: Mapping[str, str] = os.environ) -> Self:
+        def path(name: str, default: Path) -> Path:
+            return Path(environ.get(name) or default).expanduser().absolute()
+
+        def seconds(name: str, default: float, *, least: float = 0) -> float:
+            try:
+                value = float(environ.get(name) or default)
+            except ValueError:
+                value = math.nan
+            if not least <= value <= 10**7:
+                raise Refusal(f"{name}: must be a number of seconds from {least}")
+            return value
+
+        root = path("THERMITE_RIG_DIR", data_home() / "rig")
+        host, _, port = (environ.get("THERMITE_HARNESS_LISTEN") or "127.0.0.1:8801").rpartition(":")
+        if not (port.isdecimal() and int(port) < 2**16):
+            raise Refusal("THERMITE_HARNESS_LISTEN: must be a host and a port, such as 127.0.0.1:8801")
+        return cls(
+            home=path("THERMITE_SUPERVISOR_HOME", root / "supervisor"),
+            state=path("THERMITE_STATE_DIR", root / "state"),
+            scratch=path("THERMITE_SCRATCH_DIR", root / "scratch"),
+            advisors_file=path("THERMITE_ADVISORS_FILE", root / "advisors.yaml"),
+            host=host.strip("[]") or "127.0.0.1",
+            port=int(port),
+            poll_seconds=seconds("THERMITE_POLL_SECONDS", 5, least=0.01),
+            sync_seconds=seconds("THERMITE_KB_SYNC_SECONDS", 180),
+            export_seconds=seconds("THERMITE_EXPORT_SECONDS", 600),
+            control_url=environ.get("CONTROL_URL") or None,
+            results_remote=environ.get("THERMITE_RESULTS_REMOTE") or None,
+        )
+
+    @property
+    def harness_token_file(self) -> Path:
+        return self.state / "harness-token"
+
+    @property
+    def harness_url_file(self) -> Path:
+        return self.state / "harness-url"
+
+    @property
+    def harness_lock_file(self) -> Path:
+        return self.state / "harness.lock"
+
+    @property
+    def leases(self) -> Path:
+        return self.state / "leases"
+
+    def research(self, run: str) -> Path:
+        return self.scratch / "research" / run

@@ -1,0 +1,69 @@
+"""Sends the ledger's events to control, in signed pages."""
+
+import json
+from typing import NamedTuple
+
+from filelock import FileLock
+
+from kb.protocol.errors import Conflict, Refusal
+from kb.protocol.reports import signed_report
+from thermite.rig.state_files import StateFile
+from thermite.rig.supervisor.links import Links
+
+STATE_FILE = "report-state.json"
+
+
+class ReportState(StateFile):
+    ledger_id: str = ""
+    cursor: int = 0  # control has every event through this one
+
+
+class Reported(NamedTuple):
+    events: int
+    resent: bool  # control had lost events, as after a restore from an older backup
+
+
+def report(links: Links) -> Reported:
+    """Send what control lacks. With nothing new an empty report goes, which shows that the rig is alive."""
+    path = links.settings.home / STATE_FILE
+    with FileLock(path.with_suffix(".lock")):
+        state = ReportState.load(path) or ReportState()
+        sent, resent = 0, False
+        while True:
+            page = links.harness.get("/v1/events", ledger=state.ledger_id, after=state.cursor)
+            cursor, events = page["cursor"], page["events"]
+            signed = signed_report(
+                signer=links.signer,
+                rig=links.rig,
+                ledger_id=page["ledger_id"],
+                cursor=cursor,
+                events=events,
+                latest_event=page["latest"],
+            )
+            try:
+                links.control.request(
+                    "POST",
+                    f"/v1/rigs/{links.rig}/ingest",
+                    content=json.dumps(signed).encode(),
+                    headers={"Content-Type": "application/json"},
+                )
+                reached, done = signed["next"], signed["next"] >= page["latest"]
+                sent += len(events)
+            except Refusal as refusal:
+                reached, done, resent = _expected(refusal, cursor=cursor, latest=page["latest"]), False, True
+            if (page["ledger_id"], reached) != (state.ledger_id, state.cursor):
+                state = ReportState(ledger_id=page["ledger_id"], cursor=reached)
+                state.save(path)
+            if done:
+                return Reported(sent, resent)
+
+
+def _expected(refusal: Refusal, *, cursor: int, latest: int) -> int:
+    expected = refusal.extra.get("expected_cursor")
+    if not isinstance(expected, int) or expected == cursor:
+        raise refusal
+    if expected > latest:
+        raise Conflict(
+            f"control has {expected} events of a ledger that holds {latest}: run `thermite rig reset`"
+        )
+    return expected
