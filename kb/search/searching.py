@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Literal
+from functools import cached_property, partial
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -58,28 +58,38 @@ class Hit:
 
 @dataclass(frozen=True)
 class Results:
-    hits: list[Hit]
+    """One page of matches. Their items are loaded when asked for, as `hits` or `as_json()`."""
+
+    scores: dict[int, float | None]  # by item id, in order
+    marker: Marker = field(repr=False)
     more: bool
     # With `facets=True`: every match, and the matches by folder, run, kind and outcome, commonest first.
     total: int | None
     facets: dict[str, dict[str, int]]
     notice: str | None  # why a ranked search went by words alone, the first time that one does
 
+    @cached_property
+    def hits(self) -> list[Hit]:
+        return [Hit(item, self.scores[item.pk], self.marker) for item in load_items(list(self.scores))]
+
+    def as_json(self) -> list[dict[str, Any]]:
+        """The items as on the wire, each ranked one with its score and its marked excerpt."""
+        items = {item["id"]: item for item in Item.objects.filter(pk__in=list(self.scores)).as_json()}
+        if self.marker.ranked:
+            for pk, item in items.items():
+                excerpt = self.marker.excerpt(item["body"] or item["title"])
+                item.update(score=self.scores[pk], excerpt=excerpt.text, marks=excerpt.marks)
+        return [items[pk] for pk in self.scores if pk in items]
+
 
 def search(query: Query, *, facets: bool = False) -> Results:
     """Items with every word, newest change first, or in mode `ranked` the most relevant first."""
     ranked = query.mode == "ranked"
-    if ranked:
-        closeness = meaning.closeness(query.q)
-        found = index.ranked(
-            query.q, query.scope, limit=query.limit, offset=query.offset, count=facets, closeness=closeness
-        )
-    else:
-        found = index.every_word(query.q, query.scope, limit=query.limit, offset=query.offset, count=facets)
-    scores = dict(found.matches)
-    marker = Marker(query.q, ranked=ranked)
+    find = partial(index.ranked, closeness=meaning.closeness(query.q)) if ranked else index.every_word
+    found = find(query.q, query.scope, limit=query.limit, offset=query.offset, count=facets)
     return Results(
-        hits=[Hit(item, scores[item.pk], marker) for item in load_items(list(scores))],
+        scores=dict(found.matches),
+        marker=Marker(query.q, ranked=ranked),
         more=found.more,
         total=found.total,
         facets=found.facets,

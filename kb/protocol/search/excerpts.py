@@ -37,6 +37,7 @@ class Marker:
     """Marks what made a text match `query`: its words as typed or, when `ranked`, any form of its terms."""
 
     def __init__(self, query: str, *, ranked: bool = False) -> None:
+        self.ranked = ranked
         terms = query_terms(query) if ranked else []
         self._terms = {term for term in terms if not is_unspaced(term)}
         self._literals = set(terms) - self._terms if terms else set(query_words(query))

@@ -104,12 +104,23 @@ def test_a_sentence_finds_by_rank_what_every_word_misses_and_marks_it(speed):
 def test_a_search_takes_three_queries_however_many_hits(speed, django_assert_num_queries, mode, count):
     speed.report(*notes(*["tying"] * count))
     query = Query(q="tying", mode=mode, limit=100)
-    search(query, facets=True)
+    search(query, facets=True)  # fills the cache
 
     with django_assert_num_queries(3):
         answers = [hit.item.as_json() for hit in search(query, facets=True).hits]
 
     assert len(answers) == count
+
+
+def test_results_as_json_are_the_hits_with_an_excerpt_only_when_ranked(speed):
+    speed.report(*notes("tying", "weight tying"))
+    plain, ranked = (search(Query(q="tying", mode=mode)) for mode in ("words", "ranked"))
+
+    assert plain.as_json() == [hit.item.as_json() for hit in plain.hits]
+    assert [(item["ref"], item["excerpt"][:5], item["marks"]) for item in ranked.as_json()] == [
+        ("1", "tying", ((0, 5),)),
+        ("2", "weigh", ((7, 12),)),
+    ]
 
 
 @MODES
