@@ -61,4 +61,6 @@ class ImportView(APIView):
         fields = validated(ImportSerializer, request.data)
         upload = fields.pop("file")
         check_size(upload.size)
-        return Response(import_log(name=upload.name, content=upload.read(), actor=OWNER_API, **fields).as_json())
+        return Response(
+            import_log(name=upload.name, content=upload.read(), actor=OWNER_API, **fields).as_json()
+        )

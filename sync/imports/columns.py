@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterable
 from itertools import pairwise
 
-from kb.protocol.errors import TooLarge
 from sync.imports import directions
 from sync.imports.log import MAX_COLUMNS, Sheet, key_of, words_of
 from sync.imports.numbers import is_missing, is_number
@@ -33,7 +32,7 @@ def roles_named(names: Iterable[str]) -> int:
     """How many roles these cells name, were they a header."""
     short = [name for name in names if len(name) <= 40]
     keys = {key_of(name) for name in short}
-    roles = sum(1 for known in set(map(_role_of, keys)) if known)
+    roles = len(set(map(_role_of, keys)) - {None})
     return roles + any(len(words_of(name)) <= 3 and directions.named(name) for name in short)
 
 
@@ -48,11 +47,11 @@ class Columns:
         self._cells: dict[str, list[str]] = {}  # each column's first cells that hold something
         for record in sheet.records:
             for name, cell in record.cells.items():
-                sample = self._cells.setdefault(name, [])
-                if len(sample) < _SAMPLE and not is_missing(cell):
-                    sample.append(cell)
-            if len(self._cells) > MAX_COLUMNS:
-                raise TooLarge(f"file: line {record.line}: a log has at most {MAX_COLUMNS} columns")
+                # JSON lines may bring new keys without end. The late ones are only ever details.
+                if name in self._cells or len(self._cells) < MAX_COLUMNS:
+                    sample = self._cells.setdefault(name, [])
+                    if len(sample) < _SAMPLE and not is_missing(cell):
+                        sample.append(cell)
         self._free = list(self._cells)
         self.status = self._take(self._statuses())
         self.commit = self._take(self._named("commit") or self._mostly(_COMMIT.fullmatch))
@@ -130,6 +129,8 @@ class Columns:
             name
             for name in list(self._cells)[:1]
             if name in self._free
+            and not roles_named([name])
+            and (name == "column_1" or len(self._cells[name]) > 2)
             and self._cells[name][:1] in (["0"], ["1"])
             and all(after == str(int(before) + 1) for before, after in pairwise(self._cells[name]))
         ]

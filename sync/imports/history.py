@@ -93,23 +93,23 @@ class History:
         return known is None or (known.pending and known != mark)
 
     def numbers_for(self, marks: list[IdeaMark]) -> list[int]:
-        """Each idea's experiment: the one with the same words, or else the same name, or else a new one."""
+        """Each idea's experiment: the very same idea, or else one of the same name, or else a new one."""
         numbers: dict[int, int] = {}
         free = dict(self.ideas)
-        for part in ("words", "name"):
-            waiting: dict[str, list[int]] = {}
+
+        def pair(known_as: Callable[[IdeaMark], object], sought_as: Callable[[IdeaMark], object]) -> None:
+            waiting: dict[object, list[int]] = {}
             for number, known in reversed(free.items()):
-                waiting.setdefault(getattr(known, part), []).append(number)
+                waiting.setdefault(known_as(known), []).append(number)
             for index, mark in enumerate(marks):
-                alike = waiting.get(getattr(mark, part))
-                # No event opens an experiment again, so an idea that is taken up again is a new one.
-                if (
-                    index not in numbers
-                    and alike
-                    and (mark.state != "open" or free[alike[-1]].state == "open")
-                ):
+                if index not in numbers and (alike := waiting.get(sought_as(mark))):
                     numbers[index] = alike.pop()
                     del free[numbers[index]]
+
+        pair(lambda known: known, lambda mark: mark)
+        pair(lambda known: (known.name, known.state), lambda mark: (mark.name, mark.state))
+        # Only an open idea changes its state. No event opens an experiment again: it would be a new one.
+        pair(lambda known: (known.name, known.state), lambda mark: (mark.name, "open"))
         fresh = count(max(self.ideas, default=0) + 1)
         return [numbers.get(index) or next(fresh) for index in range(len(marks))]
 

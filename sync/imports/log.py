@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import groupby
 from typing import Literal, NamedTuple
 
 from kb.protocol.errors import Refusal, TooLarge
@@ -12,7 +13,8 @@ from kb.protocol.errors import Refusal, TooLarge
 MAX_BYTES = 16 * 2**20
 MAX_LINES = 250_000
 MAX_ROWS = 50_000
-MAX_COLUMNS = 200
+MAX_COLUMNS = 500
+MAX_LINE_LENGTH = 1_000_000
 
 Direction = Literal["lower", "higher"]
 
@@ -34,12 +36,16 @@ class Warnings:
         self._lines[message].extend(lines)
 
     def as_list(self) -> list[str]:
-        return [
-            f"line{'s' if len(lines) > 1 else ''} {', '.join(map(str, lines))}: {message}"
-            if lines
-            else message
-            for message, lines in self._lines.items()
-        ]
+        return [f"{_named(lines)}: {message}" if lines else message for message, lines in self._lines.items()]
+
+
+def _named(lines: list[int]) -> str:
+    """Such as `lines 3, 4, 20-90`."""
+    parts = []
+    for _, pairs in groupby(enumerate(lines), key=lambda pair: pair[1] - pair[0]):
+        stretch = [str(line) for _, line in pairs]
+        parts += [f"{stretch[0]}-{stretch[-1]}"] if len(stretch) > 10 else stretch
+    return f"line{'s' if len(lines) > 1 else ''} {', '.join(parts)}"
 
 
 class Metric(NamedTuple):
@@ -55,6 +61,7 @@ class Record(NamedTuple):
     cells: dict[str, str]  # by column name
     segment: int = 0
     metric: Metric | None = None  # what the log says that its `metric` cell measures
+    direction: Direction | None = None  # as the last comment above it declares
 
 
 @dataclass
@@ -70,6 +77,8 @@ class Sheet:
     def add(self, record: Record) -> None:
         if len(self.records) == MAX_ROWS:
             raise TooLarge(f"file: a log holds at most {MAX_ROWS:,} rows: split it")
+        if len(record.cells) > MAX_COLUMNS:
+            raise TooLarge(f"file: line {record.line}: a row has at most {MAX_COLUMNS} columns")
         self.records.append(record)
 
 

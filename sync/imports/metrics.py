@@ -8,13 +8,13 @@ from kb.protocol.text import cut
 from sync.imports import directions
 from sync.imports.columns import NAMES, Columns
 from sync.imports.log import Direction, Metric, Row, Sheet, Undecided, Warnings, key_of, words_of
-from sync.imports.numbers import is_missing, read_column
+from sync.imports.numbers import is_missing, is_zero, read_column
 from sync.imports.statuses import BASELINE, CRASH, KEEP, describes_failure
 
 NO_METRIC = "none"
 
 # Columns that stand beside the metric: what is worked out from it, what a run used, and its settings.
-_DERIVED = re.compile("delta|diff|change|improvement|gain|std|stddev|stderr|seed|segment|confidence")
+_DERIVED = re.compile("delta|δ|diff|change|improvement|gain|std|stddev|stderr|seed|segment|confidence")
 _INCIDENTAL = re.compile(
     "best|baseline|prev|previous|before|memory|mem|v?ram|rss|gb|params|parameters|steps?|epochs?"
     "|lr|batch|depth|layers|elapsed|duration|wall|minutes"
@@ -50,10 +50,15 @@ def measure(
     for row, record, cell, value in zip(rows, sheet.records, cells, read.values, strict=True):
         if value is None and not is_missing(cell) and row.status != CRASH:
             warnings.add(f"{cut(column, 80)} is not a number that can be compared: no measurement", row.line)
-        row.value = _measurement(row, value)
+        if value == 0 and _measured_nothing(row, [record.cells.get(name, "") for name in columns.numeric]):
+            if row.status != CRASH:
+                warnings.add("its 0 is taken as a run that measured nothing", row.line)
+        else:
+            row.value = value
         label = generic and (record.cells.get(columns.metric_name or "") or sheet.metric)
+        stated = (record.direction or sheet.direction) if own else None
         declared = record.metric if column == "metric" else None
-        groups[declared or Metric(label or column, read.unit, sheet.direction if own else None)].append(row)
+        groups[declared or Metric(label or column, read.unit, stated)].append(row)
         row.details.pop(column, None)
         if not is_missing(cell) and (row.value is not None or value is None):
             row.details = {declared.name if declared else column: cell, **row.details}
@@ -67,11 +72,12 @@ def measure(
             row.metric = settled
 
 
-def _measurement(row: Row, value: float | None) -> float | None:
-    """Loops write 0 for a run that measured nothing."""
-    if value != 0 or row.status in (KEEP, BASELINE):
-        return value
-    return None if row.status in (CRASH, None) or describes_failure(row.description) else value
+def _measured_nothing(row: Row, numbers: list[str]) -> bool:
+    """Whether a row's 0 is the one that loops write for a run that failed."""
+    if row.status in (KEEP, BASELINE):
+        return False
+    all_zero = len(numbers) > 1 and all(map(is_zero, numbers))
+    return row.status in (CRASH, None) or all_zero or describes_failure(row.description)
 
 
 def _asked_for(metric: str, sheet: Sheet, columns: Columns) -> str:

@@ -37,6 +37,10 @@ def is_number(cell: str) -> bool:
     return _match(cell) is not None
 
 
+def is_zero(cell: str) -> bool:
+    return not cell.strip("0.,")
+
+
 def read_column(cells: Sequence[str], *, decimal_comma: bool) -> Measurements:
     """Each cell's value in the column's first unit; None where it has none that can be compared."""
     matches = [_match(cell) for cell in cells]

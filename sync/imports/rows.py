@@ -55,6 +55,9 @@ def _row(number: int, record: Record, columns: Columns, warnings: Warnings) -> R
     details = {name: cell for name, cell in record.cells.items() if not is_missing(cell)}
     word = cut(details.get(columns.status or "", ""), 200)
     status = answer_of(word) if columns.status else RAN
+    description = details.pop(columns.description or "", f"Row {number}")
+    if not word and describes_baseline(description, first=False):
+        status = BASELINE
     if status is None:
         problem = f"the status “{cut(word, 40)}” is not known" if word else "no status"
         warnings.add(f"{problem}: imported with no outcome of its own", record.line)
@@ -63,7 +66,7 @@ def _row(number: int, record: Record, columns: Columns, warnings: Warnings) -> R
     return Row(
         number,
         record.line,
-        description=details.pop(columns.description or "", f"Row {number}"),
+        description=description,
         word=word,
         status=status,
         segment=record.segment,

@@ -3,18 +3,16 @@
 import json
 import platform
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from kb.protocol.errors import Refusal
 from thermite.cli.output import AsJson, say, say_json
-
-if TYPE_CHECKING:
-    from thermite.client import Client
+from thermite.cli.remote import control
 
 app = typer.Typer()
 
@@ -35,23 +33,20 @@ def import_logs(
     as_json: AsJson = False,
 ) -> None:
     """Import experiment logs. Importing a log again adds only its new rows."""
-    from thermite.client import Client
-
     if run and len(files) > 1:
         raise Refusal("--run names the run of one log: import these files one at a time, or leave it out")
     options = {"campaign": campaign, "run": run, "metric": metric, "direction": direction}
-    with closing(Client.from_environment()) as client:
-        sender = Sender(client, {name: value for name, value in options.items() if value is not None})
-        if follow:
-            with suppress(KeyboardInterrupt):
-                _follow([Follower(path, sender, as_json) for path in files])
-        elif not _import_once(files, sender, as_json):
-            raise typer.Exit(1)
+    sender = Sender({name: value for name, value in options.items() if value is not None})
+    control()  # a missing token is said once, before any file is read
+    if follow:
+        with suppress(KeyboardInterrupt):
+            _follow([Follower(path, sender, as_json) for path in files])
+    elif not _import_once(files, sender, as_json):
+        raise typer.Exit(1)
 
 
 @dataclass
 class Sender:
-    client: "Client"
     options: dict[str, str]
 
     def send(self, path: Path, content: bytes) -> Answer:
@@ -68,7 +63,7 @@ class Sender:
         origin = f"{platform.node()}:{path.resolve().as_uri()}"
         fields = {**self.options, "origin": origin, "limit": str(ROWS_PER_REQUEST)}
         name = path.name.encode(errors="replace").decode()
-        return self.client.request("POST", "/v1/imports", data=fields, files={"file": (name, content)})
+        return control().request("POST", "/v1/imports", data=fields, files={"file": (name, content)})
 
 
 class Follower:

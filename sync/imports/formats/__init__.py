@@ -5,7 +5,7 @@ from typing import Protocol
 
 from kb.protocol.errors import Refusal, TooLarge
 from sync.imports.formats import ideas, json_lines, table
-from sync.imports.log import MAX_LINES, Idea, Sheet, Undecided, Warnings, check_size
+from sync.imports.log import MAX_LINE_LENGTH, MAX_LINES, Idea, Sheet, Undecided, Warnings, check_size
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,30}m")  # left by a terminal program's output
 
@@ -52,4 +52,7 @@ def _lines(content: bytes) -> list[str]:
     lines = re.split(r"\r\n?|\n", text, maxsplit=MAX_LINES)
     if len(lines) > MAX_LINES and lines[-1]:
         raise TooLarge(f"file: a log has at most {MAX_LINES:,} lines: split it")
+    for number, line in enumerate(lines, 1):
+        if len(line) > MAX_LINE_LENGTH:
+            raise TooLarge(f"file: line {number} is longer than {MAX_LINE_LENGTH:,} characters")
     return lines

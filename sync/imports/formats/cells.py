@@ -9,22 +9,27 @@ SPACES = "  "  # columns lined up with two or more spaces
 SEPARATORS = ("\t", "|", ";", ",", SPACES)
 
 _MOST_LINES_IN_A_CELL = 40
+_MOST_CELLS = 10_000  # the rest of such a line stays in one piece
 
 
 def split(line: str, separator: str) -> list[str]:
     """The cells of one line, with the spaces around them. A quote that is never closed is a character."""
     if separator == SPACES:
         return re.split(r"\s{2,}", line.strip())
+    if separator == " ":
+        return line.split(maxsplit=_MOST_CELLS)
+    if separator == "\t" and separator not in line and line.count("\\t") > 1:
+        line = line.replace("\\t", separator)  # echoed by a shell that left each \t as it was
     if separator == "|":
         inner = line.strip().removeprefix("|").removesuffix("|")
         return [_unmarked(cell.replace("\\|", "|")) for cell in re.split(r"(?<!\\)\|", inner)]
-    return ('"' in line and _quoted(line, separator)) or line.split(separator)
+    return ('"' in line and _quoted(line, separator)) or line.split(separator, _MOST_CELLS)
 
 
 def split_at(lines: list[str], start: int, separator: str, width: int) -> tuple[list[str], int]:
     """The cells of the row that starts at `lines[start]`, and the index of the line after it."""
     line = lines[start]
-    if line.count('"') % 2 and separator not in ("|", SPACES) and _quoted(line, separator) is None:
+    if line.count('"') % 2 and separator in ("\t", ";", ",") and _quoted(line, separator) is None:
         for end in range(start + 1, min(start + _MOST_LINES_IN_A_CELL, len(lines))):
             # A stray quote must not swallow the rows up to the next one.
             if _is_whole_row(line, separator, width) and _is_whole_row(lines[end], separator, width):

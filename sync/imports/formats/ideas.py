@@ -7,11 +7,11 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from kb.protocol.errors import TooLarge
-from kb.protocol.text import one_line
+from kb.protocol.text import cut, one_line
 from sync.imports.formats import table
 from sync.imports.log import Idea, Undecided, Warnings
 
-MAX_CHARACTERS = 500_000
+MAX_CHARACTERS = 200_000
 
 State = Literal["open", "dead_ends", "done"]
 
@@ -62,7 +62,7 @@ def read(lines: list[str], warnings: Warnings) -> list[Idea]:
         start, end = block.map or (0, 0)
         source = "\n".join(lines[start:end]).strip()
         if block.type == "heading":
-            level, heading = int(block.tag[1]), block.children[0].content
+            level, heading = int(block.tag[1]), cut(block.children[0].content, 300)
             headings = {above: words for above, words in headings.items() if above < level}
             if not listed and level > 1 and following and following.type != "heading":
                 ideas.append(_idea(start + 1, f"**{heading.strip('*')}**", headings))  # an idea to a heading

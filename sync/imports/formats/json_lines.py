@@ -15,7 +15,9 @@ _EXPERIMENTS = ("run", "result", "experiment", "iteration", "trial")
 
 def claims(name: str, lines: list[str]) -> bool:
     written = [line.lstrip() for line in lines[:200] if line.strip() and not line.startswith("#")]
-    return bool(written) and (name.endswith((".jsonl", ".ndjson", ".json")) or written[0].startswith(("{", "[{")))
+    return bool(written) and (
+        name.endswith((".jsonl", ".ndjson", ".json")) or written[0].startswith(("{", "[{"))
+    )
 
 
 def read(lines: list[str], warnings: Warnings) -> Sheet:
@@ -87,8 +89,8 @@ def _cells(entry: dict[str, Any]) -> dict[str, str]:
 
 
 def _text(value: Any) -> str:
-    if isinstance(value, list):
-        return ", ".join(map(_text, value))
+    if isinstance(value, list) and all(isinstance(part, str) for part in value):
+        return ", ".join(value)
     if isinstance(value, str):
         return value.strip()
     return "" if value is None else json.dumps(value, ensure_ascii=False)

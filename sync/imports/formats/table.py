@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import pairwise
 from typing import NamedTuple
 
 from kb.protocol.errors import TooLarge
@@ -36,7 +37,7 @@ def read(lines: list[str], warnings: Warnings) -> Sheet:
     assert layout is not None
     separator, names = layout.separator, layout.names
     if len(names) > MAX_COLUMNS:
-        raise TooLarge(f"file: line {layout.start + 1}: a log has at most {MAX_COLUMNS} columns")
+        raise TooLarge(f"file: line {layout.start + 1}: a row has at most {MAX_COLUMNS} columns")
     sheet = Sheet(decimal_comma=separator == ";")
     for number, line in enumerate(lines[: layout.start], 1):
         _note(line, sheet)
@@ -45,7 +46,7 @@ def read(lines: list[str], warnings: Warnings) -> Sheet:
     if not layout.has_header:
         warnings.add("the table has no header: its columns are told from what they hold")
     places = _Places.among(names)
-    index = layout.start + layout.has_header
+    index, segment = layout.start + layout.has_header, 0
     while index < len(lines):
         number, line = index + 1, lines[index]
         cells, index = split_at(lines, index, separator, len(names))
@@ -53,7 +54,9 @@ def read(lines: list[str], warnings: Warnings) -> Sheet:
         if _RULE.fullmatch(line) or filled == names:
             continue
         if _COMMENT.match(line):
+            declared = (sheet.metric, sheet.direction)
             _note(line, sheet)
+            segment += any(declared) and declared != (sheet.metric, sheet.direction)
             if _has_result(filled):
                 warnings.add("skipped: commented out", number)
         elif _header_score(filled) >= 3 and not any(map(is_status, filled)):
@@ -62,7 +65,8 @@ def read(lines: list[str], warnings: Warnings) -> Sheet:
         elif (fitted := _fit(cells, len(names), places, separator)) and not _is_margin(fitted, places):
             if len(filled) < 2 or len(cells) < len(names):
                 warnings.add("the row does not have the header's columns: read as far as it goes", number)
-            sheet.add(Record(number, dict(zip(names, map(str.strip, fitted), strict=False))))
+            named = dict(zip(names, map(str.strip, fitted), strict=False))
+            sheet.add(Record(number, named, segment, direction=sheet.direction))
         else:
             warnings.add("skipped: not a row of the table", number)
     return sheet
@@ -85,7 +89,16 @@ def layout_of(lines: list[str]) -> Layout | None:
                 best, found = score, Layout(separator, _names(cells), index, has_header=True)
             if found and found.separator == separator and _has_result(filled) and not comment:
                 break
-    return found or _layout_by_shape([(n, line) for n, line in written if not _COMMENT.match(line)])
+    written = [(index, line) for index, line in written if not _COMMENT.match(line)]
+    return found or _layout_by_spaces(written) or _layout_by_shape(written)
+
+
+def _layout_by_spaces(written: list[tuple[int, str]]) -> Layout | None:
+    """Any sentence has spaces, so they separate columns only in a familiar header above a result."""
+    for (index, line), (_, below) in pairwise(written):
+        if "\t" not in line and _header_score(line.split()) >= 3 and _has_result(below.split()):
+            return Layout(" ", _names(line.split()), index, has_header=True)
+    return None
 
 
 def _layout_by_shape(written: list[tuple[int, str]]) -> Layout | None:
@@ -171,11 +184,15 @@ def _fit(cells: list[str], width: int, places: _Places, separator: str) -> list[
     while len(cells) > width and not cells[-1].strip():
         cells.pop()
     if sum(1 for cell in cells if cell.strip()) < 2:
-        # Typed with spaces, or echoed by a shell that left each \t as it was.
-        line = "".join(cells)
-        cells = line.split("\\t") if "\\t" in line else line.split(maxsplit=width - 1)
+        cells = "".join(cells).split(maxsplit=width - 1)  # typed with spaces
         if places.status is None or not any(map(is_status, cells[places.status : places.status + 1])):
             return None
+    if len(cells) > width and places.status and places.status < places.text:
+        late = [cell.strip() for cell in cells[places.status : places.status + len(cells) - width + 1]]
+        if extra := next((n for n, cell in enumerate(late) if is_status(cell)), 0):  # cells the header lacks
+            surplus = f"({', '.join(late[:extra])})"
+            cells = [*cells[: places.status], *cells[places.status + extra :]]
+            cells[places.text] += f" {surplus}"
     if len(cells) > width:  # the description holds the separator
         end = places.text + len(cells) - width + 1
         return [*cells[: places.text], separator.join(cells[places.text : end]), *cells[end:]]

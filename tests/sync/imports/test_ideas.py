@@ -1,0 +1,65 @@
+import pytest
+
+from tests.sync.imports.logs import read
+
+
+def ideas_in(text, name="ideas.md"):
+    return read(text, name=name).ideas
+
+
+@pytest.mark.parametrize(
+    ("heading", "state"),
+    [
+        ("## Next", "open"),
+        ("## Not tried yet", "open"),
+        ("## Ways to avoid allocation", "open"),
+        ("# Ideas and dead ends", "open"),
+        ("## DEAD ENDS", "dead_ends"),
+        ("## Tried and failed", "dead_ends"),
+        ("## What didn't work\n### Memory", "dead_ends"),
+        ("**Rejected:**", "dead_ends"),
+        ("## Dead ends\n## Memory", "open"),
+        ("## Done", "done"),
+    ],
+)
+def test_the_nearest_telling_heading_gives_the_state(heading, state):
+    assert [idea.state for idea in ideas_in(f"{heading}\n\n- pool the buffers\n")] == [state]
+
+
+def test_an_idea_has_a_title_and_keeps_the_rest():
+    bold, plain = ideas_in(
+        "1. **Pool buffers**: saves\n   copies\n   - risky\n2. Try SIMD: maybe\n   - on ARM\n"
+    )
+    assert (bold.title, bold.details) == ("Pool buffers", "saves\ncopies\n- risky")
+    assert (plain.title, plain.details) == ("Try SIMD: maybe", "- on ARM")
+
+
+def test_a_dead_end_says_why():
+    ideas = ideas_in("## Dead ends\n- Threads: lock contention\n- Mmap — no gain\n- Prayer\n")
+    assert [(idea.title, idea.why) for idea in ideas] == [
+        ("Threads", "lock contention"),
+        ("Mmap", "no gain"),
+        ("Prayer", "Dead ends"),
+    ]
+
+
+def test_ticks_and_strikes_close_an_idea():
+    ideas = ideas_in("- [ ] pool\n- [x] inline\n- ~~threads~~ slower\n", name="ideas.txt")
+    assert [(idea.title, idea.state) for idea in ideas] == [
+        ("pool", "open"),
+        ("inline", "done"),
+        ("threads", "dead_ends"),
+    ]
+
+
+def test_without_a_list_each_heading_is_an_idea():
+    ideas = ideas_in("# Ideas\n## Pool buffers\nSaves copies.\n## Dead ends\n### Threads\nContention.\n")
+    assert [(idea.title, idea.details, idea.state) for idea in ideas] == [
+        ("Pool buffers", "Saves copies.", "open"),
+        ("Threads", "Contention.", "dead_ends"),
+    ]
+
+
+def test_text_outside_the_lists_is_named():
+    log = read("Some thoughts.\n\n- pool\n\n```\n- not an idea\n```\n", name="ideas.md")
+    assert (len(log.ideas), log.warnings) == (1, ["lines 1, 5: skipped: not an item of a list"])

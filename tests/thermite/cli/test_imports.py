@@ -1,0 +1,104 @@
+import json
+import signal
+import subprocess
+
+import pytest
+
+from tests.e2e.control import THERMITE, Control, wait_for
+from tests.sync.imports.logs import ROWS, table
+from thermite.cli.imports import ROWS_PER_REQUEST
+
+pytestmark = pytest.mark.e2e
+
+
+@pytest.fixture(scope="module")
+def control(tmp_path_factory):
+    with Control(tmp_path_factory.mktemp("imports") / "control") as running:
+        yield running
+
+
+def written(path, text):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(text)
+    return path
+
+
+def titles(control, campaign):
+    items = control.owner.get("/v1/kb/items", campaign=campaign, kind="experiment")["items"]
+    return [item["title"] for item in items]
+
+
+def test_files_of_one_name_get_a_run_each_together_or_alone(control, tmp_path):
+    first = written(tmp_path / "a" / "results.tsv", table())
+    second = written(tmp_path / "b" / "results.tsv", table([ROWS[0], *ROWS[4:]]))
+    together = json.loads(control.cli("import", first, second, "--campaign", "names", "--json").stdout)
+    alone = json.loads(control.cli("import", second, "--campaign", "names", "--json").stdout)
+    assert [(answer["run"], answer["added"]) for answer in [*together, alone]] == [
+        ("results.tsv", 7),
+        ("results.tsv-2", 4),
+        ("results.tsv-2", 0),
+    ]
+
+
+def test_a_refused_file_is_named_and_the_others_are_imported(control, tmp_path):
+    binary, log = written(tmp_path / "model.bin", "\0"), written(tmp_path / "good.tsv", table())
+    done = control.cli("import", binary, tmp_path / "absent.tsv", log, "--campaign", "mixed", check=False)
+    assert done.returncode == 1
+    assert "model.bin: file: this is a binary" in done.stderr
+    assert "absent.tsv: No such file" in done.stderr
+    assert "7 rows, 7 new; 3 keep, 3 discard, 1 crash; val_loss (lower is better); best 1.2" in done.stdout
+
+
+def test_one_run_name_for_several_files_is_refused(control):
+    done = control.cli("import", "a.tsv", "b.tsv", "--campaign", "c", "--run", "r", check=False)
+    assert (done.returncode, "--run names the run of one log" in done.stderr) == (1, True)
+
+
+def test_a_long_import_shows_progress(control, tmp_path):
+    log = written(tmp_path / "long.tsv", table(ROWS + ROWS[2:3] * ROWS_PER_REQUEST))
+    done = control.cli("import", log, "--campaign", "long", "--json")
+    assert f"{ROWS_PER_REQUEST:,} of {ROWS_PER_REQUEST + 7:,} rows" in done.stderr
+    assert json.loads(done.stdout)["added"] == ROWS_PER_REQUEST + 7
+
+
+@pytest.fixture
+def following(control, tmp_path):
+    """Follows a log that does not exist yet. Gives the process, the log and what it has said."""
+    log, said = tmp_path / "live.tsv", tmp_path / "stderr"
+
+    def start(campaign):
+        command = [THERMITE, "import", str(log), "--campaign", campaign, "--follow"]
+        with said.open("w") as stderr:
+            processes.append(subprocess.Popen(command, env=control.env, stderr=stderr))
+        return processes[0], log, said.read_text
+
+    processes = []
+    yield start
+    for process in processes:
+        process.kill()
+        process.wait()
+
+
+def test_follow_takes_each_row_once_it_is_whole(control, following):
+    process, log, said = following("live")
+    wait_for(lambda: "waiting for the file" in said(), "the follower to start")
+    log.write_text(table([]))
+    wait_for(lambda: "waiting for more rows" in said(), "the header to be read")
+    log.write_text(table(ROWS[:3])[:-10])
+    assert wait_for(lambda: titles(control, "live"), "two rows") == [row[4] for row in ROWS[:2]]
+    control.kill()
+    log.write_text(table())
+    wait_for(lambda: "trying again" in said(), "control to be missed")
+    control.start()
+    wait_for(lambda: titles(control, "live") == [row[4] for row in ROWS], "every row")
+    process.send_signal(signal.SIGINT)
+    assert process.wait(30) == 0
+
+
+def test_follow_stops_at_a_rewritten_log(control, following):
+    process, log, said = following("rewritten")
+    log.write_text(table())
+    wait_for(lambda: titles(control, "rewritten"), "the rows")
+    log.write_text(table(ROWS[1:]))
+    assert process.wait(60) == 1
+    assert "line 2: row 1 differs" in said()
