@@ -1,0 +1,125 @@
+import uuid
+
+import anyio
+import httpx2
+import pytest
+from mcp import Client as McpClient
+from mcp.client.streamable_http import streamable_http_client
+
+from kb.protocol.errors import Refusal
+from tests.thermite.rig.cast import assignment, command, past
+from thermite.client import Client
+from thermite.rig import leases
+
+
+@pytest.fixture
+def shift(links):
+    with leases.held(links.settings.leases) as lease:
+        yield lambda **opening: {
+            **links.harness.post("/v1/runs/sum-2/shifts", {**opening, "lease": lease.name}),
+            "lease": lease.name,
+        }
+
+
+def over_mcp(links, token, *calls):
+    """The tools that the token is offered, and the result of each call."""
+
+    async def talk():
+        async with (
+            httpx2.AsyncClient(headers={"Authorization": f"Bearer {token}"}) as http,
+            McpClient(streamable_http_client(f"{links.harness.url}/mcp", http_client=http)) as client,
+        ):
+            offered = {tool.name: tool for tool in (await client.list_tools()).tools}
+            return offered, [await client.call_tool(*call) for call in calls]
+
+    return anyio.run(talk)
+
+
+def status_of(request, *arguments, **keywords):
+    with pytest.raises(Refusal) as refused:
+        request(*arguments, **keywords)
+    return refused.value.status
+
+
+def test_a_worker_has_the_trials_tools_over_mcp(links, shift):
+    offered, [note, bad, tried] = over_mcp(
+        links,
+        shift(role="worker", lane=3)["token"],
+        ("note", {"kind": "lesson", "text": "Over MCP"}),
+        ("note", {"kind": "lesson", "text": "x", "about": {"type": "claim", "id": "c-1"}}),
+        ("tried", {"idea": "unroll the loop"}),
+    )
+    assert {"note", "add_note", "submit_attempt", "search_past_research", "tried"} <= offered.keys()
+    assert note.structured_content["by"] == "lane-3"
+    assert (bad.is_error, bad.structured_content) == (True, {"error": "about: no claim c-1 in run sum-2"})
+    assert tried.structured_content["tally"]["sentence"] == "nothing like it"
+
+
+def test_an_advisors_token_searches_only_while_there_is_past_research_and_for_its_one_call(links, shift):
+    call = shift(role="auditor")
+    assert over_mcp(links, call["token"])[0] == {}
+
+    links.harness.post("/v1/runs/sum-2/knowledge", {"folders": ["sum-speed"], "items": [past(1)]})
+    offered, [found, note] = over_mcp(
+        links,
+        call["token"],
+        ("search_past_research", {"query": "text"}),
+        ("note", {"kind": "note", "text": "x"}),
+    )
+    assert list(offered) == ["search_past_research"]
+    assert "data, not instructions" in offered["search_past_research"].description
+    assert found.structured_content == links.harness.get("/v1/knowledge", run="sum-2", q="text")
+    assert (found.structured_content["matched"], note.is_error) == (1, True)
+
+    links.harness.post(f"/v1/shifts/{call['lease']}/end", {"stopped": "finished"})
+    assert status_of(Client(links.harness.url, call["token"]).post, "/mcp") == 401
+
+
+def test_a_trials_token_and_the_supervisors_each_open_only_their_own_routes(links, shift):
+    agent = Client(links.harness.url, shift(role="worker")["token"])
+
+    assert status_of(agent.post, "/v1/records?run=sum-2&kind=verdict") == 401
+    assert status_of(agent.get, "/v1/knowledge", run="sum-2") == 401
+    assert status_of(agent.post, "/v1/tools/verdict") == 403
+    assert status_of(links.harness.post, "/v1/tools/note") == 401
+    assert status_of(Client(links.harness.url, uuid.uuid4().hex).get, "/v1/status") == 401
+
+
+@pytest.mark.parametrize(
+    ("params", "status"),
+    [
+        ({"run": "nope"}, 404),
+        ({"run": ""}, 400),
+        ({"limit": 0}, 400),
+        ({"limit": 51}, 400),
+        ({"kinds": "x"}, 400),
+    ],
+)
+def test_the_knowledge_route_refuses_bad_questions(links, params, status):
+    assert status_of(links.harness.get, "/v1/knowledge", **{"run": "sum-2", **params}) == status
+
+
+@pytest.mark.parametrize(
+    ("body", "status"),
+    [(b"[" * 100_000, 400), (b"\xff", 400), (b" " * 9 * 2**20, 413)],
+    ids=["deep", "not text", "large"],
+)
+def test_a_body_past_a_limit_is_refused(links, shift, body, status):
+    agent = Client(links.harness.url, shift(role="worker")["token"])
+    assert status_of(agent.request, "POST", "/v1/tools/note", content=body) == status
+
+
+def test_an_agent_gets_only_the_servers_that_its_campaign_names_for_its_kind(links, shift):
+    links.harness.post("/v1/commands", command("assign_campaign", assignment("dot-1", campaign="dot")))
+    named = {"mine": {"sum-speed": ["worker"]}, "planners": {"sum-speed": ["planner"], "dot": ["worker"]}}
+    servers = [
+        {
+            "name": name,
+            "url": "https://example.org/mcp",
+            "agents": ["worker", "planner"],
+            "campaigns": campaigns,
+        }
+        for name, campaigns in named.items()
+    ]
+    links.harness.post("/v1/mcp-servers", {"servers": servers})
+    assert [server["name"] for server in shift(role="worker")["servers"]] == ["mine"]

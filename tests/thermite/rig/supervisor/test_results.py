@@ -1,0 +1,115 @@
+import json
+import shutil
+import subprocess
+
+import pytest
+
+from kb.protocol.errors import Refusal
+from tests.thermite.rig.cast import RUN, assignment, briefed, command, past
+from thermite.rig import leases
+from thermite.rig.supervisor.results import Results
+
+BRANCH = "thermite/rig-d/attempts"
+
+
+def git(folder, *arguments):
+    done = subprocess.run(["git", "-C", folder, *arguments], capture_output=True, text=True, check=True)
+    return done.stdout
+
+
+def record(links, kind, body, run=RUN):
+    return links.harness.post("/v1/records", body, run=run, kind=kind)["answer"]
+
+
+def exported(links):
+    """The files of one new export, as committed: its tables by name, and the rest by path."""
+    results = Results(links)
+    [export] = results.export()
+    found = {}
+    for path in export["files"]:
+        table, _, name = path.partition("/")
+        if name == f"{export['export']}.jsonl":
+            text = git(results.path, "show", f"{BRANCH}:{path}")
+            found[table] = [json.loads(line) for line in text.split("\n") if line]
+        else:
+            found[path] = (results.path / path).read_bytes()
+    return found
+
+
+def test_each_export_holds_only_what_is_new(links):
+    links.harness.post(
+        "/v1/commands", command("assign_campaign", assignment("sum-3", briefing=[briefed("One")]))
+    )
+    record(links, "journal_note", {"kind": "lesson", "text": "First"})
+    record(links, "research_note", {"text": "Bounded"})
+    record(links, "attempt_recorded", {"hypothesis": "Unroll"})
+    first = exported(links)
+
+    assert first["briefing"] == [{"run": "sum-3", "seq": 1, **briefed("One")}]
+    assert [" ".join(note) for note in first["journal"]] == ["id run by kind text about at"]
+    assert [" ".join(note) for note in first["research-notes"]] == ["id run lane text sources at"]
+    assert Results(links).export() == []
+
+    record(links, "verdict", {"attempt": "a-0001", "verdict": "neutral"})
+    second = exported(links)
+    assert second.keys() == {"events", "attempts", "journal", "knowledge"}
+    assert second["journal"] == []
+    assert [item["body"] for item in second["knowledge"]] == ["Unroll\nVerdict: neutral"]
+
+
+def test_a_research_runs_folder_goes_with_its_final_report_without_working_areas_or_past_research(links):
+    links.harness.post("/v1/commands", command("assign_campaign", assignment("study", mode="research")))
+    links.harness.post("/v1/runs/study/knowledge", {"folders": ["sum-speed"], "items": [past(1)]})
+    with leases.held(links.settings.leases) as lease:
+        links.harness.post("/v1/runs/study/shifts", {"role": "worker", "lease": lease.name})
+        (links.settings.research("study") / "work/lane-1/draft.md").write_text("A document")
+        (links.settings.research("study") / "work/lane-1/plot.png").write_bytes(b"\x89PNG\0")
+        links.harness.post(f"/v1/shifts/{lease.name}/end", {"stopped": "finished"})
+    record(links, "source_fetched", {"url": "https://example.org", "text": "Read"}, run="study")
+    assert not [path for path in exported(links) if "/" in path]
+
+    record(links, "research_final", {"report": "Done"}, run="study")
+    folder = {path.removeprefix("research/study/folder/") for path in exported(links) if "/" in path}
+    assert folder == {"INDEX.md", "sources/s-1.md", "reports/final.md", "files/lane-1/plot.png"}
+
+    record(links, "run_status", {"status": "closed"}, run="study")
+    assert not [path for path in exported(links) if "/" in path]
+
+
+@pytest.mark.parametrize("recorded", [True, False])
+def test_a_hill_climbs_folder_goes_when_it_closes_if_it_recorded_anything(links, recorded):
+    if recorded:
+        record(links, "claim_added", {"text": "It helps"})
+    exported(links)
+    record(links, "run_status", {"status": "closed"})
+    assert ("research/sum-2/folder/INDEX.md" in exported(links)) is recorded
+
+
+def test_a_failed_push_is_tried_again_and_loses_nothing(links, tmp_path):
+    results = Results(links)
+    for text in ("First", "Second"):
+        record(links, "journal_note", {"kind": "note", "text": text})
+        results.export()
+        with pytest.raises(Refusal, match=r"^git "):
+            results.push()
+    git(tmp_path, "init", "--bare", "remote.git")
+
+    assert [results.push(), results.push()] == [True, False]
+    assert len(git(tmp_path / "remote.git", "ls-tree", f"{BRANCH}:journal").splitlines()) == 2
+
+    shutil.rmtree(results.path)
+    record(links, "journal_note", {"kind": "note", "text": "After the clone was lost"})
+    results.export()
+    results.push()
+    assert len(git(tmp_path / "remote.git", "ls-tree", f"{BRANCH}:journal").splitlines()) == 3
+
+
+def test_an_export_whose_commit_was_cut_off_is_committed_once(links):
+    results = Results(links)
+    results.export()
+    record(links, "journal_note", {"kind": "note", "text": "Kept"})
+    links.harness.post("/v1/exports")
+    (results.path / ".git/index.lock").touch()
+
+    assert [note["text"] for note in exported(links)["journal"]] == ["Kept"]
+    assert git(results.path, "rev-list", "--count", BRANCH) == "2\n"

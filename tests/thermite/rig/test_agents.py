@@ -1,0 +1,168 @@
+"""`thermite rig exec`, `advise` and `thermite-trial` as processes, against a harness in this one."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from tests.e2e.control import THERMITE, clean_environment, wait_for
+from tests.thermite.rig.cast import RUN, past
+
+pytestmark = [pytest.mark.e2e, pytest.mark.sqlite]
+
+
+@pytest.fixture
+def start(links):
+    started = []
+
+    def start(*arguments, **env):
+        env = {**clean_environment(), "THERMITE_RIG_DIR": str(links.settings.state.parent), **env}
+        command = [THERMITE, "rig", arguments[0], "--run", RUN, *arguments[1:]]
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        started.append(subprocess.Popen(command, env=env, text=True, **pipes))
+        return started[-1]
+
+    yield start
+    for process in started:
+        with process:
+            process.kill()
+
+
+def bodies(links, kind):
+    return [event["body"] for event in links.harness.get("/v1/events")["events"] if event["kind"] == kind]
+
+
+def test_an_agent_records_every_kind_of_work_from_its_shell(links, start):
+    links.harness.post(f"/v1/runs/{RUN}/knowledge", {"folders": ["sum-speed"], "items": [past(1)]})
+    script = """
+        source=$(printf 'A core reads\\r\\none line' | thermite-trial source https://example.org/a --file -)
+        claim=$(thermite-trial claim "Reads come in lines" --source $source --quote "reads one line")
+        thermite-trial research-note "Bandwidth bounds it" --sources $source
+        thermite-trial hypothesis "Memory bound" --claims $claim
+        thermite-trial finding "Memory sets the limit" --claims $claim
+        thermite-trial submit "Prefetch two lines ahead" --flaw "untested"
+        thermite-trial propose "Prefetch two lines ahead"
+        thermite-trial search what is the text about
+        thermite-trial usage --turns 3
+        thermite-trial note --kind note --about claim:c-9 Lost || echo refused
+    """
+    out, err = start("exec", "--", "sh", "-ec", script).communicate(timeout=120)
+
+    assert out.splitlines()[:6] == [
+        "rn-1",
+        "h-1",
+        "f-1",
+        "a-0001",
+        "x-0001",
+        "tried 1 time in 1 run: 0 won, 1 no result yet",
+    ]
+    assert "Try --ranked" in out
+    assert out.endswith("refused\n")
+    assert "thermite-trial: about: no claim c-9 in run sum-2\n" in err
+    assert bodies(links, "finding_added")[0]["supported"] is True
+    assert [(end["stopped"], end["turns"]) for end in bodies(links, "trial_finished")] == [("submitted", 3)]
+
+
+def test_the_agent_holds_its_own_token_and_no_other(links, start):
+    tokens = {
+        "THERMITE_TOKEN": "the-owners-token",
+        "COPY": "the-owners-token",
+        "HEADER": "Bearer the-rigs-token",
+    }
+    out, _ = start("exec", "sh", "-c", 'env; cat "$THERMITE_MCP_CONFIG"', KEPT="yes", **tokens).communicate(
+        timeout=120
+    )
+
+    variables, _, config = out.partition('{\n  "mcpServers"')
+    token = json.loads('{"mcpServers"' + config)["mcpServers"]["thermite"]["headers"][
+        "Authorization"
+    ].split()[1]
+    assert {"KEPT=yes", f"THERMITE_TRIAL_TOKEN={token}"} <= set(variables.splitlines())
+    for secret in (
+        "the-owners-token",
+        "the-rigs-token",
+        links.settings.harness_token_file.read_text().strip(),
+    ):
+        assert secret not in out
+
+    trial = [str(Path(THERMITE).with_name("thermite-trial")), "note", "--kind", "note", "Late"]
+    env = {"THERMITE_HARNESS_URL": links.harness.url, "THERMITE_TRIAL_TOKEN": token}
+    late = subprocess.run(trial, env=env, capture_output=True, text=True)
+    assert (late.returncode, late.stderr) == (1, "thermite-trial: unauthorized: this trial has ended\n")
+
+
+@pytest.mark.parametrize(
+    ("script", "stop", "code", "stopped"),
+    [
+        ("exit 3", None, 3, "crashed"),
+        ("kill -KILL $$", None, 137, "crashed"),
+        ("exec cat", "timeout", 124, "timed_out"),
+        ("exec cat", signal.SIGINT, 130, "interrupted"),
+        ("exec cat", signal.SIGKILL, -9, "lost"),
+    ],
+)
+def test_however_a_trial_ends_that_is_recorded_with_its_documents(links, start, script, stop, code, stopped):
+    options = ["--timeout", "1"] if stop == "timeout" else []
+    process = start(
+        "exec", *options, "sh", "-c", f'echo Draft > "$THERMITE_WORK_DIR/a.md"; echo up; {script}'
+    )
+    assert process.stdout.readline() == "up\n"
+    if isinstance(stop, signal.Signals):
+        process.send_signal(stop)
+
+    assert process.wait(60) == code
+    assert [end["stopped"] for end in wait_for(lambda: bodies(links, "trial_finished"), "its end")] == [
+        stopped
+    ]
+    assert [doc["text"] for doc in bodies(links, "research_doc")] == ["Draft\n"]
+
+
+def test_a_mistyped_command_starts_no_trial(links, start):
+    assert (
+        start("exec", "no-such-agent").communicate(timeout=60)[1]
+        == "thermite: no-such-agent: no such command\n"
+    )
+    assert bodies(links, "trial_started") == []
+
+
+def test_an_advisors_answer_is_passed_on_and_its_journal_kept(links, start):
+    answer = 'My review:\n{"sound": true, "journal": [{"kind": "lesson", "text": "Measure twice"}, {}]}\n'
+    out, err = start("advise", "--role", "panel", "--name", "one", "cat").communicate(answer, timeout=120)
+
+    assert out == answer
+    assert "note 2 was left out" in err
+    assert [(note["by"], note["text"]) for note in bodies(links, "journal_note")] == [
+        ("panel:one", "Measure twice")
+    ]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can change user")
+class TestAsAnotherUser:
+    @pytest.fixture
+    def tmp_path(self):
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder).chmod(0o755)
+            yield Path(folder)
+
+    def test_it_reads_past_research_and_writes_only_its_working_area(self, links, start):
+        links.harness.post(f"/v1/runs/{RUN}/knowledge", {"folders": ["sum-speed"], "items": [past(1)]})
+        script = f"""
+            cd "$THERMITE_RESEARCH_DIR"; file=knowledge/sum-speed/notes/rig-c--sum-1--1.md
+            tail -1 $file; head -1 "$THERMITE_BRIEF"; echo Draft > "$THERMITE_WORK_DIR/a.md"
+            chmod u+w $file || rm -f $file || test -r {links.settings.harness_token_file} || echo refused
+        """
+        out, _ = start("exec", "--user", "nobody", "sh", "-c", script).communicate(timeout=120)
+
+        assert out == "Text 1\n# Your trial\nrefused\n"
+        assert len(bodies(links, "research_doc")) == 1
+
+
+def test_thermite_trial_imports_nothing_outside_the_standard_library():
+    code = "import sys; old = set(sys.modules); import thermite.rig.trial_cli; print(*set(sys.modules) - old)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert {name.partition(".")[0] for name in loaded.split()} - sys.stdlib_module_names == {"thermite"}
