@@ -57,8 +57,8 @@ class Logs:
         from kb.models import Item
         from kb.protocol.tried.tries import description
 
-        experiments = Item.objects.filter(campaign__name=self.campaigns[file], kind="experiment")
-        return [description(item) for item in experiments.exclude(outcome=None).order_by("pk").as_json()]
+        attempts = Item.objects.filter(campaign__name=self.campaigns[file], kind="attempt")
+        return [description(item) for item in attempts.exclude(outcome=None).order_by("pk").as_json()]
 
     def ask(self, idea: str, among: set[str]) -> list[Row]:
         from kb.protocol.tried import MAX_LIMIT

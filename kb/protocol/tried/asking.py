@@ -16,7 +16,7 @@ from kb.protocol.tried.wording import tally
 
 MAX_LIMIT = 100
 # A try is close from this score on, and from this share of the closest one's.
-THRESHOLD = 0.225
+THRESHOLD = 0.22
 SHARE_OF_BEST = 0.5
 # How many of the index's best matches are read: the second number when the first leaves close ones unread.
 DEPTHS = (1000, 8000)
@@ -32,6 +32,7 @@ class Past:
     load: Callable[[Sequence[int]], Iterable[Wire]]  # the items with these keys in the index
     linked: Callable[[Collection[Link]], Iterable[Wire]]  # at least the items that have these links
     folders: Collection[str] | None = None  # those that the asker may read; None for all
+    by_meaning: Callable[[str, Scope], Iterable[Wire]] | None = None  # items that say a text in other words
 
     @property
     def scope(self) -> Scope:
@@ -45,9 +46,13 @@ def ask(past: Past, *, q: str, limit: int = 10) -> dict[str, Any]:
     if not 1 <= limit <= MAX_LIMIT:
         raise Refusal(f"limit is a whole number from 1 to {MAX_LIMIT}")
     close, complete = _close_tries(past, read_idea(q))
-    same = [one for one in close if not _relation(one)]
+    same = [one for one in close if _relation(one) == "same"]
     shown = _best(same, limit)
-    related = _best([one for one in close if _relation(one)], limit)
+    related = _best([one for one in close if _relation(one) != "same"], limit)
+    if not close and past.by_meaning:
+        # Embeddings cannot tell "read timeout" from "write timeout", so what they find is never tallied.
+        alike = {link_of(item): item for item in past.by_meaning(q, past.scope) if item["outcome"]}
+        related = [Try(item) for item in alike.values()][:limit]
     described = _describe(past, [*shown, *related])
     return {
         "note": DATA_NOTE,
@@ -87,8 +92,12 @@ def _close_among(past: Past, idea: Idea, items: Sequence[Wire]) -> dict[Link, Tr
     return {link_of(half.item): half for half in ordered if half.closeness.score > least}
 
 
-def _relation(one: Try) -> str | None:
-    return "queued" if one.queued else "opposite" if one.closeness.opposite else None
+def _relation(one: Try) -> str:
+    if one.queued:
+        return "queued"
+    if one.closeness.opposite:
+        return "opposite"
+    return "same" if one.closeness.score else "meaning"
 
 
 def _best(tries: Iterable[Try], limit: int) -> list[Try]:
@@ -103,4 +112,4 @@ def _describe(past: Past, tries: Sequence[Try]) -> list[dict[str, Any]]:
     whole = [one.with_experiment(halves) for one in tries]
     # Only now are the experiments known, and with them the notes that are about one.
     linked = list(past.linked({link for one in whole for link in one.links}))
-    return [{**one.as_json(linked), "relation": _relation(one) or "same"} for one in whole]
+    return [{**one.as_json(linked), "relation": _relation(one)} for one in whole]

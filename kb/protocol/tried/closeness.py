@@ -31,6 +31,8 @@ class Question:
         self.statistics = statistics
         self.mentions = Counter(term for move in idea for term in move.terms)
         self.unheard = {term for term in terms_in(idea) if not statistics.holding[term]}
+        # A small store has not heard most words, whatever their field.
+        self.breadth = statistics.documents / (statistics.documents + 50)
         heaviest = max((self._weight(move) for move in idea if not move.aside), default=0)
         # A match on a lesser clause of the question says less.
         self.shares = [
@@ -61,18 +63,20 @@ class Question:
         covered = self._weight(asked, found) / self._weight(asked)
         focused = self._weight(past, used) / self._weight(past)
         # Words that no try has used are the mark of an idea from another field.
-        familiar = 1 - len(self.unheard - found) / len(self.mentions)
+        familiar = 1 - self.breadth * len(self.unheard - found) / len(self.mentions)
         values = same(asked.before, past.before) + same(asked.after, past.after)
 
         # "Read timeout" and "write timeout" are two settings, however much they share.
         rivals = _names_another(asked, found) and _names_another(past, used)
         # Some two words have any two initials.
         chance = len(found) < len(asked.terms) and all(one != other for one, other in pairs)
-        doubts = past.aside + rivals * (1 if values else 2) + chance * (0 if values else 2)
+        # One everyday word out of several is no more than a common topic.
+        lone = len(found) == 1 and len(asked.terms) > 2 and not (values or found <= asked.names)
+        doubts = past.aside + lone + rivals * (1 if values else 2) + chance * (0 if values else 2)
         score = covered * (1 + focused) / 2 * familiar * DOUBT**doubts * (1 + AGREEMENT * values)
 
         heading = self._heading(asked, past, pairs)
-        agreements = abs(heading) + (abs(asked.direction) == abs(past.direction))
+        agreements = abs(heading) + (_is_setting(asked) == _is_setting(past))
         return Closeness(min(1, score), heading < 0, score * (1 + AGREEMENT * agreements))
 
     def _heading(self, asked: Move, past: Move, pairs: set[Pair]) -> int:
@@ -98,15 +102,18 @@ class Question:
 
     def _rarity(self, term: str) -> float:
         """Inverse document frequency, flattened in a store too small for its counts to mean much."""
-        rarity = math.log(1 + (self.statistics.documents + 10) / (self.statistics.holding[term] + 1))
+        rarity = math.log(1 + (self.statistics.documents + 10) / max(self.statistics.holding[term], 2))
         # What a long question keeps coming back to is its subject. A lone letter is hardly a word.
         return rarity * (1 + math.log(self.mentions.get(term, 1))) * (DOUBT**2 if len(term) == 1 else 1)
 
 
+def _is_setting(move: Move) -> bool:
+    return (move.after is not None or move.direction != 0) and len(move.terms) <= LONGEST_SETTING
+
+
 def _names_another(move: Move, shared: set[str]) -> bool:
     """Whether it moves a setting whose name starts or ends in a word of its own."""
-    is_setting = (move.after is not None or move.direction != 0) and len(move.terms) <= LONGEST_SETTING
-    return is_setting and not {move.terms[0], move.terms[-1]} <= shared
+    return _is_setting(move) and not {move.terms[0], move.terms[-1]} <= shared
 
 
 def _way_from(known: Move, bare: Move) -> int:

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from kb.protocol.search import query_terms
 from kb.protocol.tried.values import VALUE, number, way
-from kb.protocol.tried.vocabulary import DIRECTIONS, FILLER, OFF
+from kb.protocol.tried.vocabulary import DIMENSIONS, DIRECTIONS, FILLER, OFF
 
 MAX_CHARACTERS = 2000
 MAX_MOVES = 24
@@ -23,6 +23,7 @@ class Move:
     direction: int = 0  # 1 for up or on, -1 for down or off, 0 when it doesn't say
     before: float | None = None
     after: float | None = None
+    names: frozenset[str] = frozenset()  # the terms that are written as names, such as `TLS` or `ReLU`
     aside: bool = False  # in brackets or after the first sentence, where logs put their commentary
 
 
@@ -40,6 +41,9 @@ _CHANGE_BACKWARDS = re.compile(
 _VALUE = re.compile(VALUE, re.I)
 # Between the words of `poolSize` and `queueTTL`, but not within `IoT` or `ReLU`.
 _HUMP = re.compile(r"(?<=[a-z]{3})(?=[A-Z])|(?<=[a-z])(?=[A-Z][a-z]{2})")
+_FIELD_NAME = re.compile(r"\n[\w%/-]+(?: \w+)?: ")  # as in "Why: …", or a column of an imported row
+_NAME = re.compile(r"\b[A-Z][a-z]{0,2}[A-Z]{2,}(?![a-z_])")
+_NUMBERING = re.compile(r"^(?:run|exp|experiment|iter|iteration|attempt|trial) ?#?(?:\d{3,}:?|\d+:) ", re.I)
 _TARGET = re.compile(rf"\b(?:to|by) {VALUE}", re.I)
 # `batch256k` is a setting with its value, where `beta2` and `fp16` are names.
 _GLUED = re.compile(r"(?<=[a-z]{2})(?=(?:\d+\.\d+[xkm]?|\d+[xkm]|\d{3,})(?![a-z\d_]))", re.I)
@@ -49,9 +53,14 @@ _LISTS = re.compile(
 )
 _BRACKETS = re.compile(r"(?<![a-z\d_])[(\[]([^()\[\]]*(?:\([^()]*\)[^()\[\]]*)*)(?:[)\]]|$)", re.I)
 _SENTENCE_END = re.compile(r"(?<!\bvs)[.!?]\s|[:;](?!\d)(?<!::)(?!:)|[。\n—–]|\s--?\s")
-_CLAUSE_END = re.compile(r"(?<!\d),|,(?!\d{3})|、|\s\+\s?|\s(?:and|then|plus)\s|\s(?=no |without )", re.I)
+_WAYS = "|".join(word for word in DIRECTIONS if word.isascii())
+_CLAUSE_END = re.compile(
+    rf"(?<!\d),|,(?!\d{{3}})|、|\s\+\s?|(?<=\d) and |\sand (?=(?:{_WAYS})\b|\S+(?: \S+){{0,3}}[ =]\d)|\s(?:then|plus)\s|\s(?=no |without )",
+    re.I,
+)
+_PURPOSES = "avoid|cut|fix|get|help|hide|improve|increase|keep|lower|make|prevent|reduce|save|see|speed"
 _EXPLANATION = re.compile(
-    r"\s(?:because|since|so|but|which|while|in order to|to(?= (?:see|get|make|help|avoid|reduce|improve)\b))\b",
+    rf"\s(?:because|since|so|but|which|while|in order to|to(?= (?:{_PURPOSES})\b))\b",
     re.I,
 )
 _ASSIGNMENT = re.compile(rf"= ?{VALUE}(?= )|(?= [a-z_]\w*=)", re.I)
@@ -79,7 +88,7 @@ def read_idea(text: str) -> Idea:
     """The moves of a description, in order, its head before its asides."""
     text = unicodedata.normalize("NFKC", text[:MAX_CHARACTERS])
     text = _EARLIER.sub(r" from \1", _LISTS.sub(_spell_out, re.sub(r"[^\S\n]+", " ", text)))
-    text = _GLUED.sub("=", text)
+    text = _GLUED.sub("=", _FIELD_NAME.sub("\n", _NUMBERING.sub("", text)))
     asides = _BRACKETS.findall(text)
     head: list[Move] = []
     for sentence in _SENTENCE_END.split(_BRACKETS.sub(" ", text)):
@@ -111,7 +120,7 @@ def _moves(sentence: str) -> Iterator[Move]:
     for clause in _CLAUSE_END.split(_ASSIGNMENT.sub(r"\g<0>, ", sentence)):
         move = _move(clause)
         if move.terms:
-            yield move
+            yield replace(move, names=frozenset(_terms(" ".join(_NAME.findall(clause)))))
 
 
 def _move(clause: str) -> Move:
@@ -139,8 +148,12 @@ def _given_up(clause: str) -> frozenset[str]:
 
 
 def _terms(text: str) -> tuple[str, ...]:
-    words = query_terms(_HUMP.sub(" ", _KNOWN_WORD.sub(" ", _VALUE.sub(" ", text))).lower())
+    words = query_terms(_HUMP.sub(" ", _KNOWN_WORD.sub(_dimension, _VALUE.sub(" ", text))).lower())
     return tuple(term for term in words if term[0].isalpha())
+
+
+def _dimension(word: re.Match[str]) -> str:
+    return f" {DIMENSIONS.get(word[0].lower(), '')} "
 
 
 def _with_earlier_value(move: Move, moves: list[Move]) -> Move:

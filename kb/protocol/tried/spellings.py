@@ -1,20 +1,25 @@
 """The ways in which two writers spell one name: `LR` and "learning rate", `grad_clip` and `gradclip`."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 SHORTEST_PART = 3
 LONGEST_INITIALS = 4
 
+Terms = tuple[str, ...]
 Pair = tuple[str, str]
 
 
-def alike(one: Sequence[str], other: Sequence[str]) -> set[Pair]:
+def alike(one: Terms, other: Terms) -> set[Pair]:
     """Each term of `one` with each term of `other` that it stands for, alone or with its neighbours."""
+    # Most clauses have nothing in common, and this finds that out quickly.
+    if not (any(map(_letters(other).__contains__, one)) or any(map(_letters(one).__contains__, other))):
+        return set()
     return {*_shortenings(one, other), *((long, short) for short, long in _shortenings(other, one))}
 
 
-def shorter_forms(terms: Sequence[str]) -> Iterator[str]:
+def shorter_forms(terms: Terms) -> Iterator[str]:
     """What another writer may have put for `terms`, to look for beside them."""
     words = [term for term in terms if term.isascii()]
     for place, word in enumerate(words):
@@ -25,17 +30,23 @@ def shorter_forms(terms: Sequence[str]) -> Iterator[str]:
     yield from map("".join, pairwise(words))
 
 
-def _shortenings(short: Sequence[str], long: Sequence[str]) -> Iterator[Pair]:
+def _shortenings(short: Terms, long: Terms) -> Iterator[Pair]:
     initials = _initials(long)
     for term in short:
         if term in long:
             yield term, term
-        elif term.isascii() and len(term) > 1:
+        elif term.isascii() and len(term) > 1 and term in _letters(long):
             meant = [word for word in long if word not in short and _is_part(term, word)]
             meant += [word for two in pairwise(long) if "".join(two) == term for word in two]
             if len(term) <= LONGEST_INITIALS and (start := initials.find(term)) >= 0:
                 meant += long[start : start + len(term)]
             yield from ((term, word) for word in meant)
+
+
+@lru_cache(maxsize=1 << 15)
+def _letters(terms: Terms) -> str:
+    """A text that holds every shortening of `terms`."""
+    return f"{''.join(terms)} {_initials(terms)}"
 
 
 def _initials(words: Sequence[str]) -> str:

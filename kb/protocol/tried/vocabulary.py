@@ -22,7 +22,7 @@ _OFF = """
     删除 移除 去掉 去除 禁用 关闭
 """
 _FILLER = """
-    after all before between during each every just only per some still too very via
+    after all before between during each every just only per some still too very via versus vs
     again already anybody anyone apply bit change changed changing experiment happen happens help helps idea
     instead let lets little make making maybe nobody please rather replace replaced replaces replacing set setting slightly somebody someone swap switch switched
     switching think tried tries try trying turn turned turning use used uses using want worth would
@@ -33,3 +33,5 @@ _FILLER = """
 OFF = frozenset(_OFF.split())
 DIRECTIONS = dict.fromkeys(_UP.split(), UP) | dict.fromkeys([*_DOWN.split(), *_OFF.split()], DOWN)
 FILLER = frozenset(_FILLER.split())
+# These say what is moved as well as which way.
+DIMENSIONS = {"deeper": "depth", "shallower": "depth", "wider": "width", "narrower": "width"}

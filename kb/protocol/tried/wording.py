@@ -21,7 +21,7 @@ OUTCOME_WORDS = {
     "dropped": "dropped",
     "open": "no result yet",
 }
-RELATION_WORDS = {"opposite": "the other way", "queued": "not run yet"}
+RELATION_WORDS = {"opposite": "the other way", "queued": "not run yet", "meaning": "alike in meaning"}
 _REPORTERS = {"judge": "judged", "agent": "self-reported"}
 
 
