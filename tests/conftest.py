@@ -1,5 +1,6 @@
 import pytest
 from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from hypothesis import HealthCheck, settings
 
 from tests import cast
@@ -45,3 +46,15 @@ def control(tmp_path):
 
     with Control(tmp_path / "control") as running:
         yield running
+
+
+@pytest.fixture
+def count_queries(db):
+    """Gives how many queries a request takes, which must succeed."""
+
+    def count(request):
+        with CaptureQueriesContext(connection) as queries:
+            assert request().status_code == 200
+        return len(queries)
+
+    return count

@@ -1,0 +1,38 @@
+"""Calls control's tools with the SDK's own client, over HTTP."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import anyio
+import httpx2
+from mcp import Client
+from mcp.client.streamable_http import streamable_http_client
+
+
+class Mcp:
+    def __init__(self, control, token):
+        self.url, self.token = f"{control.url}/mcp", token
+
+    def _with_client(self, use):
+        async def connect():
+            async with (
+                httpx2.AsyncClient(headers={"Authorization": f"Bearer {self.token}"}, timeout=60) as http,
+                Client(streamable_http_client(self.url, http_client=http)) as client,
+            ):
+                return await use(client)
+
+        # In a thread of its own, since Playwright may have left a running loop in this one.
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(anyio.run, connect).result()
+
+    def tools(self):
+        return {tool.name: tool for tool in self._with_client(lambda client: client.list_tools()).tools}
+
+    def result(self, name, /, **arguments):
+        return self._with_client(lambda client: client.call_tool(name, arguments))
+
+    def call(self, name, /, **arguments):
+        result = self.result(name, **arguments)
+        answer = json.loads(result.content[0].text)
+        assert result.is_error == ("error" in answer)
+        return answer

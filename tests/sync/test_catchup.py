@@ -1,0 +1,119 @@
+import pytest
+from django.db import transaction
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from grants.models import AuditEntry
+from kb import item_store
+from kb.journal import well_formed
+from kb.models import Campaign, Item
+from kb.protocol.items import read_all
+from sync import catchup
+from tests import cast, example
+from tests.cast import created, event, item, note
+
+
+def test_an_unchanged_event_keeps_the_items_seq(rig, example_run):
+    before = dict(Item.objects.values_list("pk", "seq"))
+    repeated = [raw for raw in example.events() if raw["id"] in (1, 3, 7, 9, 10, 11, 13, 22, 30, 33, 34)]
+
+    rig.report(*[raw | {"at": "2026-11-01T00:00:00.000Z"} for raw in repeated])
+
+    assert dict(Item.objects.values_list("pk", "seq")) == before
+
+
+def test_a_changed_item_keeps_its_id_and_moves_to_the_end(rig, owner, example_run):
+    attempt, newest = item("attempt", "a-11110003"), Item.objects.latest("seq").seq
+
+    rig.report(event("verdict", "a-11110003", actor="judge", verdict="invalidated"))
+
+    changed = owner.get("/v1/kb/items", {"after": newest}).json()["items"]
+    assert [(one["ref"], one["outcome"]) for one in changed] == [
+        ("a-11110003", "unclear"),
+        ("x-0001", "unclear"),
+    ]
+    assert changed[0]["id"] == attempt.pk
+    history = owner.get(f"/v1/kb/items/{attempt.pk}").json()["history"]
+    assert [change["kind"] for change in history] == ["attempt_recorded", "verdict", "verdict"]
+
+
+def test_a_failure_is_logged_audited_and_healed_by_the_next_read(rig, owner, monkeypatch, caplog):
+    with monkeypatch.context() as broken:
+        broken.setattr(item_store, "index_items", lambda rows: 1 / 0)
+        assert rig.report(created("r", "c"), note("r", 1, "kept")) == {"added": 2}
+        assert owner.get("/v1/kb/search").json()["items"] == []
+
+    assert "knowledge base catch-up failed" in caplog.text
+    assert AuditEntry.objects.filter(action="kb_failed").count() == 1
+    assert [found["title"] for found in owner.get("/v1/kb/search", {"q": "kept"}).json()["items"]] == ["kept"]
+    assert Campaign.objects.get().run_count == 1
+
+
+def test_one_failing_ledger_holds_up_no_other(rig, other_rig, monkeypatch):
+    derive = catchup.derive_items
+    monkeypatch.setattr(
+        catchup,
+        "derive_items",
+        lambda **batch: 1 / 0 if batch["ledger"].rig.name == "rig-c" else derive(**batch),
+    )
+
+    rig.report(created("r", "c"))
+    other_rig.report(created("s", "c"))
+
+    assert list(Item.objects.values_list("ref", flat=True)) == ["s"]
+
+
+def test_with_nothing_to_read_it_is_one_query(example_run, django_assert_num_queries):
+    with django_assert_num_queries(1):
+        catchup.catch_up()
+
+
+runs, attempts, experiments = (
+    st.sampled_from(names) for names in (["r", "s"], ["a-1", "a-2"], ["x-1", "x-2"])
+)
+words = st.sampled_from(["one", "two"])
+any_event = st.one_of(
+    st.builds(created, runs, st.just("c")),
+    st.builds(note, runs, st.integers(1, 2), words, st.sampled_from(["lesson", "note"])),
+    st.builds(event, st.just("attempt_recorded"), attempts, run=runs, lane=words, hypothesis=words),
+    st.builds(
+        event,
+        st.just("verdict"),
+        attempts,
+        run=st.none() | runs,
+        verdict=st.sampled_from(["regress", "neutral"]),
+    ),
+    st.builds(event, st.just("experiment_added"), runs, id=experiments, title=words, by=words),
+    st.builds(
+        event,
+        st.just("experiment_finished"),
+        runs,
+        id=experiments,
+        result=words,
+        attempt=st.none() | attempts,
+    ),
+    st.builds(event, st.just("experiment_dropped"), runs, id=experiments, why=words),
+)
+
+
+@pytest.mark.django_db
+@settings(max_examples=40)
+@given(st.lists(st.lists(any_event, min_size=1, max_size=6), min_size=3, max_size=8))
+def test_any_split_into_reports_gives_the_items_of_one_reading(reports):
+    with transaction.atomic():
+        rig = cast.ReportingRig("rig-c")
+        reports = [[created("r", "c")], *reports]
+        for events in reports:
+            rig.report(*events)
+
+        whole = [
+            {**raw, "id": number}
+            for number, raw in enumerate((raw for events in reports for raw in events), 1)
+        ]
+        expected = read_all(list(well_formed(whole)))
+        stored = Item.objects.select_related("run__campaign").order_by("seq")
+        assert [item_store.as_read(row) for row in stored] == expected
+        folder = Campaign.objects.get()
+        assert folder.item_count == len(expected)
+        assert folder.journal == sum(one.sub == "lesson" for one in expected)
+        transaction.set_rollback(True)

@@ -1,0 +1,134 @@
+"""Whatever happens in whatever order, a follower ends with exactly what its campaign may read."""
+
+import itertools
+import random
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from django.db import connection, transaction
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
+
+from grants.granting import grant, revoke
+from grants.models import AuditEntry
+from kb.models import Item
+from sync import catchup, feed
+from tests.cast import ReportingRig, event, note
+from tests.sync.follower import Follower
+
+OTHERS = ["one", "two"]
+FOLDERS = ["home", *OTHERS]
+
+
+def digest(run, text):
+    return event("research_digest", run, report=text)
+
+
+class Feed(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.transaction = transaction.atomic()
+        self.transaction.__enter__()
+        self.writer, self.reader = ReportingRig("writer"), ReportingRig("reader")
+        for folder in FOLDERS:
+            self.writer.start(folder, folder)
+        self.follower = Follower(self.reader, self.reader.start("mine", "home"))
+        self.readable = {"home"}
+        self.numbers = itertools.count(1)
+
+    @rule(folder=st.sampled_from(FOLDERS), count=st.integers(1, 4))
+    def new_items(self, folder, count):
+        self.writer.report(*[note(folder, next(self.numbers), "new") for _ in range(count)])
+
+    @rule(folder=st.sampled_from(FOLDERS))
+    def changed_item(self, folder):
+        self.writer.report(digest(folder, f"digest {next(self.numbers)}"))
+
+    @rule()
+    def own_item(self):
+        self.reader.report(note("mine", next(self.numbers), "own"))
+
+    @rule(folder=st.sampled_from(OTHERS))
+    def grant_or_revoke(self, folder):
+        (revoke if folder in self.readable else grant)(campaign="home", reads=folder, actor="test")
+        self.readable ^= {folder}
+
+    @rule()
+    def writer_resets(self):
+        self.writer.reset()
+        for folder in FOLDERS:
+            self.writer.start(folder, folder)
+
+    @rule()
+    def reader_resets(self):
+        self.reader.reset()
+        self.follower = Follower(self.reader, self.reader.start("mine", "home"))
+
+    @rule(fate=st.sampled_from(["arrives", "arrives", "is lost", "is applied but its cursor is lost"]))
+    def one_page(self, fate):
+        page = self.follower.fetch()
+        assert set(page["folders"]) == self.readable
+        assert {item["campaign"] for item in page["items"]} <= self.readable
+        assert not Item.objects.filter(
+            pk__in=[item["id"] for item in page["items"]], run=self.follower.run
+        ).exists()
+        if fate != "is lost":
+            self.follower.apply(page)
+        if fate == "arrives":
+            self.follower.cursor = page["next"]
+
+    @rule()
+    def whole_sync(self):
+        self.follower.sync()
+        assert self.follower.holds_exactly(self.readable)
+
+    def teardown(self):
+        try:
+            self.whole_sync()
+        finally:
+            transaction.set_rollback(True)
+            self.transaction.__exit__(None, None, None)
+
+
+@pytest.mark.django_db
+def test_with_reports_grants_revokes_resets_and_lost_pages(monkeypatch):
+    monkeypatch.setattr(feed, "PAGE", 3)
+
+    run_state_machine_as_test(Feed, settings=settings(max_examples=20, stateful_step_count=30))
+
+
+@pytest.mark.django_db(transaction=True)
+def test_with_reports_arriving_in_parallel(monkeypatch):
+    monkeypatch.setattr(feed, "PAGE", 7)
+    # Without the queue of one process's threads, as between processes: only the database keeps the order.
+    monkeypatch.setattr(catchup, "_turn", threading.Semaphore(100))
+    writers = {ReportingRig(f"writer-{number}"): FOLDERS[number % 3] for number in range(6)}
+    for rig, folder in writers.items():
+        rig.start("run", folder)
+    reader = ReportingRig("reader")
+    follower = Follower(reader, reader.start("mine", "home"))
+    readable, chance = {"home"}, random.Random(1)
+
+    def write(rig):
+        try:
+            for number in range(1, 21):
+                rig.report(note("run", number, "new"), digest("run", f"digest {number}"))
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(len(writers)) as pool:
+        writing = [pool.submit(write, rig) for rig in writers]
+        while not all(one.done() for one in writing):
+            if chance.random() < 0.1:
+                (revoke if "two" in readable else grant)(campaign="home", reads="two", actor="test")
+                readable ^= {"two"}
+            assert {item["campaign"] for item in follower.step()["items"]} <= readable
+        for one in writing:
+            one.result()
+    follower.sync()
+
+    assert Item.objects.filter(kind="note").count() == 6 * 20
+    assert not AuditEntry.objects.filter(action="kb_failed").exists()
+    assert follower.holds_exactly(readable)

@@ -1,0 +1,23 @@
+import pytest
+
+from briefings.models import Command
+from grants.models import AuditEntry
+from kb.models import Campaign, Item, Run
+from kb.protocol.names import KINDS, MODES
+from kb.tried import tried
+from thermite.demo import fill_demo
+
+
+@pytest.mark.django_db(transaction=True)
+def test_the_demo_holds_every_mode_and_kind_and_is_filled_once():
+    fill_demo()
+    count = Item.objects.count()
+    fill_demo()
+
+    assert Item.objects.count() == count
+    assert set(Campaign.objects.values_list("mode", flat=True)) == set(MODES)
+    assert set(Item.objects.values_list("kind", flat=True)) == set(KINDS)
+    assert all(run.campaign.name.startswith("demo-") for run in Run.objects.all())
+    assert not AuditEntry.objects.filter(action__in=["kb_failed", "kb_event_skipped"]).exists()
+    assert Command.objects.get(run="demo-json-parser-2").payload["briefing"]
+    assert tried(q="raise the read buffer", campaigns=None)["tally"]["outcomes"]["regress"] == 2
