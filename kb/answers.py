@@ -12,15 +12,10 @@ TRY_RANKED = "No item holds every word. Try mode=ranked, where any word may matc
 def search_answer(query: Query) -> dict[str, Any]:
     ranked = query.mode == "ranked"
     results = search(query, facets=ranked)
-    answer: dict[str, Any] = {"note": DATA_NOTE, "items": [], "more": results.more}
-    for hit in results.hits:
-        extras = (
-            {"score": hit.score, "excerpt": hit.excerpt.text, "marks": hit.excerpt.marks} if ranked else {}
-        )
-        answer["items"].append(hit.item.as_json() | extras)
+    answer: dict[str, Any] = {"note": DATA_NOTE, "items": results.as_json(), "more": results.more}
     if ranked:
         answer["facets"] = results.facets
-    elif query.q.strip() and not results.hits and not query.offset:
+    elif query.q.strip() and not results.scores and not query.offset:
         answer["hint"] = TRY_RANKED
     if results.notice:
         answer["notice"] = results.notice

@@ -77,7 +77,7 @@ campaigns:
           - title: Parse the elements of large arrays on four threads
             family: threads
             verdict: invalid
-            note: [surprise, Splitting at commas breaks on commas inside strings, so the output differed.]
+            note: [surprise, "Splitting at commas breaks on commas inside strings, so the output differed."]
           - {title: Unroll the digit loop by 8, family: numbers, verdict: regress, value: 303}
         notes:
           - [lesson, "Warm the page cache before timing: a cold first run is 30% slower and hides small gains."]
