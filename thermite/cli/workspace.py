@@ -29,7 +29,9 @@ def init(instance: Instance = Path(), as_json: AsJson = False) -> None:
 
 @app.command()
 def index(
-    tags: Annotated[list[str] | None, typer.Argument(metavar="[TAG]...", show_default=False)] = None,
+    tags: Annotated[
+        list[str] | None, typer.Argument(metavar="[TAG]...", help="The tags to look for.", show_default=False)
+    ] = None,
     instance: Instance = Path(),
     as_json: AsJson = False,
 ) -> None:
