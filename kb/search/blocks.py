@@ -31,9 +31,9 @@ class Block(Arrays):
         return cls(np.array(list(vectors)), matrix, np.linalg.norm(matrix.astype(np.float32), axis=1))
 
     def cosines(self, vector: Vector) -> Floats:
-        # Sums of products of bytes are exact in float32, so a cosine does not depend on its block.
+        # Not `@`: that hands each block to BLAS's threads, which crawl when the cores are busy.
         query = vector.astype(np.float32)
-        return self.vectors.astype(np.float32) @ query / (self.norms * np.linalg.norm(query))
+        return np.einsum("ij,j->i", self.vectors, query) / (self.norms * np.linalg.norm(query))
 
 
 class Blocks:

@@ -75,12 +75,12 @@ def closeness(text: str) -> Closeness | None:
 
 def similarity(text: str, ids: Collection[int]) -> dict[int, float]:
     """The cosine between `text` and each of these items that has a vector."""
-    encoder, known = _encoder(), vectors(ids)
-    if not (encoder and known):
+    encoder = _encoder()
+    if encoder is None:
         return {}
     vector = encoder.encode(text).astype(np.float32)
-    cosines = np.stack(list(known.values())) @ vector / np.linalg.norm(vector)
-    return dict(zip(known, cosines.tolist(), strict=True))
+    vector /= np.linalg.norm(vector)
+    return {pk: float(other @ vector) for pk, other in vectors(ids).items()}
 
 
 def vectors(ids: Collection[int]) -> dict[int, Floats]:

@@ -120,12 +120,11 @@ def _bm25(readers: Sequence[Reader], terms: Sequence[str], searched: Sequence[Ma
     hashes = hashed(terms)
     segments = list(zip(readers, searched, strict=True))
     postings = [reader.part(Terms).holding(hashes, among) for reader, among in segments]
-    population = sum(np.count_nonzero(among) for among in searched)
+    population = sum(int(np.count_nonzero(among)) for among in searched)
     total_length = sum(int(reader.columns.lengths[among].sum()) for reader, among in segments)
     mean_length = max(total_length, 1) / max(population, 1)
-    idf = _idf(
-        population, np.sum([np.bincount(term, minlength=len(terms)) for term, _, _ in postings], axis=0)
-    )
+    holding = [np.bincount(term, minlength=len(terms)) for term, _, _ in postings]
+    idf = _idf(population, np.sum(holding, axis=0))
 
     scores = []
     for reader, (term, document, frequency) in zip(readers, postings, strict=True):

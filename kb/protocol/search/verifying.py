@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
-from kb.protocol.search.arrays import Damaged
+from kb.protocol.search.arrays import Damaged, Integers
 from kb.protocol.search.documents import Document
 from kb.protocol.search.index import VERSION, batches
 from kb.protocol.search.reader import Reader, consistently
@@ -22,7 +22,8 @@ def differences(store: Store, *, keys: Iterable[int], documents: Documents, thro
     expected = np.fromiter(keys, np.int64)
 
     def compare(readers: list[Reader]) -> list[str]:
-        problems, indexed = [], [np.empty(0, np.int64)]
+        problems: list[str] = []
+        indexed: list[Integers] = [np.empty(0, np.int64)]
         # The smallest first, since a merge will take those soonest.
         for reader in sorted(readers, key=lambda reader: reader.listing.size):
             if reader.listing.version != VERSION:
