@@ -17,6 +17,7 @@ MAX_COLUMNS = 500
 MAX_LINE_LENGTH = 1_000_000
 
 Direction = Literal["lower", "higher"]
+IdeaState = Literal["open", "dead_ends", "done"]
 
 
 class Undecided(Refusal):
@@ -106,7 +107,7 @@ class Idea(NamedTuple):
     name: str  # the part that stays the same when the idea moves to another section
     title: str
     details: str
-    state: Literal["open", "dead_ends", "done"]
+    state: IdeaState
     why: str
 
 

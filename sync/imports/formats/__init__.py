@@ -45,8 +45,8 @@ def _lines(content: bytes) -> list[str]:
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise Refusal(f"file: line {line} is binary or not UTF-8: save the log as UTF-8 text") from None
+        number = error.object.count(b"\n", 0, error.start) + 1
+        raise Refusal(f"file: line {number} is binary or not UTF-8: save the log as UTF-8 text") from None
     text = _COLOUR.sub("", text).replace("\N{NO-BREAK SPACE}", " ")
     # Not str.splitlines, which also breaks at characters that a description may hold.
     lines = re.split(r"\r\n?|\n", text, maxsplit=MAX_LINES)

@@ -1,38 +1,27 @@
 """A Markdown list of ideas. Its headings tell the open ones from the dead ends."""
 
 import re
-from typing import Literal
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from kb.protocol.errors import TooLarge
 from kb.protocol.text import cut, one_line
+from sync.imports.columns import roles_named
 from sync.imports.formats import table
-from sync.imports.log import Idea, Undecided, Warnings
+from sync.imports.log import Idea, IdeaState, Undecided, Warnings
 
 MAX_CHARACTERS = 200_000
 
-State = Literal["open", "dead_ends", "done"]
-
 # In order: "Not tried yet" is open, and "Tried and failed" a dead end.
-_SECTIONS: list[tuple[State, re.Pattern[str]]] = [
-    (state, re.compile(pattern, re.I))
-    for state, pattern in (
-        ("open", r"\bun(?:tried|explored|tested)|\bnot (?:yet )?(?:tried|explored|tested|done)|\bto be "),
-        (
-            "dead_ends",
-            r"dead[ -]?end|\bfail(?:ed|ures?\W*$)"
-            r"|(?:n['’]t|not|never) (?:to )?(?:work|help|retry|try|worth|pursu)"
-            r"|rejected|discarded|abandoned|dropped|reverted|ruled out|exhausted|\bavoid\W*$|unsuccessful"
-            r"|no (?:gain|effect|improvement)|negative results|graveyard|❌|失败|放弃",
-        ),
-        (
-            "done",
-            r"\b(?:done|completed|implemented|applied|kept|landed|shipped|merged|tried|worked|wins)\b|✅|已完成",
-        ),
-        ("open", r"\b(?:open|next|to[ -]?do|to try|backlog|deferred|promising|remaining|future)\b"),
-    )
+_SECTIONS: list[tuple[IdeaState, str]] = [
+    ("open", r"\bun(?:tried|explored|tested)|\bnot (?:yet )?(?:tried|explored|tested|done)|\bto be "),
+    ("dead_ends", r"dead[ -]?end|\bfail(?:ed|ures?\W*$)|rejected|discarded|abandoned|dropped|reverted"),
+    ("dead_ends", r"(?:n['’]t|not|never) (?:to )?(?:work|help|retry|try|worth|pursu)|\bavoid\W*$"),
+    ("dead_ends", r"ruled out|exhausted|unsuccessful|no (?:gain|effect|improvement)|negative results"),
+    ("dead_ends", r"graveyard|❌|失败|放弃"),
+    ("done", r"\b(?:done|completed|implemented|applied|kept|landed|shipped|merged|tried|worked)\b|✅|已完成"),
+    ("open", r"\b(?:open|next|to[ -]?do|to try|backlog|deferred|promising|remaining|future)\b"),
 ]
 _BULLET = re.compile(r"\s*(?:[-*+]|\d+[.)]) +(?=\S)")
 _BOX = re.compile(r"\[([ xX])\] *")
@@ -42,12 +31,14 @@ _LABEL = re.compile(r"\*\*[^*]{1,80}\*\*:?|.{1,80}:")
 
 
 def claims(name: str, lines: list[str]) -> bool:
-    written = [line for line in lines[:1000] if line.strip()]
-    bullets = sum(1 for line in written if _BULLET.match(line))
-    layout = table.layout_of([line for line in lines[:1000] if not _BULLET.match(line)])
-    if name.endswith((".md", ".markdown")):
-        return layout is None or layout.separator not in "|\t"
-    return bullets > 0 and layout is None
+    others = [line for line in lines[:1000] if not _BULLET.match(line)]
+    listed, layout = len(others) < len(lines[:1000]), table.layout_of(others)
+    if not name.endswith((".md", ".markdown")):
+        return listed and layout is None
+    if layout is None or layout.separator not in "|\t":
+        return True
+    # An ideas file may quote a table of figures, and a page of results may have a list.
+    return listed and ("idea" in name or roles_named(layout.names) < 2)
 
 
 def read(lines: list[str], warnings: Warnings) -> list[Idea]:
@@ -84,13 +75,13 @@ def read(lines: list[str], warnings: Warnings) -> list[Idea]:
     return ideas
 
 
-def _section(headings: dict[int, str]) -> tuple[State, str]:
+def _section(headings: dict[int, str]) -> tuple[IdeaState, str]:
     """The state that the nearest telling heading gives, and that heading."""
     for level, heading in reversed(headings.items()):
         if level == 1 and re.search(r"\bideas\b.*(?:and|&|/)|(?:and|&|/) ideas", heading, re.I):
             break  # "Ideas and dead ends" is the file's title
         for state, pattern in _SECTIONS:
-            if pattern.search(heading):
+            if re.search(pattern, heading, re.I):
                 return state, heading
     return "open", ""
 

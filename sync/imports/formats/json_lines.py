@@ -26,7 +26,7 @@ def read(lines: list[str], warnings: Warnings) -> Sheet:
     sheet = Sheet()
     metric = None
     segment = 0
-    written_segment = None
+    written_segment: object = None
     for number, line in enumerate(lines, 1):
         entry = _entry(line, number, warnings)
         if entry is None:

@@ -10,6 +10,7 @@ def ideas_in(text, name="ideas.md"):
 @pytest.mark.parametrize(
     ("heading", "state"),
     [
+        ("## Quick wins", "open"),
         ("## Next", "open"),
         ("## Not tried yet", "open"),
         ("## Ways to avoid allocation", "open"),
@@ -58,6 +59,11 @@ def test_without_a_list_each_heading_is_an_idea():
         ("Pool buffers", "Saves copies.", "open"),
         ("Threads", "Contention.", "dead_ends"),
     ]
+
+
+def test_a_table_of_figures_does_not_hide_the_ideas():
+    text = "| change | ms |\n|---|---|\n| cache | 12 |\n\n- pool\n"
+    assert [idea.title for idea in ideas_in(text)] == ["pool"]
 
 
 def test_text_outside_the_lists_is_named():
