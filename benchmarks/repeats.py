@@ -128,7 +128,7 @@ def main() -> None:
         if arguments.meaning:
             embed()
         print(
-            f"{connection.vendor}, {'with' if arguments.meaning else 'without'} embeddings, {len(queries)} queries"
+            f"{connection.vendor}, embeddings {'on' if arguments.meaning else 'off'}, {len(queries)} queries"
         )
         for name, figure in (repeats(logs, queries) | strangers(logs, queries)).items():
             print(f"{figure:.2f}  {name}")

@@ -1,7 +1,7 @@
 """The items of past research that a new run would gain most from knowing, within a budget of characters."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,18 +59,15 @@ class _Goal:
 
     def __init__(self, text: str, folders: list[str]) -> None:
         self.terms = query_terms(text)
-        matches = {
-            folder: search.index.ranked_by_terms(self.terms, Scope(folders=[folder]), limit=1)
-            for folder in folders
-        }
-        # A granted folder that shares no word with the goal is on another subject, unless none shares one.
-        fitting = [folder for folder in folders if matches[folder]]
-        self.folders = [folders[0], *fitting] if fitting else folders
+        self.folders = folders
         self.scores: dict[int, float] = {}
 
-    def items(self, kinds: Iterable[str], outcomes: Iterable[str] | None = None) -> list[int]:
+    def score(self, item: Item) -> float:
+        return self.scores.get(item.pk, 0)
+
+    def items(self, kinds: Collection[str], outcomes: Collection[str] | None = None) -> list[int]:
         """The ids of the newest such items and of the closest, whose scores it notes."""
-        scope = Scope(folders=self.folders, kinds=list(kinds), outcomes=outcomes and list(outcomes))
+        scope = Scope(folders=self.folders, kinds=kinds, outcomes=outcomes)
         closest = search.index.ranked_by_terms(self.terms, scope, limit=DEPTH)
         self.scores |= {match.key: match.score or 0 for match in closest}
         newest = search.index.every_word("", scope, limit=DEPTH).matches
@@ -142,7 +139,7 @@ def _fill(candidates: list[_Candidate], goal: _Goal, budget: int) -> list[Sugges
             if any(len(words & other) >= DUPLICATE * len(words | other) for other in said):
                 continue
             said.append(words)
-        fit = " It shares words with the goal." if candidate.item.pk in goal.scores else ""
+        fit = " It shares words with the goal." if goal.score(candidate.item) else ""
         chosen.append(Suggestion(candidate.item, candidate.why + fit, text))
         budget -= len(text)
         if len(chosen) == MAX_BRIEFING_ITEMS:
@@ -151,10 +148,17 @@ def _fill(candidates: list[_Candidate], goal: _Goal, budget: int) -> list[Sugges
 
 
 def _by_value(candidates: list[_Candidate], goal: _Goal) -> list[_Candidate]:
-    closest = max((goal.scores.get(one.item.pk, 0) for one in candidates), default=0) or 1
+    """Most valuable first. A goal names few of the things worth knowing, so a folder's fit counts too."""
+    closest = max((goal.score(one.item) for one in candidates), default=0)
+    fits: dict[str, float] = defaultdict(float, {goal.folders[0]: 1})
+    for one in candidates:
+        folder = one.item.campaign.name
+        fits[folder] = max(fits[folder], goal.score(one.item) / closest if closest else 1)
+    # A granted folder that shares no word with the goal, while another does, is on another subject.
+    candidates = [one for one in candidates if fits[one.item.campaign.name]]
 
     def value(one: _Candidate) -> float:
-        return one.worth * (0.3 + goal.scores.get(one.item.pk, 0) / closest)
+        return one.worth * fits[one.item.campaign.name] * (0.5 + goal.score(one.item) / (closest or 1))
 
     earlier: Counter[str] = Counter()
     placed = []

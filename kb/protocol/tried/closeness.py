@@ -7,13 +7,15 @@ from typing import NamedTuple
 
 from kb.protocol.search import Statistics
 from kb.protocol.tried.ideas import Idea, Move, terms_in
-from kb.protocol.tried.spellings import Pair, alike
+from kb.protocol.tried.spellings import SHORTEST_PART, Pair, alike
 from kb.protocol.tried.values import same, way
 
 # What a match keeps for each doubt about it, such as standing in an aside.
 DOUBT = 0.5
 # What it gains for each agreement, such as the same new value.
 AGREEMENT = 0.25
+# A small store lacks most words, whatever their field. At this many items, a lack counts by half.
+HALF_HEARD = 500
 LONGEST_SETTING = 4  # terms
 
 
@@ -31,8 +33,7 @@ class Question:
         self.statistics = statistics
         self.mentions = Counter(term for move in idea for term in move.terms)
         self.unheard = {term for term in terms_in(idea) if not statistics.holding[term]}
-        # A small store has not heard most words, whatever their field.
-        self.breadth = statistics.documents / (statistics.documents + 50)
+        self.breadth = statistics.documents / (statistics.documents + HALF_HEARD)
         heaviest = max((self._weight(move) for move in idea if not move.aside), default=0)
         # A match on a lesser clause of the question says less.
         self.shares = [
@@ -69,10 +70,22 @@ class Question:
         # "Read timeout" and "write timeout" are two settings, however much they share.
         rivals = _names_another(asked, found) and _names_another(past, used)
         # Some two words have any two initials.
-        chance = len(found) < len(asked.terms) and all(one != other for one, other in pairs)
+        chance = len(found) < len(asked.terms) and all(
+            one != other and min(len(one), len(other)) <= SHORTEST_PART for one, other in pairs
+        )
         # One everyday word out of several is no more than a common topic.
-        lone = len(found) == 1 and len(asked.terms) > 2 and not (values or found <= asked.names)
-        doubts = past.aside + lone + rivals * (1 if values else 2) + chance * (0 if values else 2)
+        lone = (
+            len(found) == 1
+            and len(asked.terms) > 2
+            and len(used) < len(past.terms)
+            and not (values or found <= asked.names)
+        )
+        doubts = (
+            past.aside
+            + lone
+            + rivals * (1 if same(asked.after, past.after) else 2)
+            + chance * (0 if values else 2)
+        )
         score = covered * (1 + focused) / 2 * familiar * DOUBT**doubts * (1 + AGREEMENT * values)
 
         heading = self._heading(asked, past, pairs)

@@ -1,6 +1,6 @@
 """Reads each try in the light of its run's earlier ones."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from kb.protocol.tried.ideas import Idea, Move, read_idea
@@ -10,7 +10,9 @@ from kb.protocol.tried.values import same, way
 Settings = dict[tuple[str, ...], float]
 
 
-def read_in_context(items: Iterable[Wire]) -> Iterator[tuple[Wire, Idea]]:
+def read_in_context(
+    items: Iterable[Wire], text_of: Callable[[Wire], str] = description
+) -> Iterator[tuple[Wire, Idea]]:
     """Each experiment and attempt with its idea, leaving out starting points.
 
     Many logs give only a setting's new value. What the run last kept says which way that moved it.
@@ -18,7 +20,7 @@ def read_in_context(items: Iterable[Wire]) -> Iterator[tuple[Wire, Idea]]:
     kept: dict[tuple[str, ...], Settings] = {}
     found: dict[Link, Settings] = {}  # as each try found them, so that its second half reads as its first
     for item in sorted(items, key=lambda item: (item["at"], item["seq"])):
-        link, idea = link_of(item), read_idea(description(item))
+        link, idea = link_of(item), read_idea(text_of(item))
         run = link[:-1]
         settings = found.setdefault(link, kept.get(run, {}))
         if item["outcome"] in ("won", None):

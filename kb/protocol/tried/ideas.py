@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from string import digits
 
 from kb.protocol.search import query_terms
 from kb.protocol.tried.values import VALUE, number, way
@@ -29,66 +30,71 @@ class Move:
 
 Idea = tuple[Move, ...]
 
+
+def _pattern(*pieces: str) -> re.Pattern[str]:
+    return re.compile("".join(pieces), re.IGNORECASE)
+
+
 _ARROW = r"(?:-{1,2}>|=>|→|⟶)"
-_CHANGE = re.compile(
-    rf"(?P<before>{VALUE})(?: [a-z]+)??\s*(?:{_ARROW}|(?:up |down )?to\b|[\u4e00-\u9fff]{{0,3}}[到至为成])\s*(?P<after>{VALUE})",
-    re.I,
+_WAYS = "|".join(word for word in DIRECTIONS if word.isascii())
+_UNSPACED = "|".join(sorted((word for word in (*DIRECTIONS, *FILLER) if not word.isascii()), reverse=True))
+
+# Ways of writing that are first turned into plainer ones.
+_NUMBERING = _pattern(r"^(?:run|exp|experiment|iter|iteration|attempt|trial) ?#?(?:\d{3,}:?|\d+:) ")
+_FIELD_NAME = _pattern(r"\n[\w%/-]+(?: \w+)?: ")  # as in "Why: …", or a column of an imported row
+_LISTS = _pattern(
+    r"\b([a-z_]+ )?([a-z_]+?)s?[ =](?:from )?",
+    rf"\(([^()]{{1,80}})\) ?(?:{_ARROW}|to) ?\(([^()]{{1,80}})\)",
 )
-_CHANGE_BACKWARDS = re.compile(
-    rf"(?P<after>{VALUE})(?: [a-z]+){{0,2}}?,? (?:instead of|rather than|(?:up |down )?from|vs\.?) (?P<before>{VALUE})",
-    re.I,
+_EARLIER = _pattern(rf" ?\((?:was|(?:up |down )?from|instead of|previously) ({VALUE})\)")
+# After a lone name these are its values. After a phrase they are more often what was measured.
+_NAMED_CHANGE = _pattern(rf"^(\w+)(?:: | \()({VALUE} ?(?:{_ARROW}|to) ?{VALUE})\)?")
+# `batch256k` is a setting with its value, where `beta2` and `fp16` are names.
+_GLUED = _pattern(r"(?<=[a-z]{2})(?=(?:\d+\.\d+[xkm]?|\d+[xkm]|\d{3,})(?![a-z\d_]))")
+
+# Where a description divides.
+_BRACKETS = _pattern(r"(?<![a-z\d_])[(\[]([^()\[\]]*(?:\([^()]*\)[^()\[\]]*)*)(?:[)\]]|$)")
+_SENTENCE_END = _pattern(r"(?<!\bvs)[.!?]\s|[:;](?!\d)(?<!::)(?!:)|[。\n—–]|\s--?\s")
+_EXPLANATION = _pattern(
+    r" (?:because|since|so|but|which|while|in order to|to(?= (?:",
+    r"avoid|cut|fix|get|help|hide|improve|increase|keep|lower|make|prevent|reduce|save|see|speed)\b))\b",
 )
-_VALUE = re.compile(VALUE, re.I)
+_CLAUSE_END = _pattern(
+    r"(?<!\d),|,(?!\d{3})|、| \+ ?| (?:then|plus) | (?=no |without )",
+    # Only an "and" between two changes: "the read and write timeouts" are one.
+    rf"|(?<=\d) and | and (?=(?:{_WAYS})\b|\S+(?: \S+){{0,3}}[ =]\d)",
+)
+_ASSIGNMENT = _pattern(rf"= ?{VALUE}(?= (?!{_ARROW}|(?:to|from|instead|rather|vs)\b))|(?= [a-z_]\w*=)")
+
+# What a clause holds.
+_CHANGE = _pattern(
+    rf"(?P<before>{VALUE})(?: [a-z]+)?? ?",
+    rf"(?:{_ARROW}|(?:up |down )?to\b|[一-鿿]{{0,3}}[到至为成]) ?(?P<after>{VALUE})",
+)
+_CHANGE_BACKWARDS = _pattern(
+    rf"(?P<after>{VALUE})(?: [a-z]+){{0,2}}?,? ",
+    rf"(?:instead of|rather than|(?:up |down )?from|vs\.?) (?P<before>{VALUE})",
+)
+_VALUE = _pattern(VALUE)
+_TARGET = _pattern(rf"\b(?:to|by) {VALUE}")
+_REPLACEMENTS = (
+    _pattern(r"\b(?:replac|swap)\w* (?P<old>.+?) (?:with|by|for) (?P<new>.+)"),
+    _pattern(r"^(?P<new>.+) (?:instead of|rather than|in place of|replac(?:es|ing)) (?P<old>.+)"),
+    _pattern(r"\bfrom (?P<old>.+?) to (?P<new>.+)"),
+    _pattern(rf"(?<!\S)(?P<old>\S+?) ?{_ARROW} ?(?P<new>.+)"),
+    _pattern(r"^(?P<old>.+?)(?:改为|改成|换成|替换为)(?P<new>.+)"),
+    _pattern(r"^(?P<new>.+?)(?:替代|代替|取代)(?P<old>.+)"),
+)
+_WORD = _pattern(rf"(?<![a-z\d_-])[a-z]+(?![a-z\d_-])|{_UNSPACED}")
+_NAME = re.compile(r"\b[A-Z][a-z]{0,2}[A-Z]{2,}\d*(?![a-z_])")
 # Between the words of `poolSize` and `queueTTL`, but not within `IoT` or `ReLU`.
 _HUMP = re.compile(r"(?<=[a-z]{3})(?=[A-Z])|(?<=[a-z])(?=[A-Z][a-z]{2})")
-_FIELD_NAME = re.compile(r"\n[\w%/-]+(?: \w+)?: ")  # as in "Why: …", or a column of an imported row
-_NAME = re.compile(r"\b[A-Z][a-z]{0,2}[A-Z]{2,}(?![a-z_])")
-_NUMBERING = re.compile(r"^(?:run|exp|experiment|iter|iteration|attempt|trial) ?#?(?:\d{3,}:?|\d+:) ", re.I)
-_TARGET = re.compile(rf"\b(?:to|by) {VALUE}", re.I)
-# `batch256k` is a setting with its value, where `beta2` and `fp16` are names.
-_GLUED = re.compile(r"(?<=[a-z]{2})(?=(?:\d+\.\d+[xkm]?|\d+[xkm]|\d{3,})(?![a-z\d_]))", re.I)
-_EARLIER = re.compile(rf"\((?:was|(?:up |down )?from|instead of|previously) ({VALUE})\)", re.I)
-_LISTS = re.compile(
-    rf"([a-z_]+ )?([a-z_]+?)s?[ =](?:from )?\(([^()]{{1,80}})\) ?(?:{_ARROW}|to) ?\(([^()]{{1,80}})\)", re.I
-)
-_BRACKETS = re.compile(r"(?<![a-z\d_])[(\[]([^()\[\]]*(?:\([^()]*\)[^()\[\]]*)*)(?:[)\]]|$)", re.I)
-_SENTENCE_END = re.compile(r"(?<!\bvs)[.!?]\s|[:;](?!\d)(?<!::)(?!:)|[。\n—–]|\s--?\s")
-_WAYS = "|".join(word for word in DIRECTIONS if word.isascii())
-_CLAUSE_END = re.compile(
-    rf"(?<!\d),|,(?!\d{{3}})|、|\s\+\s?|(?<=\d) and |\sand (?=(?:{_WAYS})\b|\S+(?: \S+){{0,3}}[ =]\d)|\s(?:then|plus)\s|\s(?=no |without )",
-    re.I,
-)
-_PURPOSES = "avoid|cut|fix|get|help|hide|improve|increase|keep|lower|make|prevent|reduce|save|see|speed"
-_EXPLANATION = re.compile(
-    rf"\s(?:because|since|so|but|which|while|in order to|to(?= (?:{_PURPOSES})\b))\b",
-    re.I,
-)
-_ASSIGNMENT = re.compile(rf"= ?{VALUE}(?= )|(?= [a-z_]\w*=)", re.I)
-_REPLACEMENTS = [
-    re.compile(pattern, re.I)
-    for pattern in (
-        r"\b(?:replac|swap)\w* (?P<old>.+?) (?:with|by|for) (?P<new>.+)",
-        r"(?P<new>.+) (?:instead of|rather than|in place of|replac(?:es|ing)) (?P<old>.+)",
-        r"\bfrom (?P<old>.+?) to (?P<new>.+)",
-        rf"(?P<old>\S+?) ?{_ARROW} ?(?P<new>.+)",
-        r"(?P<old>.+?)(?:改为|改成|换成|替换为)(?P<new>.+)",
-        r"(?P<new>.+?)(?:替代|代替|取代)(?P<old>.+)",
-    )
-]
-_KNOWN_WORD = re.compile(
-    "|".join(
-        rf"(?<![a-z\d_-]){word}(?![a-z\d_-])" if word.isascii() else word for word in (*DIRECTIONS, *FILLER)
-    ),
-    re.I,
-)
 
 
 @lru_cache(maxsize=8192)
 def read_idea(text: str) -> Idea:
     """The moves of a description, in order, its head before its asides."""
-    text = unicodedata.normalize("NFKC", text[:MAX_CHARACTERS])
-    text = _EARLIER.sub(r" from \1", _LISTS.sub(_spell_out, re.sub(r"[^\S\n]+", " ", text)))
-    text = _GLUED.sub("=", _FIELD_NAME.sub("\n", _NUMBERING.sub("", text)))
+    text = _plainly(text[:MAX_CHARACTERS])
     asides = _BRACKETS.findall(text)
     head: list[Move] = []
     for sentence in _SENTENCE_END.split(_BRACKETS.sub(" ", text)):
@@ -108,6 +114,13 @@ def terms_in(idea: Idea) -> set[str]:
     return {term for move in idea for term in move.terms}
 
 
+def _plainly(text: str) -> str:
+    text = re.sub(r"[^\S\n]+", " ", unicodedata.normalize("NFKC", text))
+    text = _FIELD_NAME.sub("\n", _NUMBERING.sub("", text))
+    text = _EARLIER.sub(r" from \1", _LISTS.sub(_spell_out, text))
+    return _GLUED.sub("=", _NAMED_CHANGE.sub(r"\1 \2", text))
+
+
 def _spell_out(lists: re.Match[str]) -> str:
     """`limits (1, 5)->(1, 8)` as `limit2 5->8`."""
     owner, name, before, after = lists.groups("")
@@ -118,13 +131,12 @@ def _spell_out(lists: re.Match[str]) -> str:
 
 def _moves(sentence: str) -> Iterator[Move]:
     for clause in _CLAUSE_END.split(_ASSIGNMENT.sub(r"\g<0>, ", sentence)):
-        move = _move(clause)
-        if move.terms:
+        if any(map(str.isalpha, clause)) and (move := _move(clause)).terms:
             yield replace(move, names=frozenset(_terms(" ".join(_NAME.findall(clause)))))
 
 
 def _move(clause: str) -> Move:
-    ways = [word for word in _KNOWN_WORD.findall(clause.lower()) if word in DIRECTIONS]
+    ways = [word for word in _WORD.findall(clause.lower()) if word in DIRECTIONS]
     direction = DIRECTIONS[ways[0]] if ways else 0
     if change := _CHANGE.search(clause) or _CHANGE_BACKWARDS.search(clause):
         before, after = number(change["before"]), number(change["after"])
@@ -148,12 +160,16 @@ def _given_up(clause: str) -> frozenset[str]:
 
 
 def _terms(text: str) -> tuple[str, ...]:
-    words = query_terms(_HUMP.sub(" ", _KNOWN_WORD.sub(_dimension, _VALUE.sub(" ", text))).lower())
-    return tuple(term for term in words if term[0].isalpha())
+    words = query_terms(_HUMP.sub(" ", _WORD.sub(_subject, _VALUE.sub(" ", text))).lower())
+    # The index also files `fp16` under `fp`, which would make it half the same as `fp32`.
+    numbered = {word.rstrip(digits) for word in words if word[-1].isdigit()}
+    return tuple(word for word in words if word[0].isalpha() and word not in numbered)
 
 
-def _dimension(word: re.Match[str]) -> str:
-    return f" {DIMENSIONS.get(word[0].lower(), '')} "
+def _subject(word: re.Match[str]) -> str:
+    """The word, or what is left of it once its direction is taken out."""
+    lower = word[0].lower()
+    return f" {DIMENSIONS.get(lower, '')} " if lower in DIRECTIONS or lower in FILLER else word[0]
 
 
 def _with_earlier_value(move: Move, moves: list[Move]) -> Move:

@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from operator import itemgetter
 
 from kb.protocol.search import Index, Scope
 from kb.protocol.tried.closeness import Question
-from kb.protocol.tried.ideas import Idea, read_idea, terms_in
+from kb.protocol.tried.context import read_in_context
+from kb.protocol.tried.ideas import Idea, terms_in
 from kb.protocol.tried.spellings import shorter_forms
-from kb.protocol.tried.tries import Try, Wire, description, link_of
+from kb.protocol.tried.tries import Try, Wire, link_of
 
 # Stricter than a question's threshold, because nobody reads through a group to see what it holds.
 REPEAT = 0.6
@@ -18,8 +20,8 @@ def repeats(items: Iterable[Wire], *, index: Index, scope: Scope) -> list[list[T
     # An experiment comes after its attempt, and so stands for the try.
     whole = {link_of(item): item for item in sorted(items, key=lambda item: item["kind"] == "experiment")}
     alike: dict[Idea, list[Try]] = defaultdict(list)
-    for item in sorted(whole.values(), key=lambda item: -item["seq"]):
-        alike[tuple(move for move in read_idea(description(item)) if not move.aside)].append(Try(item))
+    for item, idea in reversed(list(read_in_context(whole.values(), itemgetter("title")))):
+        alike[tuple(move for move in idea if not move.aside)].append(Try(item))
     wordless = alike.pop((), [])
 
     holders: dict[str, set[int]] = defaultdict(set)

@@ -1,11 +1,16 @@
 """The ways in which two writers spell one name: `LR` and "learning rate", `grad_clip` and `gradclip`."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import pairwise
 
 SHORTEST_PART = 3
+LONGEST_PART = 16
 LONGEST_INITIALS = 4
+
+# Such as `db` or `cfg`. Many words hold these letters, so it takes a shared word beside it.
+_CONSONANTS = re.compile(r"[a-z][b-df-hj-np-tv-z]{1,3}")
 
 Terms = tuple[str, ...]
 Pair = tuple[str, str]
@@ -22,12 +27,12 @@ def alike(one: Terms, other: Terms) -> set[Pair]:
 def shorter_forms(terms: Terms) -> Iterator[str]:
     """What another writer may have put for `terms`, to look for beside them."""
     words = [term for term in terms if term.isascii()]
-    for place, word in enumerate(words):
-        yield from (word[:length] for length in range(SHORTEST_PART, min(len(word), 12)))
+    for place in range(len(words)):
+        joined = "".join(words[place : place + 2])[:LONGEST_PART]
+        yield from (joined[:length] for length in range(SHORTEST_PART, len(joined) + 1))
         for length in range(2, LONGEST_INITIALS + 1):
             if len(run := words[place : place + length]) == length:
                 yield _initials(run)
-    yield from map("".join, pairwise(words))
 
 
 def _shortenings(short: Terms, long: Terms) -> Iterator[Pair]:
@@ -35,11 +40,13 @@ def _shortenings(short: Terms, long: Terms) -> Iterator[Pair]:
     for term in short:
         if term in long:
             yield term, term
-        elif term.isascii() and len(term) > 1 and term in _letters(long):
+        elif term.isascii() and len(term) > 1:
             meant = [word for word in long if word not in short and _is_part(term, word)]
-            meant += [word for two in pairwise(long) if "".join(two) == term for word in two]
+            meant += [word for two in pairwise(long) if _joins(term, *two) for word in two]
             if len(term) <= LONGEST_INITIALS and (start := initials.find(term)) >= 0:
                 meant += long[start : start + len(term)]
+            if not meant and _CONSONANTS.fullmatch(term) and not set(short).isdisjoint(long):
+                meant = [word for word in long if word not in short and re.match(".*".join(term), word)]
             yield from ((term, word) for word in meant)
 
 
@@ -51,6 +58,11 @@ def _letters(terms: Terms) -> str:
 
 def _initials(words: Sequence[str]) -> str:
     return "".join(word[0] for word in words)
+
+
+def _joins(word: str, first: str, second: str) -> bool:
+    """The stemmer may cut more from a compound than from its last part."""
+    return len(word) > len(first) + 1 and (first + second).startswith(word)
 
 
 def _is_part(part: str, word: str) -> bool:
