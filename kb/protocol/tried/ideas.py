@@ -93,7 +93,7 @@ _HUMP = re.compile(r"(?<=[a-z]{3})(?=[A-Z])|(?<=[a-z])(?=[A-Z][a-z]{2})")
 
 @lru_cache(maxsize=8192)
 def read_idea(text: str) -> Idea:
-    """The moves of a description, in order, its head before its asides."""
+    """The moves of a description, in order. The first is never an aside."""
     text = _plainly(text[:MAX_CHARACTERS])
     asides = _BRACKETS.findall(text)
     head: list[Move] = []
@@ -131,19 +131,23 @@ def _spell_out(lists: re.Match[str]) -> str:
 
 def _moves(sentence: str) -> Iterator[Move]:
     for clause in _CLAUSE_END.split(_ASSIGNMENT.sub(r"\g<0>, ", sentence)):
+        trailing = False
+        # What follows a named change is another one, or else only its unit or its circumstances.
+        while (change := _CHANGE.search(clause)) and (move := _move(clause[: change.end()])).terms:
+            yield move
+            clause, trailing = clause[change.end() :], True
         if any(map(str.isalpha, clause)) and (move := _move(clause)).terms:
-            yield replace(move, names=frozenset(_terms(" ".join(_NAME.findall(clause)))))
+            yield replace(move, aside=trailing and move.before is None)
 
 
 def _move(clause: str) -> Move:
     ways = [word for word in _WORD.findall(clause.lower()) if word in DIRECTIONS]
-    direction = DIRECTIONS[ways[0]] if ways else 0
+    names = frozenset(_terms(" ".join(_NAME.findall(clause))))
+    move = Move(_terms(clause), direction=DIRECTIONS[ways[0]] if ways else 0, names=names)
     if change := _CHANGE.search(clause) or _CHANGE_BACKWARDS.search(clause):
         before, after = number(change["before"]), number(change["after"])
-        # What follows the values is their unit or their circumstances, unless nothing came before them.
-        terms = _terms(clause[: change.start()]) or _terms(clause[change.end() :])
-        return Move(terms, direction=way(before, after) or direction, before=before, after=after)
-    move = Move(_terms(clause), _given_up(clause), direction)
+        return replace(move, direction=way(before, after) or move.direction, before=before, after=after)
+    move = replace(move, given_up=_given_up(clause))
     if value := _VALUE.search(clause):
         earlier = clause[: value.start()].lower().endswith("from ")
         move = replace(move, before=number(value[0])) if earlier else replace(move, after=number(value[0]))

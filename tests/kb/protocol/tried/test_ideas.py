@@ -72,6 +72,7 @@ def test_removing_sets_to_nothing_but_dropping_to_a_value_does_not():
     [
         "workers 4->8, timeout 30->10",
         "workers=8 timeout=10",
+        "workers 4->8 timeout 30->10 seconds",
         "more workers and lower the timeout",
         "workers 4 to 8 + timeout 30 to 10",
     ],
