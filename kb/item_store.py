@@ -2,17 +2,22 @@
 
 import dataclasses
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from operator import attrgetter
 
 from django.db.models import QuerySet
 
+from kb import bulk
 from kb.models import Campaign, Item, Ledger, Run, Store
 from kb.protocol import items as reading
 from kb.protocol.items import Key, Wanted
 from kb.protocol.names import JOURNAL_KINDS
-from kb.search import index_items
+from kb.protocol.search import Document
+from kb.search import index
 
 _SHARED = [field.name for field in dataclasses.fields(reading.Item) if field.name not in ("campaign", "run")]
+_shared_values = attrgetter(*_SHARED)
+_COLUMNS = ["seq", "run_id", "campaign_id", *_SHARED]
 _CHANGING = ["seq", *(name for name in _SHARED if name not in ("kind", "ref", "at"))]
 
 
@@ -51,34 +56,43 @@ def keep(
     """Give new and changed items their `seq`, and store them with their counts and index entries."""
     if not items:
         return
-    rows = []
-    for item in items:
+    numbered = dict(enumerate(items, store.seq + 1))
+    new, changed = [], []
+    for seq, item in numbered.items():
         run = runs[item.run]
-        store.seq += 1
-        fields = {name: getattr(item, name) for name in _SHARED}
-        rows.append(Item(seq=store.seq, run=run, campaign=run.campaign, **fields))
+        row = (seq, run.pk, run.campaign_id, *_shared_values(item))
+        (changed if item.key in earlier else new).append(row)
+    bulk.insert(Item, _COLUMNS, new)
     QuerySet(Item).bulk_create(
-        rows, update_conflicts=True, unique_fields=["run", "kind", "ref"], update_fields=_CHANGING
+        [Item(**dict(zip(_COLUMNS, row, strict=True))) for row in changed],
+        update_conflicts=True,
+        unique_fields=["run", "kind", "ref"],
+        update_fields=_CHANGING,
     )
+    ids = dict(Item.objects.filter(seq__gt=store.seq).values_list("seq", "pk"))
+    store.seq += len(items)
     store.save()
-    _count(added=rows, replaced=[earlier[item.key] for item in items if item.key in earlier])
-    index_items(rows)
+    _count(numbered, earlier)
+    index.add(
+        Document(ids[seq], seq, item.title, item.body, item.campaign, item.run, item.kind, item.outcome)
+        for seq, item in numbered.items()
+    )
 
 
-def in_journal(item: Item) -> bool:
+def in_journal(item: Item | reading.Item) -> bool:
     return item.kind == "note" and item.sub in JOURNAL_KINDS
 
 
-def _count(*, added: Sequence[Item], replaced: Iterable[Item]) -> None:
-    folders = Campaign.objects.in_bulk({row.campaign_id for row in added})
-    for row in replaced:
-        folders[row.campaign_id].counts[row.kind] -= 1
-        folders[row.campaign_id].journal -= in_journal(row)
-    for row in added:
-        folder = folders[row.campaign_id]
-        folder.counts[row.kind] = folder.counts.get(row.kind, 0) + 1
-        folder.journal += in_journal(row)
-        folder.seq = row.seq
-        folder.updated_at = max(folder.updated_at or row.updated_at, row.updated_at)
+def _count(numbered: Mapping[int, reading.Item], earlier: Mapping[Key, Item]) -> None:
+    folders = Campaign.objects.in_bulk({item.campaign for item in numbered.values()}, field_name="name")
+    for seq, item in numbered.items():
+        folder = folders[item.campaign]
+        if replaced := earlier.get(item.key):
+            folder.journal -= in_journal(replaced)
+        else:
+            folder.counts[item.kind] = folder.counts.get(item.kind, 0) + 1
+        folder.journal += in_journal(item)
+        folder.seq = seq
+        folder.updated_at = max(folder.updated_at or item.updated_at, item.updated_at)
     for folder in folders.values():
         folder.save(update_fields=["counts", "journal", "seq", "updated_at"])

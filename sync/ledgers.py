@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
 
+from kb import bulk
 from kb.models import Event, Ledger, Rig
 from kb.models.rigs import IMPORT_RIG
 from kb.protocol.events import run_named_by
@@ -21,8 +21,8 @@ def append(ledger: Ledger, events: Sequence[dict[str, Any]]) -> None:
         data = {"id": number, **storable(event)}
         kind = data.get("kind")
         kind = kind[:80] if isinstance(kind, str) else ""
-        rows.append(Event(ledger_id=ledger.pk, number=number, kind=kind, run=run_named_by(data), data=data))
-    QuerySet(Event).bulk_create(rows, batch_size=1000)
+        rows.append((ledger.pk, number, kind, run_named_by(data), data))
+    bulk.insert(Event, ["ledger_id", "number", "kind", "run", "data"], rows)
     ledger.stored_through += len(rows)
     ledger.save(update_fields=["stored_through"])
 

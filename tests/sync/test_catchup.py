@@ -39,7 +39,7 @@ def test_a_changed_item_keeps_its_id_and_moves_to_the_end(rig, owner, example_ru
 
 def test_a_failure_is_logged_audited_and_healed_by_the_next_read(rig, owner, monkeypatch, caplog):
     with monkeypatch.context() as broken:
-        broken.setattr(item_store, "index_items", lambda rows: 1 / 0)
+        broken.setattr(item_store.index, "add", lambda documents: 1 / 0)
         assert rig.report(created("r", "c"), note("r", 1, "kept")) == {"added": 2}
         assert owner.get("/v1/kb/search").json()["items"] == []
 

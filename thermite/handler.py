@@ -1,0 +1,47 @@
+"""Django under ASGI, with each request run from start to end on one thread of a pool.
+
+Django's own handler starts a thread for each request, and crosses between it and the event loop twice for
+each middleware. That took longer than most requests' own work, and no connection could outlive a request.
+"""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from typing import IO, Any
+
+from django.core import signals
+from django.core.exceptions import RequestAborted
+from django.core.handlers.asgi import ASGIHandler
+from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
+
+THREADS = 40
+
+
+class PooledHandler(ASGIHandler):
+    def __init__(self) -> None:
+        self.load_middleware(is_async=False)
+        self._pool = ThreadPoolExecutor(THREADS, thread_name_prefix="request")
+
+    async def handle(self, scope: Any, receive: Any, send: Any) -> None:
+        try:
+            body = await self.read_body(receive)  # on the loop, so that a slow client holds no thread
+        except RequestAborted:
+            return
+        with body:
+            response = await asyncio.wrap_future(self._pool.submit(self._respond, scope, body))
+        await self.send_response(response, send)
+
+    def _respond(self, scope: Any, body: IO[bytes]) -> HttpResponseBase:
+        signals.request_started.send(sender=type(self), scope=scope)
+        request, response = self.create_request(scope, body)
+        if request is not None:
+            response = self.get_response(request)
+        assert response is not None
+        try:
+            return _whole(response) if isinstance(response, StreamingHttpResponse) else response
+        finally:
+            response.close()  # on the thread whose database connection this gives back
+
+
+def _whole(streamed: StreamingHttpResponse) -> HttpResponse:
+    """Only static files are streamed, and they are small."""
+    return HttpResponse(streamed.getvalue(), status=streamed.status_code, headers=streamed.headers)
