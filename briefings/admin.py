@@ -13,7 +13,7 @@ class CommandAdmin(ReadOnlyAdmin):
     list_display = ["issued_at", "kind", "rig", "run", "campaign", "status_now", "issued_by"]
     list_filter = ["status", "kind", "rig"]
     list_select_related = ["rig", "campaign"]
-    sortable_by: list[str] = []
+    sortable_by = ()
     search_fields = ["uid", "run"]
     exclude = ["signed"]
     readonly_fields = ["as_signed"]

@@ -47,7 +47,7 @@ class TokenAdmin(ReadOnlyAdmin):
 class AuditEntryAdmin(ReadOnlyAdmin):
     list_display = ["at", "action", "actor", "summary"]
     list_filter = [listed_filter("action", _COMMON_ACTIONS)]
-    sortable_by: list[str] = []
+    sortable_by = ()
     search_fields = ["action", "actor", "details"]
 
     @admin.display(description="details")

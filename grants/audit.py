@@ -17,4 +17,6 @@ CONTROL = "control"
 
 
 def record(*, actor: str, action: str, **details: Any) -> None:
-    QuerySet(AuditEntry).bulk_create([AuditEntry(actor=actor, action=action, details=storable(details))])
+    QuerySet[AuditEntry](AuditEntry).bulk_create(
+        [AuditEntry(actor=actor, action=action, details=storable(details))]
+    )

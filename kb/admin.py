@@ -54,7 +54,7 @@ class ItemAdmin(ReadOnlyAdmin):
     list_display = ["seq", "short_title", "kind", "outcome", "campaign", "run", "by", "updated_at"]
     list_display_links = ["short_title"]
     list_filter = ["kind", "outcome", "campaign"]
-    list_select_related: list[str] = []  # prefetched, so that no join decides the order of the scan
+    list_select_related = ()  # prefetched, so that no join decides the order of the scan
     ordering = ["-seq"]
     sortable_by = ["seq"]
     search_fields = ["title"]
@@ -95,8 +95,8 @@ class ItemAdmin(ReadOnlyAdmin):
 class EventAdmin(ReadOnlyAdmin):
     list_display = ["number", "kind", "ledger", "run", "actor", "at"]
     list_filter = [listed_filter("kind", list(BODIES)), "ledger__rig"]
-    list_select_related: list[str] = []
-    sortable_by: list[str] = []
+    list_select_related = ()
+    sortable_by = ()
     search_fields = ["run"]
     search_help_text = "A run’s name."
     exclude = ["data"]

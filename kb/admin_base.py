@@ -1,6 +1,7 @@
 """What the admin's lists share: they change nothing, and stay quick over millions of rows."""
 
 import json
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +14,7 @@ from django.utils.html import format_html
 from kb.protocol.errors import Refusal
 
 
-class BoundedPaginator(Paginator):  # type: ignore[type-arg]
+class BoundedPaginator(Paginator):
     """Counts no further than anyone would page. Filters and search reach the rest."""
 
     MOST = 10_000
@@ -24,7 +25,7 @@ class BoundedPaginator(Paginator):  # type: ignore[type-arg]
         return self.object_list.order_by().values("pk")[: self.MOST].count()
 
 
-class ReadOnlyAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
+class ReadOnlyAdmin(admin.ModelAdmin):
     """Nobody adds, edits or deletes here, a superuser included. An action calls the function that pages call."""
 
     paginator = BoundedPaginator
@@ -43,7 +44,9 @@ class ReadOnlyAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     def has_owner_permission(self, request: HttpRequest) -> bool:
         return request.user.is_superuser
 
-    def act_on_each(self, request: HttpRequest, rows: QuerySet[Any], action: Any, *, done: str) -> None:
+    def act_on_each(
+        self, request: HttpRequest, rows: QuerySet[Any], action: Callable[[Any], None], *, done: str
+    ) -> None:
         for row in rows:
             try:
                 action(row)

@@ -48,7 +48,7 @@ class SearchParameters(serializers.Serializer[Any]):
 
 class TriedParameters(serializers.Serializer[Any]):
     q = serializers.CharField(help_text="An idea, in words.")
-    campaigns = CommaSeparated(required=False)
+    campaigns = CommaSeparated(default=None)
     limit = limit_field(default=10, most=100)
 
 

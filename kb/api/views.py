@@ -53,7 +53,7 @@ class TriedView(APIView):
     )
     def get(self, request: Request) -> Response:
         """The past tries closest to an idea, and how they ended."""
-        return Response(tried(**{"campaigns": None, **validated(TriedParameters, request.query_params)}))
+        return Response(tried(**validated(TriedParameters, request.query_params)))
 
 
 class _AnyOf(django_filters.BaseInFilter, django_filters.CharFilter):

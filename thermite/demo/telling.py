@@ -45,8 +45,8 @@ class Telling:
         if "closed" in run:
             self.record("run_status", "harness", status="closed", reason=run["closed"])
 
-    def record(self, kind: str, actor: str, /, *, subject: str = "", minutes: int = 1, **body: Any) -> None:
-        self.now += timedelta(minutes=minutes)
+    def record(self, kind: str, actor: str, subject: str = "", /, **body: Any) -> None:
+        self.now += timedelta(seconds=137)
         event = {"at": stamp(self.now), "actor": actor, "kind": kind, "subject": subject or self.run}
         self.events.append({**event, "body": {"run": self.run, **body}})
 
@@ -67,7 +67,7 @@ class Telling:
         trial, attempt, count = self.next_id("t"), self.next_id("a"), self.numbers["t"]
         lane = f"lane-{2 - count % 2}"
         self.record("trial_started", "harness", trial=trial, lane=lane, epoch=(count + 1) // 2, focus=title)
-        self.record("attempt_recorded", lane, subject=attempt, minutes=9, lane=lane, hypothesis=title)
+        self.record("attempt_recorded", lane, attempt, lane=lane, hypothesis=title)
         effort = {"turns": 6 + len(title) % 11, "tokens_in": 1370 * len(title), "tokens_out": 83 * len(title)}
         self.record(
             "trial_finished",
@@ -91,7 +91,7 @@ class Telling:
             if self.best:
                 rise = (tried["value"] - self.best) / self.best
                 verdict["delta"] = round(-rise if metric["direction"] == "lower" else rise, 4)
-        self.record("verdict", "judge", subject=attempt, minutes=3, **verdict)
+        self.record("verdict", "judge", attempt, **verdict)
         if outcome_of(verdict) in ("won", None):
             self.best = tried["value"]
         if outcome_of(verdict) == "won":
@@ -106,7 +106,7 @@ class Telling:
             "title": reading["title"],
             "text": reading["text"],
         }
-        self.record("source_fetched", "lane-1", minutes=7, source=source, **page)
+        self.record("source_fetched", "lane-1", source=source, **page)
         verified = reading["quote"] in reading["text"]
         said = {"text": reading["claim"], "quote": reading["quote"], "source": source}
         self.record("claim_added", "lane-1", claim=claim, verified=verified, **said)

@@ -177,9 +177,12 @@ def issue_command(arguments: CommandArguments, actor: str) -> Answer:
     """Send a rig a signed command. Only the owner closes a run. In a briefing or a queue, name each item with
     `from`: control puts in its own words for it, and leaves out what the campaign may not read."""
     wanted = arguments.model_dump()
-    if arguments.kind != "assign_campaign":
-        command = commands.issue_command(**wanted, actor=actor)
-        return {"id": command.uid, "status": command.status}
-    command = commands.issue_command(**wanted | {"payload": in_own_words(arguments.payload)}, actor=actor)
-    sent = {part: len(command.payload.get(part, [])) for part in ("briefing", "queue")}
-    return {"id": command.uid, "status": command.status, **sent}
+    if arguments.kind == "assign_campaign":
+        wanted["payload"] = in_own_words(arguments.payload)
+    command = commands.issue_command(**wanted, actor=actor)
+    kept = {
+        part: len(command.payload.get(part, []))
+        for part in ("briefing", "queue")
+        if part in arguments.payload
+    }
+    return {"id": command.uid, "status": command.status, **kept}

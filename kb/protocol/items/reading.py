@@ -105,7 +105,15 @@ class _Reading:
         if old and (old.title, old.body, old.facts) == (words.title, words.body, facts):
             return
         at, history = (old.at, old.events) if old else (event.at, [])
-        item = Item(campaign, *key, *words, facts, at, event.at, [*history, event.id])
+        item = Item(
+            campaign,
+            *key,
+            facts=facts,
+            at=at,
+            updated_at=event.at,
+            events=[*history, event.id],
+            **words._asdict(),
+        )
         self._keep(item)
         self.changed.pop(key, None)
         self.changed[key] = item
