@@ -180,6 +180,8 @@ def advise(
         with _harness() as harness:
             kept = harness.post("/v1/records", journal, **{"run": run, "kind": "journal", "as": ended.by})
         say(kept["text"], err=True)
+    elif b'"journal"' in answer:
+        say("No notes were kept: no line of the answer starts a JSON object with a journal.", err=True)
     raise typer.Exit(ended.exit_code)
 
 

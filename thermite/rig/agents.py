@@ -3,30 +3,25 @@
 import json
 import os
 import pwd
+import re
 import shutil
-import signal
 import subprocess
 import sysconfig
 import tempfile
-import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
 from kb.protocol.errors import Refusal
-from kb.protocol.wire import load_object
 from thermite.client import Unreachable
 from thermite.home import control_dir
 from thermite.rig import leases
 from thermite.rig.enrolment import MEMBERSHIP_FILE, Membership
 from thermite.rig.harness_client import HarnessClient, harness_token
 from thermite.rig.settings import Settings
-
-GRACE_SECONDS = 5
-TIMED_OUT = 124  # as timeout(1) exits
-_STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+from thermite.rig.watching import stops_noted, watch
 
 Json = dict[str, Any]
 
@@ -58,12 +53,12 @@ def run_agent(settings: Settings, harness: HarnessClient, *, run: str, opening: 
         except Refusal:
             lease.unlink()
             raise
-        with _stops_noted() as stops:
+        with stops_noted() as stops:
             try:
                 environment = _environment(settings) | _hand_over(shift, Path(papers), url=harness.url)
                 as_user = _as_user(account, environment, Path(papers), shift["area"]) if account else {}
                 process = subprocess.Popen(agent.command, env=environment, stdout=agent.stdout, **as_user)
-                exit_code, ending = _watch(process, stops, timeout=agent.timeout)
+                exit_code, ending = watch(process, stops, timeout=agent.timeout)
             except OSError as error:
                 exit_code, ending = 126, {"stopped": "crashed", "error": f"could not start: {error}"}
         leases.leave_word(lease, ending)
@@ -152,59 +147,12 @@ def _as_user(account: pwd.struct_passwd, environment: dict[str, str], papers: Pa
     return {"user": account.pw_uid, "group": account.pw_gid, "extra_groups": groups}
 
 
-@contextmanager
-def _stops_noted() -> Iterator[list[int]]:
-    """Ctrl-C and its like are noted and not acted on, so that the trial's end is always recorded."""
-    stops: list[int] = []
-    heeded = [stop for stop in _STOPS if stop != signal.SIGHUP or signal.getsignal(stop) != signal.SIG_IGN]
-    before = {stop: signal.signal(stop, lambda number, _: stops.append(number)) for stop in heeded}
-    try:
-        yield stops
-    finally:
-        for stop, handler in before.items():
-            signal.signal(stop, handler)
-
-
-def _watch(process: subprocess.Popen[bytes], stops: list[int], *, timeout: float | None) -> tuple[int, Json]:
-    """Wait for the agent. Returns this command's exit code, and how the agent ended."""
-    started = time.monotonic()
-    while not _ends_within(process, 0.1) and not stops:
-        if timeout and time.monotonic() - started > timeout:
-            _stop(process)
-            return TIMED_OUT, {"stopped": "timed_out", "error": f"still at work after {timeout:g} seconds"}
-    if stops:
-        # A terminal sends Ctrl-C to the agent too, so it gets a moment to end by itself.
-        if not (stops[0] == signal.SIGINT and _ends_within(process, 1)):
-            _stop(process)
-        return 128 + stops[0], {"stopped": "interrupted", "error": None}
-    if (code := process.returncode) < 0:
-        return 128 - code, {
-            "stopped": "crashed",
-            "error": f"killed by signal {-code} ({signal.strsignal(-code)})",
-        }
-    return code, {
-        "stopped": "crashed" if code else "finished",
-        "error": f"exit status {code}" if code else None,
-    }
-
-
-def _ends_within(process: subprocess.Popen[bytes], seconds: float) -> bool:
-    with suppress(subprocess.TimeoutExpired):
-        process.wait(seconds)
-    return process.returncode is not None
-
-
-def _stop(process: subprocess.Popen[bytes]) -> None:
-    process.terminate()
-    if not _ends_within(process, GRACE_SECONDS):
-        process.kill()
-        process.wait()
-
-
 def journal_in(answer: bytes) -> Json | None:
-    """The `journal` of an advisor's answer, if that is a JSON object with one, bare or within other text."""
-    with suppress(Refusal):
-        said = load_object(answer[answer.find(b"{") : answer.rfind(b"}") + 1])
-        if said.get("journal") is not None:
-            return {"journal": said["journal"]}
+    """The `journal` of an advisor's answer: of the last JSON object in it that starts a line and has one."""
+    text = answer.decode(errors="replace")
+    for start in reversed(list(re.finditer(r"^[ \t]*(?=\{)", text, re.MULTILINE))):
+        with suppress(ValueError, RecursionError):
+            said, _ = json.JSONDecoder().raw_decode(text, start.end())
+            if said.get("journal") is not None:
+                return {"journal": said["journal"]}
     return None

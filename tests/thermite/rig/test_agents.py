@@ -122,6 +122,11 @@ def test_however_a_trial_ends_that_is_recorded_with_its_documents(links, start, 
     assert [doc["text"] for doc in bodies(links, "research_doc")] == ["Draft\n"]
 
 
+def test_what_the_agent_started_is_stopped_with_it(start):
+    process = start("exec", "--timeout", "0.5", "sh", "-c", "(sleep 20; echo outlived) & wait")
+    assert process.communicate(timeout=60)[0] == ""
+
+
 def test_a_mistyped_command_starts_no_trial(links, start):
     assert (
         start("exec", "no-such-agent").communicate(timeout=60)[1]
@@ -131,7 +136,7 @@ def test_a_mistyped_command_starts_no_trial(links, start):
 
 
 def test_an_advisors_answer_is_passed_on_and_its_journal_kept(links, start):
-    answer = 'My review:\n{"sound": true, "journal": [{"kind": "lesson", "text": "Measure twice"}, {}]}\n'
+    answer = 'My review of {this}:\n{"journal": [{"kind": "lesson", "text": "Measure twice"}, {}]}\n'
     out, err = start("advise", "--role", "panel", "--name", "one", "cat").communicate(answer, timeout=120)
 
     assert out == answer

@@ -34,6 +34,7 @@ class Harness:
         self.servers = Servers(settings.state / "mcp-servers.json")
         self._folders: dict[str, ResearchFolder] = {}
         self._folders_lock = threading.Lock()
+        self._upkeep = threading.Lock()  # keeps a reset from moving folders that are being mended
         self._settling: dict[str, float] = {}
         self._unknown_kinds: set[str] = set()
 
@@ -108,11 +109,14 @@ class Harness:
         """One round of background work. True when more is waiting."""
         self.end_abandoned_shifts()
         more = False
-        for run in all_runs(self.ledger):
-            if run.status != "closed":
-                folder = self.folder(run.name)
-                folder.mend()
-                more |= folder.knowledge.index_when_quiet()
+        with self._upkeep:
+            for run in all_runs(self.ledger):
+                if run.status != "closed":
+                    folder = self.folder(run.name)
+                    folder.mend()
+                    more |= folder.knowledge.index_when_quiet()
+                elif run.name in self._folders:
+                    self._folders[run.name].knowledge.close()
         return more
 
     def reset(self) -> Json:
@@ -120,8 +124,9 @@ class Harness:
         old = self.ledger.id
         retired = self.settings.state / "retired"
         retired.mkdir(exist_ok=True)
-        self.ledger.start_anew(archive=retired / f"{old}.sqlite3")
-        self._close_folders()
+        with self._upkeep:
+            self.ledger.start_anew(archive=retired / f"{old}.sqlite3")
+            self._close_folders()
         remove(self.settings.state / "knowledge")
         if (research := self.settings.scratch / "research").exists():
             for folder in research.iterdir():

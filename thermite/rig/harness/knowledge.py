@@ -48,7 +48,8 @@ def spoken_counts(counts: Counts) -> str:
 
 class Knowledge:
     def __init__(self, settings: Settings, run: str) -> None:
-        self._copy = PastCopy(settings.state / "knowledge" / run)
+        self._copy_folder = settings.state / "knowledge" / run
+        self._open_copy: PastCopy | None = None
         self._tree = ReadOnlyTree(
             settings.research(run) / "knowledge", draft=settings.scratch / ".drafts" / f"knowledge.{run}"
         )
@@ -57,6 +58,12 @@ class Knowledge:
         self._last_item = 0.0
         self.copy_id = self._copy.id
         self.counts = self._copy.counts()
+        self.close()
+
+    @property
+    def _copy(self) -> PastCopy:
+        self._open_copy = self._open_copy or PastCopy(self._copy_folder)
+        return self._open_copy
 
     def receive(self, items: Sequence[PastItem], *, folders: Sequence[str]) -> None:
         """Write `items`, and remove every folder but `folders`."""
@@ -120,5 +127,8 @@ class Knowledge:
             yield self._copy
 
     def close(self) -> None:
+        """Close the copy's files until it is next needed. A rig may have thousands of closed runs."""
         with self._lock:
-            self._copy.close()
+            if self._open_copy:
+                self._open_copy.close()
+            self._open_copy = None

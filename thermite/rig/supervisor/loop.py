@@ -104,6 +104,8 @@ class Supervisor:
             self._sync_due.clear()
             with self._troubles["past research sync"].surviving():
                 self._syncer.forget_waits()
+        for run, _ in self._sync_due.keys() - self._spells:
+            self._troubles["past research sync"].ended(run=run)
         self._sync_due = {spell: self._sync_due.get(spell, 0) for spell in self._spells}
         # A run that has just started or resumed is due at 0, and so goes first.
         for spell, due in sorted(self._sync_due.items(), key=lambda entry: entry[1]):
