@@ -16,7 +16,7 @@ from kb.protocol.tried.wording import tally
 
 MAX_LIMIT = 100
 # A try is close from this score on, and from this share of the closest one's.
-THRESHOLD = 0.23
+THRESHOLD = 0.25
 SHARE_OF_BEST = 0.5
 # How many of the index's best matches are read: the second number when the first leaves close ones unread.
 DEPTHS = (1000, 8000)
