@@ -26,7 +26,7 @@ class BoundedPaginator(Paginator):
 
 
 class ReadOnlyAdmin(admin.ModelAdmin):
-    """Nobody adds, edits or deletes here, a superuser included. An action calls the function that pages call."""
+    """Nobody adds, edits or deletes here, a superuser included. Actions call what the pages call."""
 
     paginator = BoundedPaginator
     show_full_result_count = False

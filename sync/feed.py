@@ -65,7 +65,7 @@ def _assigned_run(rig: Rig, name: str) -> tuple[Run, Campaign]:
 def _readable(campaign: Campaign) -> dict[str, Campaign]:
     """The folders, own first, each under a name for the right to read it.
 
-    A grant made again is a new right, read from the start: the follower may have dropped the folder meanwhile.
+    A grant made again is a new right, read from the start: the follower may have dropped the folder.
     """
     grants = Grant.objects.filter(campaign=campaign).select_related("reads")
     granted = {

@@ -53,7 +53,7 @@ async def _refuse(receive: Receive, send: Send) -> None:
     headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(_REFUSAL))]
     await send({"type": "http.response.start", "status": 413, "headers": headers})
     await send({"type": "http.response.body", "body": _REFUSAL, "more_body": True})
-    # Most clients read only once they have sent everything. Closing now would show them a broken pipe instead.
+    # Most clients read only once they have sent everything. Closing now would show them a broken pipe.
     with anyio.move_on_after(LINGER_SECONDS):
         while (await receive()).get("more_body"):
             pass

@@ -14,7 +14,7 @@ def kind_label(kind: str, sub: str | None, ref: str) -> str:
 
 
 def standing(item: Mapping[str, Any]) -> str | None:
-    """An experiment's result, an attempt's verdict, or whether a claim is verified, from an item on the wire."""
+    """A wire item's result: an experiment's, an attempt's verdict, or whether a claim is verified."""
     if item["kind"] == "attempt" and item["verdict"]:
         return verdict_words(item["verdict"])
     return item["sub"] if item["kind"] == "claim" else item["result"]

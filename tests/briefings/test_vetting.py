@@ -24,7 +24,8 @@ def test_the_senders_words_are_replaced_and_what_is_not_found_is_left_out(exampl
     assert [(entry["title"], entry.get("details")) for entry in vetted["queue"]] == [
         (
             "Prefetch two lines ahead",
-            "One hint per block.\nIn sum-1 (sum-speed) it was dropped: The hardware prefetcher already does it.",
+            "One hint per block.\n"
+            "In sum-1 (sum-speed) it was dropped: The hardware prefetcher already does it.",
         ),
         ("Use vector loads", None),
     ]

@@ -28,9 +28,8 @@ def folders(as_json: AsJson = False) -> None:
         return say_json(answer)
     for folder in answer["folders"]:
         mode = f"{spoken(folder['mode'])}, " if folder["mode"] else ""
-        say(
-            f"{folder['campaign']} ({mode}{folder['items']:,} items, updated {folder['updated_at'] or 'never'})"
-        )
+        updated = f"updated {folder['updated_at']}" if folder["updated_at"] else "no items yet"
+        say(f"{folder['campaign']} ({mode}{folder['items']:,} items, {updated})")
         say(f"  {counts_line(folder['counts'], journal=folder['journal'], runs=folder['runs'])}")
         say(f"  read by: {', '.join(folder['read_by']) or 'none yet'}")
         say(f"  reads: {', '.join(folder['reads']) or 'only its own'}")

@@ -144,7 +144,7 @@ def kb_read(arguments: ReadArguments, actor: str) -> Answer:
 
 @tool(STEWARDS)
 def kb_tried(arguments: TriedArguments, actor: str) -> Answer:
-    """Ask whether an idea was tried before. Gives a tally and the closest past tries, each with how it ended."""
+    """Ask whether an idea was tried. Gives a tally and the closest past tries, each with how it ended."""
     answer = tried(q=arguments.q, campaigns=arguments.campaigns, limit=arguments.limit)
     items = [excerpted(item) for item in answer.pop("items")[arguments.offset :]]
     related = [excerpted(item) for item in answer.get("related", [])]

@@ -48,7 +48,7 @@ def read(
 ) -> list[Item]:
     """The items of `kinds` that `events` add or change, oldest change first.
 
-    `known` must hold the ledger's items that `wanted_by(events)` names. Runs missing from `filings` give none.
+    `known` must hold the ledger's items that `wanted_by(events)` names. A run not in `filings` gives none.
     """
     reading = _Reading(filings, known, kinds)
     for event in events:

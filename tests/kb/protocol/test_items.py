@@ -94,7 +94,8 @@ def test_a_later_verdict_replaces_the_earlier_one():
                 event("research_doc", "r", lane="lane-1", path="p", change="removed", trial="t-2"),
             ],
             ("doc", "lane-1/p"),
-            "…\n(Cut: the file has 30000 bytes.)\nRemoved: lane-1 took it out of its working area in trial t-2.",
+            "…\n(Cut: the file has 30000 bytes.)\n"
+            "Removed: lane-1 took it out of its working area in trial t-2.",
         ),
     ],
 )
