@@ -8,14 +8,25 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
 from itertools import compress, count
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from kb.protocol.search import substrings
 from kb.protocol.search.arrays import Arrays, Integers, Mask, narrowed, spans
+from kb.protocol.search.terms import analysed
 
+_DIGEST_SIZE = 8
+_REMEMBERED = 200_000  # tokens, at about 150 bytes each
 _MAX_FREQUENCY = 255  # BM25 has long stopped caring by then
+
+
+class Postings(NamedTuple):
+    """That row `rows[i]` is in `documents[i]`, so many more times."""
+
+    rows: Integers
+    documents: Integers
+    times: Integers | int = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,10 +44,10 @@ class Tokens(Arrays):
     documents: Integers
 
     @classmethod
-    def build(cls, tokens: Sequence[str], occurrences: Integers, documents: Integers) -> Self:
-        """From the fact that `tokens[occurrences[i]]` is in `documents[i]`. Tokens may repeat."""
+    def build(cls, tokens: Iterable[str], postings: Iterable[Postings]) -> Self:
+        """The rows of `postings` are positions in `tokens`, which may repeat."""
         distinct, rows = numbered(tokens)
-        used, starts, documents, _ = _invert(rows[occurrences], documents, len(distinct))
+        used, starts, documents, _ = _invert(postings, rows, len(distinct))
         lines = "\n".join([*compress(distinct, used.tolist()), ""])
         text = substrings.padded(_utf8(lines))
         ends = narrowed(np.flatnonzero(text == ord("\n")))
@@ -62,11 +73,11 @@ class Terms(Arrays):
     frequencies: Integers
 
     @classmethod
-    def build(cls, hashes: Integers, occurrences: Integers, documents: Integers) -> Self:
-        """From the fact that `hashes[occurrences[i]]` is in `documents[i]`, once more for each `i`."""
+    def build(cls, hashes: Integers, postings: Iterable[Postings]) -> Self:
+        """The rows of `postings` are positions in `hashes`, which may repeat."""
         distinct, rows = np.unique(hashes, return_inverse=True)
-        used, starts, documents, frequencies = _invert(rows[occurrences], documents, len(distinct))
-        return cls(distinct[used], starts, documents, narrowed(np.minimum(frequencies, _MAX_FREQUENCY)))
+        used, *lists = _invert(postings, rows, len(distinct))
+        return cls(distinct[used], *lists)
 
     def holding(self, hashes: Integers, among: Mask) -> tuple[Integers, Integers, Integers]:
         """For each document `among` and term that it holds: the term's position, the document, how often."""
@@ -79,8 +90,33 @@ class Terms(Arrays):
 
 
 def hashed(words: Iterable[str]) -> Integers:
-    digests = (blake2b(_utf8(word), digest_size=8).digest() for word in words)
-    return np.frombuffer(b"".join(digests), "<i8")
+    return np.frombuffer(b"".join(map(_digest, words)), "<i8")
+
+
+def term_hashes(tokens: Iterable[str]) -> tuple[Integers, Integers]:
+    """The hashes of each token's terms, laid end to end, and where those of each token start."""
+    digests = list(map(_digests.__getitem__, tokens))
+    lengths = np.fromiter(map(len, digests), np.intp, len(digests))
+    return np.frombuffer(b"".join(digests), "<i8"), np.concatenate([[0], np.cumsum(lengths // _DIGEST_SIZE)])
+
+
+class _Digests(dict[str, bytes]):
+    """The digests of each token's terms. A plain dict, since indexing looks up every distinct token."""
+
+    def __missing__(self, token: str) -> bytes:
+        digests = b"".join(map(_digest, analysed(token)))
+        if len(token) <= 32:  # longer ones seldom come again
+            if len(self) >= _REMEMBERED:
+                self.clear()
+            self[token] = digests
+        return digests
+
+
+_digests = _Digests()
+
+
+def _digest(word: str) -> bytes:
+    return blake2b(_utf8(word), digest_size=_DIGEST_SIZE).digest()
 
 
 def numbered(words: Iterable[str]) -> tuple[list[str], Integers]:
@@ -95,13 +131,28 @@ def owners(lengths: Sequence[int] | Integers) -> Integers:
     return np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
 
 
-def _invert(rows: Integers, documents: Integers, height: int) -> tuple[Mask, Integers, Integers, Integers]:
-    """Groups pairs by row: which rows have any, where those start, their documents, each pair's count."""
-    pairs, counts = np.unique(rows.astype(np.int64) << 32 | documents, return_counts=True)
-    lengths = np.bincount(pairs >> 32, minlength=height)
-    used = lengths > 0
-    starts = np.concatenate([[0], np.cumsum(lengths[used])])
-    return used, narrowed(starts), narrowed(pairs & 0xFFFFFFFF), counts
+def _invert(
+    postings: Iterable[Postings], rows: Integers, height: int
+) -> tuple[Mask, Integers, Integers, Integers]:
+    """Groups postings under `rows[row]`: which have any, where those start, their documents, how often.
+
+    Each posting is packed into one number, which is sorted in place: this is the peak of a merge's memory.
+    """
+    packed = np.concatenate(
+        [rows[part.rows].astype(np.int64) << 32 | part.documents << 8 | part.times for part in postings]
+    )
+    packed.sort()
+    times = packed.astype(np.uint8)
+    packed >>= 8
+    first = np.ones(len(packed), bool)
+    first[1:] = packed[1:] != packed[:-1]
+    if not first.all():
+        times = np.minimum(np.add.reduceat(times, np.flatnonzero(first), dtype=np.int32), _MAX_FREQUENCY)
+        packed = packed[first]
+    edges = np.searchsorted(packed, np.arange(height + 1) << 24)
+    used = edges[1:] > edges[:-1]
+    packed &= 0xFFFFFF
+    return used, narrowed(np.append(edges[:-1][used], len(packed))), narrowed(packed), narrowed(times)
 
 
 def _utf8(text: str) -> bytes:

@@ -8,8 +8,7 @@ import numpy as np
 
 from kb.protocol.search.arrays import Integers, Mask, spans
 from kb.protocol.search.documents import Columns, Document
-from kb.protocol.search.postings import Terms, Tokens, hashed, numbered, owners
-from kb.protocol.search.terms import token_terms
+from kb.protocol.search.postings import Postings, Terms, Tokens, hashed, numbered, owners, term_hashes
 
 TITLE_WEIGHT = 3
 
@@ -21,20 +20,21 @@ class Segment(NamedTuple):
 
     @classmethod
     def build(cls, documents: Sequence[Document]) -> Self:
-        texts = [document.title.split() * TITLE_WEIGHT + document.body.split() for document in documents]
+        texts = [text.split() for document in documents for text in (document.title, document.body)]
         tokens, occurrences = numbered(chain.from_iterable(texts))
-        holders = owners([len(text) for text in texts])
+        fields = owners([len(text) for text in texts])  # each document's title, then its body
 
         # Each distinct token is analysed once, and numpy spreads its terms over its occurrences.
-        analysed = [token_terms(token) for token in tokens]
-        terms, term_numbers = numbered(chain.from_iterable(analysed))
-        positions, terms_each = spans(np.cumsum([0, *map(len, analysed)]), occurrences)
-        term_holders = np.repeat(holders, terms_each)
+        hashes, starts = term_hashes(tokens)
+        positions, terms_each = spans(starts, occurrences)
+        term_fields = np.repeat(fields, terms_each)
+        terms = Postings(positions, term_fields // 2, np.where(term_fields % 2, 1, TITLE_WEIGHT))
+        lengths = np.bincount(terms.documents, terms.times, minlength=len(documents)).astype(np.int64)
 
         return cls(
-            Columns.build(documents, lengths=np.bincount(term_holders, minlength=len(documents))),
-            Tokens.build([token.casefold() for token in tokens], occurrences, holders),
-            Terms.build(hashed(terms), term_numbers[positions], term_holders),
+            Columns.build(documents, lengths=lengths),
+            Tokens.build(map(str.casefold, tokens), [Postings(occurrences, fields // 2)]),
+            Terms.build(hashes, [terms]),
         )
 
     @classmethod
@@ -46,10 +46,8 @@ class Segment(NamedTuple):
         columns, tokens, terms = zip(*segments, strict=True)
         return cls(
             Columns.merge(columns, keep),
-            Tokens.build(
-                [token for part in tokens for token in part.vocabulary()], *_joined(tokens, numbers)
-            ),
-            Terms.build(np.concatenate([part.hashes for part in terms]), *_joined(terms, numbers)),
+            Tokens.build(chain.from_iterable(map(Tokens.vocabulary, tokens)), _joined(tokens, numbers)),
+            Terms.build(np.concatenate([part.hashes for part in terms]), _joined(terms, numbers)),
         )
 
     def entries(self) -> Iterator[tuple[int, dict[str, object]]]:
@@ -74,13 +72,12 @@ def _rows(part: Tokens | Terms) -> Integers:
     return owners(np.diff(part.starts))
 
 
-def _joined(parts: Sequence[Tokens | Terms], numbers: Sequence[Integers]) -> tuple[Integers, Integers]:
-    """The occurrences that `parts` were built from, under new document numbers; -1 drops a document."""
-    rows, documents, first_row = [], [], 0
+def _joined(parts: Sequence[Tokens | Terms], numbers: Sequence[Integers]) -> Iterator[Postings]:
+    """The postings that `parts` were built from, under new document numbers; -1 drops a document."""
+    first_row = 0
     for part, renumbered in zip(parts, numbers, strict=True):
-        holders = renumbered[part.documents]
-        times = (holders >= 0) * (part.frequencies if isinstance(part, Terms) else 1)
-        rows.append(np.repeat(_rows(part) + first_row, times))
-        documents.append(np.repeat(holders, times))
+        documents = renumbered[part.documents]
+        live = documents >= 0
+        times = part.frequencies[live] if isinstance(part, Terms) else 1
+        yield Postings(_rows(part)[live] + first_row, documents[live], times)
         first_row += len(part.starts) - 1
-    return np.concatenate(rows), np.concatenate(documents)

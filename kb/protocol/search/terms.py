@@ -1,6 +1,7 @@
 """The terms that ranked search compares: stems, numbers by value, and pairs of Chinese characters."""
 
 import re
+import string
 import unicodedata
 from collections.abc import Callable
 from functools import lru_cache
@@ -63,10 +64,12 @@ def _remembering(analyse: Analyser) -> Analyser:
     return lambda text: remembered(text) if len(text) <= 32 else analyse(text)
 
 
-@_remembering
-def token_terms(token: str) -> tuple[str, ...]:
+def analysed(token: str) -> tuple[str, ...]:
     """The terms of a run of text without whitespace."""
-    if not token.isascii():
+    if token.isascii():
+        if (word := token.strip(string.punctuation)).isalpha():  # as most are
+            return _stems(word)
+    else:
         token = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", token)))
     terms: list[str] = []
     for unspaced, number, word in PIECE.findall(token):
@@ -79,10 +82,14 @@ def token_terms(token: str) -> tuple[str, ...]:
     return tuple(terms)
 
 
+token_terms = _remembering(analysed)
+
+
 @_remembering
 def _stems(word: str) -> tuple[str, ...]:
     """The stem of `word`, then the terms of its parts if it has several."""
-    folded, parts = word.casefold(), _JOINT.split(word)
+    folded = word.casefold()
+    parts = [word] if word == folded and word.isalpha() else _JOINT.split(word)
     stemmer = Stemmer.Stemmer("english", 0)  # cheap to make, and not to be shared between threads
     whole = () if folded in STOP_WORDS else (stemmer.stemWord(folded),)
     return whole if len(parts) == 1 else (*whole, *chain.from_iterable(map(token_terms, parts)))
