@@ -43,14 +43,18 @@ def in_threads() -> Iterator[None]:
         stopping.set()
 
 
+def run_once(name: str) -> bool:
+    """Returns whether the job did work and may have more."""
+    try:
+        return bool(JOBS[name].run())
+    except Exception:  # the next round tries again
+        logger.exception("background job failed", extra={"job": name})
+        return False
+    finally:
+        connection.close()
+
+
 def _repeat(name: str, stopping: threading.Event) -> None:
-    job = JOBS[name]
     while not stopping.is_set():
-        try:
-            busy = bool(job.run())
-        except Exception:  # the next round tries again
-            logger.exception("background job failed", extra={"job": name})
-            busy = False
-        finally:
-            connection.close()
-        stopping.wait(0 if busy else job.every_seconds)
+        if not run_once(name):
+            stopping.wait(JOBS[name].every_seconds)

@@ -8,7 +8,7 @@ from celery import Celery
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "thermite.settings")
 django.setup()
 
-from thermite.background import JOBS  # noqa: E402 - needs the models loaded
+from thermite.background import JOBS, run_once  # noqa: E402 - needs the models loaded
 
 app = Celery("thermite")
 app.config_from_object("django.conf:settings", namespace="CELERY")
@@ -16,7 +16,7 @@ app.config_from_object("django.conf:settings", namespace="CELERY")
 
 @app.task(name="thermite.run_job")
 def run_job(name: str) -> None:
-    JOBS[name].run()
+    run_once(name)
 
 
 # A job expires when its next run is due, so a worker that was away comes back to no backlog.

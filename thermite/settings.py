@@ -9,11 +9,27 @@ from urllib.parse import urlsplit
 import environ
 from csp.constants import NONE, SELF
 from django.core.exceptions import ImproperlyConfigured
+from pythonjsonlogger.core import RESERVED_ATTRS
 
 from kb.protocol.secrets import keep_secret
 from thermite.home import control_dir
 
 env = environ.FileAwareEnv()  # NAME_FILE names a file that holds NAME
+
+
+def _one_of(name: str, choices: tuple[str, ...], default: str) -> str:
+    value = (env.str(name, "") or default).lower()
+    if value not in choices:
+        raise ImproperlyConfigured(f"{name} must be one of {', '.join(choices)}")
+    return value
+
+
+def _count(name: str, default: int) -> int:
+    value = env.str(name, "") or str(default)
+    if not (value.isdecimal() and int(value) > 0):
+        raise ImproperlyConfigured(f"{name} must be a whole number from 1")
+    return int(value)
+
 
 PACKAGE_DIR = Path(__file__).resolve().parent
 
@@ -44,7 +60,7 @@ if _public.hostname:
 if _public.scheme == "https":
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
-    SECURE_REDIRECT_EXEMPT = [r"^v1/health$"]
+    SECURE_REDIRECT_EXEMPT = [r"^v1/health$", r"^metrics$"]  # asked of each process, not through the proxy
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
@@ -64,9 +80,15 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 12}},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
+# By address and not by name, or a stranger could lock the owner out. Behind a proxy that
+# FORWARDED_ALLOW_IPS names, uvicorn gives Django the client's own address.
+AXES_LOCKOUT_PARAMETERS = ["ip_address"]
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = 0.25  # hours
 AXES_RESET_ON_SUCCESS = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_ENABLE_RETRY_AFTER_HEADER = True
+AXES_SENSITIVE_PARAMETERS = ["username"]  # where people type their password by mistake
 AXES_LOCKOUT_TEMPLATE = "registration/locked_out.html"
 LOGIN_URL = "login"
 LOGIN_REDIRECT_URL = "/"
@@ -95,6 +117,7 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "thermite.metrics.MetricsMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
@@ -138,27 +161,34 @@ USE_I18N = False
 
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
-_database: dict[str, Any] = (
-    env.db_url_config(env.str("DATABASE_URL"))
-    if env.str("DATABASE_URL", "")
-    else {"ENGINE": "django.db.backends.sqlite3", "NAME": THERMITE_CONTROL_DIR / "control.sqlite3"}
-)
-if _database.get("ENGINE") == "django.db.backends.sqlite3":
+_database: dict[str, Any] = {
+    "ENGINE": "django.db.backends.sqlite3",
+    "NAME": THERMITE_CONTROL_DIR / "control.sqlite3",
+}
+if _database_url := env.str("DATABASE_URL", "").strip():
+    if not _database_url.startswith(("postgres://", "postgresql://", "sqlite:///")):
+        raise ImproperlyConfigured("DATABASE_URL must start with postgres:// or sqlite:///")
+    try:
+        _database = env.db_url_config(_database_url)
+    except ValueError:  # whose message may quote a part of the password
+        raise ImproperlyConfigured(
+            "DATABASE_URL must look like postgres://user:password@host:5432/name, percent-encoded"
+        ) from None
+
+if _database["ENGINE"] == "django.db.backends.sqlite3":
     _database["OPTIONS"] = {
         "transaction_mode": "IMMEDIATE",
         "timeout": 30,
         # FULL, because a report is answered only once it would survive a power cut.
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL;",
     }
-elif _database.get("ENGINE") == "django.db.backends.postgresql":
+else:
     _database["CONN_HEALTH_CHECKS"] = True  # the pool drops connections that a restart of Postgres broke
     _database["OPTIONS"] = {
         "connect_timeout": 5,
-        "pool": {"min_size": 1, "max_size": env.int("THERMITE_DB_POOL_SIZE", 20), "timeout": 30},
+        "pool": {"min_size": 1, "max_size": _count("THERMITE_DB_POOL_SIZE", 20), "timeout": 30},
         **_database.get("OPTIONS", {}),
     }
-else:
-    raise ImproperlyConfigured("DATABASE_URL must start with postgres:// or sqlite://")
 DATABASES = {"default": _database}
 
 # REST
@@ -190,7 +220,9 @@ SPECTACULAR_SETTINGS = {
 
 # Background work
 
-CELERY_BROKER_URL = env.str("REDIS_URL", "")
+CELERY_BROKER_URL = env.str("REDIS_URL", "").strip()
+if CELERY_BROKER_URL and not CELERY_BROKER_URL.startswith(("redis://", "rediss://")):
+    raise ImproperlyConfigured("REDIS_URL must start with redis:// or rediss://")
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_timeout": 10, "socket_connect_timeout": 5}
@@ -198,9 +230,8 @@ CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 
 # Logs
 
-_log_format = env.str("THERMITE_LOG_FORMAT", "text" if sys.stderr.isatty() else "json")
-if _log_format not in ("text", "json"):
-    raise ImproperlyConfigured("THERMITE_LOG_FORMAT must be text or json")
+_log_format = _one_of("THERMITE_LOG_FORMAT", ("text", "json"), "text" if sys.stderr.isatty() else "json")
+_log_level = _one_of("THERMITE_LOG_LEVEL", ("debug", "info", "warning", "error"), "info").upper()
 
 LOGGING = {
     "version": 1,
@@ -212,12 +243,14 @@ LOGGING = {
             "fmt": ["levelname", "name", "message"],
             "rename_fields": {"levelname": "level", "name": "logger"},
             "timestamp": "at",
+            "reserved_attrs": [*RESERVED_ATTRS, "request"],  # which would show the query string
         },
     },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": _log_format}},
-    "root": {"handlers": ["stderr"], "level": env.str("THERMITE_LOG_LEVEL", "INFO").upper()},
+    # Libraries stay at WARNING: below it, some of them print addresses, headers and bodies.
+    "root": {"handlers": ["stderr"], "level": "ERROR" if _log_level == "ERROR" else "WARNING"},
     "loggers": {
-        "django": {"handlers": [], "level": "WARNING"},
-        **{name: {"level": "WARNING"} for name in ("axes", "celery", "httpx2", "mcp", "uvicorn")},
+        "django": {"handlers": [], "level": "NOTSET"},
+        **{name: {"level": _log_level} for name in ("thermite", "sync", "briefings", "grants", "kb")},
     },
 }

@@ -1,11 +1,15 @@
 """Makes a store ready to serve. It is safe to repeat, and for several processes to do at once."""
 
+import contextlib
 import os
+from collections.abc import Iterator
 
 import django
 from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
-from django.db import DatabaseError, connection
+from django.db import Error, connection
+from django.db.migrations.loader import MigrationLoader
 from filelock import FileLock
 
 from kb.protocol.errors import Refusal
@@ -14,7 +18,10 @@ from kb.protocol.text import one_line
 
 def load_django() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "thermite.settings")
-    django.setup()
+    try:
+        django.setup()
+    except ImproperlyConfigured as error:
+        raise Refusal(one_line(str(error))) from error
 
 
 def prepare_store() -> str | None:
@@ -24,20 +31,43 @@ def prepare_store() -> str | None:
     from grants import owner
     from kb.search import refresh_index
 
-    try:
-        # Connect once without the pool, which would wait out its timeout and then hide the cause.
+    require_database()
+    with (
+        start_lock(),
+        refusing_database_errors("cannot prepare the database"),
+        contextlib.closing(connection),
+    ):
+        loader = MigrationLoader(connection)
+        require_known(set(loader.applied_migrations), loader=loader, holder="the database")
+        call_command("migrate", interactive=False, verbosity=0)
+        keys.signer()
+        keys.sealer()
+        owner.ensure_token()
+        refresh_index()
+        return owner.ensure_account()
+
+
+def require_database() -> None:
+    # Connects once without the pool, which would wait out its timeout and then hide the cause.
+    with refusing_database_errors("cannot open the database"), connection.wrap_database_errors:
         connection.Database.connect(**connection.get_connection_params()).close()  # type: ignore[attr-defined]
-    except connection.Database.Error as error:  # type: ignore[attr-defined]
-        raise Refusal(f"cannot open the database: {one_line(str(error))}") from error
-    with FileLock(settings.THERMITE_CONTROL_DIR / "start.lock"):
-        try:
-            call_command("migrate", interactive=False, verbosity=0)
-            keys.signer()
-            keys.sealer()
-            owner.ensure_token()
-            refresh_index()
-            return owner.ensure_account()
-        except DatabaseError as error:
-            raise Refusal(f"cannot prepare the database: {one_line(str(error))}") from error
-        finally:
-            connection.close()
+
+
+def require_known(migrations: set[tuple[str, str]], *, loader: MigrationLoader, holder: str) -> None:
+    """Refuse data in the shape of a later release, which this one could damage."""
+    squashed = {old for migration in loader.replacements.values() for old in migration.replaces}
+    unknown = migrations - set(loader.disk_migrations) - squashed
+    if later := sorted(f"{app}.{name}" for app, name in unknown if app in loader.migrated_apps):
+        raise Refusal(f"{holder} is from a later release (it has migration {later[0]}): upgrade Thermite")
+
+
+def start_lock() -> FileLock:
+    return FileLock(settings.THERMITE_CONTROL_DIR / "start.lock")
+
+
+@contextlib.contextmanager
+def refusing_database_errors(what: str) -> Iterator[None]:
+    try:
+        yield
+    except Error as error:
+        raise Refusal(f"{what}: {one_line(str(error))}") from error

@@ -1,5 +1,3 @@
-import importlib.util
-
 from csp.constants import SELF, UNSAFE_INLINE
 from csp.decorators import csp_update
 from django.contrib import admin
@@ -7,6 +5,7 @@ from django.urls import include, path
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
 from thermite.health import HealthView
+from thermite.metrics import MetricsView
 
 api = [
     path("health", HealthView.as_view(), name="health"),
@@ -25,10 +24,10 @@ urlpatterns = [
     path("v1/openapi.json", SpectacularJSONAPIView.as_view(), name="schema"),
     path("v1/docs", api_page, name="api-docs"),
     path("v1/", include((api, "api"))),
+    path("metrics", MetricsView.as_view(), name="metrics"),
     path("admin/", admin.site.urls),
+    path("", include("thermite.pages.urls")),
 ]
-if importlib.util.find_spec("thermite.pages") and importlib.util.find_spec("thermite.pages.urls"):
-    urlpatterns.append(path("", include("thermite.pages.urls")))
 
 handler400 = "thermite.errors.bad_request"
 handler404 = "thermite.errors.not_found"

@@ -32,10 +32,11 @@ def manage(context: typer.Context) -> None:
     """Run a Django management command, such as `kb_verify` or `changepassword owner`."""
     from django.core.management import execute_from_command_line
 
-    from thermite.startup import load_django
+    from thermite.startup import load_django, refusing_database_errors
 
     load_django()
-    execute_from_command_line(["thermite manage", *context.args])
+    with refusing_database_errors("the database failed"):
+        execute_from_command_line(["thermite manage", *context.args])
 
 
 def _celery(*arguments: str) -> None:
