@@ -8,7 +8,7 @@ from functools import lru_cache
 from string import digits
 
 from kb.protocol.search import query_terms
-from kb.protocol.tried.values import VALUE, number, way
+from kb.protocol.tried.values import VALUE, change, number, way
 from kb.protocol.tried.vocabulary import DIMENSIONS, DIRECTIONS, FILLER, OFF
 
 MAX_CHARACTERS = 2000
@@ -49,6 +49,9 @@ _LISTS = _pattern(
 _EARLIER = _pattern(rf" ?\((?:was|(?:up |down )?from|instead of|previously) ({VALUE})\)")
 # After a lone name these are its values. After a phrase they are more often what was measured.
 _NAMED_CHANGE = _pattern(rf"^(\w+)(?:: | \()({VALUE} ?(?:{_ARROW}|to) ?{VALUE})\)?")
+# As in "level 3 to level 9".
+_NAMED_TWICE = _pattern(rf"\b(\w+)([ =]{VALUE} ?(?:{_ARROW}|to|instead of) ?)\1[ =](?=[\d.-])")
+_NEGATION = _pattern(r"^(?:don['’]?t|do not|never|stop(?= \w+ing\b)) ")
 # `batch256k` is a setting with its value, where `beta2` and `fp16` are names.
 _GLUED = _pattern(r"(?<=[a-z]{2})(?=(?:\d+\.\d+[xkm]?|\d+[xkm]|\d{3,})(?![a-z\d_]))")
 
@@ -116,9 +119,10 @@ def terms_in(idea: Idea) -> set[str]:
 
 def _plainly(text: str) -> str:
     text = re.sub(r"[^\S\n]+", " ", unicodedata.normalize("NFKC", text))
-    text = _FIELD_NAME.sub("\n", _NUMBERING.sub("", text))
+    text = _FIELD_NAME.sub("\n", _NEGATION.sub("no ", _NUMBERING.sub("", text)))
     text = _EARLIER.sub(r" from \1", _LISTS.sub(_spell_out, text))
-    return _GLUED.sub("=", _NAMED_CHANGE.sub(r"\1 \2", text))
+    text = _NAMED_TWICE.sub(r"\1\2", _NAMED_CHANGE.sub(r"\1 \2", text))
+    return _GLUED.sub("=", text)
 
 
 def _spell_out(lists: re.Match[str]) -> str:
@@ -133,9 +137,9 @@ def _moves(sentence: str) -> Iterator[Move]:
     for clause in _CLAUSE_END.split(_ASSIGNMENT.sub(r"\g<0>, ", sentence)):
         trailing = False
         # What follows a named change is another one, or else only its unit or its circumstances.
-        while (change := _CHANGE.search(clause)) and (move := _move(clause[: change.end()])).terms:
+        while (values := _CHANGE.search(clause)) and (move := _move(clause[: values.end()])).terms:
             yield move
-            clause, trailing = clause[change.end() :], True
+            clause, trailing = clause[values.end() :], True
         if any(map(str.isalpha, clause)) and (move := _move(clause)).terms:
             yield replace(move, aside=trailing and move.before is None)
 
@@ -144,9 +148,11 @@ def _move(clause: str) -> Move:
     ways = [word for word in _WORD.findall(clause.lower()) if word in DIRECTIONS]
     names = frozenset(_terms(" ".join(_NAME.findall(clause))))
     move = Move(_terms(clause), direction=DIRECTIONS[ways[0]] if ways else 0, names=names)
-    if change := _CHANGE.search(clause) or _CHANGE_BACKWARDS.search(clause):
-        before, after = number(change["before"]), number(change["after"])
-        return replace(move, direction=way(before, after) or move.direction, before=before, after=after)
+    if values := _CHANGE.search(clause) or _CHANGE_BACKWARDS.search(clause):
+        before, after, certain = change(values["before"], values["after"])
+        # The values beat the verb, which may be about the aim: "cut latency by raising it from 4 to 8".
+        direction = (certain and way(before, after)) or move.direction or way(before, after)
+        return replace(move, direction=direction, before=before, after=after)
     move = replace(move, given_up=_given_up(clause))
     if value := _VALUE.search(clause):
         earlier = clause[: value.start()].lower().endswith("from ")

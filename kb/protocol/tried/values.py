@@ -1,32 +1,63 @@
-"""Numbers as people write them in logs: `0.04`, `4e-2`, `4%`, `262K`, `16,384`, `2**14`, `1/8`."""
+"""Numbers as people write them in logs: `0.04`, `4e-2`, `4%`, `262K`, `16,384`, `2**14`, `1/8`, `64 KiB`."""
 
 import math
 import re
+from typing import NamedTuple
+
+_MULTIPLES = {"k": 1e3, "m": 1e6, "thousand": 1e3, "million": 1e6, "billion": 1e9}
+_SIZES = {"byte": 1.0} | {
+    f"{prefix}{unit}": 1024.0**power for power, prefix in enumerate("kmgt", 1) for unit in ("b", "ib")
+}
+_TIMES = {"ns": 1e-9, "us": 1e-6, "μs": 1e-6, "ms": 1e-3, "millisecond": 1e-3, "s": 1, "sec": 1, "second": 1}
+_TIMES |= {"min": 60, "minute": 60, "h": 3600, "hr": 3600, "hour": 3600, "day": 86400}
+_SCALES = {"%": 0.01, **_MULTIPLES, **_SIZES, **_TIMES}
 
 _DIGITS = r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d{1,15}(?:\.\d{1,15})?|\.\d{1,15})"
 _NUMBER = rf"-?{_DIGITS}(?:e[-+]?\d{{1,2}}(?!\d)|(?:\*\*|\^)-?\d{{1,2}}(?!\d)|/[1-9]\d{{0,8}})?"
-# A number that is not the end of a name, such as `beta2`, with its unit, such as `4x` or `30ms`.
-VALUE = rf"(?<![a-z\d_.^]){_NUMBER}(?:%|[a-zµμ]{{1,3}}(?![a-z\d_])|(?![a-z\d_]))"
+# A number that is not the end of a name, such as `beta2`, with any short unit on it or a known one after it.
+VALUE = rf"(?<![a-z\d_.^]){_NUMBER}(?: ?%|(?: ?(?:{'|'.join(_SCALES)})s?|[a-z]{{0,3}})(?![a-z\d_=]))"
 
-_PARTS = re.compile(r"(?P<base>-?[\d.]+(?:e[-+]?\d+)?)(?:(?P<sign>\*\*|\^|/)(?P<other>-?\d+))?(?P<unit>.*)")
-_SCALES = {"%": 0.01, "k": 1e3, "m": 1e6, "kb": 1e3, "mb": 1e6, "gb": 1e9, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
+_PARTS = re.compile(r"(?P<base>-?[\d.]+(?:e[-+]?\d+)?)(?:(?P<sign>\*\*|\^|/)(?P<other>-?\d+))? ?(?P<unit>.*)")
+
+
+class Change(NamedTuple):
+    before: float
+    after: float
+    certain: bool  # false across units, and for what may be a flag such as `-9`
 
 
 def number(written: str) -> float:
     """The value of a text that `VALUE` matched."""
-    parts = _PARTS.fullmatch(written.lower().replace(",", ""))
-    assert parts is not None
-    value = float(parts["base"])
-    if parts["sign"] == "/":
-        value /= int(parts["other"])
-    elif parts["sign"] and 0 < value <= 100:
-        value **= int(parts["other"])
-    return value * _SCALES.get(parts["unit"], 1)
+    amount, unit = _read(written)
+    return amount * _SCALES.get(unit, 1)
+
+
+def change(before: str, after: str) -> Change:
+    """Two values, read together: "10 to 5 ms" has one unit, and the `m` of "5m to 1h" is minutes."""
+    (old, old_unit), (new, new_unit) = _read(before), _read(after)
+    units = [old_unit, new_unit]
+    if not _TIMES.keys().isdisjoint(units):
+        units = ["min" if unit == "m" else unit for unit in units]
+    if not all(units) and _MULTIPLES.keys().isdisjoint(units):
+        units = [old_unit or new_unit] * 2
+    certain = old_unit == new_unit and min(old, new) >= 0
+    return Change(old * _SCALES.get(units[0], 1), new * _SCALES.get(units[1], 1), certain)
 
 
 def same(one: float | None, other: float | None) -> bool:
-    return one is not None and other is not None and math.isclose(one, other, rel_tol=1e-9)
+    return one is not None and other is not None and math.isclose(one, other)
 
 
 def way(before: float, after: float) -> int:
     return 0 if same(before, after) else 1 if after > before else -1
+
+
+def _read(written: str) -> tuple[float, str]:
+    parts = _PARTS.fullmatch(written.lower().replace(",", ""))
+    assert parts is not None
+    amount, unit = float(parts["base"]), parts["unit"]
+    if parts["sign"] == "/":
+        amount /= int(parts["other"])
+    elif parts["sign"] and 0.01 <= amount <= 100:  # any other could overflow
+        amount **= int(parts["other"])
+    return amount, unit if unit in _SCALES else unit.removesuffix("s")

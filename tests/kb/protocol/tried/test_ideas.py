@@ -52,7 +52,17 @@ def test_a_number_counts_by_its_value(written, value):
         ("a bigger buffer", 1),
         ("turn the buffer off", -1),
         ("buffer 900 -> 1k", 1),
-        ("raise the offset from -1 to -4", -1),
+        ("cut latency with a buffer of 4 -> 8", 1),
+        ("raise zstd from -3 to -19", 1),
+        ("buffer from 64 KiB to 1 MiB", 1),
+        ("buffer 128 to 64 KiB", -1),
+        ("timeout 2 minutes -> 90 seconds", -1),
+        ("timeout 5m -> 1h", 1),
+        ("raise the limit from 8ft to 3yd", 1),
+        ("zstd from level 9 to level 3", -1),
+        ("level 19 instead of level 3", 1),
+        ("Don't use a buffer", -1),
+        ("Stop sorting the keys", -1),
         ("buffer=64", 0),
         ("降低学习率", -1),
         ("学习率从0.01调到0.1", 1),
@@ -104,7 +114,7 @@ def test_commentary_is_an_aside():
     assert [move.aside for move in idea] == [False, True, True, True]
 
 
-@given(st.text() | st.text("ab 09.,-^*/e=>()%k:\n从到", max_size=40))
+@given(st.text() | st.text("ab 09.,-^*/e=>()%kms:\n从到", max_size=40))
 def test_any_text_can_be_read(text):
     idea = read_idea(text)
     assert len(idea) <= MAX_MOVES
