@@ -49,17 +49,24 @@ def test_research_travels_from_one_rig_to_another_and_leaves_with_its_grant(cont
         first.cli("record", "--run", "sum-1", "verdict", json.dumps(verdict))
         first.wait_until_reported()
 
-        owner.post("/v1/campaigns", {"campaign": "dot-speed", "mode": "hill_climb", "goal": "A faster dot"})
+        owner.post("/v1/mcp-servers", {"name": "team-notes", "url": f"{control.url}/notes"})
+        campaign = {"campaign": "dot-speed", "mode": "hill_climb", "goal": "A faster dot"}
+        owner.post("/v1/campaigns", {**campaign, "mcp_servers": ["team-notes"]})
         owner.request("PUT", "/v1/campaigns/dot-speed/reads/sum-speed")
         items = owner.get("/v1/kb/items", campaign="sum-speed")["items"]
         past = [item["id"] for item in items if item["sub"] == "lesson" or item["kind"] == "experiment"]
         run = owner.post("/v1/campaigns/dot-speed/runs", {"rig": "rig-d", "past": past})["run"]
-        wait_for(lambda: second.harness.get(f"/v1/runs/{run}"), "the run")
 
         note = "knowledge/sum-speed/notes/rig-c--sum-1--1.md"
-        script = f'cat "$THERMITE_BRIEF"; cp "$THERMITE_RESEARCH_DIR/{note}" {tmp_path}/found.md'
+        script = (
+            f'cat "$THERMITE_BRIEF"; cp "$THERMITE_RESEARCH_DIR/{note}" "$THERMITE_MCP_CONFIG" {tmp_path}'
+        )
         brief = second.trial(run, script).stdout
-        assert (tmp_path / "found.md").read_bytes() == NOTE_FILE.encode()
+        assert (tmp_path / "rig-c--sum-1--1.md").read_bytes() == NOTE_FILE.encode()
+        assert list(json.loads((tmp_path / "mcp.json").read_text())["mcpServers"]) == [
+            "team-notes",
+            "thermite",
+        ]
         assert "- From note 2 of run sum-1 (campaign sum-speed): Time a fresh input on every call." in brief
         assert "(1 run, 1 trial, 2 notes, 1 experiment, 1 attempt, 1 doc, from sum-speed)" in brief
         assert "tried 1 time in 1 run: 0 won, 1 worse" in brief

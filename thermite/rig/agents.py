@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sysconfig
 import tempfile
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -22,6 +23,8 @@ from thermite.rig.enrolment import MEMBERSHIP_FILE, Membership
 from thermite.rig.harness_client import HarnessClient, harness_token
 from thermite.rig.settings import Settings
 from thermite.rig.watching import stops_noted, watch
+
+MAX_ARRIVAL_SECONDS = 10
 
 Json = dict[str, Any]
 
@@ -46,7 +49,7 @@ def run_agent(settings: Settings, harness: HarnessClient, *, run: str, opening: 
     if not shutil.which(agent.command[0], path=_search_path()):
         raise Refusal(f"{agent.command[0]}: no such command")
     account = _account(agent.user) if agent.user else None
-    harness.wait_for_first_sync(run)
+    _wait_for_run(harness, run, seconds=min(settings.poll_seconds + 2, MAX_ARRIVAL_SECONDS))
     with leases.held(settings.leases) as lease, tempfile.TemporaryDirectory(prefix="thermite-") as papers:
         try:
             shift = harness.post(f"/v1/runs/{run}/shifts", {**opening, "lease": lease.name})
@@ -67,6 +70,18 @@ def run_agent(settings: Settings, harness: HarnessClient, *, run: str, opening: 
             trial = harness.post(f"/v1/shifts/{lease.name}/end", ending)
             lease.unlink(missing_ok=True)
     return Ended(exit_code, shift["brief"]["by"], trial)
+
+
+def _wait_for_run(harness: HarnessClient, run: str, *, seconds: float) -> None:
+    """A run that was started a moment ago reaches the harness only at the next poll."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            return harness.wait_for_first_sync(run)
+        except Refusal as refusal:
+            if refusal.status != 404 or time.monotonic() > deadline:
+                raise
+            time.sleep(0.1)
 
 
 def _search_path() -> str:
@@ -97,8 +112,6 @@ def _hand_over(shift: Json, papers: Path, *, url: str) -> dict[str, str]:
         for server in shift["servers"]
     }
     if shift["has_tools"]:
-        if "thermite" in servers:
-            servers["thermite-campaign"] = servers["thermite"]
         headers = {"Authorization": f"Bearer {shift['token']}"}
         servers["thermite"] = {"type": "http", "url": f"{url}/mcp", "headers": headers}
     brief = shift["brief"]

@@ -1,7 +1,7 @@
 """Joining a machine to control, and what each half of the rig keeps of that."""
 
 from contextlib import closing
-from typing import Self
+from typing import Self, TypeVar
 
 from kb.protocol.errors import Conflict, Refusal
 from kb.protocol.names import RIG_RULE, is_rig_name
@@ -10,9 +10,16 @@ from thermite.client import Client
 from thermite.rig.settings import Settings
 from thermite.rig.state_files import StateFile
 
-NOT_JOINED = "this machine is not a rig yet: run `thermite rig join NAME`"
 IDENTITY_FILE = "identity.json"
 MEMBERSHIP_FILE = "control.json"
+
+Kept = TypeVar("Kept", bound=StateFile)
+
+
+def _joined(kept: Kept | None) -> Kept:
+    if kept is None:
+        raise Refusal("this machine is not a rig yet: run `thermite rig join NAME`")
+    return kept
 
 
 class Identity(StateFile):
@@ -23,9 +30,7 @@ class Identity(StateFile):
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
-        if identity := cls.load(settings.state / IDENTITY_FILE):
-            return identity
-        raise Refusal(NOT_JOINED)
+        return _joined(cls.load(settings.state / IDENTITY_FILE))
 
 
 class Membership(StateFile):
@@ -37,9 +42,7 @@ class Membership(StateFile):
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
-        if membership := cls.load(settings.home / MEMBERSHIP_FILE):
-            return membership
-        raise Refusal(NOT_JOINED)
+        return _joined(cls.load(settings.home / MEMBERSHIP_FILE))
 
 
 def rig_signer(settings: Settings) -> Signer:

@@ -1,6 +1,5 @@
 """Brings each running run its past research."""
 
-import json
 import time
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +8,7 @@ from typing import Any
 
 from filelock import FileLock
 from pydantic import BaseModel, ConfigDict
+from pydantic_core import PydanticSerializationError, to_json
 
 from kb.protocol.errors import Refusal
 from kb.protocol.names import KINDS
@@ -48,7 +48,10 @@ class Page(BaseModel):
 
 def parts_of(items: list[Any], *, folders: list[str]) -> Iterator[bytes]:
     """Bodies of at most 8 MiB. There is always one, since it is `folders` that removes a revoked folder."""
-    body = storable(json.dumps({"folders": folders, "items": items}, ensure_ascii=False)).encode()
+    try:
+        body = to_json({"folders": folders, "items": items})
+    except PydanticSerializationError:  # a lone surrogate, too rare to look for in every text beforehand
+        body = to_json(storable({"folders": folders, "items": items}))
     if len(body) <= MAX_PART_BYTES:
         yield body
     elif len(items) > 1:
