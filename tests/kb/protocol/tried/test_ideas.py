@@ -21,6 +21,7 @@ def head(text):
         "set the pool size to 16 instead of 8",
         "increase the pool size to 1.6e1 from 8",
         "pool_size=16 (slower than pool_size=8)",
+        "pool_size=16 (1.9 vs size=8=1.7)",
         "Experiment 12: a larger pool size 8 to 16, because requests queue",
     ],
 )
