@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any, Literal
 
+from prometheus_client import Histogram
 from pydantic import BaseModel, ConfigDict, Field
 
 from kb.models import Item, Run
@@ -15,6 +16,13 @@ from kb.search.indexing import index
 
 MAX_LIMIT = 100
 MAX_OFFSET = 1_000_000
+
+SEARCH_SECONDS = Histogram(
+    "thermite_search_seconds",
+    "Time to find a search's matches.",
+    ["mode"],
+    buckets=(0.001, 0.0025, *Histogram.DEFAULT_BUCKETS),
+)
 
 
 class Query(BaseModel):
@@ -86,7 +94,8 @@ def search(query: Query, *, facets: bool = False) -> Results:
     """Items with every word, newest change first, or in mode `ranked` the most relevant first."""
     ranked = query.mode == "ranked"
     find = partial(index.ranked, closeness=meaning.closeness(query.q)) if ranked else index.every_word
-    found = find(query.q, query.scope, limit=query.limit, offset=query.offset, count=facets)
+    with SEARCH_SECONDS.labels(query.mode).time():
+        found = find(query.q, query.scope, limit=query.limit, offset=query.offset, count=facets)
     return Results(
         scores=dict(found.matches),
         marker=Marker(query.q, ranked=ranked),
