@@ -11,24 +11,28 @@ def insert(model: type[models.Model], names: Sequence[str], rows: Iterable[Seque
     """Each row has a value for each field in `names`, where a foreign key is named as in `run_id`."""
     by_name = {field.attname: field for field in model._meta.fields}
     fields = [by_name[name] for name in names]
-    quoted = connection.ops.quote_name
-    target = f"{quoted(model._meta.db_table)} ({', '.join(quoted(str(field.column)) for field in fields)})"
     adapters = [(place, adapt) for place, field in enumerate(fields) if (adapt := _adapter(field))]
+    ready = [list(row) for row in rows]
+    for place, adapt in adapters:
+        for row in ready:
+            if row[place] is not None:
+                row[place] = adapt(row[place])
+    insert_raw(model._meta.db_table, [str(field.column) for field in fields], ready)
 
-    def adapted(row: Sequence[Any]) -> list[Any]:
-        values = list(row)
-        for place, adapt in adapters:
-            values[place] = adapt(values[place])
-        return values
 
+def insert_raw(table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    """The values go to the driver as they are."""
+    if not rows:
+        return
+    quoted = connection.ops.quote_name
+    target = f"{quoted(table)} ({', '.join(map(quoted, columns))})"
     with connection.cursor() as cursor:
-        if connection.vendor == "postgresql":
-            with connection.wrap_database_errors, cursor.copy(f"COPY {target} FROM STDIN") as copy:
-                for row in rows:
-                    copy.write_row(adapted(row))
-        else:
-            marks = ", ".join(["%s"] * len(fields))
-            cursor.executemany(f"INSERT INTO {target} VALUES ({marks})", [adapted(row) for row in rows])
+        if connection.vendor == "sqlite":
+            cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))})", rows)
+            return
+        with connection.wrap_database_errors, cursor.copy(f"COPY {target} FROM STDIN") as copy:
+            for row in rows:
+                copy.write_row(row)
 
 
 def _adapter(field: "models.Field[Any, Any]") -> Callable[[Any], Any] | None:

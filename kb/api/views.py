@@ -11,6 +11,7 @@ from rest_framework.views import APIView
 
 from kb.answers import item_answer, search_answer
 from kb.api.fields import validated
+from kb.api.renderers import ItemsRenderer
 from kb.api.schema import answer
 from kb.api.serializers import (
     ItemPageParameters,
@@ -27,6 +28,8 @@ from kb.tried import tried
 
 
 class SearchView(APIView):
+    renderer_classes = [ItemsRenderer]
+
     @extend_schema(
         parameters=[SearchParameters],
         responses=answer(
@@ -71,6 +74,7 @@ class ItemFilter(django_filters.FilterSet):
 
 
 class ItemListView(GenericAPIView[Item]):
+    renderer_classes = [ItemsRenderer]
     queryset = Item.objects.all()
     filter_backends = [DjangoFilterBackend]
     filterset_class = ItemFilter

@@ -4,7 +4,7 @@ from operator import attrgetter
 from typing import Any
 
 from django.db import models, transaction
-from django.db.models import Q
+from django.db.models import Case, Q, When
 
 from kb.models.campaigns import Campaign
 from kb.models.records import Record, RecordQuerySet
@@ -27,6 +27,8 @@ _WIRE = {
     **{name: name for name in ("outcome", "result", "link")},
 }
 _wire_values = attrgetter(*(lookup.replace("__", ".") for lookup in _WIRE.values()))
+# Only the parts of a try have one. Asking a document's facts would parse its whole text.
+_VERDICT = Case(When(link__isnull=False, then="facts__verdict"))
 
 
 def _wire(values: tuple[Any, ...]) -> dict[str, Any]:
@@ -46,7 +48,7 @@ class ItemQuerySet(RecordQuerySet["Item"]):
 
     def as_json(self) -> list[dict[str, Any]]:
         """As `Item.as_json`, without the cost of five model instances a row."""
-        return [_wire(row) for row in self.values_list(*_WIRE.values(), "facts__verdict")]
+        return [_wire(row) for row in self.values_list(*_WIRE.values(), _VERDICT)]
 
 
 class Item(Record):

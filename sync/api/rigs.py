@@ -10,6 +10,7 @@ from rest_framework.views import APIView
 from grants.authentication import IsThatRig, calling_rig
 from kb.api.fields import MAX_ID, validated
 from kb.api.parsers import ExactJSONParser
+from kb.api.renderers import ItemsRenderer
 from kb.api.schema import answer
 from kb.api.serializers import ItemSerializer, PageParameters
 from kb.journal import run_view
@@ -32,6 +33,7 @@ class IngestView(APIView):
 
 
 class FeedView(APIView):
+    renderer_classes = [ItemsRenderer]
     permission_classes = [IsThatRig]
 
     @extend_schema(

@@ -1,0 +1,1 @@
+"""Times Thermite beside plain baselines, at several sizes: python -m benchmarks.speed --text FOLDER"""

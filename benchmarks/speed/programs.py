@@ -1,0 +1,117 @@
+"""The product's own programs as processes, and a rig that only speaks the protocol."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from benchmarks.speed.corpus import Json
+from benchmarks.speed.figures import Wrong
+from kb.protocol.reports import signed_report
+from kb.protocol.signing import Signer, new_private_pem
+from thermite.client import Client
+
+_OURS = ("THERMITE_", "DJANGO_", "DATABASE_URL", "REDIS_URL", "CONTROL_URL")
+_PATIENCE_SECONDS = 3600
+
+
+class Program:
+    """`python -m …`, with none of the caller's own Thermite settings."""
+
+    def __init__(self, *arguments: str, settings: dict[str, str], log: Path) -> None:
+        self._log = log
+        self._peak = 0.0
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith(_OURS)}
+        log.parent.mkdir(parents=True, exist_ok=True)
+        with log.open("wb") as output:
+            command = [sys.executable, "-u", "-m", *arguments]
+            self._process = subprocess.Popen(command, env=inherited | settings, stdout=output, stderr=output)
+
+    def peak_megabytes(self) -> float:
+        """The most that was ever resident. From /proc: `getrusage` would count the parent's memory too."""
+        with suppress(OSError):
+            status = Path(f"/proc/{self._process.pid}/status").read_text()
+            if found := re.search(r"VmHWM:\s*(\d+) kB", status):
+                self._peak = int(found[1]) * 1024 / 1e6
+        return self._peak
+
+    def wait_until(self, condition: Callable[[], object], *, every: float = 0.02) -> None:
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while not condition():
+            if self._process.poll() is not None or time.monotonic() > deadline:
+                raise self._failure()
+            time.sleep(every)
+
+    def says(self, pattern: str) -> re.Match[str]:
+        """Waits for `pattern` in its log."""
+        self.wait_until(lambda: re.search(pattern, self._log.read_text()))
+        return next(re.finditer(pattern, self._log.read_text()))
+
+    def finish(self) -> None:
+        while self._process.poll() is None:
+            self.peak_megabytes()
+            time.sleep(0.02)
+        if self._process.returncode:
+            raise self._failure()
+
+    def close(self) -> None:
+        self._process.terminate()
+        self._process.wait()
+
+    def _failure(self) -> Wrong:
+        return Wrong(f"gave up on {self._process.args!r}, whose log ends:\n{self._log.read_text()[-3000:]}")
+
+
+class Control(Program):
+    """`thermite serve`."""
+
+    def __init__(self, settings: dict[str, str]) -> None:
+        self.folder = Path(settings["THERMITE_CONTROL_DIR"])
+        super().__init__(
+            "thermite", "serve", "--port", "0", settings=settings, log=self.folder.with_suffix(".log")
+        )
+        self.url = self.says(r"is at (http\S+)\n")[1]
+        self.owner = Client(self.url, (self.folder / "owner-token").read_text().strip())
+        self.owner.get("/v1/health")
+
+    def items(self) -> int:
+        return sum(folder["items"] for folder in self.owner.get("/v1/kb/folders")["folders"])
+
+    def assign(self, *, rig: str, run: str, campaign: str) -> None:
+        payload = {"run": run, "contract": {"campaign": campaign, "version": 1, "mode": "hill_climb"}}
+        self.owner.post("/v1/commands", {"rig": rig, "kind": "assign_campaign", "payload": payload})
+
+    def close(self) -> None:
+        self.owner.close()
+        super().close()
+
+
+class Reporter:
+    """Enrols as a rig, and signs and sends reports as a supervisor does."""
+
+    def __init__(self, control: Control, name: str) -> None:
+        self.name = name
+        self.client = Client(control.url, control.owner.post("/v1/rigs", {"rig": name})["token"])
+        self._signer = Signer(new_private_pem())
+        self._cursor = 0
+
+    def report(self, events: Sequence[Json] = ()) -> None:
+        numbered = [{**event, "id": number} for number, event in enumerate(events, self._cursor + 1)]
+        signed = signed_report(
+            signer=self._signer, rig=self.name, ledger_id="1", cursor=self._cursor, events=numbered
+        )
+        headers = {"Content-Type": "application/json"}
+        answer = self.client.request(
+            "POST", f"/v1/rigs/{self.name}/ingest", content=json.dumps(signed), headers=headers
+        )
+        if answer["added"] != len(events):
+            raise Wrong(f"control added {answer['added']} of {len(events)} events")
+        self._cursor += len(events)
+
+    def close(self) -> None:
+        self.client.close()
