@@ -20,8 +20,10 @@ def insert(model: type[models.Model], names: Sequence[str], rows: Iterable[Seque
     insert_raw(model._meta.db_table, [str(field.column) for field in fields], ready)
 
 
-def insert_raw(table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-    """The values go to the driver as they are."""
+def insert_raw(
+    table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]], *, binary: bool = False
+) -> None:
+    """The values go to the driver as they are. `binary` spares Postgres hex, for rows of text and bytes."""
     if not rows:
         return
     quoted = connection.ops.quote_name
@@ -30,7 +32,8 @@ def insert_raw(table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]
         if connection.vendor == "sqlite":
             cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))})", rows)
             return
-        with connection.wrap_database_errors, cursor.copy(f"COPY {target} FROM STDIN") as copy:
+        statement = f"COPY {target} FROM STDIN (FORMAT {'binary' if binary else 'text'})"
+        with connection.wrap_database_errors, cursor.copy(statement) as copy:
             for row in rows:
                 copy.write_row(row)
 

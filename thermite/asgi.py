@@ -1,7 +1,6 @@
 """Control as one ASGI application: Django, MCP at /mcp, and without a broker the background work too."""
 
 import contextlib
-import gc
 import os
 from collections.abc import AsyncIterator
 
@@ -11,6 +10,7 @@ from starlette.routing import Route, Router
 
 from thermite.body_limit import BodyLimit
 from thermite.handler import PooledHandler
+from thermite.memory import tune_memory
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "thermite.settings")
 django.setup(set_prefix=False)
@@ -24,9 +24,7 @@ mcp = McpEndpoint()
 
 @contextlib.asynccontextmanager
 async def lifespan(_app: object) -> AsyncIterator[None]:
-    # A report makes thousands of short-lived objects, and each full collection would walk every module too.
-    gc.freeze()
-    gc.set_threshold(50_000)
+    tune_memory()
     with contextlib.nullcontext() if settings.CELERY_BROKER_URL else background.in_threads():
         async with mcp.running():
             yield

@@ -76,7 +76,8 @@ class Control(Program):
             "thermite", "serve", "--port", "0", settings=settings, log=self.folder.with_suffix(".log")
         )
         self.url = self.says(r"is at (http\S+)\n")[1]
-        self.owner = Client(self.url, (self.folder / "owner-token").read_text().strip())
+        self.token = (self.folder / "owner-token").read_text().strip()
+        self.owner = Client(self.url, self.token)
         self.owner.get("/v1/health")
 
     def items(self) -> int:

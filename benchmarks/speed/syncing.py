@@ -36,7 +36,7 @@ class Follower:
             "CONTROL_URL": control.url,
         }
         log = folder.with_suffix(".log")
-        joining = environment | {"THERMITE_TOKEN": control.owner.token}
+        joining = environment | {"THERMITE_TOKEN": control.token}
         Program("thermite", "rig", "join", self._name, settings=joining, log=log).finish()
         self.rig = stack.enter_context(
             closing(Program("thermite", "rig", "serve", settings=environment, log=log))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from kb import bulk
 from kb.models.search import SearchPart, SearchSegment
 from kb.protocol.search.store import Listing
 
@@ -17,10 +18,9 @@ class DjangoStore:
         return next(map(bytes, found), None)
 
     def insert(self, listing: Listing, parts: Mapping[str, bytes]) -> None:
-        segment = SearchSegment.objects.create(**listing._asdict())
-        SearchPart.objects.bulk_create(
-            SearchPart(segment=segment, name=name, data=data) for name, data in parts.items()
-        )
+        SearchSegment.objects.create(**listing._asdict())
+        rows = [(listing.id, name, data) for name, data in parts.items()]
+        bulk.insert_raw(SearchPart._meta.db_table, ["segment_id", "name", "data"], rows, binary=True)
 
     def set_removed(self, segment: str, removed: bytes) -> None:
         SearchSegment.objects.filter(pk=segment).update(removed=removed)
