@@ -1,12 +1,11 @@
 """Puts the `thermite` command together and turns refusals into one line and a non-zero exit."""
 
-import importlib
-import importlib.util
 import sys
 
 import typer
 
 from kb.protocol.errors import Refusal
+from thermite.cli import backup, commands, imports, kb, operations, rig, serve, tokens, workspace
 from thermite.cli.output import say
 
 app = typer.Typer(
@@ -15,22 +14,12 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for _module, _name in [
-    ("serve", None),
-    ("imports", None),
-    ("kb", "kb"),
-    ("commands", None),
-    ("tokens", "token"),
-    ("operations", None),
-    ("backup", None),
-    ("rig", "rig"),
-    ("workspace", "workspace"),
-]:
-    if importlib.util.find_spec(f"thermite.cli.{_module}"):
-        try:
-            app.add_typer(importlib.import_module(f"thermite.cli.{_module}").app, name=_name)
-        except ImportError as _error:
-            print(_error, file=sys.stderr)
+for commands_of in (serve, imports, commands, operations, backup):
+    app.add_typer(commands_of.app)
+app.add_typer(kb.app, name="kb")
+app.add_typer(tokens.app, name="token")
+app.add_typer(rig.app, name="rig")
+app.add_typer(workspace.app, name="workspace")
 
 
 def main() -> None:
