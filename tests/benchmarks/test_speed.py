@@ -1,0 +1,93 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from benchmarks.speed.corpus import CAMPAIGNS, Corpus
+from benchmarks.speed.figures import Figure, p95
+from kb.protocol.errors import Refusal
+
+ROOT = Path(__file__).parents[2]
+PROSE = " ".join(
+    f"Try {n} raises the learning rate, and the loss falls by {n % 7} points." for n in range(900)
+)
+
+
+def bench(*arguments):
+    command = [
+        sys.executable,
+        "-m",
+        "benchmarks.speed",
+        "--text",
+        ROOT / "docs",
+        "--items",
+        "200",
+        *arguments,
+    ]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=900)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def corpus_of(folder, name, content, seed=0):
+    folder.mkdir()
+    (folder / name).write_bytes(content.encode())
+    return Corpus(folder, seed=seed)
+
+
+@pytest.mark.e2e
+@pytest.mark.sqlite
+def test_every_row_runs_against_the_real_programs():
+    printed = bench("--databases", "sqlite", "--rounds", "1", "--rigs", "4", "--seconds", "1")
+    for work in [
+        *("reports, until searchable", "every-word search", "ranked search", "first sync", "idle sync"),
+        *("one-item change", "a grant", "the Knowledge page", "a campaign's page", "the admin's item list"),
+        *(f"memory of {work}" for work in ("ingest", "sync", "backup", "backfill")),
+        "flat out: report",
+    ]:
+        assert f"\n{work}" in printed
+
+
+@pytest.mark.e2e
+@pytest.mark.postgres
+def test_it_starts_a_postgres_of_its_own():
+    assert "reports, until searchable  postgres" in bench("--databases", "postgres", "--only", "ingest")
+
+
+@pytest.mark.sqlite
+def test_the_corpus_has_the_stated_size_and_shape(tmp_path):
+    batches = corpus_of(tmp_path / "text", "a.txt", PROSE).batches(10_100)
+    items = [item for batch in batches for item in batch.items()]
+    lengths = [len(item["body"]) for item in items]
+    assert len({(item["run"], item["kind"], item["ref"]) for item in items}) == len(items) == 10_100
+    assert {item["campaign"] for item in items} == set(CAMPAIGNS)
+    assert sum(length < 1_000 for length in lengths) / len(items) == pytest.approx(0.90, abs=0.01)
+    assert sum(length > 17_000 for length in lengths) / len(items) == pytest.approx(0.02, abs=0.005)
+
+
+def test_the_same_text_and_seed_give_the_same_corpus_however_the_text_was_saved(tmp_path):
+    lines = PROSE.split(". ")
+    plain = corpus_of(tmp_path / "plain", "a.txt", "\n".join(lines))
+    windows = corpus_of(tmp_path / "windows", "A.MD", "\ufeff" + "\r\n\r\n".join(lines))
+    records = corpus_of(
+        tmp_path / "records", "a.jsonl", "\n".join(json.dumps({"text": line}) for line in lines)
+    )
+    reseeded = corpus_of(tmp_path / "reseeded", "a.txt", "\n".join(lines), seed=1)
+    assert list(plain.batches(50)) == list(windows.batches(50)) == list(records.batches(50))
+    assert list(plain.batches(50)) != list(reseeded.batches(50))
+
+
+def test_too_little_text_is_refused(tmp_path):
+    with pytest.raises(Refusal, match="--text"):
+        corpus_of(tmp_path / "text", "a.txt", "a few words")
+
+
+def test_a_figure_past_its_reach_is_a_miss():
+    assert " holds " in Figure("work", "sqlite", 1, "s", product=2, baseline=1, reach=2).line()
+    assert " MISS " in Figure("work", "sqlite", 1, "s", product=2.1, baseline=1, reach=2).line()
+
+
+def test_p95_is_the_nearest_rank():
+    assert p95(range(100, 0, -1)) == 95
