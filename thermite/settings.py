@@ -176,11 +176,12 @@ if _database_url := env.str("DATABASE_URL", "").strip():
         ) from None
 
 if _database["ENGINE"] == "django.db.backends.sqlite3":
+    _database["CONN_MAX_AGE"] = None  # a request's thread lives on, and keeps its page cache
     _database["OPTIONS"] = {
         "transaction_mode": "IMMEDIATE",
         "timeout": 30,
         # FULL, because a report is answered only once it would survive a power cut.
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL;",
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA journal_size_limit=67108864",
     }
 else:
     _database["CONN_HEALTH_CHECKS"] = True  # the pool drops connections that a restart of Postgres broke
@@ -226,6 +227,7 @@ if CELERY_BROKER_URL and not CELERY_BROKER_URL.startswith(("redis://", "rediss:/
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_timeout": 10, "socket_connect_timeout": 5}
+CELERY_BEAT_SYNC_EVERY = 1  # the age of the schedule's file is beat's health check
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 
 # Logs

@@ -9,6 +9,7 @@ from django.db import connection, models
 from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
+from kb import bulk
 from thermite.backup.archive import Heading, Rows
 
 Model = type[models.Model]
@@ -41,15 +42,7 @@ def load(model: Model, columns: list[str], rows: Rows) -> None:
         for row in ready:
             if row[place] is not None:
                 row[place] = read(row[place])
-    quoted = connection.ops.quote_name
-    target = f"{quoted(model._meta.db_table)} ({', '.join(map(quoted, columns))})"
-    with connection.cursor() as cursor:
-        if connection.vendor == "sqlite":
-            cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))})", ready)
-            return
-        with connection.wrap_database_errors, cursor.copy(f"COPY {target} FROM STDIN") as copy:
-            for row in ready:
-                copy.write_row(row)
+    bulk.insert_raw(model._meta.db_table, columns, ready)
 
 
 def _fields(model: Model) -> dict[str, "models.Field[Any, Any]"]:
