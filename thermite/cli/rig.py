@@ -288,7 +288,7 @@ def reset(
         try:
             report(links)
         except Refusal as refusal:
-            if (lacking := status_of(links)["unreported"]) and not force:
+            if (lacking := status_of(links)["unreported"]) > 0 and not force:
                 why = f"control lacks {lacking} events ({refusal.message})"
                 raise Conflict(f"not reset: {why}. Pass --force to reset all the same") from None
         done = links.harness.post("/v1/reset")

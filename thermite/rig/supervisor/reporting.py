@@ -32,6 +32,10 @@ def report(links: Links) -> Reported:
         while True:
             page = links.harness.get("/v1/events", ledger=state.ledger_id, after=state.cursor)
             cursor, events = page["cursor"], page["events"]
+            if cursor > page["latest"]:  # an older copy of the ledger was put back, and would reuse ids
+                raise Conflict(
+                    f"control has {cursor} events, more than this ledger: run `thermite rig reset`"
+                )
             signed = signed_report(
                 signer=links.signer,
                 rig=links.rig,
@@ -50,7 +54,7 @@ def report(links: Links) -> Reported:
                 reached, done = signed["next"], signed["next"] >= page["latest"]
                 sent += len(events)
             except Refusal as refusal:
-                reached, done, resent = _expected(refusal, cursor=cursor, latest=page["latest"]), False, True
+                reached, done, resent = _expected(refusal, cursor=cursor), False, True
             if (page["ledger_id"], reached) != (state.ledger_id, state.cursor):
                 state = ReportState(ledger_id=page["ledger_id"], cursor=reached)
                 state.save(path)
@@ -58,12 +62,8 @@ def report(links: Links) -> Reported:
                 return Reported(sent, resent)
 
 
-def _expected(refusal: Refusal, *, cursor: int, latest: int) -> int:
+def _expected(refusal: Refusal, *, cursor: int) -> int:
     expected = refusal.extra.get("expected_cursor")
     if not isinstance(expected, int) or expected == cursor:
         raise refusal
-    if expected > latest:
-        raise Conflict(
-            f"control has {expected} events of a ledger that holds {latest}: run `thermite rig reset`"
-        )
     return expected
