@@ -35,9 +35,7 @@ def recall(*, ledger: Ledger, runs: Mapping[str, Run], wanted: Wanted) -> dict[K
         for (run, kind), names in refs.items()
         if run in runs
     ]
-    found += [
-        Item.objects.filter(run=runs[run], link__in=names) for run, names in links.items() if run in runs
-    ]
+    found += [Item.objects.filter(run=runs[run], link__in=links[run]) for run in runs if run in links]
     if None in links:
         found.append(Item.objects.filter(run__ledger=ledger, link__in=links[None]))
     rows = (row for query in found for row in query.select_related("run__campaign"))
@@ -57,13 +55,14 @@ def keep(
     if not items:
         return
     numbered = dict(enumerate(items, store.seq + 1))
-    new, changed = [], []
+    new: list[tuple[object, ...]] = []
+    changed: list[tuple[object, ...]] = []
     for seq, item in numbered.items():
         run = runs[item.run]
         row = (seq, run.pk, run.campaign_id, *_shared_values(item))
         (changed if item.key in earlier else new).append(row)
     bulk.insert(Item, _COLUMNS, new)
-    QuerySet(Item).bulk_create(
+    QuerySet[Item](Item).bulk_create(
         [Item(**dict(zip(_COLUMNS, row, strict=True))) for row in changed],
         update_conflicts=True,
         unique_fields=["run", "kind", "ref"],

@@ -14,7 +14,7 @@ def forget_newer_kinds() -> None:
 
     with Store.locked():
         before = index.count()
-        newer = QuerySet(Item).filter(kind__in=NEWER_KINDS)
+        newer = QuerySet[Item](Item).filter(kind__in=NEWER_KINDS)
         index.remove(list(newer.values_list("pk", flat=True)))
         newer.only("pk").delete()
         for folder in Campaign.objects.all():

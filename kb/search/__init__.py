@@ -1,6 +1,6 @@
 """Control's search: the index kept beside the items, queries over it, and meaning."""
 
-from kb.search.indexing import index, index_items, rebuild_index, refresh_index, verify_index
+from kb.search.indexing import index, rebuild_index, refresh_index, verify_index
 from kb.search.meaning import MeaningStatus, embed_pending, meaning_status, similarity, vectors
 from kb.search.searching import Hit, Query, Results, load_items, search
 
@@ -11,7 +11,6 @@ __all__ = [
     "Results",
     "embed_pending",
     "index",
-    "index_items",
     "load_items",
     "meaning_status",
     "rebuild_index",

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
-from operator import attrgetter
 
 from django.db.models import Max, QuerySet
 
@@ -16,13 +15,7 @@ logger = logging.getLogger(__name__)
 index = Index(DjangoStore())
 
 _LOOKUPS = ("id", "seq", "title", "body", "campaign__name", "run__name", "kind", "outcome")  # as Document
-_values_of = attrgetter(*(lookup.replace("__", ".") for lookup in _LOOKUPS))
 _PAGE = 2_000
-
-
-def index_items(items: Sequence[Item]) -> None:
-    """Indexes saved items, new or changed, in the transaction that saved them under `Store.locked()`."""
-    index.add(Document(*_values_of(item)) for item in items)
 
 
 def rebuild_index() -> int:

@@ -67,6 +67,8 @@ class Marker:
         return sorted([*self._literal_places(text), *self._term_places(text)])
 
     def _literal_places(self, text: str) -> Iterator[_Place]:
+        if not self._literals:
+            return
         folded = text.casefold()
         # Where each character ends once folded, since ß becomes ss.
         same_length = len(folded) == len(text)
