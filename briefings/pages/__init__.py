@@ -1,0 +1,1 @@
+"""Pages of campaigns, runs, commands and MCP servers."""

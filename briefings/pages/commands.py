@@ -1,0 +1,33 @@
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from briefings.commands import cancel_command, require_command
+from briefings.models import Command
+from grants.audit import OWNER_UI
+from kb.pages.forms import page_of, telling_refusals
+from kb.protocol.errors import NotFound
+
+
+@require_safe
+def commands_page(request: HttpRequest) -> HttpResponse:
+    commands = Command.objects.without_payloads().select_related("rig").order_by("-pk")
+    return render(request, "briefings/commands.html", {"page": page_of(request, commands)})
+
+
+@require_safe
+def command_page(request: HttpRequest, uid: str) -> HttpResponse:
+    try:
+        command = require_command(uid)
+    except NotFound:
+        raise Http404("No such command.") from None
+    return render(request, "briefings/command.html", {"command": command})
+
+
+@require_POST
+def cancel(request: HttpRequest, uid: str) -> HttpResponse:
+    with telling_refusals(request):
+        cancel_command(uid=uid, actor=OWNER_UI)
+        messages.success(request, "The command is cancelled.")
+    return redirect("commands")

@@ -1,0 +1,52 @@
+"""Settings › Providers › MCP servers."""
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.debug import sensitive_post_parameters
+from django.views.decorators.http import require_POST
+
+from briefings.mcp_servers import add_server, remove_server
+from briefings.models import McpServer
+from grants.audit import OWNER_UI
+from kb.pages.forms import Form, NameField, page_of, posted, telling_refusals
+
+
+class ServerForm(Form):
+    name = NameField()
+    url = forms.CharField(
+        label="Address",
+        max_length=2000,
+        widget=forms.URLInput({"placeholder": "https://notes.example.org/mcp"}),
+    )
+    header = forms.CharField(
+        label="Secret header", required=False, widget=forms.TextInput({"placeholder": "Authorization"})
+    )
+    secret = forms.CharField(
+        label="Its value",
+        required=False,
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+        help_text="Such as “Bearer …”. Kept encrypted, and never shown again.",
+    )
+
+
+@sensitive_post_parameters("secret")
+def servers_page(request: HttpRequest) -> HttpResponse:
+    form = ServerForm(posted(request))
+    if form.is_valid():
+        with form.showing_refusals():
+            server = add_server(**form.cleaned_data, actor=OWNER_UI)
+            messages.success(request, f"Added {server}. A campaign can now name it for its agents.")
+            return redirect("mcp-servers")
+    return render(
+        request, "briefings/servers.html", {"form": form, "page": page_of(request, McpServer.objects.all())}
+    )
+
+
+@require_POST
+def remove(request: HttpRequest, name: str) -> HttpResponse:
+    with telling_refusals(request):
+        remove_server(name=name, actor=OWNER_UI)
+        messages.success(request, f"Removed {name}.")
+    return redirect("mcp-servers")

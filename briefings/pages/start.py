@@ -1,0 +1,166 @@
+"""The Start a run panel. All of its state is in its form, and none in the session."""
+
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+from django import forms
+from django.core import signing
+
+from briefings.campaigns import MAX_GOAL
+from briefings.start import STARTING_KINDS, Picks, Started, handover, start_run
+from briefings.suggestions import DEFAULT_BUDGET, suggest
+from grants.audit import OWNER_UI
+from grants.reading import readable_folders
+from kb.models import Campaign, Item, Rig, Run
+from kb.pages.forms import Form, NameField, choices
+from kb.pages.searching import find, mode_field, words_field
+from kb.protocol.briefing import background_section
+from kb.protocol.commands import MAX_BRIEFING_ITEMS, MAX_BRIEFING_TEXT
+from kb.protocol.errors import Refusal
+from kb.search import Hit, Query, load_items
+
+MAX_RESULTS = 40
+MAX_RUNS_TO_COPY = 200
+
+_SALT = "suggested briefing"
+
+
+class Choice(NamedTuple):
+    """An item with its checkbox."""
+
+    item: Item
+    ticked: bool
+    hit: Hit | None = None
+    why: str = ""
+
+    @property
+    def label(self) -> str:
+        kind, sub = self.item.kind, self.item.sub
+        if kind == "experiment":
+            return "Past experiment"
+        return (sub if kind == "note" and sub else kind).capitalize()
+
+
+class IdsField(forms.Field):
+    widget = forms.MultipleHiddenInput
+
+    def to_python(self, value: Any) -> list[int]:
+        one = forms.IntegerField(min_value=1, max_value=2**63 - 1)
+        return list(dict.fromkeys(one.clean(given) for given in value or []))
+
+
+class ReasonsField(forms.CharField):
+    """Why each item was suggested, carried along so that a search need not work the suggestions out again."""
+
+    def clean(self, value: Any) -> dict[int, str]:
+        try:
+            return dict(signing.loads(value, salt=_SALT)) if value else {}
+        except signing.BadSignature:
+            return {}
+
+
+class StartForm(Form):
+    rig = forms.ChoiceField(error_messages={"required": "Choose a rig."})
+    run = NameField(
+        label="Run name", required=False, help_text="Left empty, the campaign’s name and a number."
+    )
+    direction = forms.CharField(
+        max_length=MAX_GOAL,
+        required=False,
+        widget=forms.Textarea({"rows": 2}),
+        help_text="What this run should work towards. Left empty, the campaign’s goal.",
+    )
+    agents = forms.BooleanField(initial=True, required=False, widget=forms.CheckboxInput({"role": "switch"}))
+    queue_from = forms.ModelChoiceField(
+        Run.objects.with_origin(), label="Copy a run’s untried experiments", required=False
+    )
+    q = words_field(label="Search past research", placeholder="Search past experiments, findings and notes")
+    mode = mode_field()
+    past = IdsField(required=False)
+    budget = forms.IntegerField(
+        label="Budget, in characters",
+        min_value=1,
+        max_value=MAX_BRIEFING_ITEMS * MAX_BRIEFING_TEXT,
+        initial=DEFAULT_BUDGET,
+        required=False,
+    )
+    background = IdsField(required=False)
+    suggested = ReasonsField(required=False)
+
+    def __init__(self, data: Any, *, campaign: Campaign) -> None:
+        super().__init__(data)
+        self.campaign = campaign.name
+        self.folders = readable_folders(campaign.name)
+        self.rigs = list(Rig.objects.enrolled().values_list("name", flat=True))
+        self.fields["rig"].choices = choices(self.rigs)  # type: ignore[attr-defined]
+        # Any run is valid, so that `handover` says why one may not be copied. Only readable ones are offered.
+        offered = Run.objects.filter(campaign__name__in=self.folders).order_by("-pk")[:MAX_RUNS_TO_COPY]
+        self.fields["queue_from"].widget.choices = [
+            ("", "none"),
+            *(
+                (pk, f"{run} ({folder})")
+                for pk, run, folder in offered.values_list("pk", "name", "campaign__name")
+            ),
+        ]
+
+    def start(self) -> Started:
+        given = self.require()
+        return start_run(
+            campaign=self.campaign,
+            rig=given["rig"],
+            run=given["run"],
+            direction=given["direction"].replace("\r\n", "\n"),
+            agents=given["agents"],
+            picks=Picks(given["queue_from"], given["past"], given["background"]),
+            actor=OWNER_UI,
+        )
+
+    def panel(self, *, suggest_anew: bool) -> dict[str, Any]:
+        """What the panel shows, from whichever of its fields are valid."""
+        self.is_valid()
+        given = getattr(self, "cleaned_data", {})
+        past = self._readable(given.get("past", []))
+        kinds: Any = list(STARTING_KINDS)
+        mode = given.get("mode") or "words"
+        found = find(
+            Query(q=given.get("q", ""), mode=mode, campaigns=self.folders, kinds=kinds, limit=MAX_RESULTS)
+        )
+        results = [Choice(hit.item, hit.item in past, hit) for hit in found.results.hits]
+        listed = {choice.item for choice in results}
+
+        reasons, kept = given.get("suggested", {}), given.get("background", [])
+        if suggest_anew and "budget" in given:
+            goal, budget = given.get("direction", ""), given["budget"] or DEFAULT_BUDGET
+            kept = reasons = {
+                one.item.pk: one.why for one in suggest(campaign=self.campaign, goal=goal, budget=budget)
+            }
+        suggestions = [
+            Choice(item, item.pk in kept, why=reasons[item.pk]) for item in self._readable(reasons)
+        ]
+
+        background = [choice.item.pk for choice in suggestions if choice.ticked]
+        return {
+            "found": found,
+            "results": results,
+            "ticked_earlier": [Choice(item, True) for item in past if item not in listed],
+            "suggested_anew": suggest_anew,
+            "suggestions": suggestions,
+            "reasons": signing.dumps(list(reasons.items()), salt=_SALT, compress=True) if reasons else "",
+            "preview": self._preview(Picks(given.get("queue_from"), [item.pk for item in past], background)),
+        }
+
+    def _readable(self, ids: Collection[int]) -> list[Item]:
+        """A tick goes when its folder's grant does."""
+        return [item for item in load_items(list(ids)) if item.campaign.name in self.folders]
+
+    def _preview(self, picks: Picks) -> dict[str, Any]:
+        try:
+            handed = handover(campaign=self.campaign, picks=picks) if picks else {}
+        except Refusal as refusal:
+            return {"problem": refusal.message}
+        return as_shown(handed)
+
+
+def as_shown(payload: dict[str, Any]) -> dict[str, Any]:
+    """An assignment's queue, and its briefing in the very words of a worker's brief."""
+    return {"queue": payload.get("queue", []), "brief": background_section(payload.get("briefing", []))}

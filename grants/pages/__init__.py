@@ -1,0 +1,1 @@
+"""Pages of folders, rigs, tokens and the audit log."""

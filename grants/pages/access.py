@@ -1,0 +1,99 @@
+"""Rigs, tokens and the audit log.
+
+A new secret is shown in the answer to the request that made it. A redirect would have to carry it in the
+session or a cookie.
+"""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST, require_safe
+
+from grants.audit import OWNER_UI
+from grants.models import AuditEntry, Role, Token
+from grants.rigs import accept_key, enrol_rig, replace_rig_token
+from grants.tokens import ISSUED_ROLES, issue_token, revoke_token
+from kb.models import Rig
+from kb.pages.forms import Form, choices, control_address, page_of, posted, telling_refusals
+from kb.protocol.names import RIG_RULE
+
+
+class RigForm(Form):
+    rig = forms.CharField(label="Name", max_length=200, help_text=f"{RIG_RULE}.")
+
+
+class KeyForm(Form):
+    fingerprint = forms.CharField(max_length=200)
+
+
+class TokenForm(Form):
+    name = forms.CharField(max_length=80, help_text="Who or what will use it.")
+    role = forms.ChoiceField(choices=choices(role.value for role in ISSUED_ROLES), initial=Role.OPERATOR)
+
+
+class AuditForm(Form):
+    action = forms.CharField(max_length=60, required=False)
+
+
+@never_cache
+def rigs_page(request: HttpRequest) -> HttpResponse:
+    form = RigForm(posted(request))
+    if form.is_valid():
+        with form.showing_refusals():
+            rig = form.cleaned_data["rig"]
+            return _rigs(request, RigForm(), joining=rig, secret=enrol_rig(name=rig, actor=OWNER_UI))
+    return _rigs(request, form)
+
+
+@require_POST
+@never_cache
+def new_rig_token(request: HttpRequest, rig: str) -> HttpResponse:
+    with telling_refusals(request):
+        return _rigs(request, RigForm(), joining=rig, secret=replace_rig_token(name=rig, actor=OWNER_UI))
+    return redirect("rigs")
+
+
+def _rigs(request: HttpRequest, form: RigForm, **shown: Any) -> HttpResponse:
+    context = {
+        "form": form,
+        "page": page_of(request, Rig.objects.enrolled()),
+        "address": control_address(request),
+    }
+    return render(request, "grants/rigs.html", context | shown)
+
+
+@require_POST
+def accept_rig_key(request: HttpRequest, rig: str) -> HttpResponse:
+    with telling_refusals(request):
+        accept_key(name=rig, **KeyForm(request.POST).require(), actor=OWNER_UI)
+        messages.success(request, f"Control now takes {rig}’s reports under its new key.")
+    return redirect("rigs")
+
+
+@never_cache
+def tokens_page(request: HttpRequest) -> HttpResponse:
+    form, issued = TokenForm(posted(request)), None
+    if form.is_valid():
+        form, issued = TokenForm(), issue_token(**form.cleaned_data, actor=OWNER_UI)
+    page = page_of(request, Token.objects.filter(revoked_at=None).order_by("-pk"))
+    return render(request, "grants/tokens.html", {"form": form, "issued": issued, "page": page})
+
+
+@require_POST
+def revoke_a_token(request: HttpRequest, pk: int) -> HttpResponse:
+    with telling_refusals(request):
+        revoke_token(pk=pk, actor=OWNER_UI)
+        messages.success(request, "The token no longer works.")
+    return redirect("tokens")
+
+
+@require_safe
+def audit_page(request: HttpRequest) -> HttpResponse:
+    form, entries = AuditForm(request.GET), AuditEntry.objects.order_by("-pk")
+    action = form.cleaned_data["action"] if form.is_valid() else ""
+    page = page_of(request, entries.filter(action=action) if action else entries)
+    return render(request, "grants/audit.html", {"page": page, "action": action})

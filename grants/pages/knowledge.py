@@ -1,0 +1,92 @@
+"""The Knowledge page, and the Knowledge section of a campaign's page with its grants."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from grants.audit import OWNER_UI
+from grants.granting import GrantRefused, grant, revoke
+from grants.reading import folders, readable_folders, readers_of
+from kb.models import Campaign
+from kb.pages.forms import Form, page_of, telling_refusals
+from kb.pages.searching import SearchForm
+from kb.protocol.errors import Refusal
+from kb.protocol.labels import notes_and_documents
+from kb.search import meaning_status
+
+FOLDERS_ON_A_PAGE = 60
+
+_COUNTED_WHEN_THERE = {
+    "Trials": "trial",
+    "Claims": "claim",
+    "Hypotheses": "hypothesis",
+    "Findings": "finding",
+    "Reports": "report",
+}
+
+
+class GrantForm(Form):
+    reads = forms.CharField(max_length=200, required=False)
+
+
+@require_safe
+def knowledge_page(request: HttpRequest) -> HttpResponse:
+    form = SearchForm(request.GET)
+    context = {
+        "form": form,
+        "page": page_of(request, folders(), FOLDERS_ON_A_PAGE),
+        "meaning": meaning_status(),
+    }
+    if form.is_valid():
+        found = form.find()
+        context |= {"found": found, "filters": form.filters(found.results)}
+    return render(request, "grants/knowledge.html", context)
+
+
+def campaign_or_404(name: str) -> Campaign:
+    if campaign := Campaign.objects.named(name):
+        return campaign
+    raise Http404("No such campaign.")
+
+
+def knowledge_section(campaign: Campaign) -> dict[str, Any]:
+    counts, readable = campaign.counts, readable_folders(campaign.name)
+    return {
+        "counts": {
+            "Field notes": campaign.journal,
+            "Experiments": counts.get("experiment", 0),
+            "Attempts": counts.get("attempt", 0),
+            "Notes and documentation": notes_and_documents(counts, journal=campaign.journal),
+            "Sources read": counts.get("source", 0),
+            **{label: counts[kind] for label, kind in _COUNTED_WHEN_THERE.items() if counts.get(kind)},
+        },
+        "reads": Campaign.objects.filter(name__in=readable[1:]),
+        "others": sorted(Campaign.objects.exclude(name__in=readable).values_list("name", flat=True)),
+        "readers": readers_of(campaign.name),
+    }
+
+
+@require_POST
+def add_grant(request: HttpRequest, campaign: str) -> HttpResponse:
+    return _change(request, campaign, grant)
+
+
+@require_POST
+def remove_grant(request: HttpRequest, campaign: str) -> HttpResponse:
+    return _change(request, campaign, revoke)
+
+
+def _change(request: HttpRequest, campaign: str, action: Callable[..., str]) -> HttpResponse:
+    campaign_or_404(campaign)
+    with telling_refusals(request):
+        try:
+            said = action(campaign=campaign, **GrantForm(request.POST).require(), actor=OWNER_UI)
+        except GrantRefused as refusal:
+            raise Refusal(refusal.sentence) from refusal
+        messages.success(request, said)
+    return redirect("campaign", campaign)

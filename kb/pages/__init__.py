@@ -1,0 +1,1 @@
+"""Pages of items and tries, and what every page shares."""

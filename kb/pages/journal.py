@@ -1,0 +1,50 @@
+"""A run's Journal tab: its field notes with their filters, and its research notes."""
+
+from typing import Any
+
+from django import forms
+from django.db.models.fields.json import KT
+from django.http import QueryDict
+
+from kb import journal
+from kb.models import Run
+from kb.pages.forms import Form, choices
+from kb.pages.references import look_up
+from kb.protocol.names import NOTE_KINDS
+
+MAX_FIELD_NOTES = 500
+MAX_RESEARCH_NOTES = 100
+MAX_WRITERS = 200
+
+
+class JournalForm(Form):
+    writer = forms.ChoiceField(required=False)
+    kind = forms.ChoiceField(choices=choices(NOTE_KINDS, blank="every kind"), required=False)
+
+    def __init__(self, data: QueryDict, *, writers: list[str]) -> None:
+        super().__init__(data)
+        self.fields["writer"].choices = choices(writers, blank="every writer")  # type: ignore[attr-defined]
+
+
+def journal_tab(run: Run, parameters: QueryDict) -> dict[str, Any]:
+    events = journal.events_of(run, "journal_note").annotate(
+        writer=KT("data__body__by"), note_kind=KT("data__body__kind")
+    )
+    writers = events.values_list("writer", flat=True).distinct()[:MAX_WRITERS]
+    form = JournalForm(parameters, writers=sorted(str(writer) for writer in writers if writer))
+    if form.is_valid():
+        wanted = {"writer": form.cleaned_data["writer"], "note_kind": form.cleaned_data["kind"]}
+        events = events.filter(**{name: value for name, value in wanted.items() if value})
+    notes = journal.field_notes(events.order_by("-number")[: MAX_FIELD_NOTES + 1])
+    subjects = look_up(run, (_about(note) for note in notes))
+    research = journal.events_of(run, "research_note").order_by("-number")[:MAX_RESEARCH_NOTES]
+    return {
+        "form": form,
+        "notes": [note | {"subject": subjects.get(_about(note))} for note in notes[:MAX_FIELD_NOTES]],
+        "more": len(notes) > MAX_FIELD_NOTES,
+        "research_notes": list(journal.well_formed(research.values_list("data", flat=True))),
+    }
+
+
+def _about(note: dict[str, Any]) -> tuple[str, str]:
+    return note["about"]["type"], note["about"]["id"]

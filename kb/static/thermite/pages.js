@@ -1,0 +1,119 @@
+// Comforts only: every page works without this script.
+
+const POLL_MS = 5000;
+const SEARCH_DELAY_MS = 300;
+
+async function fetchPage(url, options) {
+  const response = await fetch(url, options);
+  if (response.redirected) location.assign(response.url); // signed out meanwhile
+  if (!response.ok) throw new Error(`control answered ${response.status}`);
+  return new DOMParser().parseFromString(await response.text(), "text/html");
+}
+
+function replaceFrom(page, id) {
+  const [old, fresh] = [document.getElementById(id), page.getElementById(id)];
+  if (old && fresh) old.replaceWith(fresh);
+}
+
+function toggleTheme() {
+  const root = document.documentElement;
+  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  const next = (root.dataset.theme || system) === "dark" ? "light" : "dark";
+  // Going back to the system's theme follows the system again.
+  root.dataset.theme = next === system ? "" : next;
+  localStorage.setItem("theme", root.dataset.theme);
+}
+
+async function copySnippet(button) {
+  const snippet = button.previousElementSibling;
+  getSelection().selectAllChildren(snippet);
+  if (!navigator.clipboard) return; // plain http on another machine: the text is selected, ready to copy
+  await navigator.clipboard.writeText(snippet.textContent);
+  button.textContent = "Copied";
+}
+
+async function poll() {
+  const regions = [...document.querySelectorAll("[data-polls]")];
+  if (!regions.length || document.hidden || !getSelection().isCollapsed) return;
+  const page = await fetchPage(location.href);
+  for (const region of regions) {
+    if (!region.contains(document.activeElement)) replaceFrom(page, region.id);
+  }
+}
+
+// Start a run: its buttons post the form as they would anyway, and only parts of the page are replaced.
+function enhanceStart(form) {
+  const { agents, q, mode } = form.elements;
+  const past = document.getElementById("past-research");
+  const button = (name) => form.querySelector(`button[value=${name}]`);
+  const ticks = () => [...form.querySelectorAll("li :checked")].map((box) => box.name + box.value).join();
+  let turn = Promise.resolve();
+  let typing;
+
+  async function refresh(pressed) {
+    let page, sent;
+    do {
+      // A tick made while the answer was on its way would be lost, so ask again.
+      sent = ticks();
+      if (past.disabled) return;
+      page = await fetchPage(form.action, { method: "POST", body: new FormData(form, pressed) });
+    } while (sent !== ticks());
+    for (const id of pressed.dataset.refreshes.split(" ")) replaceFrom(page, id);
+  }
+
+  function press(pressed) {
+    const failed = document.getElementById("refresh-failed");
+    turn = turn.then(async () => {
+      pressed.ariaBusy = "true";
+      failed.hidden = await refresh(pressed).then(() => true, () => false);
+      pressed.ariaBusy = "false";
+    });
+  }
+
+  function search() {
+    clearTimeout(typing);
+    press(button("search"));
+  }
+
+  // A disabled fieldset sends none of its fields.
+  const followAgents = () => (past.hidden = past.disabled = !agents.checked);
+
+  form.addEventListener("submit", (event) => {
+    clearTimeout(typing);
+    if (!event.submitter?.dataset.refreshes) return;
+    event.preventDefault();
+    press(event.submitter);
+  });
+  form.addEventListener("change", ({ target }) => {
+    if (target === agents) followAgents();
+    else if (target === mode) search();
+    else if (["past", "background", "queue_from"].includes(target.name)) press(button("preview"));
+  });
+  q.addEventListener("input", () => {
+    clearTimeout(typing);
+    typing = setTimeout(search, SEARCH_DELAY_MS);
+  });
+  form.elements.budget.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter") return;
+    event.preventDefault();
+    press(button("suggest"));
+  });
+  followAgents();
+  addEventListener("pageshow", followAgents); // the browser may restore the switch after this script ran
+}
+
+document.addEventListener("click", ({ target }) => {
+  if (target.closest("[data-theme-toggle]")) toggleTheme();
+  if (target.matches("[data-copy]")) copySnippet(target);
+});
+
+document.addEventListener("submit", (event) => {
+  const { confirm: question, busy } = event.target.dataset;
+  if (question && !confirm(question)) event.preventDefault();
+  else if (busy && event.submitter) event.submitter.textContent = busy;
+});
+
+setInterval(() => poll().catch(console.warn), POLL_MS);
+
+const start = document.getElementById("start");
+if (start) enhanceStart(start);

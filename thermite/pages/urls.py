@@ -1,0 +1,25 @@
+from django.contrib.auth.views import LogoutView
+from django.urls import include, path
+from django.views.generic import RedirectView
+
+from thermite.pages import views, workspace
+
+home = RedirectView.as_view(pattern_name="knowledge")
+
+owner_pages = [
+    path("", home),
+    path("", include("sync.pages.urls")),
+    path("", include("briefings.pages.urls")),
+    path("", include("grants.pages.urls")),
+    path("", include("kb.pages.urls")),
+    path("connect", views.connect_page, name="connect"),
+    path("workspace", workspace.workspace_page, name="workspace"),
+    path("workspace/<path:path>", workspace.note_page, name="workspace-note"),
+]
+
+urlpatterns = [
+    path("", home),
+    path("login", views.SignInView.as_view(), name="login"),
+    path("logout", LogoutView.as_view(), name="logout"),
+    path("ui/", include(owner_pages)),
+]

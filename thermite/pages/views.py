@@ -1,0 +1,32 @@
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.views import LoginView
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.cache import never_cache
+
+from grants import owner
+from grants.audit import OWNER_UI
+from grants.models import Role
+from grants.tokens import issue_token
+from kb.pages.forms import control_address
+
+
+class SignInView(LoginView):
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        # Only someone at control's own machine is told its paths.
+        local = not settings.THERMITE_PUBLIC_URL and self.request.META.get("REMOTE_ADDR") in (
+            "127.0.0.1",
+            "::1",
+        )
+        hints = {"owner": owner.OWNER_NAME, "password_file": owner.password_file() if local else None}
+        return super().get_context_data(**kwargs, **hints)
+
+
+@never_cache
+def connect_page(request: HttpRequest) -> HttpResponse:
+    secret = None
+    if request.method == "POST":
+        secret = issue_token(role=Role.OPERATOR, name="MCP client", actor=OWNER_UI).secret
+    return render(request, "thermite/connect.html", {"address": control_address(request), "secret": secret})
