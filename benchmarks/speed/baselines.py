@@ -8,6 +8,7 @@ from pathlib import Path
 
 from benchmarks.speed.corpus import Json
 from benchmarks.speed.figures import timed
+from benchmarks.speed.questions import Question
 from thermite.rig.harness.item_files import content_of, file_of
 
 _FIELDS = (
@@ -55,8 +56,9 @@ class Table:
                 [last],
             )
 
-    def like(self, words: Sequence[str], filters: dict[str, str], *, limit: int) -> list[object]:
+    def like(self, question: Question, limit: int) -> list[object]:
         """The newest items with every word. The scan stops once it has enough. Words hold no % or _."""
+        _, words, filters = question
         tests = [f"{_COLUMN_OF[name]} = ?" for name in filters] + ["(title LIKE ? OR body LIKE ?)"] * len(
             words
         )
@@ -68,10 +70,12 @@ class Table:
         if not self._db.execute("SELECT 1 FROM sqlite_master WHERE name = 'words'").fetchone():
             self._db.executescript(_WORDS)
 
-    def bm25(self, words: Sequence[str], *, limit: int) -> list[object]:
+    def bm25(self, question: Question, limit: int) -> list[object]:
         """Only the ids of the best items with any word: no texts, excerpts or counts."""
         query = "SELECT rowid FROM words WHERE words MATCH ? ORDER BY bm25(words) LIMIT ?"
-        return self._db.execute(query, [" OR ".join(f'"{word}"' for word in words), limit]).fetchall()
+        return self._db.execute(
+            query, [" OR ".join(f'"{word}"' for word in question.words), limit]
+        ).fetchall()
 
     def pages(self, size: int = 2_000) -> Iterator[list[Json]]:
         rows = self._db.execute(f"SELECT {', '.join(_FIELDS)} FROM items ORDER BY seq")

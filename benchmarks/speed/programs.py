@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from benchmarks.speed.corpus import Json
 from benchmarks.speed.figures import Wrong
@@ -20,17 +21,22 @@ _OURS = ("THERMITE_", "DJANGO_", "DATABASE_URL", "REDIS_URL", "CONTROL_URL")
 _PATIENCE_SECONDS = 3600
 
 
-class Program:
+def _python(arguments: Sequence[str], settings: dict[str, str], **streams: Any) -> "subprocess.Popen[str]":
     """`python -m …`, with none of the caller's own Thermite settings."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(_OURS)}
+    command = [sys.executable, "-u", "-m", *arguments]
+    return subprocess.Popen(command, env=inherited | settings, text=True, **streams)
+
+
+class Program:
+    """A process that writes to a log."""
 
     def __init__(self, *arguments: str, settings: dict[str, str], log: Path) -> None:
         self._log = log
         self._peak = 0.0
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith(_OURS)}
         log.parent.mkdir(parents=True, exist_ok=True)
         with log.open("wb") as output:
-            command = [sys.executable, "-u", "-m", *arguments]
-            self._process = subprocess.Popen(command, env=inherited | settings, stdout=output, stderr=output)
+            self._process = _python(arguments, settings, stdout=output, stderr=output)
 
     def peak_megabytes(self) -> float:
         """The most that was ever resident. From /proc: `getrusage` would count the parent's memory too."""
@@ -90,6 +96,23 @@ class Control(Program):
     def close(self) -> None:
         self.owner.close()
         super().close()
+
+
+class Asker:
+    """Times searches in `benchmarks.speed.asker`."""
+
+    def __init__(self, settings: dict[str, str]) -> None:
+        self._process = _python(
+            ["benchmarks.speed.asker"], settings, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        )
+
+    def seconds_for(self, query: Json) -> float:
+        assert self._process.stdout
+        print(json.dumps(query), file=self._process.stdin, flush=True)
+        return float(self._process.stdout.readline())
+
+    def close(self) -> None:
+        self._process.communicate()
 
 
 class Reporter:

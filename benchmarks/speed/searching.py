@@ -1,55 +1,45 @@
-"""The rows on search. The product answers over HTTP; the baselines are called in this process."""
+"""The rows on search. The product is timed as a call, like the baselines, and again over HTTP."""
 
 import shutil
 import statistics
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing
 from functools import partial
+from typing import NamedTuple
 
 from benchmarks.speed import questions
-from benchmarks.speed.baselines import Table, ripgrep
+from benchmarks.speed.baselines import ripgrep
 from benchmarks.speed.corpus import Json
 from benchmarks.speed.figures import Figure, Wrong, in_turns, p95, timed
 from benchmarks.speed.lab import Lab, Store
-from benchmarks.speed.programs import Control
+from benchmarks.speed.programs import Asker, Control
 from benchmarks.speed.questions import Question
 from kb.protocol.search import matches
 
-NEWEST = 100
-BEST = 20
+
+class Mode(NamedTuple):
+    name: str
+    work: str
+    limit: int
+    reach: float
+    is_right: Callable[[Question, list[Json], int], bool]  # given how many items the baseline found
 
 
 def every_word(lab: Lab) -> Iterator[Figure]:
+    mode = Mode("words", "every-word search", limit=100, reach=0.1, is_right=_check_every_word)
     asked = questions.with_and_without_filters(lab.corpus)
     for size in lab.sizes:
-        with _served(lab, size) as (table, controls):
-            yield from _compare(
-                "every-word search, p95",
-                asked,
-                controls,
-                product=lambda control, question: _search(control, question, limit=NEWEST),
-                baseline=lambda question: table.like(question.words, question.filters, limit=NEWEST),
-                check=_check_every_word,
-                reach=0.1,
-                rounds=lab.rounds,
-            )
+        with lab.table(size) as table:
+            yield from _compare(lab, size, mode, asked, baseline=table.like)
 
 
 def ranked(lab: Lab) -> Iterator[Figure]:
+    mode = Mode("ranked", "ranked search", limit=20, reach=2, is_right=_check_ranked)
     asked = questions.unfiltered(lab.corpus)
     for size in lab.sizes:
-        with _served(lab, size) as (table, controls):
+        with lab.table(size) as table:
             table.index_words()
-            yield from _compare(
-                "ranked search, p95",
-                asked,
-                controls,
-                product=lambda control, question: _search(control, question, limit=BEST, mode="ranked"),
-                baseline=lambda question: table.bm25(question.words, limit=BEST),
-                check=_check_ranked,
-                reach=2,
-                rounds=lab.rounds,
-            )
+            yield from _compare(lab, size, mode, asked, baseline=table.bm25)
 
 
 def over_files(lab: Lab) -> Iterator[Figure]:
@@ -64,50 +54,60 @@ def over_files(lab: Lab) -> Iterator[Figure]:
         yield Figure("ripgrep, median", "files", size, "ms", median)
 
 
-@contextmanager
-def _served(lab: Lab, size: int) -> Iterator[tuple[Table, dict[Store, Control]]]:
-    with ExitStack() as stack:
-        stores = [store for store in lab.stores() if store.items == size]
-        yield (
-            stack.enter_context(lab.table(size)),
-            {store: stack.enter_context(lab.serve(store)) for store in stores},
-        )
-
-
-def _search(control: Control, question: Question, *, limit: int, mode: str = "words") -> list[Json]:
-    return control.owner.get("/v1/kb/search", **question.params, limit=limit, mode=mode)["items"]
-
-
 def _compare(
-    work: str,
+    lab: Lab,
+    size: int,
+    mode: Mode,
     asked: list[Question],
-    controls: dict[Store, Control],
     *,
-    product: Callable[[Control, Question], list[Json]],
-    baseline: Callable[[Question], list[object]],
-    check: Callable[[Question, list[Json], int], bool],
-    reach: float,
-    rounds: int,
+    baseline: Callable[[Question, int], list[object]],
 ) -> Iterator[Figure]:
-    # A word that no item has makes a process read the whole index into memory.
-    absent = next(question for question in asked if question.sort == "absent")
-    first = {store: timed(product, control, absent) for store, control in controls.items()}
-    taken = []
-    for question in asked:
-        expected = len(baseline(question))
-        for store, control in controls.items():
-            if not check(question, product(control, question), expected):
-                raise Wrong(f"on {store.database}, the answer to {question} falls short of the baseline's")
-        timings: dict[Store | None, Callable[[], float]] = {None: partial(timed, baseline, question)}
-        timings |= {store: partial(timed, product, control, question) for store, control in controls.items()}
-        taken.append(in_turns(timings, rounds=rounds))
-    times = {side: [each[side] for each in taken] for side in (None, *controls)}
-    for store, control in controls.items():
-        note = (
-            f"median {statistics.median(times[store]):.1f} beside {statistics.median(times[None]):.1f} ms; "
-            f"first search {1000 * first[store]:,.0f} ms; {control.peak_megabytes():.0f} MB resident"
-        )
-        yield Figure(work, *store, "ms", p95(times[store]), p95(times[None]), reach, note)
+    def over_http(control: Control, question: Question) -> list[Json]:
+        return control.owner.get("/v1/kb/search", **question.params, limit=mode.limit, mode=mode.name)[
+            "items"
+        ]
+
+    def as_a_call(asker: Asker, question: Question) -> float:
+        filters = {name: [value] for name, value in question.filters.items()}
+        return asker.seconds_for(question.params | filters | {"limit": mode.limit, "mode": mode.name})
+
+    with ExitStack() as stack:
+        stores = [Store(database, size) for database in lab.databases]
+        controls = {store: stack.enter_context(lab.serve(store)) for store in stores}
+        askers = {store: stack.enter_context(closing(Asker(lab.settings(store)))) for store in stores}
+        # A word that no item has makes a process read the whole index into memory.
+        absent = next(question for question in asked if question.sort == "absent")
+        first = {store: as_a_call(asker, absent) for store, asker in askers.items()}
+        for control in controls.values():
+            over_http(control, absent)
+
+        taken = []
+        for question in asked:
+            expected = len(baseline(question, mode.limit))
+            timings: dict[object, Callable[[], float]] = {
+                "baseline": partial(timed, baseline, question, mode.limit)
+            }
+            for store in stores:
+                if not mode.is_right(question, over_http(controls[store], question), expected):
+                    raise Wrong(
+                        f"on {store.database}, the answer to {question} falls short of the baseline's"
+                    )
+                timings[store, "call"] = partial(as_a_call, askers[store], question)
+                timings[store, "http"] = partial(timed, over_http, controls[store], question)
+            taken.append(in_turns(timings, rounds=lab.rounds))
+
+        plain = [times["baseline"] for times in taken]
+        for store in stores:
+            call, http = ([times[store, way] for times in taken] for way in ("call", "http"))
+            note = (
+                f"median {statistics.median(call):.1f} beside {statistics.median(plain):.1f} ms; "
+                f"first search {1000 * first[store]:,.0f} ms"
+            )
+            yield Figure(f"{mode.work}, p95", *store, "ms", p95(call), p95(plain), mode.reach, note)
+            note = (
+                f"median {statistics.median(http):.1f} ms; {controls[store].peak_megabytes():.0f} MB resident"
+            )
+            yield Figure("  the same over HTTP", *store, "ms", p95(http), p95(plain), note=note)
 
 
 def _check_every_word(question: Question, items: list[Json], expected: int) -> bool:

@@ -95,6 +95,7 @@ def serve(
     only: Annotated[str | None, typer.Option(help="Run just the harness or just the supervisor.")] = None,
 ) -> None:
     """Run the harness and the supervisor."""
+    from thermite.memory import tune_memory
     from thermite.rig.harness_client import HarnessClient
     from thermite.rig.log import log, start_logging
     from thermite.rig.supervisor.links import Links
@@ -103,6 +104,7 @@ def serve(
     if only not in (None, "harness", "supervisor"):
         raise Refusal("--only: must be harness or supervisor")
     settings, stop = _settings(), threading.Event()
+    tune_memory()
     start_logging()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())

@@ -56,11 +56,16 @@ class Tokens(Arrays):
     def vocabulary(self) -> list[str]:
         return self.text.tobytes().decode(errors="surrogatepass").split()
 
-    def holding(self, word: str) -> Integers:
-        """The documents that hold `word`, of two bytes or more, with repeats."""
-        found = substrings.find(_utf8(word), self.text, self.sketch)
-        rows = np.searchsorted(self.ends, found.astype(self.ends.dtype))
-        return self.documents[spans(self.starts, rows)[0]]
+    def holding(self, word: str, among: Mask) -> Mask:
+        """The documents `among` that hold `word`, of two bytes or more."""
+        lacking = among.copy()
+        for found in substrings.find(_utf8(word), self.text, self.sketch):
+            rows = np.searchsorted(self.ends, found.astype(self.ends.dtype))
+            lacking[self.documents[spans(self.starts, rows)[0]]] = False
+            # Tokens are listed as they first came, so the common ones are early and often settle it.
+            if not lacking.any():
+                break
+        return among & ~lacking
 
 
 @dataclass(frozen=True, eq=False)

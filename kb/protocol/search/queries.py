@@ -106,12 +106,10 @@ def statistics(readers: Sequence[Reader], terms: Sequence[str], scope: Scope) ->
 
 def _holding_all(reader: Reader, words: Sequence[str], among: Mask) -> Mask:
     # Longer words are rarer, so they are the likeliest to leave nothing for the others to check.
-    for word in sorted(words, key=len, reverse=True):
+    for word in sorted(set(words), key=len, reverse=True):
         if not among.any():
             break
-        holding = np.zeros_like(among)
-        holding[reader.part(Tokens).holding(word)] = True
-        among = among & holding
+        among = reader.part(Tokens).holding(word, among)
     return among
 
 

@@ -4,6 +4,7 @@ The bytes are cut into blocks. A sketch has a row for each hash of two or three 
 each block that has such a sequence. Only blocks whose bits are all set for a word can hold it.
 """
 
+from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
@@ -12,6 +13,7 @@ from kb.protocol.search.arrays import Integers
 
 _BLOCK = 256
 _OVERLAP = 16  # a block also covers this much of the next, for the start of a word that runs over
+_FIRST_BATCH = 256  # blocks
 _HASH_BITS = 11
 _GOLDEN = np.uint32(2_654_435_761)  # Knuth's multiplicative hash
 
@@ -30,12 +32,20 @@ def sketched(text: Integers) -> Integers:
     return sketch
 
 
-def find(word: bytes, text: Integers, sketch: Integers) -> Integers:
-    """Each place where `word`, of two bytes or more and without a line break, starts in `text`."""
+def find(word: bytes, text: Integers, sketch: Integers) -> Iterator[Integers]:
+    """Each place where `word`, of two bytes or more and without a line break, starts in `text`.
+
+    The places come in growing batches, from the start, so that a caller may stop when it has enough.
+    """
     possible = np.bitwise_and.reduce(sketch[_word_hashes(word[:_OVERLAP])])
     numbers = np.flatnonzero(np.unpackbits(possible, bitorder="little").view(bool))
-    if not len(numbers):
-        return numbers
+    start, end = 0, _FIRST_BATCH
+    while start < len(numbers):
+        yield _find_in(numbers[start:end], word, text)
+        start, end = end, end * 4
+
+
+def _find_in(numbers: Integers, word: bytes, text: Integers) -> Integers:
     blocks = _blocks(text)[numbers]
     hits = np.flatnonzero((blocks[:, :_BLOCK] == word[0]) & (blocks[:, 1 : _BLOCK + 1] == word[1]))
     found = numbers[hits // _BLOCK] * _BLOCK + hits % _BLOCK
