@@ -16,7 +16,7 @@ from grants.audit import OWNER_UI
 from grants.pages.knowledge import campaign_or_404, knowledge_section
 from kb.models import Campaign
 from kb.models.campaigns import MODE_CHOICES
-from kb.pages.forms import Form, NameField, choices, page_of, posted, telling_refusals
+from kb.pages.forms import Form, NameField, ParagraphField, choices, page_of, posted, telling_refusals
 from kb.protocol.names import AGENT_KINDS, NAME_RULE
 
 NEWEST_RUNS = 10
@@ -28,7 +28,7 @@ class CampaignForm(Form):
         choices=MODE_CHOICES,
         help_text="Hill climb improves a measurement, goal aims at a target, research answers questions.",
     )
-    goal = forms.CharField(
+    goal = ParagraphField(
         max_length=MAX_GOAL,
         required=False,
         widget=forms.Textarea({"rows": 4}),
@@ -60,8 +60,7 @@ class CampaignForm(Form):
         uses = [
             {"name": name, "agents": agents} for name in self.servers if (agents := given[f"server-{name}"])
         ]
-        goal = given["goal"].replace("\r\n", "\n")
-        return {"name": given["name"], "mode": given["mode"], "goal": goal, "mcp_servers": uses}
+        return {"name": given["name"], "mode": given["mode"], "goal": given["goal"], "mcp_servers": uses}
 
 
 @require_safe

@@ -12,7 +12,7 @@ from briefings.suggestions import DEFAULT_BUDGET, suggest
 from grants.audit import OWNER_UI
 from grants.reading import readable_folders
 from kb.models import Campaign, Item, Rig, Run
-from kb.pages.forms import Form, NameField, choices
+from kb.pages.forms import Form, NameField, ParagraphField, choices
 from kb.pages.searching import find, mode_field, words_field
 from kb.protocol.briefing import background_section
 from kb.protocol.commands import MAX_BRIEFING_ITEMS, MAX_BRIEFING_TEXT
@@ -64,7 +64,7 @@ class StartForm(Form):
     run = NameField(
         label="Run name", required=False, help_text="Left empty, the campaign’s name and a number."
     )
-    direction = forms.CharField(
+    direction = ParagraphField(
         max_length=MAX_GOAL,
         required=False,
         widget=forms.Textarea({"rows": 2}),
@@ -103,13 +103,17 @@ class StartForm(Form):
             ),
         ]
 
+    def clean_past(self) -> list[int]:
+        # A search reorders the checkboxes, and the run must start with the very brief that was shown.
+        return sorted(self.cleaned_data["past"])
+
     def start(self) -> Started:
         given = self.require()
         return start_run(
             campaign=self.campaign,
             rig=given["rig"],
             run=given["run"],
-            direction=given["direction"].replace("\r\n", "\n"),
+            direction=given["direction"],
             agents=given["agents"],
             picks=Picks(given["queue_from"], given["past"], given["background"]),
             actor=OWNER_UI,

@@ -51,6 +51,13 @@ class NameField(forms.RegexField):
         )
 
 
+class ParagraphField(forms.CharField):
+    """Browsers send CRLF for a line end, which they counted as one character."""
+
+    def to_python(self, value: Any) -> str | None:
+        return super().to_python(value and value.replace("\r\n", "\n"))
+
+
 def choices(values: Iterable[str], *, blank: str | None = None) -> list[tuple[str, str]]:
     return ([("", blank)] if blank else []) + [(value, value) for value in values]
 

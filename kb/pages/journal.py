@@ -3,7 +3,9 @@
 from typing import Any
 
 from django import forms
+from django.db.models import TextField
 from django.db.models.fields.json import KT
+from django.db.models.functions import Cast
 from django.http import QueryDict
 
 from kb import journal
@@ -27,11 +29,9 @@ class JournalForm(Form):
 
 
 def journal_tab(run: Run, parameters: QueryDict) -> dict[str, Any]:
-    events = journal.events_of(run, "journal_note").annotate(
-        writer=KT("data__body__by"), note_kind=KT("data__body__kind")
-    )
+    events = journal.events_of(run, "journal_note").annotate(writer=_text("by"), note_kind=_text("kind"))
     writers = events.values_list("writer", flat=True).distinct()[:MAX_WRITERS]
-    form = JournalForm(parameters, writers=sorted(str(writer) for writer in writers if writer))
+    form = JournalForm(parameters, writers=sorted(filter(None, writers)))
     if form.is_valid():
         wanted = {"writer": form.cleaned_data["writer"], "note_kind": form.cleaned_data["kind"]}
         events = events.filter(**{name: value for name, value in wanted.items() if value})
@@ -44,6 +44,11 @@ def journal_tab(run: Run, parameters: QueryDict) -> dict[str, Any]:
         "more": len(notes) > MAX_FIELD_NOTES,
         "research_notes": list(journal.well_formed(research.values_list("data", flat=True))),
     }
+
+
+def _text(field: str) -> Cast:
+    # Without the cast, SQLite would read the value that it is compared with as JSON.
+    return Cast(KT(f"data__body__{field}"), TextField())
 
 
 def _about(note: dict[str, Any]) -> tuple[str, str]:

@@ -19,6 +19,7 @@ from kb.protocol import labels, names, outcomes
 from kb.protocol.search import Excerpt
 from kb.protocol.times import parse_time, stamp
 from kb.protocol.tried import OUTCOME_WORDS, RELATION_WORDS
+from kb.search import Hit
 
 register = template.Library()
 register.filter(names.spoken)
@@ -87,6 +88,17 @@ def plain(value: Any) -> str:
 def marked(excerpt: Excerpt) -> str:
     parts = (format_html("<mark>{}</mark>", text) if hit else escape(text) for text, hit in excerpt.parts())
     return mark_safe("".join(parts))
+
+
+@register.filter
+def excerpt(hit: Hit) -> str:
+    """Where its text matches, without saying the title twice: many a text starts with it."""
+    title, body = hit.item.title, hit.item.body
+    found = hit.marker.excerpt(body.removeprefix(title))
+    by_meaning = hit.score is not None and not hit.title.marks
+    if not (found.marks or by_meaning):
+        return ""
+    return format_html('<span class="excerpt">{}</span>', marked(found))
 
 
 @register.filter

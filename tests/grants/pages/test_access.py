@@ -1,0 +1,53 @@
+import re
+
+import pytest
+from django.contrib.sessions.models import Session
+
+from grants.tokens import token_in
+from kb.models import Rig
+from kb.protocol.signing import Signer, new_private_pem
+from tests.cast import created
+from tests.pages import words
+
+SECRET = re.compile(r"thm_[\w-]+")
+
+
+@pytest.mark.parametrize(
+    ("url", "fields", "role"),
+    [
+        ("/ui/rigs", {"rig": "rig-new"}, "rig"),
+        ("/ui/rigs/rig-c/token", {}, "rig"),
+        ("/ui/tokens", {"name": "ci", "role": "reader"}, "reader"),
+        ("/ui/connect", {}, "operator"),
+    ],
+)
+def test_a_new_secret_works_and_is_kept_nowhere(ui, rig, url, fields, role):
+    response = ui.post(url, fields)
+    (secret,) = set(SECRET.findall(response.text))
+    assert token_in(f"Bearer {secret}").role == role
+    assert "no-store" in response["Cache-Control"]
+    assert set(response.cookies) <= {"csrftoken"}
+    assert all(name.startswith("_auth") for name in Session.objects.get().get_decoded())
+    assert not SECRET.search(ui.get(url.removesuffix("/rig-c/token")).text)
+
+
+def test_a_rig_is_not_enrolled_twice(ui, rig):
+    assert "rig-c is enrolled already" in words(ui.post("/ui/rigs", {"rig": "rig-c"}))
+
+
+def test_a_changed_key_is_shown_and_accepted(ui, rig):
+    rig.report(created("r", "c"))
+    rig.signer = Signer(new_private_pem())
+    assert rig.send(rig.signed([])).status_code == 409
+    offered = Rig.objects.get().offered_fingerprint
+    assert f"signs with another key, {offered}" in words(ui.get("/ui/rigs"))
+    assert "Not changed." in words(ui.post("/ui/rigs/rig-c/key", {"fingerprint": "0" * 16}, follow=True))
+    ui.post("/ui/rigs/rig-c/key", {"fingerprint": offered})
+    assert rig.send(rig.signed([])).status_code == 200
+
+
+def test_a_revoked_token_stops_working_and_the_audit_log_says_who_did_it(ui, rig):
+    ui.post(f"/ui/tokens/{token_in(f'Bearer {rig.token}').pk}/revoke")
+    assert token_in(f"Bearer {rig.token}") is None
+    response = ui.get("/ui/audit", {"action": "token_revoked"})
+    assert [entry.actor for entry in response.context["page"]] == ["owner:ui"]

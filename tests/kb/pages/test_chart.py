@@ -1,0 +1,64 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kb.pages.chart import MAX_DOTS, charts
+
+
+def attempts(*rows, direction="lower", segment=None):
+    return [
+        (
+            f"a-{n}",
+            "",
+            outcome,
+            {"metric": {"name": "ms", "value": value, "direction": direction}, "segment": segment},
+        )
+        for n, (outcome, value) in enumerate(rows, 1)
+    ]
+
+
+def test_the_best_so_far_follows_the_direction():
+    rows = [(None, 5), ("won", 3), ("won", 8)]
+    assert charts(attempts(*rows))[0].best.value == 3
+    assert charts(attempts(*rows, direction="higher"))[0].best.value == 8
+
+
+def test_the_line_steps_at_each_new_best_and_not_at_one_that_was_not_kept():
+    (chart,) = charts(attempts((None, 5), ("neutral", 1), ("won", 4), ("regress", 6)))
+    first, _, third, _ = sorted(chart.dots, key=lambda dot: dot.x)
+    assert chart.best_line == f"M{first.x},{first.y}H{third.x}V{third.y}H100"
+    assert third.y > first.y
+
+
+def test_with_no_statuses_the_best_measurement_is_the_best():
+    assert charts(attempts(("unclear", 5), ("unclear", 2), ("broken", 0)))[0].best.value == 2
+
+
+def test_each_segment_has_its_own_best_and_the_newest_comes_first():
+    both = attempts((None, 5), ("won", 1), segment=0) + attempts((None, 90), ("won", 70), segment=1)
+    assert [(chart.scale.segment, chart.best.value) for chart in charts(both)] == [(1, 70), (0, 1)]
+
+
+def test_changes_are_drawn_only_when_nothing_was_measured():
+    changes = [("a-8", "", "won", {"delta": 0.25}), ("a-9", "", "open", None)]
+    assert [(chart.scale.unit, chart.best.value) for chart in charts(changes)] == [("%", 25)]
+    assert [chart.scale.name for chart in charts(changes + attempts((None, 5)))] == ["ms"]
+
+
+def test_a_diverged_attempt_does_not_flatten_the_others():
+    (chart,) = charts(attempts(*(("won", 20 - n) for n in range(10)), ("regress", 1e6)))
+    heights = [dot.y for dot in chart.dots if not dot.off_scale]
+    assert chart.off_scale == 1
+    assert max(heights) - min(heights) > 80
+
+
+def test_a_long_run_is_thinned_and_keeps_its_best():
+    (chart,) = charts(attempts(*[("regress", 9)] * 5001, ("won", 1)))
+    assert len(chart.dots) <= MAX_DOTS + 1
+    assert chart.best in [dot.measured for dot in chart.dots]
+
+
+@given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1, max_size=12))
+def test_any_measurements_fit_the_plot(values):
+    (chart,) = charts(attempts(*(("won", value) for value in values)))
+    assert all(0 <= dot.x <= 100 and 0 <= dot.y <= 100 for dot in chart.dots)
+    assert 2 <= len(chart.y_ticks) <= 7

@@ -1,0 +1,3 @@
+from tests.pages import ui
+
+__all__ = ["ui"]
