@@ -23,6 +23,8 @@ from kb.pages.live import live_lines
 from kb.pages.searching import KIND_WORDS
 from kb.protocol.errors import Conflict
 
+MAX_CONCLUSIONS = 12
+
 _DONE = {"pause": "paused", "resume": "resumed", "close": "closed"}
 
 
@@ -42,6 +44,7 @@ def runs_page(request: HttpRequest) -> HttpResponse:
 @require_safe
 def overview_page(request: HttpRequest, pk: int) -> HttpResponse:
     run = _run(pk)
+    conclusions = run.items.filter(kind__in=("report", "finding")).defer("body")
     counts = dict(run.items.values_list("kind").annotate(Count("kind")))
     return _tab(
         request,
@@ -53,6 +56,7 @@ def overview_page(request: HttpRequest, pk: int) -> HttpResponse:
             for kind, word in KIND_WORDS.items()
             if kind != "run" and kind in counts
         ],
+        conclusions=conclusions.order_by("-kind", "-seq")[:MAX_CONCLUSIONS],
         charts=chart.charts_of(run),
         charted=chart.MAX_ATTEMPTS if counts.get("attempt", 0) > chart.MAX_ATTEMPTS else None,
         page=_tries(request, run, "experiment"),

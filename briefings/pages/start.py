@@ -1,7 +1,8 @@
 """The Start a run panel. All of its state is in its form, and none in the session."""
 
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from django import forms
 from django.core import signing
@@ -25,7 +26,8 @@ MAX_RUNS_TO_COPY = 200
 _SALT = "suggested briefing"
 
 
-class Choice(NamedTuple):
+@dataclass(frozen=True)
+class Choice:
     """An item with its checkbox."""
 
     item: Item

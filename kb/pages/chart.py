@@ -1,6 +1,5 @@
 """A run's measurements, laid out for an SVG. Places are percentages, so text keeps its size at any width."""
 
-import itertools
 import math
 import statistics
 from collections import defaultdict
@@ -53,6 +52,7 @@ class Chart:
     scale: Scale
     measured: int
     best: Measurement | None
+    last_kept: Measurement | None  # a loop may keep a change that measured worse, for being simpler
     dots: list[Dot]
     best_line: str  # an SVG path
     x_ticks: list[Tick]
@@ -108,7 +108,7 @@ def _records(points: Sequence[Measurement], better: str | None) -> list[Measurem
     sign = -1 if better == "lower" else 1
     records: list[Measurement] = []
     for point in contenders:
-        if not records or sign * point.value > sign * records[-1].value:
+        if not records or sign * point.value >= sign * records[-1].value:
             records.append(point)
     return records
 
@@ -133,8 +133,9 @@ def _chart(scale: Scale, points: list[Measurement]) -> Chart:
         scale=scale,
         measured=len(points),
         best=records[-1] if records else None,
+        last_kept=next((point for point in reversed(points) if point.outcome == "won"), None),
         dots=[Dot(x(point.number), y(point.value), not low <= point.value <= high, point) for point in order],
-        best_line=start and "".join([start, *(step for step, _ in itertools.groupby(steps)), "H100"]),
+        best_line=start and "".join([start, *dict.fromkeys(steps), "H100"]),
         x_ticks=[Tick(x(tick), f"{tick:,.0f}") for tick in _ticks(first, last) if float(tick).is_integer()],
         y_ticks=[Tick(y(tick), f"{tick:,.7g}") for tick in _ticks(low, high)],
     )

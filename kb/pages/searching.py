@@ -52,8 +52,7 @@ def find(query: Query, *, facets: bool = False) -> Found:
     results = search(query, facets=facets)
     if query.q and query.mode == "words" and not results.hits:
         closest = search(query.model_copy(update={"mode": "ranked"}), facets=facets)
-        if closest.hits:
-            return Found(closest, ranked=True, fell_back=True)
+        return Found(closest, ranked=True, fell_back=bool(closest.hits))
     return Found(results, ranked=bool(query.q) and query.mode == "ranked")
 
 

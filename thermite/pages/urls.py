@@ -1,12 +1,12 @@
 from django.contrib.auth.views import LogoutView
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
 from django.views.generic import RedirectView
 
 from thermite.pages import views, workspace
 
 home = RedirectView.as_view(pattern_name="knowledge")
 
-owner_pages = [
+owner_pages: list[URLPattern | URLResolver] = [
     path("", home),
     path("", include("sync.pages.urls")),
     path("", include("briefings.pages.urls")),

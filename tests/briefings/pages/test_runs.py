@@ -11,6 +11,7 @@ def test_a_run_shows_its_chart_experiments_and_attempts(ui, example_run):
     assert overview.text.count("<circle") == 2
     assert "Best so far 1.23 a-11110004" in words(overview)
     assert "Prefetch two lines ahead by lane-2 dropped: The hardware prefetcher" in words(overview)
+    assert "Reports and findings Final report" in words(overview)
     assert "won +1.23%" in words(ui.get(f"/ui/runs/{example_run.pk}/attempts"))
 
 

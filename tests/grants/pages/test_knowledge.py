@@ -61,6 +61,12 @@ def test_embedding_shows_its_progress(ui, monkeypatch):
     assert "30 of 1,200 items" in words(ui.get("/ui/knowledge"))
 
 
+def test_a_ranked_search_passes_on_why_it_went_by_words_alone(ui, monkeypatch):
+    monkeypatch.setattr("kb.search.meaning.notice", lambda: "The model is missing.")
+    assert "The model is missing." in words(ui.get("/ui/knowledge", {"q": "loop", "mode": "ranked"}))
+    assert "The model is missing." in words(ui.get("/ui/knowledge", {"q": "absent"}))
+
+
 def test_a_campaign_counts_its_folder(ui, example_run):
     said = words(ui.get("/ui/campaigns/sum-speed"))
     assert "Field notes 2 Experiments 4 Attempts 2 Notes and documentation 3 Sources read 1 Trials 2" in said

@@ -19,6 +19,7 @@ def attempts(*rows, direction="lower", segment=None):
 def test_the_best_so_far_follows_the_direction():
     rows = [(None, 5), ("won", 3), ("won", 8)]
     assert charts(attempts(*rows))[0].best.value == 3
+    assert charts(attempts(*rows))[0].last_kept.value == 8
     assert charts(attempts(*rows, direction="higher"))[0].best.value == 8
 
 
