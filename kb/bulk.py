@@ -1,4 +1,4 @@
-"""Inserts many rows at the driver's speed. `bulk_create` spends longer building its SQL than running it."""
+"""Rows and blobs at the driver's speed. `bulk_create` takes longer over its SQL than the driver."""
 
 import json
 from collections.abc import Callable, Iterable, Sequence
@@ -36,6 +36,21 @@ def insert_raw(
         with connection.wrap_database_errors, cursor.copy(statement) as copy:
             for row in rows:
                 copy.write_row(row)
+
+
+def read_blob(query: "models.QuerySet[Any, Any]") -> bytes | None:
+    """The one value that `query` selects, if any. Django would have Postgres send it as hex."""
+    if connection.vendor == "sqlite":
+        return next((blob for [blob] in query), None)
+    select, values = query.query.sql_with_params()
+    statement = f"COPY ({select}) TO STDOUT (FORMAT binary)"
+    with (
+        connection.cursor() as cursor,
+        connection.wrap_database_errors,
+        cursor.copy(statement, values) as copy,
+    ):
+        blobs = [blob for [blob] in copy.rows()]
+    return bytes(blobs[0]) if blobs else None
 
 
 def _adapter(field: "models.Field[Any, Any]") -> Callable[[Any], Any] | None:

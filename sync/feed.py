@@ -25,12 +25,8 @@ def feed_page(*, rig: Rig, run: str, after: int) -> dict[str, Any]:
     cursor = FeedCursor.objects.filter(run=reader, number=after).first() if after else None
     before: dict[str, int] = cursor.positions if cursor else {}
 
-    # Each folder is read up to the `seq` it had a moment ago: all below that is committed.
     waiting = [
-        Item.objects.filter(campaign=folder, seq__gt=before.get(right, 0), seq__lte=folder.seq)
-        .exclude(run=reader)
-        .order_by("seq")
-        .values_list("seq", flat=True)[: PAGE + 1]
+        _changes(folder, reader, after=before.get(right, 0))
         for right, folder in folders.items()
         if folder.seq > before.get(right, 0)
     ]
@@ -48,6 +44,14 @@ def feed_page(*, rig: Rig, run: str, after: int) -> dict[str, Any]:
         "next": after if positions == before else _cursor_for(reader, positions, follows=after),
         "more": more,
     }
+
+
+def _changes(folder: Campaign, reader: Run, *, after: int) -> list[int]:
+    """A folder is read up to the `seq` it had a moment ago: all below that is committed."""
+    # No folder has the id 0. Given one id alone, Postgres walks every folder's items in order of `seq`.
+    changed = Item.objects.filter(campaign__in=[0, folder.pk], seq__gt=after, seq__lte=folder.seq)
+    in_order = changed.exclude(run=reader).order_by("campaign_id", "seq")
+    return list(in_order.values_list("seq", flat=True)[: PAGE + 1])
 
 
 def _assigned_run(rig: Rig, name: str) -> tuple[Run, Campaign]:

@@ -9,6 +9,9 @@ from kb.protocol.errors import Refusal
 from thermite.home import control_dir
 
 DEFAULT_URL = "http://127.0.0.1:8800"
+# How long a server keeps an idle connection. It must outlast a client's 5 seconds, and a proxy's usual 60:
+# a request that is sent just as the server closes is lost, and rigs poll every 5 seconds.
+KEEP_ALIVE_SECONDS = 75
 
 
 class Unreachable(Refusal):

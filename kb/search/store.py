@@ -14,8 +14,7 @@ class DjangoStore:
         return [Listing(*row) for row in SearchSegment.objects.values_list(*Listing._fields)]
 
     def read(self, segment: str, part: str) -> bytes | None:
-        found = SearchPart.objects.filter(segment=segment, name=part).values_list("data", flat=True)
-        return next(map(bytes, found), None)
+        return bulk.read_blob(SearchPart.objects.filter(segment=segment, name=part).values_list("data"))
 
     def insert(self, listing: Listing, parts: Mapping[str, bytes]) -> None:
         SearchSegment.objects.create(**listing._asdict())

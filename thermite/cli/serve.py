@@ -26,6 +26,7 @@ def serve(
     """Run control: its pages, REST API and MCP server."""
     import uvicorn
 
+    from thermite.client import KEEP_ALIVE_SECONDS
     from thermite.startup import prepare_store
 
     listener = _listen(host, port)
@@ -43,7 +44,12 @@ def serve(
     reachable = "127.0.0.1" if host in _EVERY_ADDRESS else f"[{host}]" if ":" in host else host
     _announce(f"http://{reachable}:{listener.getsockname()[1]}", new_password, demo=demo)
     config = uvicorn.Config(
-        "thermite.asgi:application", lifespan="on", ws="none", log_config=None, timeout_graceful_shutdown=10
+        "thermite.asgi:application",
+        lifespan="on",
+        ws="none",
+        log_config=None,
+        timeout_graceful_shutdown=10,
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
     )
     uvicorn.Server(config).run(sockets=[listener])
 

@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 
 from kb.protocol.errors import Conflict, Refusal
 from kb.protocol.secrets import write_secret
+from thermite.client import KEEP_ALIVE_SECONDS
 from thermite.rig.enrolment import Identity
 from thermite.rig.harness.api import create_app
 from thermite.rig.harness.harness import Harness
@@ -37,7 +38,11 @@ def serving(settings: Settings, *, for_one_command: bool = False) -> Iterator[st
         listener = stack.enter_context(_listen(*address))
         server = uvicorn.Server(
             uvicorn.Config(
-                create_app(harness), log_config=None, access_log=False, timeout_graceful_shutdown=5
+                create_app(harness),
+                log_config=None,
+                access_log=False,
+                timeout_graceful_shutdown=5,
+                timeout_keep_alive=KEEP_ALIVE_SECONDS,
             )
         )
         stop = threading.Event()

@@ -111,9 +111,7 @@ def test_a_facet_is_counted_without_its_own_filter_but_never_outside_the_folders
 
 
 def test_a_word_is_found_at_the_far_end_of_a_large_vocabulary():
-    bodies = [" ".join(f"step{key}x{n}" for n in range(400)) for key in range(100)]
-    index = new_index()
-    index.add(Document(key, key, "", body, "speed", "run-1", "note") for key, body in enumerate(bodies))
+    index = index_of(*(document(key, " ".join(f"step{key}x{n}" for n in range(400))) for key in range(100)))
 
     assert index.every_word("step", limit=1, count=True).total == 100
-    assert [match.key for match in index.every_word("step p99x399", limit=5).matches] == [99]
+    assert keys(index.every_word("step p99x399", limit=5)) == [99]
