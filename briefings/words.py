@@ -9,13 +9,21 @@ from kb.protocol.text import cut
 
 def briefing_text(item: Item) -> str:
     if item.kind == "experiment":
-        ending = f"It was {item.result}." if item.result else "It has no result."
-        return _ending_in(ending, f"{item.title}\n{item.facts.get('details', '')}", limits.MAX_BRIEFING_TEXT)
+        return _experiment_text(item)
     text = item.body
     if about := item.facts.get("about"):
         # It names a record of the other run, which means nothing in this one.
         text = text.removesuffix(f"About: {about['type']} {about['id']}")
     return cut(text.strip() or item.title.strip() or item.ref, limits.MAX_BRIEFING_TEXT)
+
+
+def _experiment_text(experiment: Item) -> str:
+    verdict = experiment.facts.get("verdict", {})
+    # An imported row's details are its other columns, which would only use up the briefing.
+    details = None if experiment.run.ledger.own and verdict else experiment.facts.get("details")
+    lines = [experiment.title, details, verdict.get("reason")]
+    ending = f"It was {experiment.result}." if experiment.result else "It has no result."
+    return _ending_in(ending, "\n".join(filter(None, lines)), limits.MAX_BRIEFING_TEXT)
 
 
 def briefing_entry(item: Item) -> dict[str, Any]:

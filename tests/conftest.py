@@ -1,5 +1,7 @@
 import pytest
+from django.contrib.auth.models import User
 from django.db import connection
+from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from hypothesis import HealthCheck, settings
 
@@ -21,6 +23,14 @@ def pytest_runtest_setup(item):
 def owner(db):
     """A REST client with the owner's token."""
     return cast.api_client(cast.token("owner"))
+
+
+@pytest.fixture
+def ui(db):
+    """A client for pages that is signed in as the owner."""
+    client = Client()
+    client.force_login(User.objects.create_superuser("owner"))
+    return client
 
 
 @pytest.fixture

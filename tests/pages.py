@@ -3,22 +3,11 @@
 import html
 import re
 
-import pytest
-from django.contrib.auth.models import User
-from django.test import Client
 from django.utils.html import strip_tags
 
 from tests.cast import created, event
 
 SCRIPT = "<script>alert(1)</script>"
-
-
-@pytest.fixture
-def ui(db):
-    """A client that is signed in as the owner."""
-    client = Client()
-    client.force_login(User.objects.create_superuser("owner"))
-    return client
 
 
 def words(response):

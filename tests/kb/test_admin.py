@@ -27,13 +27,6 @@ def staff(django_user_model):
 
 
 @pytest.fixture
-def superuser(admin_user):
-    client = Client()
-    client.force_login(admin_user, backend="django.contrib.auth.backends.ModelBackend")
-    return client
-
-
-@pytest.fixture
 def one_of_everything(rig, example_run):
     save_campaign(name="next", mode="goal", actor="test")
     grant(campaign="next", reads="sum-speed", actor="test")
@@ -47,15 +40,15 @@ def test_staff_can_list_search_and_open_everything(staff, one_of_everything):
             assert staff.get(list_url(model) + suffix, follow=True).status_code == 200, (model, suffix)
 
 
-def test_not_even_a_superuser_changes_anything_by_hand(superuser, one_of_everything):
+def test_not_even_a_superuser_changes_anything_by_hand(ui, one_of_everything):
     for model in OURS:
         pk = model.objects.first().pk
         for suffix in ("add/", f"{pk}/change/", f"{pk}/delete/"):
-            assert superuser.post(list_url(model) + suffix, {"post": "yes"}).status_code == 403, (
+            assert ui.post(list_url(model) + suffix, {"post": "yes"}).status_code == 403, (
                 model,
                 suffix,
             )
-    superuser.post(
+    ui.post(
         list_url(Item),
         {"action": "delete_selected", "_selected_action": [item("note", "1").pk], "post": "yes"},
     )
@@ -66,12 +59,12 @@ def test_staff_cannot_use_the_owners_pages_or_manage_users(staff):
     assert staff.get("/ui/knowledge").status_code == staff.get("/admin/auth/user/").status_code == 403
 
 
-def test_only_the_owner_revokes_a_token(staff, superuser, rig):
+def test_only_the_owner_revokes_a_token(staff, ui, rig):
     action = {"action": "revoke", "_selected_action": [Token.objects.get().pk]}
 
     staff.post(list_url(Token), action)
     assert Token.objects.get().revoked_at is None
-    superuser.post(list_url(Token), action)
+    ui.post(list_url(Token), action)
     assert Token.objects.get().revoked_at is not None
 
 
