@@ -1,3 +1,0 @@
-from tests.pages import ui
-
-__all__ = ["ui"]
