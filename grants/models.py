@@ -57,13 +57,17 @@ class Token(models.Model):
         return f"{self.name} ({self.role})"
 
 
+class AuditQuerySet(RecordQuerySet["AuditEntry"]):
+    pass
+
+
 class AuditEntry(Record):
     at = models.DateTimeField(default=timezone.now)
     actor = models.CharField(max_length=200)
     action = models.CharField(max_length=60)
     details = models.JSONField(default=dict)
 
-    objects = RecordQuerySet.as_manager()
+    objects = AuditQuerySet.as_manager()
 
     class Meta:
         verbose_name_plural = "audit log"

@@ -1,8 +1,10 @@
 import django.db.models.deletion
 from django.db import migrations, models
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
+from django.db.migrations.state import StateApps
 
 
-def store_blobs_uncompressed(apps, schema_editor):
+def store_blobs_uncompressed(apps: StateApps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     """Postgres would compress each blob as it is written, which costs more time than building it."""
     if schema_editor.connection.vendor == "postgresql":
         for table in ("kb_searchpart", "kb_vectorblock"):

@@ -91,6 +91,10 @@ class Ledger(models.Model):
         return f"{self.rig}/{self.name}"
 
 
+class EventQuerySet(RecordQuerySet["Event"]):
+    pass
+
+
 class Event(Record):
     """An event as it was reported, well formed or not. Everything else is derived from these."""
 
@@ -100,7 +104,7 @@ class Event(Record):
     run = models.CharField(max_length=64, null=True, blank=True)
     data = models.JSONField()
 
-    objects = RecordQuerySet.as_manager()
+    objects = EventQuerySet.as_manager()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["ledger", "number"], name="each_event_once")]

@@ -8,6 +8,8 @@ from kb.pages.forms import Form, NameField, posted
 from sync.imports import import_log
 from sync.imports.log import MAX_BYTES, check_size
 
+ROWS_PER_STEP = 2500
+
 
 class ImportForm(Form):
     file = forms.FileField(
@@ -26,6 +28,8 @@ class ImportForm(Form):
         choices=[("", "as the log says"), ("lower", "lower is better"), ("higher", "higher is better")],
         required=False,
     )
+    # The page's script sends a long log again and again, to show progress. This is what it has added so far.
+    added = forms.IntegerField(min_value=0, required=False)
 
 
 def import_page(request: HttpRequest) -> HttpResponse:
@@ -35,9 +39,10 @@ def import_page(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals():
             given = dict(form.cleaned_data)
-            upload = given.pop("file")
+            upload, added = given.pop("file"), given.pop("added")
             check_size(upload.size)
-            result = import_log(name=upload.name, content=upload.read(), **given, actor=OWNER_UI)
+            limit = None if added is None else ROWS_PER_STEP
+            result = import_log(name=upload.name, content=upload.read(), **given, limit=limit, actor=OWNER_UI)
             run = Run.objects.filter(ledger__own=True, ledger__name=result.campaign, name=result.run).first()
-            context |= {"result": result, "run": run}
+            context |= {"result": result, "run": run, "added": (added or 0) + result.added}
     return render(request, "sync/import.html", context)

@@ -165,6 +165,22 @@ def test_live_lines_arrive_by_themselves_and_a_run_is_closed_after_asking(visit,
     assert rig.pending()[-1]["envelope"]["payload"] == {"run": "live-1", "reason": "enough"}
 
 
+def test_a_long_upload_shows_its_progress(visit):
+    rows = "".join(f"{3 + number}\tdiscard\tidea {number}\n" for number in range(2600))
+    log = f"loss\tstatus\tdescription\n2\tkeep\tbaseline\n{rows}".encode()
+    with visit() as page:
+        page.get_by_role("link", name="Import", exact=True).click()
+        page.get_by_label("Log file").set_input_files(
+            {"name": "long.tsv", "mimeType": "text/plain", "buffer": log}
+        )
+        page.get_by_label("Campaign").fill("long")
+        with page.expect_response("**/ui/import", timeout=120_000) as first_step:
+            page.get_by_role("button", name="Import").click()
+
+        assert "2,500 of 2,601 rows…" in first_step.value.text()
+        expect(page.get_by_text("Added 2,601 of 2,601 rows")).to_be_visible(timeout=120_000)
+
+
 def test_a_phones_menu_opens_by_keyboard_and_the_chosen_theme_is_remembered(visit):
     with visit(viewport=PHONE, color_scheme="dark") as page:
         expect(page.get_by_role("navigation", name="Main")).to_be_hidden()

@@ -180,7 +180,7 @@ def issue_command(arguments: CommandArguments, actor: str) -> Answer:
     if arguments.kind == "assign_campaign":
         wanted["payload"] = in_own_words(arguments.payload)
     command = commands.issue_command(**wanted, actor=actor)
-    kept = {
+    kept: Answer = {
         part: len(command.payload.get(part, []))
         for part in ("briefing", "queue")
         if part in arguments.payload

@@ -102,15 +102,36 @@ function enhanceStart(form) {
   addEventListener("pageshow", followAgents); // the browser may restore the switch after this script ran
 }
 
+// A long log goes in steps, each of which adds the next rows and says how far it is.
+async function importInSteps(event) {
+  event.preventDefault();
+  const { target: form, submitter: button } = event;
+  const body = new FormData(form);
+  Object.assign(button, { disabled: true, textContent: "Importing…" });
+  try {
+    let page;
+    let progress = { value: 0 };
+    while (progress) {
+      body.set("added", progress.value);
+      page = await fetchPage(form.action, { method: "POST", body });
+      replaceFrom(page, "import-outcome");
+      progress = document.querySelector("#import-outcome progress");
+    }
+    replaceFrom(page, "import");
+  } catch {
+    form.submit(); // the plain way shows what went wrong, and adds no row twice
+  }
+}
+
 document.addEventListener("click", ({ target }) => {
   if (target.closest("[data-theme-toggle]")) toggleTheme();
   if (target.matches("[data-copy]")) copySnippet(target);
 });
 
 document.addEventListener("submit", (event) => {
-  const { confirm: question, busy } = event.target.dataset;
+  const question = event.target.dataset.confirm;
   if (question && !confirm(question)) event.preventDefault();
-  else if (busy && event.submitter) event.submitter.textContent = busy;
+  else if (event.target.id === "import") importInSteps(event);
 });
 
 setInterval(() => poll().catch(console.warn), POLL_MS);
