@@ -1,0 +1,114 @@
+"""Postgres, Redis and Celery as processes of a test's own, which it may stop."""
+
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+
+import psycopg
+import pytest
+import redis
+
+from tests.e2e.control import THERMITE, free_port, wait_for
+
+
+def program(name):
+    folders = [os.environ["PATH"], "/usr/sbin", *map(str, Path("/usr/lib/postgresql").glob("*/bin"))]
+    return shutil.which(name, path=os.pathsep.join(folders)) or pytest.skip(f"needs {name}")
+
+
+class Process:
+    def __init__(self, command, log, **options):
+        self.command, self.log, self.options = [str(word) for word in command], Path(log), options
+
+    def __enter__(self):
+        try:
+            return self.start()
+        except BaseException:
+            self.kill()
+            raise
+
+    def __exit__(self, *_):
+        self.kill()
+
+    def start(self):
+        with self.log.open("ab") as log:
+            self.process = subprocess.Popen(self.command, stdout=log, stderr=log, **self.options)
+
+        def ready():
+            assert self.process.poll() is None, self.log.read_text()
+            return self.answers()
+
+        wait_for(ready, f"{self.command[0]} to start")
+        return self
+
+    def answers(self):
+        return True
+
+    def kill(self, how=signal.SIGKILL):
+        self.process.send_signal(how)
+        return self.process.wait()
+
+
+def celery(control, role, log):
+    """`thermite worker` or `thermite beat`, on that control's store."""
+    return Process([THERMITE, role], log, env=control.env)
+
+
+class Redis(Process):
+    def __init__(self, folder):
+        self.port = free_port()
+        self.url = f"redis://127.0.0.1:{self.port}/0"
+        command = [program("redis-server"), "--bind", "127.0.0.1", "--port", self.port, "--save", ""]
+        super().__init__(command, folder / "redis.log", cwd=folder)
+
+    def answers(self):
+        try:
+            with redis.Redis.from_url(self.url, retry=None) as client:
+                return client.ping()
+        except redis.ConnectionError:
+            return False
+
+
+class Postgres(Process):
+    def __init__(self, folder):
+        initdb, postgres, port = program("initdb"), program("postgres"), free_port()
+        self.url = f"postgres://postgres@127.0.0.1:{port}/postgres"
+        # Postgres refuses to run as root, and no other user may enter pytest's folders.
+        self.data = tempfile.mkdtemp(prefix="thermite-postgres-")
+        options = {"cwd": "/"}
+        if os.geteuid() == 0:
+            shutil.chown(self.data, "postgres")
+            options["user"] = "postgres"
+        command = [
+            initdb,
+            self.data,
+            "-U",
+            "postgres",
+            "-A",
+            "trust",
+            "-E",
+            "UTF8",
+            "--locale=C",
+            "--no-sync",
+        ]
+        subprocess.run(command, check=True, capture_output=True, **options)
+        command = [postgres, "-D", self.data, "-h", "127.0.0.1", "-p", port, "-k", ""]
+        super().__init__(command, folder / "postgres.log", **options)
+
+    def __exit__(self, *_):
+        self.kill()
+        shutil.rmtree(self.data)
+
+    def answers(self):
+        try:
+            psycopg.connect(self.url).close()
+        except psycopg.OperationalError:
+            return False
+        return True
+
+    def kill(self, how=signal.SIGQUIT):
+        """With no checkpoint, so that the next start recovers as after a crash."""
+        return super().kill(how)

@@ -1,0 +1,160 @@
+"""Two web processes, two workers and eight rigs at work, while each part in turn is killed, stopped or frozen."""
+
+import contextlib
+import itertools
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import httpx2
+import psycopg
+import pytest
+
+from kb.protocol.errors import Refusal
+from tests.cast import created, note
+from tests.e2e import checks
+from tests.e2e.control import Control, wait_for
+from tests.e2e.rigs import Rig
+from tests.e2e.servers import Postgres, Redis, celery
+
+pytestmark = [pytest.mark.e2e, pytest.mark.postgres]
+
+CAMPAIGNS = ["alpha", "beta", "gamma", "delta"]
+UNHURRIED = {"THERMITE_POLL_SECONDS": "0.5", "THERMITE_KB_SYNC_SECONDS": "1"}
+
+
+class Scribes:
+    """Threads that each write numbered notes, sending each again until it is acknowledged."""
+
+    def __init__(self, writers):
+        self.acknowledged = {name: [] for name in writers}
+        self.refused = []
+        self._stopping, self._abandoned = threading.Event(), threading.Event()
+        self._pool = ThreadPoolExecutor(len(writers))
+        self._work = [self._pool.submit(self._write, name, write) for name, write in writers.items()]
+
+    def _write(self, name, write):
+        for number in itertools.count(1):
+            while not self._abandoned.is_set():
+                try:
+                    write(number, f"{name} wrote {number}")
+                    break
+                except Refusal as refusal:
+                    self.refused.append((name, refusal.status))
+                    self._abandoned.wait(0.2)
+            else:
+                return
+            self.acknowledged[name].append(f"{name} wrote {number}")
+            if self._stopping.wait(0.4):
+                return
+
+    def carry_on(self):
+        """Until each has had two more notes acknowledged."""
+        before = {name: len(notes) for name, notes in self.acknowledged.items()}
+        wait_for(lambda: all(len(self.acknowledged[name]) > n + 1 for name, n in before.items()), "notes")
+
+    def finish(self):
+        self._stopping.set()
+        for work in self._work:
+            work.result(timeout=90)
+
+    def close(self):
+        self._abandoned.set()
+        self._pool.shutdown()
+
+
+def through_the_harness(rig):
+    return lambda number, text: rig.record(rig.name, "journal_note", {"kind": "note", "text": text}, key=text)
+
+
+def straight_to_control(reporter):
+    """Unlike a rig, it never sends an acknowledged event again, so it could not hide the loss of one."""
+    return lambda number, text: reporter.report(note(reporter.name, number, text))
+
+
+def is_connected(process, port):
+    sockets = set()
+    for link in Path(f"/proc/{process.pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            sockets.add(link.readlink().name)
+    rows = (line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:])
+    return any(row[2].endswith(f":{port:04X}") and f"socket:[{row[9]}]" in sockets for row in rows)
+
+
+def is_healthy(web):
+    return httpx2.get(f"{web.url}/v1/health", timeout=60).is_success
+
+
+def test_nothing_acknowledged_is_lost_or_doubled_and_every_folder_converges(tmp_path):
+    with contextlib.ExitStack() as stack:
+        enter = stack.enter_context
+        postgres, redis = enter(Postgres(tmp_path)), enter(Redis(tmp_path))
+        shared = {"DATABASE_URL": postgres.url, "REDIS_URL": redis.url}
+        webs = [Control(tmp_path / "control", **shared) for _ in range(2)]
+        control, other = webs
+        # All at once on an empty database, as compose starts them.
+        workers = [enter(celery(control, "worker", tmp_path / f"worker-{n}.log")) for n in range(2)]
+        beat = enter(celery(control, "beat", tmp_path / "beat.log"))
+        rigs = [Rig(webs[n % 2], f"rig-{n}", tmp_path / f"rig-{n}", **UNHURRIED) for n in range(8)]
+        campaign_of = dict(zip(rigs, sorted(CAMPAIGNS * 2), strict=True))
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(enter, webs))
+            list(pool.map(lambda rig: enter(rig).start_run(campaign_of[rig], rig.name), rigs))
+        probes = [web.enrol(f"probe-{n}") for n, web in enumerate(webs)]
+        for probe in probes:
+            probe.report(created(probe.name, "probes"))
+        for campaign, reads in [("alpha", "beta"), ("gamma", "probes"), ("delta", "alpha")]:
+            control.owner.request("PUT", f"/v1/campaigns/{campaign}/reads/{reads}")
+
+        writers = {rig.name: through_the_harness(rig) for rig in rigs}
+        writers |= {probe.name: straight_to_control(probe) for probe in probes}
+        scribes = enter(contextlib.closing(Scribes(writers)))
+        scribes.carry_on()
+
+        for victim in (other, workers[0], rigs[0]):
+            victim.kill()
+            victim.start()
+            scribes.carry_on()
+
+        wait_for(lambda: all(is_connected(worker.process, redis.port) for worker in workers), "the workers")
+        refused_before = len(scribes.refused)
+        redis.process.send_signal(signal.SIGSTOP)
+        scribes.carry_on()
+        control.owner.request("DELETE", "/v1/campaigns/delta/reads/alpha")
+        other.owner.request("PUT", "/v1/campaigns/beta/reads/gamma")
+        assert other.owner.get("/v1/kb/search", q="wrote")["items"]
+        # No request can wait on the broker, for no web process so much as connects to it.
+        assert not any(is_connected(web.process, redis.port) for web in webs)
+        redis.process.send_signal(signal.SIGCONT)
+        redis.kill(signal.SIGTERM)
+        scribes.carry_on()
+        assert scribes.refused[refused_before:] == []
+        redis.start()
+
+        postgres.kill()
+        postgres.start()
+        scribes.carry_on()
+        scribes.finish()
+
+        assert {status for _, status in scribes.refused} == {503}
+        wait_for(lambda: all(map(is_healthy, webs)), "both web processes")
+        for rig in rigs:
+            checks.wait_until_control_has_the_ledger(control, rig)
+        items = checks.items_of(control)
+        for name, acknowledged in scribes.acknowledged.items():
+            assert [
+                one["title"] for one in items if (one["rig"], one["kind"]) == (name, "note")
+            ] == acknowledged
+        granted = {"alpha": "beta", "beta": "gamma", "gamma": "probes", "delta": None}
+        for rig, campaign in campaign_of.items():
+            readable = [item for item in items if item["campaign"] in (campaign, granted[campaign])]
+            checks.wait_until_folder_holds(rig, rig.name, readable)
+
+        # Only a worker backfills, so this shows that beat and the workers came through as well.
+        with psycopg.connect(postgres.url, autocommit=True) as database:
+            database.execute("UPDATE kb_ledger SET kinds = kinds - 'claim'")
+            unfinished = "SELECT 1 FROM kb_ledger WHERE NOT kinds ? 'claim'"
+            wait_for(lambda: not database.execute(unfinished).fetchone(), "a worker's backfill")
+        assert [one.process.poll() for one in (*workers, beat)] == [None] * 3
+        checks.assert_verified(control)
