@@ -1,5 +1,6 @@
 """How a command reaches the harness, whether or not `thermite rig serve` is running."""
 
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 
@@ -12,6 +13,7 @@ from thermite.rig.harness_client import NOT_RUNNING, HarnessClient
 from thermite.rig.settings import Settings
 
 PATIENCE_SECONDS = 30
+START_SECONDS = 5
 
 
 def is_served(settings: Settings) -> bool:
@@ -41,8 +43,11 @@ def reach_harness(settings: Settings) -> Iterator[HarnessClient]:
 
 
 def served_harness(settings: Settings) -> HarnessClient:
-    """The running harness, for an agent, which needs one that stays."""
+    """The running harness, for an agent, which needs one that stays. It may be only just starting."""
     Identity.of(settings)
-    if not is_served(settings):
-        raise Unreachable(NOT_RUNNING)
+    deadline = time.monotonic() + START_SECONDS
+    while not is_served(settings):
+        if time.monotonic() > deadline:
+            raise Unreachable(NOT_RUNNING)
+        time.sleep(0.1)
     return HarnessClient(settings, patience=PATIENCE_SECONDS)

@@ -1,0 +1,26 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+from tests.thermite.rig.cast import joined
+from thermite.client import Unreachable
+from thermite.rig import access
+from thermite.rig.harness.serving import serving
+
+
+def test_an_agent_waits_for_a_harness_that_is_just_starting(tmp_path):
+    settings = joined(tmp_path)
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(access.served_harness, settings)
+        time.sleep(0.25)
+        with serving(settings), closing(waiting.result()) as harness:
+            assert harness.get("/v1/runs") == {"runs": []}
+
+
+def test_an_agent_is_told_to_start_a_harness_that_never_comes(tmp_path, monkeypatch):
+    monkeypatch.setattr(access, "START_SECONDS", 0.1)
+
+    with pytest.raises(Unreachable, match="thermite rig serve"):
+        access.served_harness(joined(tmp_path))
