@@ -18,6 +18,7 @@ Id = Annotated[str, Field(min_length=1, max_length=200)]
 NewId = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9._-]{0,63}$")]
 Text = Annotated[str, Field(min_length=1, max_length=MAX_TEXT)]
 Ids = Annotated[list[Id], Field(max_length=100)]
+Address = Annotated[str, Field(min_length=1, max_length=2000)]
 Count = Annotated[int, Field(ge=0, le=10**12)]
 
 # The harness works these out itself, whatever a record says.
@@ -65,6 +66,13 @@ class Journal(Input):
 class ResearchNote(Input):
     text: Text
     sources: Ids = Field([], description="Ids of the sources that it relies on")
+
+
+class RecordedResearchNote(ResearchNote):
+    """The event's own body is taken too. The harness numbers the note."""
+
+    note: Id | None = None
+    url: Address | None = None
 
 
 class Proposal(Input):
@@ -116,7 +124,7 @@ class Promotion(Input):
 
 
 class Source(Input):
-    url: str = Field(min_length=1, max_length=2000)
+    url: Address
     title: str | None = Field(None, max_length=1000)
     text: str | None = Field(None, max_length=MAX_SOURCE_TEXT, description="The text that you read")
     domain: Id | None = None
@@ -125,7 +133,9 @@ class Source(Input):
 
 class Claim(Input):
     text: Text
-    source: Id | None = Field(None, description="The id of the source that says so")
+    source: Id | None = Field(
+        None, description="The id of the source that says so. Found from the quote when left out"
+    )
     quote: Text | None = Field(None, description="The source's own words")
     question: Count | None = Field(None, description="The number of the campaign question that it answers")
     id: NewId | None = Field(None, validation_alias=AliasChoices("id", "claim"))
@@ -137,12 +147,22 @@ class Hypothesis(Input):
     id: NewId | None = Field(None, validation_alias=AliasChoices("id", "hypothesis"))
 
 
-class Finding(Input):
+class Statement(Input):
     statement: Text
-    claims: Ids = Field([], description="Ids of the claims that support it")
     summary: Text | None = None
     why: Text | None = Field(None, description="Why it matters")
     id: NewId | None = Field(None, validation_alias=AliasChoices("id", "finding"))
+
+
+class Finding(Statement):
+    claims: Ids = Field([], description="Ids of the claims that support it")
+
+
+class RecordedFinding(Statement):
+    """The event's own body only counts its claims, so `supported` is then the recorder's word."""
+
+    claims: Ids | Count = []
+    supported: bool | None = None
 
 
 class Report(Input):

@@ -34,19 +34,28 @@ def source_text(ledger: Ledger, run: str, source: str) -> str:
 
 def add_claim(ledger: Ledger, writer: Writer, given: inputs.Claim) -> Json:
     doubt: str | None = "it needs a source and a quote from it"
-    if given.source:
-        existing(ledger, writer.run, "source", given.source, field="source")
-        if quote := _plain(given.quote or ""):
-            found = quote in _plain(source_text(ledger, writer.run, given.source))
-            doubt = None if found else f"its quote is not in the text of source {given.source}"
+    quote, source = _plain(given.quote or ""), given.source
+    if source:
+        existing(ledger, writer.run, "source", source, field="source")
+        if quote:
+            found = _says(ledger, writer.run, source, quote)
+            doubt = None if found else f"its quote is not in the text of source {source}"
+    elif quote:
+        sources = ledger.sql("SELECT id FROM sources WHERE run = ?", writer.run)
+        source = next((ref for [ref] in sources if _says(ledger, writer.run, ref, quote)), None)
+        doubt = None if source else "its quote is not in the text of any source of this run"
     ref = new_id(ledger, writer.run, "claim", given.id)
-    body = {"claim": ref, **given.model_dump(exclude={"id"}), "verified": doubt is None}
+    body = {"claim": ref, **given.model_dump(exclude={"id"}), "source": source, "verified": doubt is None}
     ledger.append("claim_added", body, run=writer.run, actor=writer.name)
     return {
         "id": ref,
         "verified": doubt is None,
         **({"warning": f"kept as a draft: {doubt}"} if doubt else {}),
     }
+
+
+def _says(ledger: Ledger, run: str, source: str, quote: str) -> bool:
+    return quote in _plain(source_text(ledger, run, source))
 
 
 def _plain(text: str) -> str:
@@ -58,12 +67,13 @@ def add_research_note(ledger: Ledger, writer: Writer, given: inputs.ResearchNote
     sources = [existing(ledger, writer.run, "source", ref, field="sources") for ref in given.sources]
     number = ledger.next_number(writer.run, "research_note")
     body = {
+        **given.model_dump(),
         "note": number,
         "by": writer.name if writer.trial else "research",
-        **given.model_dump(),
-        "url": sources[0].url if sources else None,
         "trial": writer.trial,
     }
+    if sources:
+        body["url"] = sources[0].url
     ledger.append("research_note", body, run=writer.run, actor=writer.name)
     return {"id": f"rn-{number}"}
 
@@ -76,11 +86,15 @@ def add_hypothesis(ledger: Ledger, writer: Writer, given: inputs.Hypothesis) -> 
     return {"id": ref, "supporting": supporting}
 
 
-def add_finding(ledger: Ledger, writer: Writer, given: inputs.Finding) -> Json:
-    claims = len(set(given.claims))
-    supported = 0 < claims == len(_verified(ledger, writer.run, given.claims, field="claims"))
+def add_finding(ledger: Ledger, writer: Writer, given: inputs.Finding | inputs.RecordedFinding) -> Json:
+    body = given.model_dump(exclude={"id"})
+    if isinstance(given.claims, int):
+        claims, supported = given.claims, given.claims > 0 and body["supported"] is not False
+    else:
+        claims = len(set(given.claims))
+        supported = 0 < claims == len(_verified(ledger, writer.run, given.claims, field="claims"))
     ref = new_id(ledger, writer.run, "finding", given.id)
-    body = {"finding": ref, **given.model_dump(exclude={"id"}), "claims": claims, "supported": supported}
+    body |= {"finding": ref, "claims": claims, "supported": supported}
     ledger.append("finding_added", body, run=writer.run, actor=writer.name)
     return {"id": ref, "supported": supported}
 

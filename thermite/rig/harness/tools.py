@@ -121,9 +121,9 @@ RECORDS = {
     "experiment_finished": Tool(inputs.Finishing, experiments.finish_experiment, roles=RECORDERS),
     "source_fetched": TRIAL_TOOLS["add_source"],
     "claim_added": TRIAL_TOOLS["add_claim"],
-    "research_note": TRIAL_TOOLS["add_note"],
+    "research_note": Tool(inputs.RecordedResearchNote, research.add_research_note),
     "hypothesis_added": TRIAL_TOOLS["add_hypothesis"],
-    "finding_added": TRIAL_TOOLS["add_finding"],
+    "finding_added": Tool(inputs.RecordedFinding, research.add_finding),
     "research_digest": Tool(inputs.Report, partial(research.write_report, kind="research_digest")),
     "research_final": Tool(inputs.Report, partial(research.write_report, kind="research_final")),
     "message": Tool(inputs.Message, journal.add_message, roles=RECORDERS),
@@ -135,6 +135,7 @@ _USUAL_WRITER = {
     **dict.fromkeys(("source_fetched", "claim_added", "research_note", "finding_added"), "research"),
     **dict.fromkeys(("hypothesis_added", "research_digest", "research_final"), "research"),
 }
+_NAMED_IN_BY = {"journal_note": ADVISORS, "experiment_added": (*ADVISORS, "owner")}
 
 
 def tools_of(harness: Harness, writer: Writer) -> dict[str, Tool]:
@@ -154,7 +155,8 @@ def record(harness: Harness, *, run: str, kind: str, by: str | None, given: obje
     """Record as the judge, the planner or an advisor. Only the supervisor's token gets here."""
     if (tool := RECORDS.get(kind)) is None:
         raise Refusal(f"kind: must be one of {', '.join(RECORDS)}")
-    role, _, name = (by or _USUAL_WRITER.get(kind, "planner")).partition(":")
+    named = (given.get("by") or given.get("lane")) if isinstance(given, dict) else None
+    role, _, name = (by or _default_writer(kind, named)).partition(":")
     if role not in RECORDERS or (name and role not in ADVISORS):
         raise Refusal(
             "as: must be judge, planner, research, owner, teachers:NAME, auditor:NAME or panel:NAME"
@@ -166,7 +168,17 @@ def record(harness: Harness, *, run: str, kind: str, by: str | None, given: obje
         writer = checked(shifts.Reader, {"role": role, "name": name or None}, prefix="as: ").in_run(run)
     if kind == "journal" and isinstance(given, list):
         given = {"journal": given}
-    return _use(harness, writer, tool, given, key)
+    answer = _use(harness, writer, tool, given, key)
+    if named and named != writer.name:
+        answer.setdefault("warning", f"recorded as {writer.name}, not as the writer that the JSON names")
+    return answer
+
+
+def _default_writer(kind: str, named: object) -> str:
+    """An event's `by` may stand for `--as`. An agent's answer, with its `journal`, never names its writer."""
+    if isinstance(named, str) and named.partition(":")[0] in _NAMED_IN_BY.get(kind, ()):
+        return named
+    return _USUAL_WRITER.get(kind, "planner")
 
 
 def _use(harness: Harness, writer: Writer, tool: Tool, given: object, key: str | None) -> Json:
@@ -206,9 +218,10 @@ def as_text(answer: Json) -> str:
             lines.append("No item holds every word. Try --ranked, where any word may match.")
         return "\n".join(lines)
     if "kept" in answer:
-        return "\n".join([f"kept {len(answer['kept'])} of the notes", *answer["problems"]])
-    fields = (f"{name}: {value}" for name, value in answer.items() if name != "warning")
-    lines = [str(answer["id"]) if "id" in answer else ", ".join(fields)]
+        lines = [f"kept {len(answer['kept'])} of the notes", *answer["problems"]]
+    else:
+        fields = (f"{name}: {value}" for name, value in answer.items() if name != "warning")
+        lines = [str(answer["id"]) if "id" in answer else ", ".join(fields)]
     if "warning" in answer:
         lines.append(answer["warning"])
     if (close := answer.get("tried")) and (close["items"] or close["related"]):
