@@ -102,6 +102,12 @@ PAYLOADS: dict[str, type[RunPayload]] = {
 }
 
 
+def known_fields(kind: str, payload: dict[str, Any]) -> dict[str, Any]:
+    """A newer control may add fields to a payload. A rig passes over those that it does not know."""
+    known = PAYLOADS.get(kind, RunPayload).model_fields
+    return {name: value for name, value in payload.items() if name in known}
+
+
 def checked_payload(kind: str, payload: object) -> RunPayload:
     if kind not in PAYLOADS:
         raise Refusal(f"kind: must be one of {', '.join(PAYLOADS)}")

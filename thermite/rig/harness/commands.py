@@ -4,7 +4,7 @@ import json
 from datetime import UTC, datetime, timedelta
 
 from kb.protocol.canonical import sha256
-from kb.protocol.commands import AssignCampaign, Envelope, StopRun, checked_payload
+from kb.protocol.commands import AssignCampaign, Envelope, StopRun, checked_payload, known_fields
 from kb.protocol.errors import Conflict, NotFound, Refusal
 from kb.protocol.signing import verifies
 from kb.protocol.text import storable
@@ -57,7 +57,7 @@ def _apply(ledger: Ledger, envelope: Envelope, command: Json) -> Json:
         raise Refusal("the command has expired")
     if envelope.issued_at > now + CLOCK_SKEW:
         raise Refusal("the command is from the future: check this rig's clock")
-    payload = checked_payload(envelope.kind, envelope.payload)
+    payload = checked_payload(envelope.kind, known_fields(envelope.kind, envelope.payload))
     if isinstance(payload, AssignCampaign):
         return _assign(ledger, payload, command, actor=envelope.issued_by)
     reason = payload.reason if isinstance(payload, StopRun) else "resumed"

@@ -20,6 +20,12 @@ def test_an_assignment_starts_the_run_with_its_queue_and_briefing(idle_rig):
     assert (events[1]["actor"], events[1]["body"]["briefing"]) == ("owner:api", 2)
 
 
+def test_a_field_from_a_newer_control_does_not_stop_an_assignment(idle_rig):
+    result = idle_rig.harness.apply(command("assign_campaign", assignment(priority="high")))
+
+    assert result["status"] == "delivered"
+
+
 def test_the_ledger_keeps_an_assignment_so_that_its_signature_still_verifies(idle_rig):
     idle_rig.harness.apply(command("assign_campaign", assignment(direction="half \ud83d and \x00")))
 
