@@ -110,8 +110,8 @@ def search_knowledge(call: Call) -> Json:
     given = {
         "query": call.params.get("q"),
         "kinds": [kind.strip() for kind in call.params.get("kinds", "").split(",") if kind.strip()],
-        "limit": call.params.get("limit"),
-        "mode": call.params.get("mode"),
+        "limit": call.params.get("limit") or None,
+        "mode": call.params.get("mode") or None,
     }
     return searching.search(call.harness, call.run.name, checked(inputs.Search, given))
 

@@ -77,3 +77,9 @@ def test_tried_covers_the_run_itself_which_the_search_leaves_out(rig, search):
     }
     assert answer["related"] == []
     assert refs(search("prefetch")) == ["a-1"]
+
+
+def test_a_blank_limit_or_mode_on_the_route_takes_its_default(links):
+    links.harness.post("/v1/runs/sum-2/knowledge", {"folders": ["sum-speed"], "items": [past(1)]})
+
+    assert links.harness.get("/v1/knowledge", run="sum-2", q="", kinds="", limit="", mode="")["matched"] == 1
