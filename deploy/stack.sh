@@ -44,6 +44,7 @@ fi
 # Each in a session of its own, so that Ctrl-C reaches only this script, which stops them in order.
 started=()
 start() { setsid "$@" & started=("$!" "${started[@]}"); }
+# shellcheck disable=SC2329 # the trap calls it
 stop() {
   trap '' INT TERM HUP
   for pid in "${started[@]}"; do

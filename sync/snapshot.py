@@ -15,8 +15,8 @@ def snapshot() -> Iterator[None]:
         if isinstance(database, Sqlite):
             # Connecting sets the mode from the settings: IMMEDIATE, which would take the write lock.
             database.ensure_connection()
-            stack.callback(setattr, database, "transaction_mode", database.transaction_mode)
-            database.transaction_mode = "DEFERRED"
+            stack.callback(setattr, database, "transaction_mode", database.transaction_mode)  # type: ignore[attr-defined]
+            database.transaction_mode = "DEFERRED"  # type: ignore[attr-defined]
         stack.enter_context(transaction.atomic(durable=True))
         if database.vendor == "postgresql":
             with connection.cursor() as cursor:

@@ -181,7 +181,8 @@ if _database["ENGINE"] == "django.db.backends.sqlite3":
         "transaction_mode": "IMMEDIATE",
         "timeout": 30,
         # FULL, because a report is answered only once it would survive a power cut.
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA journal_size_limit=67108864",
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; "
+        f"PRAGMA journal_size_limit={64 * 2**20}",
     }
 else:
     _database["CONN_HEALTH_CHECKS"] = True  # the pool drops connections that a restart of Postgres broke

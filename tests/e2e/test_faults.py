@@ -1,4 +1,4 @@
-"""Two web processes, two workers and eight rigs at work, while each part in turn is killed, stopped or frozen."""
+"""Two web processes, two workers and eight rigs at work, while each part in turn fails."""
 
 import contextlib
 import itertools

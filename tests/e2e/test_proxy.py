@@ -57,9 +57,8 @@ class Nginx(Process):
         spools = "".join(
             f"{kind}_temp_path {kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
         )
-        (self.folder / "nginx.conf").write_text(
-            f"daemon off; master_process off; pid pid; events {{}} http {{ access_log off; {spools}\n{site} }}"
-        )
+        alone = "daemon off; master_process off; pid pid; events {}"
+        (self.folder / "nginx.conf").write_text(f"{alone} http {{ access_log off; {spools}\n{site} }}")
         return self
 
     def answers(self):

@@ -20,7 +20,7 @@ _BATCH_OF_BLOBS = 4
 
 def models_at(migrations: Collection[tuple[str, str]], *, loader: MigrationLoader) -> dict[str, Model]:
     """The models as those migrations leave them, by table."""
-    state = loader.project_state([key for key in migrations if key in loader.graph.nodes])  # type: ignore[arg-type]
+    state = loader.project_state([key for key in migrations if key in loader.graph.nodes])
     return {model._meta.db_table: model for model in state.apps.get_models(include_auto_created=True)}
 
 

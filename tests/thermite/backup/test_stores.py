@@ -1,5 +1,6 @@
 """tests/stores/control-v1 is a store and its backup, without keys. Every later release must open both."""
 
+import contextlib
 import gzip
 import json
 from pathlib import Path
@@ -40,4 +41,18 @@ def test_its_backup_restores_even_after_a_copy_cut_short_was_refused(tmp_path):
 
     with control:
         assert control.owner.get("/v1/kb/search", q="unroll")["items"]
+        assert verified(control) == SOUND
+
+
+def test_a_backup_from_before_a_migration_is_restored_as_it_was_and_then_migrated(tmp_path):
+    header, *rest = gzip.decompress((STORE / "backup.jsonl.gz").read_bytes()).splitlines(keepends=True)
+    older = json.loads(header)
+    older["migrations"].remove(["kb", "0002_search"])
+    (tmp_path / "older").write_bytes(gzip.compress(b"".join([json.dumps(older).encode(), b"\n", *rest])))
+    control = Control(tmp_path / "control")
+
+    with contextlib.ExitStack() as stack:
+        stack.push(control)  # it is never started, but its database is dropped
+        control.cli("restore", tmp_path / "older")
+
         assert verified(control) == SOUND
