@@ -82,6 +82,7 @@ def test_without_serve_each_command_works_alone_and_a_reset_keeps_the_old_runs_a
     away = rig.cli("reset", check=False, CONTROL_URL=rig.url)
     assert "not reset: control lacks 1 events" in away.stderr
     rig.cli("reset")
+    assert control.owner.get("/v1/rigs/rig-c/view")["runs"] == []
 
     assign("sum-1")
     assign("sum-2")

@@ -6,7 +6,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -294,6 +294,8 @@ def reset(
                 why = f"control lacks {lacking} events ({refusal.message})"
                 raise Conflict(f"not reset: {why}. Pass --force to reset all the same") from None
         done = links.harness.post("/v1/reset")
+        with suppress(Refusal):  # frees the old runs' names on control now, or else at the next report
+            report(links)
     _show(
         done, [f"New ledger {done['ledger_id']}. The old one is kept in {done['retired']}"], as_json=as_json
     )
