@@ -134,6 +134,9 @@ def test_nothing_acknowledged_is_lost_or_doubled_and_every_folder_converges(tmp_
 
         postgres.kill()
         postgres.start()
+        # Work that only a worker does, which will show that beat and the workers came through as well.
+        database = enter(psycopg.connect(postgres.url, autocommit=True))
+        database.execute("UPDATE kb_ledger SET kinds = kinds - 'claim'")
         scribes.carry_on()
         scribes.finish()
 
@@ -151,10 +154,7 @@ def test_nothing_acknowledged_is_lost_or_doubled_and_every_folder_converges(tmp_
             readable = [item for item in items if item["campaign"] in (campaign, granted[campaign])]
             checks.wait_until_folder_holds(rig, rig.name, readable)
 
-        # Only a worker backfills, so this shows that beat and the workers came through as well.
-        with psycopg.connect(postgres.url, autocommit=True) as database:
-            database.execute("UPDATE kb_ledger SET kinds = kinds - 'claim'")
-            unfinished = "SELECT 1 FROM kb_ledger WHERE NOT kinds ? 'claim'"
-            wait_for(lambda: not database.execute(unfinished).fetchone(), "a worker's backfill")
+        unfinished = "SELECT 1 FROM kb_ledger WHERE NOT kinds ? 'claim'"
+        wait_for(lambda: not database.execute(unfinished).fetchone(), "a worker's backfill")
         assert [one.process.poll() for one in (*workers, beat)] == [None] * 3
         checks.assert_verified(control)

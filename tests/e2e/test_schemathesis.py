@@ -3,6 +3,7 @@
 import subprocess
 from pathlib import Path
 
+import httpx2
 import pytest
 
 from tests import example
@@ -42,8 +43,12 @@ def test_no_request_gets_a_server_error(control, tmp_path):
         assert done.returncode == 0, done.stdout[-6000:] + done.stderr
 
     run(rig.token, "--include-path-regex", RIGS_ROUTES)
-    # Revoking tokens comes last, since it soon revokes the one in use.
     run(control.token, "--exclude-path-regex", f"{RIGS_ROUTES}|/v1/tokens/")
+    reader = {"Authorization": f"Bearer {control.new_token('reader')}"}
+    answered = httpx2.get(f"{control.url}/metrics", headers=reader).text
+    for route, status in [("ingest", 400), ("pending", 200), ("search", 200), ("campaigns", 201)]:
+        assert f'route="api:{route}",status="{status}"' in answered  # so the tokens were taken
+    # Revoking comes last, since it soon revokes the token in use.
     run(control.token, "--include-path", "/v1/tokens/{id}")
 
     assert '"ERROR"' not in control.log.read_text()
