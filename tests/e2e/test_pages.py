@@ -12,7 +12,7 @@ from tests.e2e.browser import DESKTOP, PHONE, chromium, signed_in
 from tests.e2e.control import Control
 from tests.pages import SCRIPT, scripted_run
 
-pytestmark = pytest.mark.e2e
+pytestmark = [pytest.mark.e2e, pytest.mark.sqlite]
 
 LONG_NAME = "w" * 64
 SEARCH = "Search past experiments, findings and notes"

@@ -10,7 +10,7 @@ import pytest
 from tests.e2e.control import THERMITE, wait_for
 from tests.e2e.rigs import Rig
 
-pytestmark = pytest.mark.e2e
+pytestmark = [pytest.mark.e2e, pytest.mark.sqlite]
 
 # Writes notes until it is told to stop, and prints the text of each one that was acknowledged.
 SCRIBE = """

@@ -9,7 +9,7 @@ import pytest
 from tests import example
 from tests.e2e.control import THERMITE
 
-pytestmark = pytest.mark.e2e
+pytestmark = [pytest.mark.e2e, pytest.mark.postgres]
 
 RIGS_ROUTES = r"/v1/rigs/\{rig\}/(ingest|kb|commands/.*|mcp-servers)$"
 

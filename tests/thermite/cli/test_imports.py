@@ -8,7 +8,7 @@ from tests.e2e.control import THERMITE, Control, wait_for
 from tests.sync.imports.logs import ROWS, table
 from thermite.cli.imports import ROWS_PER_REQUEST
 
-pytestmark = pytest.mark.e2e
+pytestmark = [pytest.mark.e2e, pytest.mark.sqlite]
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from tests.thermite.workspace.notes import write
 from thermite.workspace import read_workspace, validate
 from thermite.workspace.adoption import adopt
 
-pytestmark = pytest.mark.e2e
+pytestmark = [pytest.mark.e2e, pytest.mark.sqlite]
 
 EVENTS = Path(__file__).parents[2] / "example" / "events.jsonl"
 TAGS = ["loops", "no", "007"]
