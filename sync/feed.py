@@ -2,6 +2,8 @@
 
 import heapq
 import time
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from django.db import transaction
@@ -26,11 +28,11 @@ def feed_page(*, rig: Rig, run: str, after: int) -> dict[str, Any]:
     before: dict[str, int] = cursor.positions if cursor else {}
 
     waiting = [
-        _changes(folder, reader, after=before.get(right, 0))
+        _changes(folder, reader, after=before.get(right, 0), first=PAGE // len(folders) + 1)
         for right, folder in folders.items()
         if folder.seq > before.get(right, 0)
     ]
-    seqs = list(heapq.merge(*waiting))
+    seqs = list(islice(heapq.merge(*waiting), PAGE + 1))
     page, more = seqs[:PAGE], len(seqs) > PAGE
     positions = {
         right: max(before.get(right, 0), min(folder.seq, page[-1]) if more else folder.seq)
@@ -46,12 +48,18 @@ def feed_page(*, rig: Rig, run: str, after: int) -> dict[str, Any]:
     }
 
 
-def _changes(folder: Campaign, reader: Run, *, after: int) -> list[int]:
-    """A folder is read up to the `seq` it had a moment ago: all below that is committed."""
+def _changes(folder: Campaign, reader: Run, *, after: int, first: int) -> Iterator[int]:
+    """The folder's changes up to the `seq` it had a moment ago: all below that is committed.
+
+    Only `first` are fetched at first, since the other folders may fill the page.
+    """
     # No folder has the id 0. Given one id alone, Postgres walks every folder's items in order of `seq`.
-    changed = Item.objects.filter(campaign__in=[0, folder.pk], seq__gt=after, seq__lte=folder.seq)
-    in_order = changed.exclude(run=reader).order_by("campaign_id", "seq")
-    return list(in_order.values_list("seq", flat=True)[: PAGE + 1])
+    changed = Item.objects.filter(campaign__in=[0, folder.pk], seq__lte=folder.seq).exclude(run=reader)
+    seqs = changed.order_by("campaign_id", "seq").values_list("seq", flat=True)
+    head = list(seqs.filter(seq__gt=after)[:first])
+    yield from head
+    if len(head) == first:
+        yield from seqs.filter(seq__gt=head[-1])[:PAGE]
 
 
 def _assigned_run(rig: Rig, name: str) -> tuple[Run, Campaign]:

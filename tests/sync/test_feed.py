@@ -65,6 +65,18 @@ def test_pages_hold_500_items_oldest_change_first_and_never_the_runs_own(rig, ot
     assert {item["run"] for item in follower.items.values()} == {"earlier"}
 
 
+def test_one_folder_may_fill_a_page_that_several_share(rig, follower, monkeypatch):
+    monkeypatch.setattr(feed, "PAGE", 10)
+    rig.start("sibling", "home")
+    rig.report(created("old", "away"), *notes("old", 25), *notes("sibling", 8))
+    grant(campaign="home", reads="away", actor="test")
+
+    pages = [follower.step()["items"] for _ in range(4)]
+
+    assert [len(page) for page in pages] == [10, 10, 10, 5]
+    assert [item["run"] for page in pages for item in page] == ["sibling"] + ["old"] * 26 + ["sibling"] * 8
+
+
 def test_a_late_grant_brings_that_folders_old_items_and_nothing_twice(rig, follower):
     rig.report(created("old", "away"), *notes("old", 2))
     rig.start("sibling", "home")
