@@ -42,7 +42,7 @@ class Logs:
     """The logs of a folder, imported."""
 
     def __init__(self, folder: Path) -> None:
-        from sync.imports import import_log
+        from sync.imports.action import import_log
 
         paths = sorted(path for path in folder.iterdir() if path.suffix in (".tsv", ".jsonl"))
         self.campaigns = {path.name: f"log-{number}" for number, path in enumerate(paths)}

@@ -12,7 +12,7 @@ from rest_framework.views import APIView
 from grants.audit import OWNER_API
 from kb.api.fields import name_field, validated
 from kb.api.schema import answer
-from sync.imports import import_log
+from sync.imports.action import import_log
 from sync.imports.log import MAX_ROWS, check_size
 
 

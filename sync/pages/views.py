@@ -5,7 +5,7 @@ from django.shortcuts import render
 from grants.audit import OWNER_UI
 from kb.models import Campaign, Run
 from kb.pages.forms import Form, NameField, posted
-from sync.imports import import_log
+from sync.imports.action import import_log
 from sync.imports.log import MAX_BYTES, check_size
 
 ROWS_PER_STEP = 2500

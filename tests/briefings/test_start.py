@@ -2,7 +2,7 @@ import pytest
 
 from briefings.models import Command
 from briefings.start import LEFT_OUT, NOT_READABLE
-from sync.imports import import_log
+from sync.imports.action import import_log
 from tests.cast import event, item
 
 

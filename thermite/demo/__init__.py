@@ -18,7 +18,7 @@ from grants.rigs import enrol_rig
 from kb.models import Campaign, Rig
 from kb.protocol.reports import signed_report
 from kb.protocol.signing import Signer, new_private_pem
-from sync.imports import import_log
+from sync.imports.action import import_log
 from sync.ingest import ingest
 from thermite.demo.telling import Telling
 
