@@ -7,7 +7,8 @@ import pytest
 from grants.models import AuditEntry
 from kb.models import Event, Item
 from kb.protocol.errors import Conflict, Refusal
-from sync.imports import action, import_log
+from sync.imports import action
+from sync.imports.action import import_log
 from tests import cast
 from tests.sync.imports.logs import ROWS, table
 
