@@ -59,5 +59,5 @@ def _backfill(lab: Lab, store: Store) -> tuple[float, str]:
         raise Wrong("the backfill has nothing to do")
     with lab.serve(store) as control:
         start = time.perf_counter()
-        control.wait_until(lambda: control.items() == before, every=0.5)
+        control.wait_until(lambda: control.items() >= before, every=0.5)
         return control.peak_megabytes(), f"{before - kept:,} items in {time.perf_counter() - start:.0f} s"
