@@ -21,7 +21,7 @@ from kb.protocol.search.terms import query_terms
 
 # Raise the first number with any change to what a segment holds. The stems and case folding of a
 # stored segment must also be those that queries get.
-VERSION = f"2 stemmer-{Stemmer.version()} unicode-{unicodedata.unidata_version}"
+VERSION = f"3 stemmer-{Stemmer.version()} unicode-{unicodedata.unidata_version}"
 
 # Sizes are in characters of text. They bound the memory and the time of any one write.
 BATCH_SIZE = 4_000_000  # the most that is indexed at once

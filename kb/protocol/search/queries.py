@@ -9,8 +9,9 @@ import numpy as np
 
 from kb.protocol.search.arrays import Floats, Integers, Mask
 from kb.protocol.search.documents import FACETS, Scope
-from kb.protocol.search.postings import Terms, Tokens, hashed
+from kb.protocol.search.ranking import Terms, hashed
 from kb.protocol.search.reader import Reader
+from kb.protocol.search.tokens import Tokens
 
 # BM25's usual constants: how soon repeats of a term stop counting, and how much length counts against.
 K1 = 1.2

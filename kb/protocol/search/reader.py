@@ -9,9 +9,10 @@ import numpy as np
 from kb.protocol.search.arrays import Damaged, Mask
 from kb.protocol.search.cache import Part, cache
 from kb.protocol.search.documents import Columns, Scope
-from kb.protocol.search.postings import Terms, Tokens
+from kb.protocol.search.ranking import Terms
 from kb.protocol.search.segment import Segment
 from kb.protocol.search.store import Listing, Store
+from kb.protocol.search.tokens import Tokens
 
 Answer = TypeVar("Answer")
 

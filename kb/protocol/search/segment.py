@@ -1,6 +1,6 @@
 """A segment: the index of a batch of documents. It never changes; a merge makes a new one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple, Self
 
@@ -8,9 +8,13 @@ import numpy as np
 
 from kb.protocol.search.arrays import Integers, Mask, spans
 from kb.protocol.search.documents import Columns, Document
-from kb.protocol.search.postings import Postings, Terms, Tokens, hashed, numbered, owners, term_hashes
+from kb.protocol.search.postings import Postings, numbered, owners
+from kb.protocol.search.ranking import Terms, hashed, term_hashes
+from kb.protocol.search.tokens import Tokens
 
 TITLE_WEIGHT = 3
+# Few tokens recur within a small segment. Up to this many bytes of them, a merge looks for shared ones anew.
+_REGROUPED = 600_000
 
 
 class Segment(NamedTuple):
@@ -33,7 +37,9 @@ class Segment(NamedTuple):
 
         return cls(
             Columns.build(documents, lengths=lengths),
-            Tokens.build(map(str.casefold, tokens), [Postings(occurrences, fields // 2)]),
+            Tokens.build(
+                map(str.casefold, tokens), [Postings(occurrences, fields // 2)], population=len(documents)
+            ),
             Terms.build(hashes, [terms]),
         )
 
@@ -44,18 +50,25 @@ class Segment(NamedTuple):
         renumbered = np.where(keep, np.cumsum(keep, dtype=np.int32) - 1, -1)
         numbers = np.split(renumbered, np.cumsum([len(mask) for mask in live])[:-1])
         columns, tokens, terms = zip(*segments, strict=True)
+        regrouped = sum(len(part.text) for part in tokens) <= _REGROUPED
         return cls(
             Columns.merge(columns, keep),
-            Tokens.build(chain.from_iterable(map(Tokens.vocabulary, tokens)), _joined(tokens, numbers)),
-            Terms.build(np.concatenate([part.hashes for part in terms]), _joined(terms, numbers)),
+            _merged_tokens(
+                map(Tokens.tokens if regrouped else Tokens.lines, tokens), numbers, int(keep.sum())
+            ),
+            Terms.build(
+                np.concatenate([part.hashes for part in terms]),
+                _joined(((len(part.hashes), part.postings()) for part in terms), numbers),
+            ),
         )
 
     def entries(self) -> Iterator[tuple[int, dict[str, object]]]:
         """Each document's key and all that is indexed of it, in a form that merging does not change."""
         columns, tokens, terms = self
         token_sums, term_sums = np.zeros((2, len(columns.keys)), np.int64)
-        np.add.at(token_sums, tokens.documents, hashed(tokens.vocabulary())[_rows(tokens)])
-        np.add.at(term_sums, terms.documents, terms.hashes[_rows(terms)] * terms.frequencies)
+        words, held = tokens.tokens()
+        np.add.at(token_sums, held.documents, hashed(words)[held.rows])
+        np.add.at(term_sums, terms.documents, terms.hashes[terms.postings().rows] * terms.frequencies)
         values = {
             "seq": columns.seqs,
             "filters": columns.names[columns.labels.T],
@@ -68,16 +81,21 @@ class Segment(NamedTuple):
             yield key, dict(zip(values, entry, strict=True))
 
 
-def _rows(part: Tokens | Terms) -> Integers:
-    return owners(np.diff(part.starts))
+def _merged_tokens(
+    parts: Iterable[tuple[list[str], Postings]], numbers: Sequence[Integers], population: int
+) -> Tokens:
+    lines, postings = zip(*parts, strict=True)
+    joined = _joined(zip(map(len, lines), postings, strict=True), numbers)
+    return Tokens.build(chain.from_iterable(lines), joined, population=population)
 
 
-def _joined(parts: Sequence[Tokens | Terms], numbers: Sequence[Integers]) -> Iterator[Postings]:
-    """The postings that `parts` were built from, under new document numbers; -1 drops a document."""
+def _joined(parts: Iterable[tuple[int, Postings]], numbers: Sequence[Integers]) -> Iterator[Postings]:
+    """Each part has so many rows, which follow the last part's. A new document number of -1 drops it."""
     first_row = 0
-    for part, renumbered in zip(parts, numbers, strict=True):
-        documents = renumbered[part.documents]
+    for (height, (rows, documents, times)), renumbered in zip(parts, numbers, strict=True):
+        documents = renumbered[documents]
         live = documents >= 0
-        times = part.frequencies[live] if isinstance(part, Terms) else 1
-        yield Postings(_rows(part)[live] + first_row, documents[live], times)
-        first_row += len(part.starts) - 1
+        yield Postings(
+            rows[live] + first_row, documents[live], times if isinstance(times, int) else times[live]
+        )
+        first_row += height

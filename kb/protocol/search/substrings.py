@@ -4,23 +4,21 @@ The bytes are cut into blocks. A sketch has a row for each hash of two or three 
 each block that has such a sequence. Only blocks whose bits are all set for a word can hold it.
 """
 
-from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
 
 from kb.protocol.search.arrays import Integers
 
-_BLOCK = 256
+BLOCK = 256
 _OVERLAP = 16  # a block also covers this much of the next, for the start of a word that runs over
-_FIRST_BATCH = 256  # blocks
 _HASH_BITS = 11
 _GOLDEN = np.uint32(2_654_435_761)  # Knuth's multiplicative hash
 
 
 def padded(lines: bytes) -> Integers:
     """`lines`, with empty ones added to fill the last block."""
-    return np.frombuffer(lines + b"\n" * (-len(lines) % _BLOCK + _OVERLAP), np.uint8)
+    return np.frombuffer(lines + b"\n" * (-len(lines) % BLOCK + _OVERLAP), np.uint8)
 
 
 def sketched(text: Integers) -> Integers:
@@ -32,23 +30,17 @@ def sketched(text: Integers) -> Integers:
     return sketch
 
 
-def find(word: bytes, text: Integers, sketch: Integers) -> Iterator[Integers]:
-    """Each place where `word`, of two bytes or more and without a line break, starts in `text`.
-
-    The places come in growing batches, from the start, so that a caller may stop when it has enough.
-    """
-    possible = np.bitwise_and.reduce(sketch[_word_hashes(word[:_OVERLAP])])
-    numbers = np.flatnonzero(np.unpackbits(possible, bitorder="little").view(bool))
-    start, end = 0, _FIRST_BATCH
-    while start < len(numbers):
-        yield _find_in(numbers[start:end], word, text)
-        start, end = end, end * 4
+def possible(word: bytes, sketch: Integers) -> Integers:
+    """The numbers of the blocks in which `word`, of two bytes or more and without a line break, may start."""
+    bits = np.bitwise_and.reduce(sketch.take(_word_hashes(word[:_OVERLAP]), axis=0))
+    return np.unpackbits(bits, bitorder="little").view(bool).nonzero()[0]
 
 
-def _find_in(numbers: Integers, word: bytes, text: Integers) -> Integers:
+def find(word: bytes, text: Integers, numbers: Integers) -> Integers:
+    """Each place where `word` starts in the blocks of `text` that have these numbers."""
     blocks = _blocks(text)[numbers]
-    hits = np.flatnonzero((blocks[:, :_BLOCK] == word[0]) & (blocks[:, 1 : _BLOCK + 1] == word[1]))
-    found = numbers[hits // _BLOCK] * _BLOCK + hits % _BLOCK
+    hits = np.flatnonzero((blocks[:, :BLOCK] == word[0]) & (blocks[:, 1 : BLOCK + 1] == word[1]))
+    found = numbers[hits // BLOCK] * BLOCK + hits % BLOCK
     for offset in range(2, len(word)):
         if len(found):
             found = found[text[found + offset] == word[offset]]
@@ -57,7 +49,7 @@ def _find_in(numbers: Integers, word: bytes, text: Integers) -> Integers:
 
 def _blocks(text: Integers) -> Integers:
     """A view with a row for each block and its overlap."""
-    return np.ndarray((len(text) // _BLOCK, _BLOCK + _OVERLAP), np.uint8, text.data, strides=(_BLOCK, 1))
+    return np.ndarray((len(text) // BLOCK, BLOCK + _OVERLAP), np.uint8, text.data, strides=(BLOCK, 1))
 
 
 def _hashes(rows: Integers) -> Integers:

@@ -1,15 +1,12 @@
 """The terms that ranked search compares: stems, numbers by value, and pairs of Chinese characters."""
 
 import re
-import string
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import chain, pairwise
 
 import Stemmer
-
-Analyser = Callable[[str], tuple[str, ...]]
 
 # Scripts that put no space after each word: Thai and Lao, kana, Han and Hangul.
 _UNSPACED = (
@@ -26,6 +23,8 @@ PIECE = re.compile(
     """,
     re.VERBOSE,
 )
+# The same without groups, so that `findall` gives plain strings. A line break is a piece too.
+_PIECES = re.compile(r"\n|" + re.sub(r"\(\?P<\w+>", "(?:", PIECE.pattern), re.VERBOSE)
 # Within a word: warmupSteps, RMSNorm, fp16.
 _JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=\D)(?=\d+$)")
 _ACCENT = re.compile("[\u0300-\u036f]")
@@ -58,38 +57,38 @@ def is_unspaced(text: str) -> bool:
     return piece is not None and piece.lastgroup == "unspaced"
 
 
-def _remembering(analyse: Analyser) -> Analyser:
-    """A cache for short texts only. Long ones seldom come again, and would leave its memory unbounded."""
-    remembered = lru_cache(maxsize=1 << 16)(analyse)
-    return lambda text: remembered(text) if len(text) <= 32 else analyse(text)
-
-
-def analysed(token: str) -> tuple[str, ...]:
+def token_terms(token: str) -> tuple[str, ...]:
     """The terms of a run of text without whitespace."""
-    if token.isascii():
-        if (word := token.strip(string.punctuation)).isalpha():  # as most are
-            return _stems(word)
-    else:
-        token = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", token)))
-    terms: list[str] = []
-    for unspaced, number, word in PIECE.findall(token):
-        if word:
-            terms += _stems(word)
-        elif number:
-            terms.append(f"{float(number.replace(',', '')):.15g}")
-        else:
-            terms += [*unspaced, *map("".join, pairwise(unspaced))]
-    return tuple(terms)
+    # Long ones seldom come again, and would leave the cache's memory unbounded.
+    return _remembered(token) if len(token) <= 32 else _analysed(token)
 
 
-token_terms = _remembering(analysed)
+def _analysed(token: str) -> tuple[str, ...]:
+    return tuple(chain.from_iterable(map(piece_terms, pieces(token))))
 
 
-@_remembering
-def _stems(word: str) -> tuple[str, ...]:
+_remembered = lru_cache(maxsize=1 << 16)(_analysed)
+
+
+def pieces(text: str) -> list[str]:
+    """The words, numbers, runs of unspaced script and line breaks in `text`, without accents."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
+    return _PIECES.findall(text)
+
+
+def piece_terms(piece: str) -> Sequence[str]:
+    if not piece.isascii() and is_unspaced(piece):
+        return [*piece, *map("".join, pairwise(piece))]
+    if piece[0].isdecimal() or piece[0] == ".":
+        return [f"{float(piece.replace(',', '')):.15g}"]
+    return _stems(piece)
+
+
+def _stems(word: str) -> list[str]:
     """The stem of `word`, then the terms of its parts if it has several."""
     folded = word.casefold()
     parts = [word] if word == folded and word.isalpha() else _JOINT.split(word)
     stemmer = Stemmer.Stemmer("english", 0)  # cheap to make, and not to be shared between threads
-    whole = () if folded in STOP_WORDS else (stemmer.stemWord(folded),)
-    return whole if len(parts) == 1 else (*whole, *chain.from_iterable(map(token_terms, parts)))
+    whole = [] if folded in STOP_WORDS else [stemmer.stemWord(folded)]
+    return whole if len(parts) == 1 else whole + [term for part in parts for term in _analysed(part)]

@@ -7,7 +7,7 @@ from kb.protocol.search import Index, SqliteStore
 from kb.protocol.search import index as index_module
 from kb.protocol.search.arrays import Damaged
 from kb.protocol.search.cache import Cache, cache
-from kb.protocol.search.postings import Terms
+from kb.protocol.search.ranking import Terms
 from kb.protocol.search.verifying import differences
 from tests.kb.protocol.search.corpus import document, index_of, keys
 

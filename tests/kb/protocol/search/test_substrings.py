@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from kb.protocol.search.substrings import find, padded, sketched
+from kb.protocol.search.substrings import find, padded, possible, sketched
 
 
 @pytest.mark.parametrize("size", [0, 255, 256, 257, 5_000, 100_000])
@@ -17,4 +17,4 @@ def test_every_place_of_a_word_is_found_also_across_blocks(size):
 
     for word in {b"absent", b"a" * 300} | {word for word in words if len(word) > 1 and b"\n" not in word}:
         expected = [found.start() for found in re.finditer(b"(?=%s)" % word, lines)]
-        assert [place for found in find(word, text, sketch) for place in found.tolist()] == expected
+        assert find(word, text, possible(word, sketch)).tolist() == expected
