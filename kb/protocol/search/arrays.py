@@ -32,9 +32,16 @@ class Arrays:
     def pack(self) -> bytes:
         arrays = vars(self).values()
         layout = json.dumps([(array.dtype.str, array.shape) for array in arrays]).encode()
-        chunks = [_WORD.pack(len(layout)), layout, *(array.tobytes() for array in arrays)]
-        content = b"".join(chunk.ljust(_padded(len(chunk)), b"\0") for chunk in chunks)
-        return _WORD.pack(zlib.crc32(content)) + content
+        chunks, checksum = [], 0
+        for data in (
+            _WORD.pack(len(layout)),
+            layout,
+            *(array.ravel().view(np.uint8).data for array in arrays),
+        ):
+            for chunk in (data, bytes(_padded(len(data)) - len(data))):
+                chunks.append(chunk)
+                checksum = zlib.crc32(chunk, checksum)
+        return b"".join([_WORD.pack(checksum), *chunks])  # the only copy of what may be megabytes
 
     @classmethod
     def unpack(cls, blob: bytes) -> Self:
@@ -61,7 +68,8 @@ def narrowed(values: Integers) -> Integers:
 
 def spans(starts: Integers, rows: Integers) -> tuple[Integers, Integers]:
     """Every position from `starts[row]` up to `starts[row + 1]` for each row, and how many each has."""
-    first = starts[rows].astype(np.intp)
-    lengths = starts[rows + 1] - first
-    shifts = first - (np.cumsum(lengths) - lengths)
-    return np.arange(lengths.sum()) + np.repeat(shifts, lengths), lengths
+    ends = starts.take(rows + 1).astype(np.intp)
+    lengths = ends - starts.take(rows)
+    positions = (ends - lengths.cumsum()).repeat(lengths)
+    positions += np.arange(len(positions))
+    return positions, lengths

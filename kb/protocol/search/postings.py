@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import count
-from typing import NamedTuple
+from typing import AnyStr, NamedTuple
 
 import numpy as np
 
@@ -20,9 +20,9 @@ class Postings(NamedTuple):
     times: Integers | int = 1
 
 
-def numbered(words: Iterable[str]) -> tuple[list[str], Integers]:
+def numbered(words: Iterable[AnyStr]) -> tuple[list[AnyStr], Integers]:
     """The distinct words, and the position among them of each of `words`."""
-    numbers: dict[str, int] = defaultdict(count().__next__)
+    numbers: dict[AnyStr, int] = defaultdict(count().__next__)
     positions = np.fromiter(map(numbers.__getitem__, words), np.int32)
     return list(numbers), positions
 

@@ -10,7 +10,7 @@ from kb.protocol.search.arrays import Integers, Mask, spans
 from kb.protocol.search.documents import Columns, Document
 from kb.protocol.search.postings import Postings, numbered, owners
 from kb.protocol.search.ranking import Terms, hashed, term_hashes
-from kb.protocol.search.tokens import Tokens
+from kb.protocol.search.tokens import Tokens, folded
 
 TITLE_WEIGHT = 3
 # Few tokens recur within a small segment. Up to this many bytes of them, a merge looks for shared ones anew.
@@ -37,9 +37,7 @@ class Segment(NamedTuple):
 
         return cls(
             Columns.build(documents, lengths=lengths),
-            Tokens.build(
-                map(str.casefold, tokens), [Postings(occurrences, fields // 2)], population=len(documents)
-            ),
+            Tokens.build(folded(tokens), [Postings(occurrences, fields // 2)], population=len(documents)),
             Terms.build(hashes, [terms]),
         )
 
@@ -67,7 +65,11 @@ class Segment(NamedTuple):
         columns, tokens, terms = self
         token_sums, term_sums = np.zeros((2, len(columns.keys)), np.int64)
         words, held = tokens.tokens()
-        np.add.at(token_sums, held.documents, hashed(words)[held.rows])
+        np.add.at(
+            token_sums,
+            held.documents,
+            hashed(word.decode(errors="surrogatepass") for word in words)[held.rows],
+        )
         np.add.at(term_sums, terms.documents, terms.hashes[terms.postings().rows] * terms.frequencies)
         values = {
             "seq": columns.seqs,
@@ -82,7 +84,7 @@ class Segment(NamedTuple):
 
 
 def _merged_tokens(
-    parts: Iterable[tuple[list[str], Postings]], numbers: Sequence[Integers], population: int
+    parts: Iterable[tuple[list[bytes], Postings]], numbers: Sequence[Integers], population: int
 ) -> Tokens:
     lines, postings = zip(*parts, strict=True)
     joined = _joined(zip(map(len, lines), postings, strict=True), numbers)

@@ -4,6 +4,7 @@ The bytes are cut into blocks. A sketch has a row for each hash of two or three 
 each block that has such a sequence. Only blocks whose bits are all set for a word can hold it.
 """
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -13,20 +14,24 @@ from kb.protocol.search.arrays import Integers
 BLOCK = 256
 _OVERLAP = 16  # a block also covers this much of the next, for the start of a word that runs over
 _HASH_BITS = 11
+_SKETCHED_AT_ONCE = 128  # blocks, whose hashes then fit the processor's cache
 _GOLDEN = np.uint32(2_654_435_761)  # Knuth's multiplicative hash
 
 
-def padded(lines: bytes) -> Integers:
-    """`lines`, with empty ones added to fill the last block."""
-    return np.frombuffer(lines + b"\n" * (-len(lines) % BLOCK + _OVERLAP), np.uint8)
+def padded(lines: Sequence[bytes]) -> Integers:
+    """`lines` as one text, with empty ones added to fill the last block."""
+    length = sum(map(len, lines)) + len(lines)
+    return np.frombuffer(b"\n".join([*lines, b"\n" * (-length % BLOCK + _OVERLAP)]), np.uint8)
 
 
 def sketched(text: Integers) -> Integers:
     blocks = _blocks(text)
-    sketch = np.zeros((1 << _HASH_BITS, -(-len(blocks) // 8)), np.uint8)
-    for bit in range(8):  # an eighth of the blocks at a time, which also keeps the hashes small in memory
-        hashes = _hashes(blocks[bit::8])
-        sketch[hashes, np.arange(len(hashes))[:, None]] |= 1 << bit
+    sketch = np.empty((1 << _HASH_BITS, -(-len(blocks) // 8)), np.uint8)
+    for start in range(0, len(blocks), _SKETCHED_AT_ONCE):
+        hashes = _hashes(blocks[start : start + _SKETCHED_AT_ONCE])
+        has = np.zeros((len(sketch), len(hashes)), bool)
+        has.ravel()[hashes * np.intp(len(hashes)) + np.arange(len(hashes))[:, None]] = True
+        sketch[:, start // 8 : (start + _SKETCHED_AT_ONCE) // 8] = np.packbits(has, axis=1, bitorder="little")
     return sketch
 
 
@@ -38,12 +43,15 @@ def possible(word: bytes, sketch: Integers) -> Integers:
 
 def find(word: bytes, text: Integers, numbers: Integers) -> Integers:
     """Each place where `word` starts in the blocks of `text` that have these numbers."""
-    blocks = _blocks(text)[numbers]
-    hits = np.flatnonzero((blocks[:, :BLOCK] == word[0]) & (blocks[:, 1 : BLOCK + 1] == word[1]))
-    found = numbers[hits // BLOCK] * BLOCK + hits % BLOCK
-    for offset in range(2, len(word)):
+    flat = text[:-_OVERLAP].reshape(-1, BLOCK).take(numbers, axis=0).ravel()
+    second = np.ones(len(flat), bool)
+    np.equal(flat[1:], word[1], out=second[:-1])
+    second[BLOCK - 1 :: BLOCK] = True  # there `flat` goes on with another block
+    hits = ((flat == word[0]) & second).nonzero()[0]
+    found = numbers.take(hits // BLOCK) * BLOCK + hits % BLOCK
+    for offset in range(1, len(word)):
         if len(found):
-            found = found[text[found + offset] == word[offset]]
+            found = found[text.take(found + offset) == word[offset]]
     return found
 
 

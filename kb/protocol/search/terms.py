@@ -1,6 +1,7 @@
 """The terms that ranked search compares: stems, numbers by value, and pairs of Chinese characters."""
 
 import re
+import threading
 import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
@@ -23,8 +24,11 @@ PIECE = re.compile(
     """,
     re.VERBOSE,
 )
-# The same without groups, so that `findall` gives plain strings. A line break is a piece too.
-_PIECES = re.compile(r"\n|" + re.sub(r"\(\?P<\w+>", "(?:", PIECE.pattern), re.VERBOSE)
+# The same without groups, so that `findall` gives plain strings. A line break is a piece too, and a word
+# in ASCII is tried first because that is quicker.
+_PIECES = re.compile(
+    r"\n | [a-zA-Z][a-zA-Z0-9]*+ (?=[\x00-\x7f]) |" + re.sub(r"\(\?P<\w+>", "(?:", PIECE.pattern), re.VERBOSE
+)
 # Within a word: warmupSteps, RMSNorm, fp16.
 _JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=\D)(?=\d+$)")
 _ACCENT = re.compile("[\u0300-\u036f]")
@@ -38,6 +42,14 @@ STOP_WORDS = frozenset(
     which while who whom why will with would you your
     """.split()  # noqa: SIM905
 )
+
+
+class _Thread(threading.local):
+    def __init__(self) -> None:
+        self.stemmer = Stemmer.Stemmer("english", 0)  # not to be shared between threads
+
+
+_thread = _Thread()
 
 
 def terms_of(text: str) -> list[str]:
@@ -89,6 +101,5 @@ def _stems(word: str) -> list[str]:
     """The stem of `word`, then the terms of its parts if it has several."""
     folded = word.casefold()
     parts = [word] if word == folded and word.isalpha() else _JOINT.split(word)
-    stemmer = Stemmer.Stemmer("english", 0)  # cheap to make, and not to be shared between threads
-    whole = [] if folded in STOP_WORDS else [stemmer.stemWord(folded)]
-    return whole if len(parts) == 1 else whole + [term for part in parts for term in _analysed(part)]
+    whole = [] if folded in STOP_WORDS else [_thread.stemmer.stemWord(folded)]
+    return whole if len(parts) == 1 else whole + [term for part in parts for term in token_terms(part)]

@@ -4,7 +4,7 @@ A query word holds no whitespace, so it is in a text exactly when it is inside o
 Searching the distinct tokens therefore answers the rule for any word in any script.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import compress, pairwise
 from typing import Self
@@ -31,10 +31,9 @@ class Tokens(Arrays):
     ends: Integers  # where in `text` each line ends
     starts: Integers
     documents: Integers
-    block_lines: Integers  # the line in which each block of `text` starts, and then the last line
 
     @classmethod
-    def build(cls, tokens: Iterable[str], postings: Iterable[Postings], *, population: int) -> Self:
+    def build(cls, tokens: Iterable[bytes], postings: Iterable[Postings], *, population: int) -> Self:
         """The rows of `postings` are positions in `tokens`, which may repeat, and may be whole lines."""
         distinct, rows = numbered(tokens)
         holders, documents, _ = invert(postings, rows, len(distinct))
@@ -42,23 +41,22 @@ class Tokens(Arrays):
         is_shared = np.repeat(shared, holders)
         own = _own_lines(list(compress(distinct, (holders == 1).tolist())), documents[~is_shared], population)
         lines = [*compress(distinct, shared.tolist()), *own]
-        text = substrings.padded(utf8("\n".join([*lines, ""])))
-        ends = np.flatnonzero(text == ord("\n"))[: len(lines)]
+        text = substrings.padded(lines)
+        ends = np.cumsum(np.fromiter(map(len, lines), np.intp, len(lines)) + 1) - 1
         return cls(
             text=text,
             sketch=substrings.sketched(text),
             ends=narrowed(ends),
             starts=narrowed(np.cumsum(np.concatenate([[0], holders[shared], np.ones(population, int)]))),
             documents=np.concatenate([documents[is_shared], narrowed(np.arange(population))]),
-            block_lines=narrowed(np.searchsorted(ends[:-1], np.arange(0, len(text), substrings.BLOCK))),
         )
 
-    def lines(self) -> tuple[list[str], Postings]:
+    def lines(self) -> tuple[list[bytes], Postings]:
         """What `build` makes the same list of."""
-        lines = self.text.tobytes().decode(errors="surrogatepass").split("\n")[: len(self.ends)]
+        lines = self.text.tobytes().split(b"\n")[: len(self.ends)]
         return lines, Postings(owners(np.diff(self.starts)), self.documents)
 
-    def tokens(self) -> tuple[list[str], Postings]:
+    def tokens(self) -> tuple[list[bytes], Postings]:
         """As `lines`, with each line taken apart."""
         lines, (rows, documents, _) = self.lines()
         tokens = [line.split() for line in lines]
@@ -72,7 +70,7 @@ class Tokens(Arrays):
         wanted, lacking = utf8(word), among.copy()
         for blocks in self._worth_reading(substrings.possible(wanted, self.sketch), lacking):
             if len(blocks) and len(found := substrings.find(wanted, self.text, blocks)):
-                rows = np.searchsorted(self.ends, found.astype(self.ends.dtype))
+                rows = self.ends.searchsorted(found.astype(self.ends.dtype))
                 lacking[self.documents.take(spans(self.starts, rows)[0])] = False
                 if not lacking.any():
                     break
@@ -83,17 +81,23 @@ class Tokens(Arrays):
         # Tokens are listed as they first came, so the common ones are early and often settle it.
         yield blocks[:_FEW_BLOCKS]
         if len(blocks := blocks[_FEW_BLOCKS:]):
-            # The document whose own line each block starts in. Shared lines give less than 0.
-            holders = self.block_lines.astype(np.intp) - (len(self.ends) - len(lacking))
-            shared = np.searchsorted(blocks, np.searchsorted(holders, 0))
+            shared_lines = len(self.ends) - len(lacking)
+            # Each own line starts after the line before it. The first of all has none before it.
+            edges = self.ends[shared_lines - 1 :] if shared_lines else np.append(0, self.ends)
+            shared = blocks.searchsorted(edges[0] // substrings.BLOCK, side="right")
             yield blocks[:shared]
-            own, before = blocks[shared:], np.append(0, np.cumsum(lacking))
-            yield own[before.take(holders.take(own + 1) + 1) > before.take(holders.take(own))]
+            own, documents = blocks[shared:], lacking.nonzero()[0]
+            firsts, lasts = (edges.take(at) // substrings.BLOCK for at in (documents, documents + 1))
+            yield own[firsts.searchsorted(own, side="right") > lasts.searchsorted(own)]
 
 
-def _own_lines(tokens: list[str], holders: Integers, population: int) -> list[str]:
+def folded(tokens: Sequence[str]) -> list[bytes]:
+    return utf8("\n".join(tokens).casefold()).splitlines()
+
+
+def _own_lines(tokens: list[bytes], holders: Integers, population: int) -> list[bytes]:
     """For each document, its `tokens` as one line."""
     order = np.argsort(holders, kind="stable")
     ordered = [tokens[position] for position in order.tolist()]
     edges = np.searchsorted(holders[order], np.arange(population + 1))
-    return [" ".join(ordered[start:end]) for start, end in pairwise(edges.tolist())]
+    return [b" ".join(ordered[start:end]) for start, end in pairwise(edges.tolist())]

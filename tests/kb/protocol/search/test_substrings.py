@@ -10,7 +10,7 @@ from kb.protocol.search.substrings import find, padded, possible, sketched
 def test_every_place_of_a_word_is_found_also_across_blocks(size):
     chance = random.Random(size)
     lines = bytes(chance.choices(b"abcdefghijklmnopqrstuvwxyz\xe5\xad\n", k=size))
-    text = padded(lines)
+    text = padded(lines.split(b"\n"))
     sketch = sketched(text)
     starts = [*range(230, 260), *range(0, size, size // 50 + 1), size - 2]
     words = {lines[start : start + length] for start in starts for length in (2, 3, 5, 17, 40)}
