@@ -1,10 +1,10 @@
 """Rows and blobs at the driver's speed. `bulk_create` takes longer over its SQL than the driver."""
 
-import json
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from django.db import connection, models
+from pydantic_core import to_json
 
 
 def insert(model: type[models.Model], names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
@@ -55,7 +55,7 @@ def read_blob(query: "models.QuerySet[Any, Any]") -> bytes | None:
 
 def _adapter(field: "models.Field[Any, Any]") -> Callable[[Any], Any] | None:
     if isinstance(field, models.JSONField):
-        return json.dumps
+        return lambda value: to_json(value).decode()
     if isinstance(field, models.DateTimeField):
         return connection.ops.adapt_datetimefield_value
     return None

@@ -38,7 +38,9 @@ def recall(*, ledger: Ledger, runs: Mapping[str, Run], wanted: Wanted) -> dict[K
     found += [Item.objects.filter(run=runs[run], link__in=links[run]) for run in runs if run in links]
     if None in links:
         found.append(Item.objects.filter(run__ledger=ledger, link__in=links[None]))
-    rows = (row for query in found for row in query.select_related("run__campaign"))
+    # Most events make new items. Asking for ids alone is the quickest way to learn that.
+    ids = [pk for query in found for pk in query.values_list("pk", flat=True)]
+    rows = Item.objects.select_related("run__campaign").in_bulk(ids).values()
     return {Key(row.run.name, row.kind, row.ref): row for row in rows}
 
 

@@ -29,7 +29,7 @@ def catch_up() -> None:
 
     With nothing to read this is one query, and takes no lock.
     """
-    for ledger in Ledger.objects.behind().select_related("rig").order_by("pk"):
+    for ledger in Ledger.objects.behind().order_by("pk").prefetch_related("rig"):
         try:
             through = ledger.stored_through
             while _read_batch(ledger, through):

@@ -4,7 +4,9 @@ from operator import attrgetter
 from typing import Any
 
 from django.db import models, transaction
+from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import Case, Q, When
+from django.db.models.sql.compiler import SQLCompiler
 
 from kb.models.campaigns import Campaign
 from kb.models.records import Record, RecordQuerySet
@@ -26,15 +28,23 @@ _WIRE = {
     **{name: name for name in ("kind", "ref", "title", "body", "by", "url", "sub", "at", "updated_at")},
     **{name: name for name in ("outcome", "result", "link")},
 }
+_FIELDS = (*_WIRE, "verdict")
+_TIMES = ("at", "updated_at")
 _wire_values = attrgetter(*(lookup.replace("__", ".") for lookup in _WIRE.values()))
 # Only the parts of a try have one. Asking a document's facts would parse its whole text.
 _VERDICT = Case(When(link__isnull=False, then="facts__verdict"))
 
 
-def _wire(values: tuple[Any, ...]) -> dict[str, Any]:
-    item = dict(zip((*_WIRE, "verdict"), values, strict=True))
-    item["at"], item["updated_at"] = stamp(item["at"]), stamp(item["updated_at"])
-    return item
+class _Stamp(models.Func):
+    """`stamp` by the database, which spares making a datetime only to print it."""
+
+    template = """to_char(%(expressions)s AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"')"""
+    output_field = models.TextField()
+
+    def as_sqlite(self, compiler: SQLCompiler, connection: BaseDatabaseWrapper, **extra: Any) -> Any:
+        # SQLite holds a time as text in UTC, with no fraction when that is 0.
+        template = "replace(substr(%(expressions)s || '.000', 1, 23), ' ', 'T') || 'Z'"
+        return self.as_sql(compiler, connection, template=template, **extra)
 
 
 class ItemQuerySet(RecordQuerySet["Item"]):
@@ -48,7 +58,8 @@ class ItemQuerySet(RecordQuerySet["Item"]):
 
     def as_json(self) -> list[dict[str, Any]]:
         """As `Item.as_json`, without the cost of five model instances a row."""
-        return [_wire(row) for row in self.values_list(*_WIRE.values(), _VERDICT)]
+        lookups = (_Stamp(name) if name in _TIMES else name for name in _WIRE.values())
+        return [dict(zip(_FIELDS, row, strict=True)) for row in self.values_list(*lookups, _VERDICT)]
 
 
 class Item(Record):
@@ -88,7 +99,8 @@ class Item(Record):
         return self.title
 
     def as_json(self) -> dict[str, Any]:
-        return _wire((*_wire_values(self), self.facts.get("verdict")))
+        item = dict(zip(_FIELDS, (*_wire_values(self), self.facts.get("verdict")), strict=True))
+        return item | {name: stamp(item[name]) for name in _TIMES}
 
     def history(self) -> list[dict[str, Any]]:
         """The events that made or changed it, oldest first: the first and the newest 99."""
