@@ -41,7 +41,7 @@ class Index:
         """Indexes `documents`, in any order of seq. Each replaces any earlier one with its key."""
         for batch in batches(documents):
             self.remove([document.key for document in batch])
-            self._insert(Segment.build(batch), size=sum(map(_size, batch)))
+            self.store.insert(*_packed(Segment.build(batch), size=sum(map(_size, batch))))
             while due := _due_for_merging(self.store.listings()):
                 self._merge(due)
 
@@ -106,20 +106,6 @@ class Index:
         distinct = list(set(terms))
         return consistently(self.store, lambda readers: queries.statistics(readers, distinct, scope))
 
-    def _insert(self, segment: Segment, *, size: int) -> None:
-        keys, seqs = segment.columns.keys, segment.columns.seqs
-        listing = Listing(
-            id=secrets.token_hex(16),
-            version=VERSION,
-            documents=len(keys),
-            size=size,
-            min_key=int(keys.min()),
-            max_key=int(keys.max()),
-            max_seq=int(seqs.max()),
-            removed=b"",
-        )
-        self.store.insert(listing, {type(part).__name__: part.pack() for part in segment})
-
     def _mask(self, reader: Reader, removed: Mask) -> None:
         live = reader.live & ~removed
         if not live.any():
@@ -129,9 +115,28 @@ class Index:
 
     def _merge(self, listings: Sequence[Listing]) -> None:
         readers = [Reader(self.store, listing) for listing in listings]
-        merged = Segment.merge([reader.whole() for reader in readers], [reader.live for reader in readers])
+        merged = _packed(
+            Segment.merge([reader.whole() for reader in readers], [reader.live for reader in readers]),
+            size=sum(listing.live_size for listing in listings),
+        )
         self.store.delete([listing.id for listing in listings])
-        self._insert(merged, size=sum(listing.live_size for listing in listings))
+        self.store.insert(*merged)
+
+
+def _packed(segment: Segment, *, size: int) -> tuple[Listing, dict[str, bytes]]:
+    """What the store keeps. Let go of `segment` before storing it: the driver copies each blob twice more."""
+    keys, seqs = segment.columns.keys, segment.columns.seqs
+    listing = Listing(
+        id=secrets.token_hex(16),
+        version=VERSION,
+        documents=len(keys),
+        size=size,
+        min_key=int(keys.min()),
+        max_key=int(keys.max()),
+        max_seq=int(seqs.max()),
+        removed=b"",
+    )
+    return listing, {type(part).__name__: part.pack() for part in segment}
 
 
 def _size(document: Document) -> int:
