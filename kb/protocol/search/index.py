@@ -5,6 +5,7 @@ import secrets
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from operator import attrgetter
 
 import numpy as np
 import Stemmer
@@ -26,6 +27,7 @@ VERSION = f"3 stemmer-{Stemmer.version()} unicode-{unicodedata.unidata_version}"
 # Sizes are in characters of text. They bound the memory and the time of any one write.
 BATCH_SIZE = 4_000_000  # the most that is indexed at once
 FULL_SIZE = 16_000_000  # a segment this large is not merged again
+MERGE_SIZE = 20_000_000  # the most that is merged at once
 SMALL_SIZE = 8_000  # segments up to this size share the lowest tier
 FAN_IN = 8  # a tier is merged when it has this many segments, and each tier's are this much larger
 _DOCUMENT_SIZE = 200  # what a document counts for besides its text
@@ -159,10 +161,14 @@ def batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
 def _due_for_merging(listings: Iterable[Listing]) -> list[Listing]:
     """Segments of like size that should become one, so that each document is rewritten only a few times."""
     tiers: dict[int, list[Listing]] = defaultdict(list)
-    for listing in listings:
-        if listing.live_size < FULL_SIZE:
-            tier = tiers[math.ceil(math.log(max(listing.live_size / SMALL_SIZE, 1), FAN_IN))]
-            tier.append(listing)
-            if len(tier) == FAN_IN or sum(member.live_size for member in tier) >= FULL_SIZE:
-                return tier
+    for listing in sorted(listings, key=attrgetter("live_size")):
+        if listing.live_size >= FULL_SIZE:
+            break
+        tier = tiers[math.ceil(math.log(max(listing.live_size / SMALL_SIZE, 1), FAN_IN))]
+        together = listing.live_size + sum(member.live_size for member in tier)
+        if together > MERGE_SIZE:
+            return tier if len(tier) > 1 else []  # the segments still to come are no smaller
+        tier.append(listing)
+        if len(tier) == FAN_IN or together >= FULL_SIZE:
+            return tier
     return []

@@ -38,6 +38,22 @@ def test_segments_stop_growing_at_their_full_size(monkeypatch):
     assert index.every_word("words", limit=1, count=True).total == 200
 
 
+@pytest.mark.parametrize("documents_each", [3, 5, 7, 11, 15])
+def test_no_merge_passes_its_limit_and_no_small_segments_pile_up(monkeypatch, documents_each):
+    monkeypatch.setattr(index_module, "FULL_SIZE", 16_000)
+    monkeypatch.setattr(index_module, "MERGE_SIZE", 20_000)
+    monkeypatch.setattr(index_module, "SMALL_SIZE", 2_000)
+    index = index_of()
+
+    for first in range(0, 20 * documents_each, documents_each):
+        index.add([document(key, "word " * 160) for key in range(first, first + documents_each)])
+
+    sizes = [listing.size for listing in index.store.listings()]
+    assert max(sizes) <= 20_000
+    assert sum(size <= 10_000 for size in sizes) < index_module.FAN_IN
+    assert index.count() == 20 * documents_each
+
+
 def test_a_removed_document_is_gone_and_can_come_back():
     index = index_of(document(1, "unroll"), document(2, "unroll"))
 
