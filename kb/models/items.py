@@ -1,5 +1,7 @@
 import contextlib
-from collections.abc import Iterator
+import json
+from collections.abc import Collection, Iterable, Iterator
+from functools import cache
 from operator import attrgetter
 from typing import Any
 
@@ -8,6 +10,7 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import Case, Q, When
 from django.db.models.sql.compiler import SQLCompiler
 
+from kb.bulk import Compiled
 from kb.models.campaigns import Campaign
 from kb.models.records import Record, RecordQuerySet
 from kb.models.rigs import Event, Run
@@ -31,8 +34,6 @@ _WIRE = {
 _FIELDS = (*_WIRE, "verdict")
 _TIMES = ("at", "updated_at")
 _wire_values = attrgetter(*(lookup.replace("__", ".") for lookup in _WIRE.values()))
-# Only the parts of a try have one. Asking a document's facts would parse its whole text.
-_VERDICT = Case(When(link__isnull=False, then="facts__verdict"))
 
 
 class _Stamp(models.Func):
@@ -47,6 +48,11 @@ class _Stamp(models.Func):
         return self.as_sql(compiler, connection, template=template, **extra)
 
 
+# Only the parts of a try have one. Asking a document's facts would parse its whole text.
+_VERDICT = Case(When(link__isnull=False, then="facts__verdict"))
+_COLUMNS = (*(_Stamp(name) if name in _TIMES else name for name in _WIRE.values()), _VERDICT)
+
+
 class ItemQuerySet(RecordQuerySet["Item"]):
     def with_origin(self) -> "ItemQuerySet":
         return self.select_related("campaign", "run__ledger__rig")
@@ -58,8 +64,11 @@ class ItemQuerySet(RecordQuerySet["Item"]):
 
     def as_json(self) -> list[dict[str, Any]]:
         """As `Item.as_json`, without the cost of five model instances a row."""
-        lookups = (_Stamp(name) if name in _TIMES else name for name in _WIRE.values())
-        return [dict(zip(_FIELDS, row, strict=True)) for row in self.values_list(*lookups, _VERDICT)]
+        return _named(self.values_list(*_COLUMNS))
+
+
+def _named(rows: Iterable[tuple[Any, ...]]) -> list[dict[str, Any]]:
+    return [dict(zip(_FIELDS, row, strict=True)) for row in rows]
 
 
 class Item(Record):
@@ -110,6 +119,16 @@ class Item(Record):
             {"event": number, "kind": kind, "at": data["at"], "actor": data["actor"]}
             for number, kind, data in events.values_list("number", "kind", "data")
         ]
+
+
+@cache  # not at import, when the related models are not ready
+def _every_item() -> Compiled:
+    return Compiled(Item.objects.values_list(*_COLUMNS))
+
+
+def items_as_json(pks: Collection[int]) -> list[dict[str, Any]]:
+    """As `filter(pk__in=pks).as_json()`, in any order."""
+    return _named((*row, verdict and json.loads(verdict)) for *row, verdict in _every_item().rows_of(pks))
 
 
 class Store(models.Model):

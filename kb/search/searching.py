@@ -9,6 +9,7 @@ from prometheus_client import Histogram
 from pydantic import BaseModel, ConfigDict, Field
 
 from kb.models import Item, Run
+from kb.models.items import items_as_json
 from kb.protocol.names import Kind, Outcome
 from kb.protocol.search import MAX_QUERY, Excerpt, Marker, Scope
 from kb.search import meaning
@@ -82,7 +83,7 @@ class Results:
 
     def as_json(self) -> list[dict[str, Any]]:
         """The items as on the wire, each ranked one with its score and its marked excerpt."""
-        items = {item["id"]: item for item in Item.objects.filter(pk__in=list(self.scores)).as_json()}
+        items = {item["id"]: item for item in items_as_json(self.scores)}
         if self.marker.ranked:
             for pk, item in items.items():
                 excerpt = self.marker.excerpt(item["body"] or item["title"])

@@ -6,12 +6,14 @@ from kb import bulk
 from kb.models.search import SearchPart, SearchSegment
 from kb.protocol.search.store import Listing
 
+_LISTINGS = bulk.Compiled(SearchSegment.objects.values_list(*Listing._fields))
+
 
 class DjangoStore:
     name = "control"
 
     def listings(self) -> list[Listing]:
-        return [Listing(*row) for row in SearchSegment.objects.values_list(*Listing._fields)]
+        return [Listing(*row) for row in _LISTINGS.rows()]
 
     def read(self, segment: str, part: str) -> bytes | None:
         return bulk.read_blob(SearchPart.objects.filter(segment=segment, name=part).values_list("data"))

@@ -2,7 +2,8 @@ import pytest
 from django.db import connection
 
 from kb.models import Item
-from tests.cast import created, note
+from kb.models.items import items_as_json
+from tests.cast import created, event, note
 
 
 @pytest.mark.parametrize(
@@ -22,6 +23,20 @@ def test_the_database_prints_an_item_as_python_does(rig, sent, printed):
 
     assert listed == notes.get().as_json()
     assert listed["at"] == listed["updated_at"] == printed
+
+
+@pytest.mark.parametrize("verdict", ["regress", None])
+def test_an_item_loaded_by_id_has_its_verdict(rig, verdict):
+    events = [event("attempt_recorded", "a-1", run="sum-1", lane="lane-1", hypothesis="unroll by 8")]
+    if verdict:
+        events.append(event("verdict", "a-1", run="sum-1", verdict=verdict))
+    rig.report(created("sum-1", "sum-speed"), *events)
+    attempt = Item.objects.get(kind="attempt")
+
+    [listed] = items_as_json([attempt.pk, attempt.pk + 99])
+
+    assert listed == attempt.as_json()
+    assert listed["verdict"] == (verdict and {"verdict": verdict})
 
 
 @pytest.mark.postgres

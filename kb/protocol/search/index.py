@@ -29,7 +29,7 @@ BATCH_SIZE = 4_000_000  # the most that is indexed at once
 FULL_SIZE = 16_000_000  # a segment this large is not merged again
 MERGE_SIZE = 20_000_000  # the most that is merged at once
 SMALL_SIZE = 8_000  # segments up to this size share the lowest tier
-FAN_IN = 8  # a tier is merged when it has this many segments, and each tier's are this much larger
+FAN_IN = 4  # a tier is merged when it has this many segments, and each tier's are this much larger
 _DOCUMENT_SIZE = 200  # what a document counts for besides its text
 
 

@@ -44,14 +44,14 @@ def possible(word: bytes, sketch: Integers) -> Integers:
 def find(word: bytes, text: Integers, numbers: Integers) -> Integers:
     """Each place where `word` starts in the blocks of `text` that have these numbers."""
     flat = text[:-_OVERLAP].reshape(-1, BLOCK).take(numbers, axis=0).ravel()
-    second = np.ones(len(flat), bool)
+    second = np.empty(len(flat), bool)
     np.equal(flat[1:], word[1], out=second[:-1])
     second[BLOCK - 1 :: BLOCK] = True  # there `flat` goes on with another block
     hits = ((flat == word[0]) & second).nonzero()[0]
-    found = numbers.take(hits // BLOCK) * BLOCK + hits % BLOCK
+    found = numbers.take(hits // BLOCK) * BLOCK + (hits & (BLOCK - 1))
     for offset in range(1, len(word)):
         if len(found):
-            found = found[text.take(found + offset) == word[offset]]
+            found = found[text[offset:].take(found) == word[offset]]
     return found
 
 

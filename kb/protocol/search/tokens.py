@@ -15,7 +15,7 @@ from kb.protocol.search import substrings
 from kb.protocol.search.arrays import Arrays, Integers, Mask, narrowed, spans
 from kb.protocol.search.postings import Postings, invert, numbered, owners, utf8
 
-_FEW_BLOCKS = 128  # reading this many takes no longer than choosing among them
+_FEW_BLOCKS = 64  # reading this many takes no longer than choosing among them
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,8 +87,10 @@ class Tokens(Arrays):
             shared = blocks.searchsorted(edges[0] // substrings.BLOCK, side="right")
             yield blocks[:shared]
             own, documents = blocks[shared:], lacking.nonzero()[0]
-            firsts, lasts = (edges.take(at) // substrings.BLOCK for at in (documents, documents + 1))
-            yield own[firsts.searchsorted(own, side="right") > lasts.searchsorted(own)]
+            if len(own) and len(documents) < len(lacking) // 2:  # or choosing would spare too few
+                firsts, lasts = (edges.take(at) // substrings.BLOCK for at in (documents, documents + 1))
+                own = own[firsts.searchsorted(own, side="right") > lasts.searchsorted(own)]
+            yield own
 
 
 def folded(tokens: Sequence[str]) -> list[bytes]:
