@@ -27,12 +27,10 @@ def feed_page(*, rig: Rig, run: str, after: int) -> dict[str, Any]:
     cursor = FeedCursor.objects.filter(run=reader, number=after).first() if after else None
     before: dict[str, int] = cursor.positions if cursor else {}
 
-    waiting = [
-        _changes(folder, reader, after=before.get(right, 0), first=PAGE // len(folders) + 1)
-        for right, folder in folders.items()
-        if folder.seq > before.get(right, 0)
-    ]
-    seqs = list(islice(heapq.merge(*waiting), PAGE + 1))
+    behind = {
+        folder: place for right, folder in folders.items() if folder.seq > (place := before.get(right, 0))
+    }
+    seqs = _next_in_the_store(behind, reader) or _next_by_folder(behind, reader)
     page, more = seqs[:PAGE], len(seqs) > PAGE
     positions = {
         right: max(before.get(right, 0), min(folder.seq, page[-1]) if more else folder.seq)
@@ -46,6 +44,29 @@ def feed_page(*, rig: Rig, run: str, after: int) -> dict[str, Any]:
         "next": after if positions == before else _cursor_for(reader, positions, follows=after),
         "more": more,
     }
+
+
+def _next_in_the_store(behind: dict[Campaign, int], reader: Run) -> list[int] | None:
+    """More than a page of changes, if the store's next few hold that many. This spares a query a folder."""
+    if len(behind) < 2:
+        return None
+    spans = {folder.pk: range(place + 1, folder.seq + 1) for folder, place in behind.items()}
+    changed = Item.objects.filter(seq__gt=min(behind.values())).order_by("seq")
+    seqs = [
+        seq
+        for seq, folder, run in changed.values_list("seq", "campaign", "run")[: 2 * PAGE]
+        if seq in spans.get(folder, ()) and run != reader.pk
+    ]
+    return seqs if len(seqs) > PAGE else None
+
+
+def _next_by_folder(behind: dict[Campaign, int], reader: Run) -> list[int]:
+    """Up to a page of changes and one more, however little of the store these folders are."""
+    waiting = [
+        _changes(folder, reader, after=place, first=PAGE // len(behind) + 1)
+        for folder, place in behind.items()
+    ]
+    return list(islice(heapq.merge(*waiting), PAGE + 1))
 
 
 def _changes(folder: Campaign, reader: Run, *, after: int, first: int) -> Iterator[int]:

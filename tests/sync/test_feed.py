@@ -77,6 +77,24 @@ def test_one_folder_may_fill_a_page_that_several_share(rig, follower, monkeypatc
     assert [item["run"] for page in pages for item in page] == ["sibling"] + ["old"] * 26 + ["sibling"] * 8
 
 
+def test_a_full_page_of_many_folders_costs_two_queries_for_items(rig, other_rig, follower, monkeypatch):
+    monkeypatch.setattr(feed, "PAGE", 10)
+    rig.report(created("hidden", "secret"), *notes("hidden", 2))
+    other_rig.report(*notes("mine", 2))
+    granted = [f"away-{number}" for number in range(6)]
+    for name in granted:
+        rig.report(created(name, name), *notes(name, 2))
+        grant(campaign="home", reads=name, actor="test")
+
+    with CaptureQueriesContext(connection) as queries:
+        page = follower.step()
+
+    assert sum('FROM "kb_item"' in query["sql"] for query in queries) == 2
+    assert [item["run"] for item in page["items"]] == [name for name in granted for _ in range(3)][:10]
+    assert len(follower.sync()) == 8
+    assert follower.holds_exactly(["home", *granted])
+
+
 def test_a_late_grant_brings_that_folders_old_items_and_nothing_twice(rig, follower):
     rig.report(created("old", "away"), *notes("old", 2))
     rig.start("sibling", "home")
