@@ -54,14 +54,14 @@ class Logs:
             )
 
     def ideas(self, file: str) -> list[str]:
+        from kb.engine.tried.tries import description
         from kb.models import Item
-        from kb.protocol.tried.tries import description
 
         attempts = Item.objects.filter(campaign__name=self.campaigns[file], kind="attempt")
         return [description(item) for item in attempts.exclude(outcome=None).order_by("pk").as_json()]
 
     def ask(self, idea: str, among: set[str]) -> list[Row]:
-        from kb.protocol.tried import MAX_LIMIT
+        from kb.engine.tried import MAX_LIMIT
         from kb.tried import tried
 
         start = time.perf_counter()

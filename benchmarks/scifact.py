@@ -18,8 +18,8 @@ from typing import Any, Literal
 from django.db import connection
 
 from benchmarks.repeats import embed, empty_store
+from kb.engine.search import MAX_QUERY
 from kb.protocol.reports import signed_report
-from kb.protocol.search import MAX_QUERY
 from kb.protocol.signing import Signer, new_private_pem
 from kb.protocol.times import now_stamp
 

@@ -8,8 +8,8 @@ from typing import Any
 from django.db import transaction
 
 from briefings.commands import issue_command
+from briefings.entries import briefing_entry, origin_sentence, queue_entry
 from briefings.models import Command
-from briefings.words import briefing_entry, origin_sentence, queue_entry
 from grants.reading import readable_folders
 from kb.models import Campaign, Item, Rig, Run
 from kb.protocol.commands import MAX_BRIEFING_ITEMS, MAX_QUEUE

@@ -5,15 +5,15 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from briefings.words import briefing_text
+from briefings.entries import briefing_text
 from grants.reading import readable_folders
 from kb import search
+from kb.engine.search import Scope, query_terms
+from kb.engine.tried import Try, repeats, tally
 from kb.models import Campaign, Item
 from kb.protocol.commands import MAX_BRIEFING_ITEMS
 from kb.protocol.errors import Refusal
 from kb.protocol.outcomes import percent
-from kb.protocol.search import Scope, query_terms
-from kb.protocol.tried import Try, repeats, tally
 
 DEFAULT_BUDGET = 8000
 TRY_KINDS = ("experiment", "attempt")

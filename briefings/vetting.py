@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from briefings.words import briefing_entry, origin_sentence, queue_entry
+from briefings.entries import briefing_entry, origin_sentence, queue_entry
 from grants.reading import readable_folders
 from kb.models import Item
 from kb.protocol.commands import AssignCampaign, checked_payload

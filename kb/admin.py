@@ -3,10 +3,10 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from kb.admin_base import BoundedPaginator, ReadOnlyAdmin, listed_filter, pretty
+from kb.engine.search import MAX_QUERY, Scope
 from kb.models import Campaign, CampaignVersion, Event, Item, Ledger, Rig, Run
 from kb.protocol.events import BODIES
 from kb.protocol.names import is_name
-from kb.protocol.search import MAX_QUERY, Scope
 from kb.protocol.text import cut
 from kb.search import index
 

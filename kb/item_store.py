@@ -8,11 +8,11 @@ from operator import attrgetter
 from django.db.models import QuerySet
 
 from kb import bulk
-from kb.models import Campaign, Item, Ledger, Run, Store
+from kb.engine.search import Document
+from kb.models import Campaign, Item, Ledger, Run, SeqCounter
 from kb.protocol import items as reading
 from kb.protocol.items import Key, Wanted
 from kb.protocol.names import JOURNAL_KINDS
-from kb.protocol.search import Document
 from kb.search import index
 
 _SHARED = [field.name for field in dataclasses.fields(reading.Item) if field.name not in ("campaign", "run")]
@@ -51,12 +51,16 @@ def as_read(row: Item) -> reading.Item:
 
 
 def keep(
-    *, store: Store, items: Sequence[reading.Item], runs: Mapping[str, Run], earlier: Mapping[Key, Item]
+    *,
+    counter: SeqCounter,
+    items: Sequence[reading.Item],
+    runs: Mapping[str, Run],
+    earlier: Mapping[Key, Item],
 ) -> None:
     """Give new and changed items their `seq`, and store them with their counts and index entries."""
     if not items:
         return
-    numbered = dict(enumerate(items, store.seq + 1))
+    numbered = dict(enumerate(items, counter.seq + 1))
     new: list[tuple[object, ...]] = []
     changed: list[tuple[object, ...]] = []
     for seq, item in numbered.items():
@@ -70,9 +74,9 @@ def keep(
         unique_fields=["run", "kind", "ref"],
         update_fields=_CHANGING,
     )
-    ids = dict(Item.objects.filter(seq__gt=store.seq).values_list("seq", "pk"))
-    store.seq += len(items)
-    store.save()
+    ids = dict(Item.objects.filter(seq__gt=counter.seq).values_list("seq", "pk"))
+    counter.seq += len(items)
+    counter.save()
     _count(numbered, earlier)
     index.add(
         Document(ids[seq], seq, item.title, item.body, item.campaign, item.run, item.kind, item.outcome)

@@ -4,9 +4,9 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from kb import search
+from kb.engine.search import Scope
+from kb.engine.tried import MAX_LIMIT, Link, Past, Wire, ask
 from kb.models import Item, Run
-from kb.protocol.search import Scope
-from kb.protocol.tried import MAX_LIMIT, Link, Past, Wire, ask
 from kb.search.meaning import closeness
 
 # The cosine from which a try is worth showing although it shares too few words.

@@ -7,7 +7,7 @@ catch-up, the ledger has every kind. Each batch commits with its place, so a kil
 
 from grants import audit
 from kb.journal import well_formed
-from kb.models import Ledger, Store
+from kb.models import Ledger, SeqCounter
 from kb.protocol.names import KINDS
 from sync.deriving import derive_items, stored_batch
 
@@ -21,13 +21,13 @@ def backfill() -> None:
 
 def backfill_batch(ledger_pk: int) -> bool:
     """Returns whether there is more to read."""
-    with Store.locked() as store:
+    with SeqCounter.locked() as counter:
         ledger = Ledger.objects.get(pk=ledger_pk)
         missing = [kind for kind in KINDS if kind not in ledger.kinds]
         if not missing:
             return False
         if batch := stored_batch(ledger, after=ledger.backfilled_through, through=ledger.read_through):
-            derive_items(store=store, ledger=ledger, events=list(well_formed(batch)), kinds=missing)
+            derive_items(counter=counter, ledger=ledger, events=list(well_formed(batch)), kinds=missing)
             ledger.backfilled_through = batch[-1]["id"]
         else:
             ledger.kinds, ledger.backfilled_through = list(KINDS), 0

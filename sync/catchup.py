@@ -13,7 +13,7 @@ from briefings.commands import adopt_applied
 from grants import audit
 from grants.models import AuditEntry
 from kb.bulk import Compiled
-from kb.models import Ledger, Store
+from kb.models import Ledger, SeqCounter
 from kb.protocol.errors import Refusal
 from kb.protocol.events import Event, parse_event
 from sync.deriving import derive_items, stored_batch
@@ -51,12 +51,12 @@ def _read_batch(ledger: Ledger, through: int) -> bool:
             return False
         # Loaded before the write lock is taken, which leaves other writers a gap between batches.
         batch = stored_batch(ledger, after=after, through=through)
-        with Store.locked() as store:
+        with SeqCounter.locked() as counter:
             ledger.refresh_from_db(fields=["read_through", "kinds"])
             if ledger.read_through != after:  # another process read it meanwhile
                 return True
             events = _track_runs(ledger, batch)
-            derive_items(store=store, ledger=ledger, events=events, kinds=ledger.kinds)
+            derive_items(counter=counter, ledger=ledger, events=events, kinds=ledger.kinds)
             ledger.read_through = batch[-1]["id"]
             ledger.save(update_fields=["read_through"])
     return ledger.read_through < through

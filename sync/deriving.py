@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from kb import item_store
-from kb.models import Ledger, Store
+from kb.models import Ledger, SeqCounter
 from kb.protocol.events import Event
 from kb.protocol.items import Filing, read, wanted_by
 
@@ -16,7 +16,9 @@ def stored_batch(ledger: Ledger, *, after: int, through: int) -> list[dict[str, 
     return list(events.order_by("number").values_list("data", flat=True))
 
 
-def derive_items(*, store: Store, ledger: Ledger, events: Sequence[Event], kinds: Collection[str]) -> None:
+def derive_items(
+    *, counter: SeqCounter, ledger: Ledger, events: Sequence[Event], kinds: Collection[str]
+) -> None:
     filed = ledger.runs.filter(name__in={event.run for event in events}).select_related("campaign")
     runs = {run.name: run for run in filed if run.campaign}
     earlier = item_store.recall(ledger=ledger, runs=runs, wanted=wanted_by(events))
@@ -27,4 +29,4 @@ def derive_items(*, store: Store, ledger: Ledger, events: Sequence[Event], kinds
         known=map(item_store.as_read, earlier.values()),
         kinds=kinds,
     )
-    item_store.keep(store=store, items=items, runs=runs, earlier=earlier)
+    item_store.keep(counter=counter, items=items, runs=runs, earlier=earlier)

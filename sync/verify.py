@@ -12,7 +12,7 @@ from typing import Any
 from django.db.models import Count, Max, Q
 
 from kb.journal import well_formed
-from kb.models import Campaign, Item, Ledger, Run, Store
+from kb.models import Campaign, Item, Ledger, Run, SeqCounter
 from kb.protocol import items as reading
 from kb.protocol.events import Event
 from kb.protocol.items import Filing, Key, Wanted
@@ -117,7 +117,7 @@ def _count_differences() -> Iterator[str]:
             if stored != actual:
                 yield f"folder {folder}: {what} is {stored}, and should be {actual}"
 
-    handed_out = Store.objects.aggregate(last=Max("seq", default=0))["last"]
+    handed_out = SeqCounter.objects.aggregate(last=Max("seq", default=0))["last"]
     if handed_out < (highest := max(newest.values(), default=0)):
         yield f"the last seq handed out is {handed_out}, but an item has {highest}"
 

@@ -5,7 +5,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from kb.api.schema import answer
-from kb.models import Store
+from kb.models import SeqCounter
 
 
 class HealthView(APIView):
@@ -15,5 +15,5 @@ class HealthView(APIView):
     @extend_schema(responses=answer("Health", ok=serializers.BooleanField()))
     def get(self, request: Request) -> Response:
         """Whether control can reach its database. It takes no token."""
-        Store.objects.exists()
+        SeqCounter.objects.exists()
         return Response({"ok": True})

@@ -8,11 +8,11 @@ NEWER_KINDS = ("run", "trial", "doc", "hypothesis")
 def forget_newer_kinds() -> None:
     from django.db.models import QuerySet
 
-    from kb.models import Campaign, Item, Ledger, Store
+    from kb.models import Campaign, Item, Ledger, SeqCounter
     from kb.protocol.names import KINDS
     from kb.search import index
 
-    with Store.locked():
+    with SeqCounter.locked():
         before = index.count()
         newer = QuerySet[Item](Item).filter(kind__in=NEWER_KINDS)
         index.remove(list(newer.values_list("pk", flat=True)))

@@ -14,7 +14,7 @@ from benchmarks.speed.figures import Figure, Wrong, in_turns, p95, timed
 from benchmarks.speed.lab import Lab, Store
 from benchmarks.speed.programs import Asker, Control
 from benchmarks.speed.questions import Question
-from kb.protocol.search import matches
+from kb.engine.search import matches
 
 
 class Mode(NamedTuple):

@@ -3,8 +3,8 @@ from typing import Any
 from rest_framework import serializers
 
 from kb.api.fields import CommaSeparated, after_field, limit_field
+from kb.engine.search import MAX_QUERY
 from kb.protocol.names import KINDS, OUTCOMES
-from kb.protocol.search import MAX_QUERY
 
 
 class ItemSerializer(serializers.Serializer[Any]):

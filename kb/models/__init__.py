@@ -1,6 +1,17 @@
 from kb.models import search
 from kb.models.campaigns import Campaign, CampaignVersion
-from kb.models.items import Item, Store
+from kb.models.items import Item, SeqCounter, Store
 from kb.models.rigs import Event, Ledger, Rig, Run
 
-__all__ = ["Campaign", "CampaignVersion", "Event", "Item", "Ledger", "Rig", "Run", "Store", "search"]
+__all__ = [
+    "Campaign",
+    "CampaignVersion",
+    "Event",
+    "Item",
+    "Ledger",
+    "Rig",
+    "Run",
+    "SeqCounter",
+    "Store",
+    "search",
+]

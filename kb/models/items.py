@@ -131,7 +131,7 @@ def items_as_json(pks: Collection[int]) -> list[dict[str, Any]]:
     return _named((*row, verdict and json.loads(verdict)) for *row, verdict in _every_item().rows_of(pks))
 
 
-class Store(models.Model):
+class SeqCounter(models.Model):
     """The one row that hands out `seq`.
 
     Postgres sequences commit out of order, so a reader's cursor could pass an item that is not visible
@@ -148,6 +148,9 @@ class Store(models.Model):
 
     @classmethod
     @contextlib.contextmanager
-    def locked(cls) -> Iterator["Store"]:
+    def locked(cls) -> Iterator["SeqCounter"]:
         with transaction.atomic():
             yield cls.objects.select_for_update().get_or_create(pk=1)[0]
+
+
+Store = SeqCounter  # its released name

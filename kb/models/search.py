@@ -4,7 +4,7 @@ from django.db import models
 
 
 class SearchSegment(models.Model):
-    """The fields of `kb.protocol.search.store.Listing`."""
+    """The fields of `kb.engine.search.store.Listing`."""
 
     id = models.CharField(max_length=32, primary_key=True)
     version = models.CharField(max_length=100)

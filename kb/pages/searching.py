@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 from django import forms
 from django.http import QueryDict
 
+from kb.engine.search import MAX_QUERY
+from kb.engine.tried import OUTCOME_WORDS
 from kb.pages.forms import Form, NameField, folder_choices
-from kb.protocol.search import MAX_QUERY
-from kb.protocol.tried import OUTCOME_WORDS
 from kb.search import Query, Results, search
 
 MAX_RESULTS = 100

@@ -9,10 +9,10 @@ from typing import Self
 import numpy as np
 from django.db.models import Max, Sum
 
-from kb.models import Store
+from kb.engine.search.arrays import Arrays, Floats, Integers
+from kb.engine.search.cache import cache
+from kb.models import SeqCounter
 from kb.models.search import VectorBlock
-from kb.protocol.search.arrays import Arrays, Floats, Integers
-from kb.protocol.search.cache import cache
 from kb.search.encoder import Vector
 
 BLOCK_ITEMS = 2_048
@@ -68,7 +68,7 @@ class Blocks:
         by_block: dict[int, dict[int, Vector]] = defaultdict(dict)
         for pk, vector in vectors.items():
             by_block[pk // BLOCK_ITEMS][pk] = vector
-        with Store.locked():
+        with SeqCounter.locked():
             if self.through() != after:
                 return False
             VectorBlock.objects.exclude(encoder=self._encoder).only("pk").delete()

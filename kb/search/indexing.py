@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from django.db.models import Max, QuerySet
 
-from kb.models import Item, Store
-from kb.protocol.search import Document, Index
-from kb.protocol.search.verifying import differences
+from kb.engine.search import Document, Index
+from kb.engine.search.verifying import differences
+from kb.models import Item, SeqCounter
 from kb.search.store import DjangoStore
 
 logger = logging.getLogger(__name__)
@@ -20,7 +20,7 @@ _PAGE = 2_000
 
 def rebuild_index() -> int:
     """Indexes every item anew and returns how many. Searches use the old index until it is done."""
-    with Store.locked():
+    with SeqCounter.locked():
         index.clear()
         index.add(_every_document())
         return index.count()
@@ -30,7 +30,7 @@ def refresh_index() -> bool:
     """Rebuilds an index that another version wrote, or that a restore left out. Says whether it did."""
     if _is_current():
         return False
-    with Store.locked():
+    with SeqCounter.locked():
         if _is_current():  # a report came between the two counts, or another process has rebuilt it
             return False
         logger.info("rebuilding the search index")

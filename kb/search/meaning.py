@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 from django.conf import settings
 
+from kb.engine.search.arrays import Floats, Integers
+from kb.engine.search.queries import Cosines
 from kb.models import Item
-from kb.protocol.search.arrays import Floats, Integers
-from kb.protocol.search.queries import Closeness
 from kb.search.blocks import Blocks
 from kb.search.encoder import Encoder, Vector
 from kb.search.indexing import index
@@ -56,7 +56,7 @@ def embed_pending(*, seconds: float) -> int:
     return done
 
 
-def closeness(text: str) -> Closeness | None:
+def closeness(text: str) -> Cosines | None:
     """For ranking every item against `text`; None while there is no encoder."""
     encoder = _encoder()
     if encoder is None:

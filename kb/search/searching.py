@@ -8,10 +8,10 @@ from typing import Any, Literal
 from prometheus_client import Histogram
 from pydantic import BaseModel, ConfigDict, Field
 
+from kb.engine.search import MAX_QUERY, Excerpt, Marker, Scope
 from kb.models import Item, Run
 from kb.models.items import items_as_json
 from kb.protocol.names import Kind, Outcome
-from kb.protocol.search import MAX_QUERY, Excerpt, Marker, Scope
 from kb.search import meaning
 from kb.search.indexing import index
 

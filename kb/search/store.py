@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from kb import bulk
+from kb.engine.search.store import Listing
 from kb.models.search import SearchPart, SearchSegment
-from kb.protocol.search.store import Listing
 
 _LISTINGS = bulk.Compiled(SearchSegment.objects.values_list(*Listing._fields))
 

@@ -14,11 +14,11 @@ from django.utils.html import escape, format_html
 from django.utils.safestring import mark_safe
 from django.utils.timesince import timesince
 
+from kb.engine.search import Excerpt
+from kb.engine.tried import OUTCOME_WORDS, RELATION_WORDS
 from kb.models import Item
 from kb.protocol import labels, names, outcomes
-from kb.protocol.search import Excerpt
 from kb.protocol.times import parse_time, stamp
-from kb.protocol.tried import OUTCOME_WORDS, RELATION_WORDS
 from kb.search import Hit
 
 register = template.Library()

@@ -1,8 +1,8 @@
 import pytest
 
 from briefings.campaigns import save_campaign
+from briefings.entries import briefing_text
 from briefings.suggestions import suggest
-from briefings.words import briefing_text
 from grants.models import Grant
 from kb.models import Campaign
 from kb.protocol.errors import NotFound, Refusal

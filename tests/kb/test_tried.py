@@ -1,8 +1,8 @@
 import pytest
 
 from kb import tried as control
+from kb.engine.tried import answer_lines, asking
 from kb.protocol.errors import Refusal
-from kb.protocol.tried import answer_lines, asking
 from kb.tried import tried
 from tests.cast import created, event, item, note
 from tests.kb.tries import judged, queued, report_run

@@ -7,7 +7,7 @@ from django.core.management import CommandError, call_command
 from django.db import connection
 from django.db.models import QuerySet
 
-from kb.models import Campaign, Event, Item, Ledger, Run, Store
+from kb.models import Campaign, Event, Item, Ledger, Run, SeqCounter
 from kb.protocol.names import KINDS
 from kb.search import Query, index, search
 from sync import backfill, deriving, verify
@@ -77,7 +77,7 @@ def test_it_names_each_count_status_and_stream_that_is_wrong(example_run):
     folder = example_run.campaign
     Campaign.objects.update(counts=folder.counts | {"trial": 7}, journal=9, run_count=2, seq=1)
     Run.objects.update(status="odd")
-    Store.objects.update(seq=0)
+    SeqCounter.objects.update(seq=0)
     QuerySet(Event).filter(kind="research_digest").delete()
 
     found = "\n".join(differences())

@@ -104,7 +104,7 @@ def tried(
     as_json: AsJson = False,
 ) -> None:
     """Ask whether an idea was tried, and how it ended."""
-    from kb.protocol.tried import answer_lines
+    from kb.engine.tried import answer_lines
 
     answer = control().get("/v1/kb/tried", q=" ".join(idea), campaigns=_known(campaigns), limit=limit)
     return say_json(answer) if as_json else say("\n".join(answer_lines(answer)))

@@ -20,7 +20,7 @@ from kb.protocol.reports import signed_report
 from kb.protocol.signing import Signer, new_private_pem
 from sync.imports.action import import_log
 from sync.ingest import ingest
-from thermite.demo.telling import Telling
+from thermite.demo.run_events import RunEvents
 
 
 def fill_demo() -> None:
@@ -53,11 +53,11 @@ def _play(campaign: dict[str, Any], run: dict[str, Any], signer: Signer) -> None
     rig = Rig.objects.require(run["rig"])
     acknowledge(rig=rig, uid=command.uid, status="delivered", outcome={"run": command.run})
 
-    telling = Telling(command.payload, start=timezone.now() - timedelta(hours=run["hours_ago"]))
-    telling.tell(run, metric=campaign.get("metric"))
+    story = RunEvents(command.payload, start=timezone.now() - timedelta(hours=run["hours_ago"]))
+    story.tell(run, metric=campaign.get("metric"))
     ledger = rig.current_ledger()
     cursor = ledger.stored_through if ledger else 0
-    events = [{"id": number, **event} for number, event in enumerate(telling.events, cursor + 1)]
+    events = [{"id": number, **event} for number, event in enumerate(story.events, cursor + 1)]
     ingest(
         rig=rig,
         sent=signed_report(signer=signer, rig=rig.name, ledger_id="demo", cursor=cursor, events=events),

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from kb.models import Item
 from kb.search import Query, search
 from tests.cast import event
-from tests.kb.protocol.search.corpus import by_the_rule, queries, texts
+from tests.kb.engine.search.corpus import by_the_rule, queries, texts
 from tests.kb.search.finding import notes, refs
 
 MODES = pytest.mark.parametrize("mode", ["words", "ranked"])

@@ -2,10 +2,10 @@
 
 import json
 
+from kb.engine.tried import answer_lines
 from kb.protocol.briefing import background_section
 from kb.protocol.names import NOTE_KINDS, spoken
 from kb.protocol.text import one_line
-from kb.protocol.tried import answer_lines
 from thermite.rig.harness.ledger import Json
 
 _JOBS = {

@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, model_validator
 
+from kb.engine.search import MAX_QUERY
 from kb.protocol import commands, events
 from kb.protocol.names import AboutType, Kind, NoteKind, RunStatus
-from kb.protocol.search import MAX_QUERY
 
 MAX_NOTE = 2000
 MAX_TEXT = 4000

@@ -8,8 +8,8 @@ from typing import Any
 
 from pydantic_core import from_json, to_json
 
+from kb.engine.search import Document, Index, SqliteStore
 from kb.protocol.names import KINDS
-from kb.protocol.search import Document, Index, SqliteStore
 from thermite.rig.feed import PastItem
 from thermite.rig.harness.database import connect, transaction
 from thermite.rig.harness.item_files import file_of

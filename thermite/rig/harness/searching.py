@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterable
 from typing import cast
 
+from kb.engine.search import Marker, Scope
+from kb.engine.tried import Past, ask
 from kb.protocol.items import Item
-from kb.protocol.search import Marker, Scope
 from kb.protocol.text import cut
-from kb.protocol.tried import Past, ask
 from thermite.rig.feed import PastItem
 from thermite.rig.harness import inputs
 from thermite.rig.harness.harness import Harness

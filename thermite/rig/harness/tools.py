@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from kb.engine.tried import answer_lines
 from kb.protocol.errors import Forbidden, Refusal
 from kb.protocol.text import cut, one_line, storable
-from kb.protocol.tried import answer_lines
 from kb.protocol.wire import checked
 from thermite.rig.harness import experiments, inputs, journal, research, searching, shifts
 from thermite.rig.harness.advisors import may_search

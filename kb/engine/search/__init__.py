@@ -1,0 +1,27 @@
+"""Search, free of Django: control on either database and the rig all run this one index."""
+
+from kb.engine.search.documents import FACETS, Document, Scope
+from kb.engine.search.excerpts import Excerpt, Marker
+from kb.engine.search.index import Index
+from kb.engine.search.queries import Found, Match, Statistics
+from kb.engine.search.rule import MAX_QUERY, matches, query_words
+from kb.engine.search.sqlite import SqliteStore
+from kb.engine.search.terms import query_terms, terms_of
+
+__all__ = [
+    "FACETS",
+    "MAX_QUERY",
+    "Document",
+    "Excerpt",
+    "Found",
+    "Index",
+    "Marker",
+    "Match",
+    "Scope",
+    "SqliteStore",
+    "Statistics",
+    "matches",
+    "query_terms",
+    "query_words",
+    "terms_of",
+]

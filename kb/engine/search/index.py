@@ -1,0 +1,174 @@
+"""The index: immutable segments in a store, with removed documents masked until a merge drops them."""
+
+import math
+import secrets
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from operator import attrgetter
+
+import numpy as np
+import Stemmer
+
+from kb.engine.search import queries
+from kb.engine.search.arrays import Mask
+from kb.engine.search.documents import EVERYTHING, Document, Scope
+from kb.engine.search.queries import Cosines, Found, Match, Statistics
+from kb.engine.search.reader import Reader, consistently
+from kb.engine.search.rule import query_words
+from kb.engine.search.segment import Segment
+from kb.engine.search.store import Listing, SegmentStore
+from kb.engine.search.terms import query_terms
+
+# Raise the first number with any change to what a segment holds. The stems and case folding of a
+# stored segment must also be those that queries get.
+VERSION = f"3 stemmer-{Stemmer.version()} unicode-{unicodedata.unidata_version}"
+
+# Sizes are in characters of text. They bound the memory and the time of any one write.
+BATCH_SIZE = 4_000_000  # the most that is indexed at once
+FULL_SIZE = 16_000_000  # a segment this large is not merged again
+MERGE_SIZE = 20_000_000  # the most that is merged at once
+SMALL_SIZE = 8_000  # segments up to this size share the lowest tier
+FAN_IN = 4  # a tier is merged when it has this many segments, and each tier's are this much larger
+_DOCUMENT_SIZE = 200  # what a document counts for besides its text
+
+
+class Index:
+    """Cheap to make for each use. Write only inside a transaction that keeps other writers out."""
+
+    def __init__(self, store: SegmentStore) -> None:
+        self.store = store
+
+    def add(self, documents: Iterable[Document]) -> None:
+        """Indexes `documents`, in any order of seq. Each replaces any earlier one with its key."""
+        for batch in batches(documents):
+            self.remove([document.key for document in batch])
+            self.store.insert(*_packed(Segment.build(batch), size=sum(map(_size, batch))))
+            while due := _due_for_merging(self.store.listings()):
+                self._merge(due)
+
+    def remove(self, keys: Collection[int]) -> None:
+        wanted = np.fromiter(keys, np.int64)
+        for listing in self.store.listings():
+            if np.any((listing.min_key <= wanted) & (wanted <= listing.max_key)):
+                reader = Reader(self.store, listing)
+                self._mask(reader, np.isin(reader.columns.keys, wanted))
+
+    def remove_folder(self, folder: str) -> None:
+        for listing in self.store.listings():
+            reader = Reader(self.store, listing)
+            self._mask(reader, reader.within(Scope(folders=[folder])))
+
+    def clear(self) -> None:
+        self.store.delete([listing.id for listing in self.store.listings()])
+
+    def count(self) -> int:
+        return sum(listing.live_documents for listing in self.store.listings())
+
+    def is_outdated(self) -> bool:
+        """Whether another version wrote it. If so, clear it and add every document again."""
+        return any(listing.version != VERSION for listing in self.store.listings())
+
+    def every_word(
+        self, query: str, scope: Scope = EVERYTHING, *, limit: int, offset: int = 0, count: bool = False
+    ) -> Found:
+        """The documents that meet the every-word rule, newest first. Counting has to read every segment."""
+        words, page = query_words(query), slice(offset, offset + limit)
+        return consistently(
+            self.store, lambda readers: queries.every_word(readers, words, scope, page, count)
+        )
+
+    def ranked(
+        self,
+        query: str,
+        scope: Scope = EVERYTHING,
+        *,
+        limit: int,
+        offset: int = 0,
+        count: bool = False,
+        closeness: Cosines | None = None,
+    ) -> Found:
+        """The documents with any term of `query`, by BM25. With no term to rank by, as `every_word`."""
+        terms, page = query_terms(query), slice(offset, offset + limit)
+        if not terms:
+            return self.every_word(query, scope, limit=limit, offset=offset, count=count)
+        return consistently(
+            self.store, lambda readers: queries.ranked(readers, terms, scope, page, count, closeness)
+        )
+
+    def ranked_by_terms(self, terms: Iterable[str], scope: Scope = EVERYTHING, *, limit: int) -> list[Match]:
+        """As `ranked`, for a caller that picks its own terms from those that `terms_of` gives."""
+        distinct, page = sorted(set(terms)), slice(0, limit)
+        return consistently(
+            self.store, lambda readers: queries.ranked(readers, distinct, scope, page)
+        ).matches
+
+    def statistics(self, terms: Iterable[str], scope: Scope = EVERYTHING) -> Statistics:
+        """How common each of `terms`, as `terms_of` gives them, is within `scope`."""
+        distinct = list(set(terms))
+        return consistently(self.store, lambda readers: queries.statistics(readers, distinct, scope))
+
+    def _mask(self, reader: Reader, removed: Mask) -> None:
+        live = reader.live & ~removed
+        if not live.any():
+            self.store.delete([reader.listing.id])
+        elif not np.array_equal(live, reader.live):
+            self.store.set_removed(reader.listing.id, np.packbits(~live).tobytes())
+
+    def _merge(self, listings: Sequence[Listing]) -> None:
+        readers = [Reader(self.store, listing) for listing in listings]
+        merged = _packed(
+            Segment.merge([reader.whole() for reader in readers], [reader.live for reader in readers]),
+            size=sum(listing.live_size for listing in listings),
+        )
+        self.store.delete([listing.id for listing in listings])
+        self.store.insert(*merged)
+
+
+def _packed(segment: Segment, *, size: int) -> tuple[Listing, dict[str, bytes]]:
+    """What the store keeps. Let go of `segment` before storing it: the driver copies each blob twice more."""
+    keys, seqs = segment.columns.keys, segment.columns.seqs
+    listing = Listing(
+        id=secrets.token_hex(16),
+        version=VERSION,
+        documents=len(keys),
+        size=size,
+        min_key=int(keys.min()),
+        max_key=int(keys.max()),
+        max_seq=int(seqs.max()),
+        removed=b"",
+    )
+    return listing, {type(part).__name__: part.pack() for part in segment}
+
+
+def _size(document: Document) -> int:
+    return _DOCUMENT_SIZE + len(document.title) + len(document.body)
+
+
+def batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
+    batch: dict[int, Document] = {}
+    size = 0
+    for document in documents:
+        batch[document.key] = document
+        size += _size(document)
+        if size >= BATCH_SIZE:
+            yield list(batch.values())
+            batch, size = {}, 0
+    if batch:
+        yield list(batch.values())
+
+
+def _due_for_merging(listings: Iterable[Listing]) -> list[Listing]:
+    """Segments of like size that should become one, so that each document is rewritten only a few times."""
+    tiers: dict[int, list[Listing]] = defaultdict(list)
+    for listing in sorted(listings, key=attrgetter("live_size")):
+        if listing.live_size >= FULL_SIZE:
+            break
+        tier = tiers[math.ceil(math.log(max(listing.live_size / SMALL_SIZE, 1), FAN_IN))]
+        together = listing.live_size + sum(member.live_size for member in tier)
+        if together > MERGE_SIZE:
+            return tier if len(tier) > 1 else []  # the segments still to come are no smaller
+        tier.append(listing)
+        if len(tier) == FAN_IN or together >= FULL_SIZE:
+            return tier
+    return []
