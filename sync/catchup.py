@@ -12,7 +12,6 @@ from django.utils import timezone
 from briefings.commands import adopt_applied
 from grants import audit
 from grants.models import AuditEntry
-from kb.bulk import Compiled
 from kb.models import Ledger, SeqCounter
 from kb.protocol.errors import Refusal
 from kb.protocol.events import Event, parse_event
@@ -23,7 +22,6 @@ logger = logging.getLogger(__name__)
 
 # The store's lock admits one writer anyway. Threads queue here, where waiting costs no polling of SQLite.
 _turn = threading.RLock()
-_ANY_BEHIND = Compiled(Ledger.objects.behind().values_list("pk")[:1])
 
 
 def catch_up() -> None:
@@ -31,8 +29,6 @@ def catch_up() -> None:
 
     With nothing to read this is one query, and takes no lock.
     """
-    if not _ANY_BEHIND.rows():
-        return
     for ledger in Ledger.objects.behind().order_by("pk").prefetch_related("rig"):
         try:
             through = ledger.stored_through

@@ -1,6 +1,7 @@
 """Control's settings. With none given it runs on SQLite, with no broker. docs/settings.md lists them."""
 
 import secrets
+import ssl
 import sys
 from pathlib import Path
 from typing import Any
@@ -38,6 +39,7 @@ THERMITE_CONTROL_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
 THERMITE_PUBLIC_URL = env.str("THERMITE_PUBLIC_URL", "").rstrip("/")
 THERMITE_WORKSPACE_DIR = env.str("THERMITE_WORKSPACE_DIR", "")
 THERMITE_EMBEDDING_MODEL = env.str("THERMITE_EMBEDDING_MODEL", "Xenova/all-MiniLM-L6-v2")
+THERMITE_SCREEN_SECRETS = _one_of("THERMITE_SCREEN_SECRETS", ("1", "0"), "1") == "1"
 THERMITE_DEMO = env.bool("THERMITE_DEMO", False)
 
 # Security
@@ -180,9 +182,13 @@ if _database["ENGINE"] == "django.db.backends.sqlite3":
     _database["OPTIONS"] = {
         "transaction_mode": "IMMEDIATE",
         "timeout": 30,
-        # FULL, because a report is answered only once it would survive a power cut.
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; "
-        f"PRAGMA journal_size_limit={64 * 2**20}",
+        "init_command": (
+            "PRAGMA journal_mode=WAL;"
+            "PRAGMA synchronous=FULL;"  # a report is answered only once it would survive a power cut
+            "PRAGMA fullfsync=ON;"  # on macOS a plain fsync leaves the data in the drive's cache
+            "PRAGMA secure_delete=ON;"  # or redacted text would stay in the file's free pages
+            f"PRAGMA journal_size_limit={64 * 2**20}"
+        ),
     }
 else:
     _database["CONN_HEALTH_CHECKS"] = True  # the pool drops connections that a restart of Postgres broke
@@ -225,6 +231,9 @@ SPECTACULAR_SETTINGS = {
 CELERY_BROKER_URL = env.str("REDIS_URL", "").strip()
 if CELERY_BROKER_URL and not CELERY_BROKER_URL.startswith(("redis://", "rediss://")):
     raise ImproperlyConfigured("REDIS_URL must start with redis:// or rediss://")
+if CELERY_BROKER_URL.startswith("rediss://"):
+    # Left alone, Celery accepts any certificate.
+    CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_timeout": 10, "socket_connect_timeout": 5}

@@ -24,6 +24,7 @@ class Settings:
     export_seconds: float
     control_url: str | None
     results_remote: str | None
+    screen_secrets: bool = True
 
     @classmethod
     def from_environment(cls, environ: Mapping[str, str] = os.environ) -> Self:
@@ -43,6 +44,9 @@ class Settings:
         host, _, port = (environ.get("THERMITE_HARNESS_LISTEN") or "127.0.0.1:8801").rpartition(":")
         if not (port.isdecimal() and int(port) < 2**16):
             raise Refusal("THERMITE_HARNESS_LISTEN: must be a host and a port, such as 127.0.0.1:8801")
+        screen_secrets = environ.get("THERMITE_SCREEN_SECRETS") or "1"
+        if screen_secrets not in ("1", "0"):
+            raise Refusal("THERMITE_SCREEN_SECRETS: must be 1 or 0")
         return cls(
             home=path("THERMITE_SUPERVISOR_HOME", root / "supervisor"),
             state=path("THERMITE_STATE_DIR", root / "state"),
@@ -55,6 +59,7 @@ class Settings:
             export_seconds=seconds("THERMITE_EXPORT_SECONDS", 600),
             control_url=environ.get("CONTROL_URL") or None,
             results_remote=environ.get("THERMITE_RESULTS_REMOTE") or None,
+            screen_secrets=screen_secrets == "1",
         )
 
     @property

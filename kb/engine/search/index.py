@@ -12,6 +12,7 @@ import Stemmer
 
 from kb.engine.search import queries
 from kb.engine.search.arrays import Mask
+from kb.engine.search.cache import cache
 from kb.engine.search.documents import EVERYTHING, Document, Scope
 from kb.engine.search.queries import Cosines, Found, Match, Statistics
 from kb.engine.search.reader import Reader, consistently
@@ -58,6 +59,21 @@ class Index:
         for listing in self.store.listings():
             reader = Reader(self.store, listing)
             self._mask(reader, reader.within(Scope(folders=[folder])))
+
+    def purge(self, keys: Collection[int] | None = None) -> None:
+        """Removes `keys`, and rewrites each segment with any version of them: none of their words stay.
+
+        With no keys it rewrites every segment that holds a removed document. To keep a document's new text,
+        purge its key first and then add it.
+        """
+        if keys is not None:
+            self.remove(keys)
+        for listing in self.store.listings():
+            if listing.removed and (
+                keys is None or np.isin(Reader(self.store, listing).columns.keys, list(keys)).any()
+            ):
+                self._merge([listing])
+        cache.keep_only(self.store.name, {listing.id for listing in self.store.listings()})
 
     def clear(self) -> None:
         self.store.delete([listing.id for listing in self.store.listings()])

@@ -1,4 +1,22 @@
-"""A segment: the index of a batch of documents. It never changes; a merge makes a new one."""
+"""A segment: the index of a batch of documents. It never changes; a merge makes a new one.
+
+It is stored as a row (`store.Listing`) and three blobs, each a record of arrays (`arrays.Arrays`):
+
+    Listing   id, sizes, key range, and `removed`: a bit for each document, the only part that changes
+
+    Columns   document n ─► keys[n], seqs[n], lengths[n], labels[facet][n] ─► names
+
+    Tokens    text    "lr=0.04\\n" "warmup\\n" … │ "cosine decay\\n" "rmsnorm\\n" …   for every-word search
+                      a line for each shared token │ a line for each document's other tokens
+              sketch  which blocks of `text` may hold a word (`substrings`)
+              ends    a position in `text` ─► line i ─► documents[starts[i]:starts[i + 1]]
+
+    Terms     hashes  a stem's hash ─► row i ─► documents[starts[i]:starts[i + 1]]    for BM25
+                                                frequencies[starts[i]:starts[i + 1]]
+
+    a blob    CRC-32 │ length of the layout │ layout (JSON: each array's type and shape) │ arrays
+              each padded to 8 bytes
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
@@ -13,7 +31,8 @@ from kb.engine.search.ranking import Terms, hashed, term_hashes
 from kb.engine.search.tokens import Tokens, folded
 
 TITLE_WEIGHT = 3
-# Few tokens recur within a small segment. Up to this many bytes of them, a merge looks for shared ones anew.
+# A merge of up to this many bytes of tokens splits the documents' own lines again, to find the tokens that
+# are shared now. A larger merge would find few more, and keeps the lines whole.
 _REGROUPED = 600_000
 
 
