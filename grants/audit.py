@@ -6,6 +6,7 @@ from django.db.models import QuerySet
 
 from grants.models import AuditEntry
 from kb.protocol.text import storable
+from kb.wakeups import announce
 
 # Who acts, by the way they came in. These are also a command's `issued_by`.
 OWNER_UI = "owner:ui"
@@ -20,3 +21,4 @@ def record(*, actor: str, action: str, **details: Any) -> None:
     QuerySet[AuditEntry](AuditEntry).bulk_create(
         [AuditEntry(actor=actor, action=action, details=storable(details))]
     )
+    announce()  # whatever is worth auditing may be news to a waiting rig: a command, a grant, a correction

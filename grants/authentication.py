@@ -40,8 +40,11 @@ class HasToken(BasePermission):
         return isinstance(request.auth, Token) and request.auth.role in self.roles
 
 
-class IsOwner(HasToken):
-    roles = (Role.OWNER,)
+class IsOwner(BasePermission):
+    """The owner's token, or any of the `roles` that the view lists."""
+
+    def has_permission(self, request: Request, view: "APIView") -> bool:
+        return isinstance(request.auth, Token) and request.auth.role in getattr(view, "roles", [Role.OWNER])
 
 
 class IsThatRig(BasePermission):

@@ -24,7 +24,11 @@ def token_file() -> Path:
 
 def ensure_account() -> str | None:
     """Returns the password when the account is new."""
-    if User.objects.filter(is_superuser=True).exists():
+    if User.objects.filter(is_superuser=True, is_active=True).exists():
+        return None
+    # Someone unticked a box of the last owner's account in the admin. Nobody could tick it again.
+    if User.objects.filter(username=OWNER_NAME).update(is_superuser=True, is_staff=True, is_active=True):
+        audit.record(actor=audit.CONTROL, action="owner_restored")
         return None
     password = keep_secret(password_file(), lambda: secrets.token_urlsafe(18))
     User.objects.create_superuser(OWNER_NAME, password=password)

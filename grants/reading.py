@@ -1,28 +1,34 @@
 """Who reads which folder."""
 
 from collections import defaultdict
-from typing import Any
+from collections.abc import Collection
 
 from grants.models import Grant
 from kb.models import Campaign
+from kb.protocol.answers import Folder
 from kb.protocol.names import KINDS
 from kb.protocol.times import stamp
 
 
 def readable_folders(campaign: str) -> list[str]:
     """The folders that a campaign's agents may read, its own first."""
-    granted = Grant.objects.filter(campaign__name=campaign).values_list("reads__name", flat=True)
-    return [campaign, *sorted(granted)]
+    return Grant.objects.readable_by(campaign)
 
 
 def readers_of(campaign: str) -> list[str]:
     return sorted(Grant.objects.filter(reads__name=campaign).values_list("campaign__name", flat=True))
 
 
-def folders() -> list[dict[str, Any]]:
-    """Every folder with its counts and grants, by name."""
+def folders(among: Collection[str] | None = None, *, archived: bool = False) -> list[Folder]:
+    """The folders with their counts and grants, by name. Given `among`, no other folder is named."""
+    known, grants = Campaign.objects.filter(run_count__gt=0), Grant.objects.all()
+    if among is not None:
+        known, grants = (
+            known.filter(name__in=among),
+            grants.filter(campaign__name__in=among, reads__name__in=among),
+        )
     reads, read_by = defaultdict(list), defaultdict(list)
-    for reader, read in sorted(Grant.objects.values_list("campaign__name", "reads__name")):
+    for reader, read in sorted(grants.values_list("campaign__name", "reads__name")):
         reads[reader].append(read)
         read_by[read].append(reader)
     return [
@@ -32,11 +38,12 @@ def folders() -> list[dict[str, Any]]:
             "journal": folder.journal,
             "items": folder.item_count,
             "runs": folder.run_count,
-            "updated_at": folder.updated_at and stamp(folder.updated_at),
+            "updated_at": stamp(folder.updated_at) if folder.updated_at else None,
             "read_by": read_by[folder.name],
             "reads": reads[folder.name],
             "mode": folder.mode,
+            **({"archived": True} if folder.archived_at else {}),  # type: ignore[typeddict-item]
         }
         # Sorted here, because the databases' collations disagree about punctuation.
-        for folder in sorted(Campaign.objects.filter(run_count__gt=0), key=str)
+        for folder in sorted(known if archived else known.listed(), key=str)
     ]

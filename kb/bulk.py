@@ -1,41 +1,10 @@
 """Rows and blobs at the driver's speed. `bulk_create` takes longer over its SQL than the driver."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from django.db import connection, models
 from pydantic_core import to_json
-
-
-class Compiled:
-    """A `values_list` that every search runs. It is compiled once, which takes about as long as running it.
-
-    The values come as the driver gives them.
-    """
-
-    def __init__(self, query: "models.QuerySet[Any, Any]") -> None:
-        self._query = query
-
-    def rows(self) -> list[tuple[Any, ...]]:
-        return _fetch(*self._statement)
-
-    def rows_of(self, pks: Collection[int]) -> list[tuple[Any, ...]]:
-        """Only for a query that has neither a filter nor an order."""
-        select, values = self._statement
-        table = connection.ops.quote_name(self._query.model._meta.db_table)
-        wanted = ", ".join(f"{pk:d}" for pk in pks)
-        return _fetch(f"{select} WHERE {table}.id IN ({wanted})", values) if pks else []
-
-    @cached_property
-    def _statement(self) -> tuple[str, Sequence[Any]]:
-        return self._query.query.sql_with_params()
-
-
-def _fetch(statement: str, values: Sequence[Any]) -> list[tuple[Any, ...]]:
-    with connection.cursor() as cursor:
-        cursor.execute(statement, values)
-        return cursor.fetchall()
 
 
 def insert(model: type[models.Model], names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

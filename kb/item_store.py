@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from operator import attrgetter
 
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from kb import bulk
 from kb.engine.search import Document
@@ -89,6 +90,7 @@ def in_journal(item: Item | reading.Item) -> bool:
 
 
 def _count(numbered: Mapping[int, reading.Item], earlier: Mapping[Key, Item]) -> None:
+    now = timezone.now()
     folders = Campaign.objects.in_bulk({item.campaign for item in numbered.values()}, field_name="name")
     for seq, item in numbered.items():
         folder = folders[item.campaign]
@@ -98,6 +100,7 @@ def _count(numbered: Mapping[int, reading.Item], earlier: Mapping[Key, Item]) ->
             folder.counts[item.kind] = folder.counts.get(item.kind, 0) + 1
         folder.journal += in_journal(item)
         folder.seq = seq
-        folder.updated_at = max(folder.updated_at or item.updated_at, item.updated_at)
+        # A rig's clock may be wrong, and a time to come would hide every later change.
+        folder.updated_at = min(max(folder.updated_at or item.updated_at, item.updated_at), now)
     for folder in folders.values():
         folder.save(update_fields=["counts", "journal", "seq", "updated_at"])

@@ -4,12 +4,12 @@ import heapq
 import time
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any
 
 from django.db import transaction
 
 from grants.models import Grant
 from kb.models import Campaign, Item, Rig, Run
+from kb.protocol.answers import FeedPage
 from kb.protocol.errors import Conflict, NotFound
 from kb.protocol.names import is_name
 from sync.catchup import catch_up
@@ -20,9 +20,11 @@ PAGE = 500
 CURSORS_KEPT = 50  # for each run; a follower needs only its last one
 
 
-def feed_page(*, rig: Rig, run: str, after: int) -> dict[str, Any]:
+def feed_page(*, rig: Rig, run: str, after: int) -> FeedPage:
     catch_up()
     reader, campaign = _assigned_run(rig, run)
+    if reader.status == "closed":
+        return {"campaign": campaign.name, "folders": [], "items": [], "next": after, "more": False}
     folders = _readable(campaign)
     cursor = FeedCursor.objects.filter(run=reader, number=after).first() if after else None
     before: dict[str, int] = cursor.positions if cursor else {}

@@ -20,3 +20,17 @@ class FeedCursor(models.Model):
 
     def __str__(self) -> str:
         return str(self.number)
+
+
+class JobRun(models.Model):
+    """How a background job last went."""
+
+    name = models.CharField(max_length=40, primary_key=True)
+    last_run_at = models.DateTimeField()
+    seconds = models.FloatField()
+    failures = models.PositiveIntegerField(default=0, help_text="In a row. 0 when the last run worked.")
+    last_failed_at = models.DateTimeField(null=True, blank=True)
+    last_error = models.TextField(blank=True)
+
+    def __str__(self) -> str:
+        return self.name

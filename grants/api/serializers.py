@@ -4,21 +4,30 @@ from rest_framework import serializers
 
 from grants.models import Token
 from grants.tokens import ISSUED_ROLES
-from kb.api.fields import TimeField, limit_field, rig_field
+from kb.api.fields import TimeField, limit_field, name_field, rig_field
+from kb.api.schema import described
 from kb.models import Rig
+from kb.protocol.answers import Folder
 
 
 class NewToken(serializers.Serializer[Any]):
     role = serializers.ChoiceField([role.value for role in ISSUED_ROLES])
     name = serializers.CharField(max_length=80)
+    campaign = name_field(required=False, help_text="A loop's own campaign.")
+    campaigns = serializers.ListField(
+        child=name_field(), required=False, max_length=1000, help_text="A viewer's folders; all by default."
+    )
 
 
 class TokenSerializer(serializers.ModelSerializer[Token]):
     created_at = TimeField()
+    used_at = TimeField(allow_null=True)
+    campaign = serializers.CharField(source="campaign.name", allow_null=True)
+    campaigns = serializers.ListField(child=serializers.CharField(), allow_null=True)
 
     class Meta:
         model = Token
-        fields = ["id", "role", "name", "created_at"]
+        fields = ["id", "role", "name", "created_at", "used_at", "prefix", "campaign", "campaigns"]
 
 
 class NewRig(serializers.Serializer[Any]):
@@ -51,13 +60,8 @@ class AuditParameters(serializers.Serializer[Any]):
     action = serializers.CharField(required=False)
 
 
-class FolderSerializer(serializers.Serializer[Any]):
-    campaign = serializers.CharField()
-    counts = serializers.DictField(child=serializers.IntegerField())
-    journal = serializers.IntegerField()
-    items = serializers.IntegerField()
-    runs = serializers.IntegerField()
-    updated_at = serializers.DateTimeField(allow_null=True)
-    read_by = serializers.ListField(child=serializers.CharField())
-    reads = serializers.ListField(child=serializers.CharField())
-    mode = serializers.CharField(allow_null=True)
+class FolderParameters(serializers.Serializer[Any]):
+    archived = serializers.BooleanField(default=False, help_text="List archived campaigns too.")
+
+
+FolderSerializer = described(Folder)  # its released name

@@ -9,7 +9,7 @@ from rest_framework.views import APIView
 from grants.api.serializers import (
     AuditParameters,
     FingerprintParameters,
-    FolderSerializer,
+    FolderParameters,
     NewRig,
     NewToken,
     RigSerializer,
@@ -22,9 +22,11 @@ from grants.models import AuditEntry, Token
 from grants.reading import folders
 from grants.rigs import accept_key, enrol_rig, replace_rig_token
 from grants.tokens import issue_token, revoke_token
+from kb.api.access import READERS, access_of
 from kb.api.fields import validated
-from kb.api.schema import answer
+from kb.api.schema import answer, described
 from kb.models import Rig
+from kb.protocol.answers import Folders
 
 _SAID = answer("Said", said=serializers.CharField())
 
@@ -33,9 +35,8 @@ class TokenListView(APIView):
     @extend_schema(responses=answer("Tokens", tokens=TokenSerializer(many=True)))
     def get(self, request: Request) -> Response:
         """The tokens that work, without their secrets."""
-        return Response(
-            {"tokens": TokenSerializer(Token.objects.filter(revoked_at=None).order_by("pk"), many=True).data}
-        )
+        tokens = Token.objects.filter(revoked_at=None).select_related("campaign").order_by("pk")
+        return Response({"tokens": TokenSerializer(tokens, many=True).data})
 
     @extend_schema(
         request=NewToken,
@@ -96,10 +97,13 @@ class AcceptKeyView(APIView):
 
 
 class FolderListView(APIView):
-    @extend_schema(responses=answer("Folders", folders=FolderSerializer(many=True)))
+    roles = READERS
+
+    @extend_schema(parameters=[FolderParameters], responses=described(Folders))
     def get(self, request: Request) -> Response:
         """Every campaign folder, with its counts and grants."""
-        return Response({"folders": folders()})
+        asked = validated(FolderParameters, request.query_params)
+        return Response(Folders(folders=folders(access_of(request).folders, **asked)))
 
 
 class GrantView(APIView):

@@ -1,9 +1,11 @@
 """How routes describe themselves in the OpenAPI document."""
 
+from functools import cache
 from typing import Any
 
 from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.utils import inline_serializer
+from pydantic import RootModel
 from rest_framework import serializers
 
 _ERROR = {"type": "object", "properties": {"error": {"type": "string"}}, "required": ["error"]}
@@ -26,3 +28,9 @@ class Schema(AutoSchema):
 def answer(name: str, /, **fields: Any) -> serializers.Serializer[Any]:
     """Describes an answer that is a plain object of these fields."""
     return inline_serializer(name, fields)
+
+
+@cache
+def described(shape: type) -> type:
+    """Describes an answer by its TypedDict."""
+    return type(f"{shape.__name__}Body", (RootModel[shape],), {})  # type: ignore[valid-type]

@@ -3,36 +3,13 @@ from typing import Any
 from rest_framework import serializers
 
 from kb.api.fields import CommaSeparated, after_field, limit_field
+from kb.api.schema import described
 from kb.engine.search import MAX_QUERY
-from kb.protocol.names import KINDS, OUTCOMES
+from kb.protocol.answers import ItemAnswer
+from kb.protocol.items.wire import WireItem
 
-
-class ItemSerializer(serializers.Serializer[Any]):
-    """Describes what `Item.as_json` gives."""
-
-    id = serializers.IntegerField()
-    seq = serializers.IntegerField()
-    campaign = serializers.CharField()
-    rig = serializers.CharField()
-    ledger = serializers.CharField()
-    run = serializers.CharField()
-    kind = serializers.ChoiceField(KINDS)
-    ref = serializers.CharField()
-    title = serializers.CharField()
-    body = serializers.CharField()
-    by = serializers.CharField()
-    url = serializers.CharField(allow_null=True)
-    sub = serializers.CharField(allow_null=True)
-    at = serializers.DateTimeField()
-    updated_at = serializers.DateTimeField()
-    outcome = serializers.ChoiceField(OUTCOMES, allow_null=True)
-    result = serializers.CharField(allow_null=True)
-    link = serializers.CharField(allow_null=True, help_text="The attempt or experiment that it belongs to.")
-    verdict = serializers.DictField(allow_null=True)
-
-
-class ItemWithHistorySerializer(ItemSerializer):
-    history = serializers.ListField(child=serializers.DictField())
+# The released names of two descriptions.
+ItemSerializer, ItemWithHistorySerializer = described(WireItem), described(ItemAnswer)
 
 
 class SearchParameters(serializers.Serializer[Any]):
@@ -44,6 +21,7 @@ class SearchParameters(serializers.Serializer[Any]):
     limit = limit_field(default=20, most=100)
     offset = serializers.IntegerField(min_value=0, default=0)
     mode = serializers.ChoiceField(["words", "ranked"], default="words")
+    retracted = serializers.BooleanField(default=False, help_text="Find retracted items too.")
 
 
 class TriedParameters(serializers.Serializer[Any]):

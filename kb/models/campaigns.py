@@ -10,6 +10,10 @@ MODE_CHOICES = [(mode, spoken(mode)) for mode in MODES]
 
 
 class CampaignQuerySet(models.QuerySet["Campaign"]):
+    def listed(self) -> "CampaignQuerySet":
+        """Those for lists and pickers."""
+        return self.filter(archived_at=None)
+
     def named(self, name: str) -> "Campaign | None":
         return self.filter(name=name).first() if is_name(name) else None
 
@@ -32,6 +36,11 @@ class Campaign(models.Model):
     journal = models.PositiveBigIntegerField(default=0, help_text="Field notes, but for the kind note.")
     seq = models.BigIntegerField(default=0, help_text="The seq of its newest change.")
     updated_at = models.DateTimeField(null=True, blank=True)
+    archived_at = models.DateTimeField(null=True, blank=True)
+    departures = models.PositiveIntegerField(
+        default=0, help_text="How many runs were moved out. After each, rigs read the folder anew."
+    )
+    secrets_screened = models.PositiveBigIntegerField(default=0, help_text="Secrets kept out of its folder.")
 
     objects = CampaignQuerySet.as_manager()
 

@@ -1,37 +1,33 @@
 import contextlib
-import json
 from collections.abc import Collection, Iterable, Iterator
-from functools import cache
 from operator import attrgetter
-from typing import Any
+from typing import Any, cast
 
 from django.db import models, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import Case, Q, When
 from django.db.models.sql.compiler import SQLCompiler
 
-from kb.bulk import Compiled
 from kb.models.campaigns import Campaign
 from kb.models.records import Record, RecordQuerySet
 from kb.models.rigs import Event, Run
+from kb.protocol.answers import HistoryEntry
 from kb.protocol.errors import NotFound
 from kb.protocol.events import MAX_REF
 from kb.protocol.items import MAX_TITLE
+from kb.protocol.items.wire import KINDS_WITH_FACTS, WireItem, from_facts
 from kb.protocol.names import KINDS, OUTCOMES
 from kb.protocol.times import stamp
 
-# An item on the wire: each field's name, and its lookup.
-_WIRE = {
-    "id": "id",
-    "seq": "seq",
+_ELSEWHERE = {
     "campaign": "campaign__name",
     "rig": "run__ledger__rig__name",
     "ledger": "run__ledger__name",
     "run": "run__name",
-    **{name: name for name in ("kind", "ref", "title", "body", "by", "url", "sub", "at", "updated_at")},
-    **{name: name for name in ("outcome", "result", "link")},
 }
-_FIELDS = (*_WIRE, "verdict")
+_AMONG_FACTS = ("verdict", "changes", "base", "idea", "running")
+# The lookup of each other field of a wire item.
+_WIRE = {name: _ELSEWHERE.get(name, name) for name in WireItem.__annotations__ if name not in _AMONG_FACTS}
 _TIMES = ("at", "updated_at")
 _wire_values = attrgetter(*(lookup.replace("__", ".") for lookup in _WIRE.values()))
 
@@ -48,31 +44,40 @@ class _Stamp(models.Func):
         return self.as_sql(compiler, connection, template=template, **extra)
 
 
-# Only the parts of a try have one. Asking a document's facts would parse its whole text.
-_VERDICT = Case(When(link__isnull=False, then="facts__verdict"))
-_COLUMNS = (*(_Stamp(name) if name in _TIMES else name for name in _WIRE.values()), _VERDICT)
+# Only for some kinds, since a document's facts hold its whole text.
+_FACTS = Case(When(kind__in=KINDS_WITH_FACTS, then="facts"))
+_COLUMNS = (*(_Stamp(name) if name in _TIMES else name for name in _WIRE.values()), _FACTS)
 
 
 class ItemQuerySet(RecordQuerySet["Item"]):
     def with_origin(self) -> "ItemQuerySet":
         return self.select_related("campaign", "run__ledger__rig")
 
+    def in_folders(self, folders: Collection[str] | None) -> "ItemQuerySet":
+        """None is every folder."""
+        return self if folders is None else self.filter(campaign__name__in=folders)
+
+    def in_use(self) -> "ItemQuerySet":
+        return self.filter(retracted__isnull=True)
+
     def require(self, pk: int) -> "Item":
         if item := self.with_origin().filter(pk=pk).first():
             return item
         raise NotFound(f"no item {pk}")
 
-    def as_json(self) -> list[dict[str, Any]]:
+    def as_json(self) -> list[WireItem]:
         """As `Item.as_json`, without the cost of five model instances a row."""
-        return _named(self.values_list(*_COLUMNS))
+        return [_on_the_wire(values, facts) for *values, facts in self.values_list(*_COLUMNS)]
 
 
-def _named(rows: Iterable[tuple[Any, ...]]) -> list[dict[str, Any]]:
-    return [dict(zip(_FIELDS, row, strict=True)) for row in rows]
+def _on_the_wire(values: Iterable[Any], facts: dict[str, Any] | None) -> WireItem:
+    item = dict(zip(_WIRE, values, strict=True), **from_facts(facts or {}))
+    item["doubted"] = item["doubted"] or []
+    return cast(WireItem, item)
 
 
 class Item(Record):
-    """One record of one run, as `kb.protocol.items` reads it from events. Only catch-up writes these."""
+    """One record of one run, as `kb.protocol.items` reads it from events. Only `item_store` writes these."""
 
     seq = models.BigIntegerField(unique=True)
     campaign = models.ForeignKey(Campaign, models.PROTECT, related_name="items", db_index=False)
@@ -94,6 +99,11 @@ class Item(Record):
     events = models.JSONField(help_text="The numbers of the events that made or changed it.")
     facts = models.JSONField()
     body = models.TextField(blank=True)
+    # What the owner's corrections say of it. All are null for an item that none has touched.
+    retracted = models.JSONField(null=True, blank=True, help_text="{why, by, at}")
+    doubted = models.JSONField(null=True, blank=True, help_text="The retracted items that it rests on.")
+    erased = models.JSONField(null=True, blank=True, help_text="Fingerprints of its redacted texts.")
+    corrected = models.BigIntegerField(null=True, blank=True, help_text="Its seq at its last correction.")
 
     objects = ItemQuerySet.as_manager()
 
@@ -102,16 +112,25 @@ class Item(Record):
         indexes = [
             models.Index(fields=["campaign", "seq"], name="changes_of_a_folder"),
             models.Index(fields=["link", "run"], condition=Q(link__isnull=False), name="parts_of_a_try"),
+            models.Index(fields=["corrected"], condition=Q(corrected__isnull=False), name="corrected_items"),
         ]
 
     def __str__(self) -> str:
         return self.title
 
-    def as_json(self) -> dict[str, Any]:
-        item = dict(zip(_FIELDS, (*_wire_values(self), self.facts.get("verdict")), strict=True))
-        return item | {name: stamp(item[name]) for name in _TIMES}
+    def as_json(self) -> WireItem:
+        item = _on_the_wire(_wire_values(self), self.facts if self.kind in KINDS_WITH_FACTS else None)
+        item.update({"at": stamp(self.at), "updated_at": stamp(self.updated_at)})
+        return item
 
-    def history(self) -> list[dict[str, Any]]:
+    def diff(self) -> str | None:
+        """An attempt's diff, which is also its experiment's."""
+        if self.kind == "experiment" and self.link:
+            attempt = self.run.items.filter(kind="attempt", ref=self.link).first()
+            return attempt.diff() if attempt else None
+        return self.facts.get("diff")
+
+    def history(self) -> list[HistoryEntry]:
         """The events that made or changed it, oldest first: the first and the newest 99."""
         numbers = self.events[:1] + self.events[1:][-99:]
         events = Event.objects.filter(ledger=self.run.ledger_id, number__in=numbers).order_by("number")
@@ -121,14 +140,9 @@ class Item(Record):
         ]
 
 
-@cache  # not at import, when the related models are not ready
-def _every_item() -> Compiled:
-    return Compiled(Item.objects.values_list(*_COLUMNS))
-
-
-def items_as_json(pks: Collection[int]) -> list[dict[str, Any]]:
-    """As `filter(pk__in=pks).as_json()`, in any order."""
-    return _named((*row, verdict and json.loads(verdict)) for *row, verdict in _every_item().rows_of(pks))
+def items_as_json(pks: Collection[int]) -> list[WireItem]:
+    """In any order."""
+    return Item.objects.filter(pk__in=pks).as_json()
 
 
 class SeqCounter(models.Model):

@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 from django.db import models
 from django.db.models import F, Q
 from django.utils import timezone
@@ -9,12 +11,17 @@ from kb.protocol.names import KINDS, is_name, is_rig_name
 from kb.protocol.signing import fingerprint
 
 IMPORT_RIG = "imported"
+# A report and a waiting request each note that the rig was seen, every 30 seconds.
+AWAY_AFTER = timedelta(minutes=2)
 
 
 class RigQuerySet(models.QuerySet["Rig"]):
     def enrolled(self) -> "RigQuerySet":
         """Machines, without the rig that stands for control's own imports."""
         return self.exclude(name=IMPORT_RIG)
+
+    def away(self) -> "RigQuerySet":
+        return self.enrolled().exclude(last_seen_at__gte=timezone.now() - AWAY_AFTER)
 
     def require(self, name: str) -> "Rig":
         if is_rig_name(name) and (rig := self.filter(name=name).first()):
@@ -36,6 +43,10 @@ class Rig(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def is_away(self) -> bool:
+        return self.last_seen_at is None or timezone.now() - self.last_seen_at > AWAY_AFTER
 
     @property
     def fingerprint(self) -> str | None:

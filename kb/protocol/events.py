@@ -1,21 +1,31 @@
 """A ledger's events, and the body of each kind that makes or changes an item."""
 
+import json
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from kb.protocol.errors import Refusal
 from kb.protocol.names import NAME_RULE, Name, is_name
-from kb.protocol.times import Time
+from kb.protocol.times import Time, parse_time, stamp
 from kb.protocol.wire import checked
 
 # Four bytes a character still fit a Postgres index entry.
 MAX_REF = 600
+MAX_DIFF = 200_000
+MAX_CHANGES = 100
+MAX_RUNNING = 200
 
 Ref = Annotated[str, Field(min_length=1, max_length=MAX_REF)]
 Count = Annotated[int, Field(ge=0, le=2**53)]
+Label = Annotated[str, Field(max_length=300)]
+# A setting's value is kept as text, also when it is sent as true, a number or a list.
+Value = Annotated[
+    Annotated[str, Field(max_length=2000)] | None,
+    BeforeValidator(lambda value: value if value is None or isinstance(value, str) else json.dumps(value)),
+]
 
 
 class Body(BaseModel):
@@ -28,6 +38,22 @@ class Seed(Body):
     commit: str | None = None
 
 
+class Machine(Body):
+    host: Label | None = None
+    gpu: Label | None = None
+    branch: Label | None = None
+
+
+class SettingChange(Body):
+    setting: Annotated[str, Field(min_length=1, max_length=200)]
+    before: Value = None
+    after: Value = None
+
+
+Changes = Annotated[list[SettingChange], Field(max_length=MAX_CHANGES)]
+Diff = Annotated[str, Field(max_length=MAX_DIFF)]
+
+
 class RunCreated(Body):
     campaign: Name
     mode: Annotated[str, Field(max_length=40)]
@@ -36,6 +62,7 @@ class RunCreated(Body):
     direction: str | None = None
     agents: bool | None = None
     briefing: Count | None = None
+    machine: Machine | None = None
 
 
 class RunStatusChanged(Body):
@@ -46,6 +73,22 @@ class RunStatusChanged(Body):
 class ChampionPromoted(Body):
     attempt: Ref
     seq: Count
+
+
+class RunningExperiment(Body):
+    title: str
+    until: Annotated[str, BeforeValidator(lambda time: stamp(parse_time(time)))]
+    by: Label | None = None
+    experiment: Ref | None = None
+    commit: Label | None = None
+    changes: Changes | None = None
+    digest: Label | None = None  # of its diff
+
+
+class WorkInProgress(Body):
+    """Everything that the run is trying now. It replaces the last such list."""
+
+    running: Annotated[list[RunningExperiment], Field(max_length=MAX_RUNNING)]
 
 
 class TrialStarted(Body):
@@ -109,6 +152,8 @@ class ExperimentAdded(Body):
     why: str | None = None
     family: str | None = None
     state: Literal["queued", "proposed"] | None = None
+    description: str | None = None  # the idea alone, where `title` is cut or `details` holds more
+    changes: Changes | None = None
 
 
 class ExperimentFinished(Body):
@@ -127,6 +172,14 @@ class AttemptRecorded(Body):
     hypothesis: str
     claim: str | None = None
     known_flaws: list[str] | None = None
+    diff: Diff | None = None
+    changes: Changes | None = None
+
+
+class AttemptDiff(Body):
+    """The diff of an attempt that was recorded without one."""
+
+    diff: Diff
 
 
 class Metric(Body):
@@ -146,6 +199,8 @@ class Verdict(Body):
     worse: bool | None = None  # than the best kept row, also where that is 0 and gives no fraction
     segment: Count | None = None  # measurements of different segments cannot be compared
     reason: str | None = None  # why it ended so, when the log or the judge says
+    base: float | None = None  # the measurement that `delta` was taken against
+    against: Ref | None = None  # the attempt that measured it
 
 
 class SourceFetched(Body):
@@ -179,6 +234,7 @@ class FindingAdded(Body):
     summary: str | None = None
     why: str | None = None
     supported: bool | None = None
+    supporting: list[Ref] | None = None  # the claims' ids
 
 
 class ReportWritten(Body):
@@ -189,6 +245,7 @@ BODIES: dict[str, type[Body]] = {
     "run_created": RunCreated,
     "run_status": RunStatusChanged,
     "champion_promoted": ChampionPromoted,
+    "work_in_progress": WorkInProgress,
     "trial_started": TrialStarted,
     "trial_finished": TrialFinished,
     "journal_note": JournalNote,
@@ -198,6 +255,7 @@ BODIES: dict[str, type[Body]] = {
     "experiment_finished": ExperimentFinished,
     "experiment_dropped": ExperimentDropped,
     "attempt_recorded": AttemptRecorded,
+    "attempt_diff": AttemptDiff,
     "verdict": Verdict,
     "source_fetched": SourceFetched,
     "claim_added": ClaimAdded,
@@ -206,7 +264,7 @@ BODIES: dict[str, type[Body]] = {
     "research_digest": ReportWritten,
     "research_final": ReportWritten,
 }
-_ABOUT_AN_ATTEMPT = ("attempt_recorded", "verdict")
+_ABOUT_AN_ATTEMPT = ("attempt_recorded", "attempt_diff", "verdict")
 
 
 class _Frame(BaseModel):

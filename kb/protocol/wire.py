@@ -2,14 +2,19 @@
 
 import json
 import math
+import re
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from kb.protocol.errors import Refusal, first_problem
+from kb.protocol.errors import Refusal, TooLarge, first_problem
 
 MAX_BODY_BYTES = 32 * 2**20
 MAX_DEPTH = 64
+# Commas and opening brackets outside strings. A value of three bytes takes a hundred in memory.
+MAX_MARKS = 3_000_000
+
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -17,7 +22,9 @@ Model = TypeVar("Model", bound=BaseModel)
 def load_json(raw: bytes | str) -> Any:
     """Any JSON value that JavaScript could have written, at most `MAX_DEPTH` deep."""
     try:
-        value = json.loads(raw, parse_float=_finite, parse_constant=_finite, parse_int=_whole)
+        text = raw if isinstance(raw, str) else raw.decode(json.detect_encoding(raw), "surrogatepass")
+        check_count(text)
+        value = json.loads(text, parse_float=_finite, parse_constant=_finite, parse_int=_whole)
     except RecursionError:
         raise _too_deep() from None
     except ValueError as error:
@@ -31,6 +38,23 @@ def load_object(raw: bytes | str) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise Refusal("the body must be a JSON object")
     return value
+
+
+def check_count(text: str) -> None:
+    """Refuse JSON of too many values before it is parsed."""
+
+    def marks(start: int, end: int) -> int:
+        return text.count(",", start, end) + text.count("[", start, end) + text.count("{", start, end)
+
+    if len(text) <= MAX_MARKS or (left := marks(0, len(text))) <= MAX_MARKS:
+        return
+    in_strings = 0
+    for number, string in enumerate(_STRING.finditer(text)):
+        in_strings += marks(*string.span())
+        if number > MAX_MARKS // 4:  # the rest is taken as values: reading on would take seconds
+            break
+    if left - in_strings > MAX_MARKS:
+        raise TooLarge(f"the JSON holds more than {MAX_MARKS:,} values: send less at a time")
 
 
 def check_depth(value: Any) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any, Literal
+from typing import Literal, cast
 
 from prometheus_client import Histogram
 from pydantic import BaseModel, ConfigDict, Field
@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from kb.engine.search import MAX_QUERY, Excerpt, Marker, Scope
 from kb.models import Item, Run
 from kb.models.items import items_as_json
+from kb.protocol.answers import FoundItem
 from kb.protocol.names import Kind, Outcome
 from kb.search import meaning
 from kb.search.indexing import index
@@ -37,6 +38,7 @@ class Query(BaseModel):
     kinds: list[Kind] | None = None
     outcomes: list[Outcome] | None = None
     run: str | None = None
+    retracted: bool = Field(default=False, description="Find retracted items too.")
     limit: int = Field(default=20, ge=1, le=MAX_LIMIT)
     offset: int = Field(default=0, ge=0, le=MAX_OFFSET)
 
@@ -81,13 +83,13 @@ class Results:
     def hits(self) -> list[Hit]:
         return [Hit(item, self.scores[item.pk], self.marker) for item in load_items(list(self.scores))]
 
-    def as_json(self) -> list[dict[str, Any]]:
+    def as_json(self) -> list[FoundItem]:
         """The items as on the wire, each ranked one with its score and its marked excerpt."""
-        items = {item["id"]: item for item in items_as_json(self.scores)}
+        items = {item["id"]: cast(FoundItem, item) for item in items_as_json(self.scores)}
         if self.marker.ranked:
             for pk, item in items.items():
                 excerpt = self.marker.excerpt(item["body"] or item["title"])
-                item.update(score=self.scores[pk], excerpt=excerpt.text, marks=excerpt.marks)
+                item.update({"score": self.scores[pk], "excerpt": excerpt.text, "marks": excerpt.marks})
         return [items[pk] for pk in self.scores if pk in items]
 
 

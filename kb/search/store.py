@@ -6,14 +6,12 @@ from kb import bulk
 from kb.engine.search.store import Listing
 from kb.models.search import SearchPart, SearchSegment
 
-_LISTINGS = bulk.Compiled(SearchSegment.objects.values_list(*Listing._fields))
-
 
 class DjangoStore:
     name = "control"
 
     def listings(self) -> list[Listing]:
-        return [Listing(*row) for row in _LISTINGS.rows()]
+        return [Listing(*row) for row in SearchSegment.objects.values_list(*Listing._fields)]
 
     def read(self, segment: str, part: str) -> bytes | None:
         return bulk.read_blob(SearchPart.objects.filter(segment=segment, name=part).values_list("data"))

@@ -11,10 +11,11 @@ from grants.authentication import IsThatRig, calling_rig
 from kb.api.fields import MAX_ID, validated
 from kb.api.parsers import ExactJSONParser
 from kb.api.renderers import ItemsRenderer
-from kb.api.schema import answer
-from kb.api.serializers import ItemSerializer, PageParameters
+from kb.api.schema import answer, described
+from kb.api.serializers import PageParameters
 from kb.journal import run_view
 from kb.models import Event, Rig, Run
+from kb.protocol.answers import FeedPage
 from kb.protocol.errors import Refusal
 from kb.protocol.reports import Report
 from sync.catchup import catch_up
@@ -41,14 +42,7 @@ class FeedView(APIView):
             OpenApiParameter("run", required=True),
             OpenApiParameter("after", OpenApiTypes.INT, description="The last `next`; 0 at first."),
         ],
-        responses=answer(
-            "Feed",
-            campaign=serializers.CharField(),
-            folders=serializers.ListField(child=serializers.CharField()),
-            items=ItemSerializer(many=True),
-            next=serializers.IntegerField(),
-            more=serializers.BooleanField(),
-        ),
+        responses=described(FeedPage),
     )
     def get(self, request: Request, rig: str) -> Response:
         """For a rig: the past research that one of its runs may read, oldest change first."""

@@ -1,18 +1,20 @@
 """`thermite kb`: the knowledge base, through control's REST API."""
 
+import sys
 from typing import Annotated, Any
 
 import typer
 
+from kb.protocol.errors import Refusal
 from thermite.cli.output import AsJson, say, say_json
-from thermite.cli.remote import control, segment
+from thermite.cli.remote import Campaigns, control, known_folders, segment
+from thermite.cli.tried import app as tried_commands
+from thermite.cli.tried import tried as tried  # it was released under this path
 
 app = typer.Typer(help="Read the knowledge base, and decide who else may.", no_args_is_help=True)
 
-Campaigns = Annotated[
-    list[str] | None,
-    typer.Option("--campaign", "--campaigns", "-c", help="Only this folder. Repeat it for more."),
-]
+app.add_typer(tried_commands)
+
 Reader = Annotated[str, typer.Argument(help="The campaign whose agents read.")]
 Read = Annotated[str, typer.Argument(help="The campaign whose folder they read.")]
 
@@ -54,14 +56,16 @@ def search(
     ] = "words",
     limit: Annotated[int, typer.Option(help="1 to 100.")] = 20,
     offset: Annotated[int, typer.Option(help="How many matches to pass over.")] = 0,
+    retracted: Annotated[bool, typer.Option("--retracted", help="Find retracted items too.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Search items."""
     filters = {
-        "campaigns": _known(campaigns),
+        "campaigns": known_folders(campaigns),
         "kinds": _joined(kinds),
         "outcomes": _joined(outcomes),
         "run": run,
+        "retracted": retracted or None,
     }
     answer = control().get(
         "/v1/kb/search", q=" ".join(words or []), mode=mode, limit=limit, offset=offset, **filters
@@ -83,31 +87,24 @@ def search(
 
 @app.command()
 def read(
-    id: Annotated[int, typer.Argument(help="The item's id, from a search.")], as_json: AsJson = False
+    id: Annotated[int, typer.Argument(help="The item's id, from a search.")],
+    as_json: AsJson = False,
+    diff: Annotated[bool, typer.Option("--diff", help="Print only a try's diff, for `git apply`.")] = False,
 ) -> None:
     """Print one item, with its history."""
     item = control().get(f"/v1/kb/items/{id}")
     if as_json:
         return say_json(item)
+    if diff:
+        if not item["diff"]:
+            raise Refusal(f"item {id} has no diff")
+        # A terminal gets it made safe. `git apply` needs every byte.
+        return say(item["diff"]) if sys.stdout.isatty() else typer.echo(item["diff"].encode(), nl=False)
     _say_hit(item)
     say(f"\n{item['body']}\n")
     for change in item["history"]:
         say(f"{change['at']}  {change['kind']} by {change['actor']}")
     return None
-
-
-@app.command()
-def tried(
-    idea: Annotated[list[str], typer.Argument(help="The idea, in words.")],
-    campaigns: Campaigns = None,
-    limit: Annotated[int, typer.Option(help="How many tries to list.")] = 10,
-    as_json: AsJson = False,
-) -> None:
-    """Ask whether an idea was tried, and how it ended."""
-    from kb.engine.tried import answer_lines
-
-    answer = control().get("/v1/kb/tried", q=" ".join(idea), campaigns=_known(campaigns), limit=limit)
-    return say_json(answer) if as_json else say("\n".join(answer_lines(answer)))
 
 
 @app.command()
@@ -131,14 +128,6 @@ def _joined(values: list[str] | None) -> str | None:
     return ",".join(values) if values else None
 
 
-def _known(campaigns: list[str] | None) -> str | None:
-    """A mistyped folder is an error here, where a search of it would only find nothing."""
-    names = _joined(campaigns)
-    for name in names.split(",") if names else []:
-        control().get(f"/v1/campaigns/{segment(name.strip())}")
-    return names
-
-
 def _say_hit(item: dict[str, Any]) -> None:
     from kb.protocol.labels import kind_label, standing
     from kb.protocol.text import one_line
@@ -146,5 +135,9 @@ def _say_hit(item: dict[str, Any]) -> None:
     say(f"#{item['id']} {kind_label(item['kind'], item['sub'], item['ref'])}: {one_line(item['title'])}")
     facts = [item["campaign"], item["run"], f"by {item['by']}", item["updated_at"], standing(item)]
     say(f"  {one_line(' · '.join(fact for fact in facts if fact))}")
+    if item.get("retracted"):
+        say(f"  Retracted: {one_line(item['retracted']['why'])}")
+    if item.get("doubted"):
+        say(f"  Doubted: it rests on retracted {', '.join(f'#{id}' for id in item['doubted'])}")
     if item.get("excerpt"):
         say(f"  {one_line(item['excerpt'])}")

@@ -1,13 +1,21 @@
 """The command line's way to control."""
 
 import functools
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 from urllib.parse import quote
+
+import typer
 
 from kb.protocol.errors import Refusal
 
 if TYPE_CHECKING:
     from thermite.client import Client
+
+
+Campaigns = Annotated[
+    list[str] | None,
+    typer.Option("--campaign", "--campaigns", "-c", help="Only this folder. Repeat it for more."),
+]
 
 
 @functools.cache
@@ -22,3 +30,11 @@ def segment(name: str) -> str:
     if "/" in name or not name.strip("."):
         raise Refusal(f"“{name}” is not a name")
     return quote(name, safe="", errors="replace")
+
+
+def known_folders(campaigns: list[str] | None) -> str | None:
+    """The names, comma-separated. A mistyped one is an error, where a search would only find nothing."""
+    names = ",".join(campaigns or [])
+    for name in names.split(",") if names else []:
+        control().get(f"/v1/campaigns/{segment(name.strip())}")
+    return names or None

@@ -1,1 +1,1 @@
-"""Control's MCP server."""
+"""Control's MCP server. Its `tool`, `adapter` and `budget` are free of Django, and serve a rig too."""

@@ -1,128 +1,50 @@
-"""Serves the tools over streamable HTTP, to each token only those of its role."""
+"""Control's MCP server: each token gets the tools of its role, on the folders that it may read."""
 
 import logging
-from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager
-from importlib.metadata import version
-from typing import Any, TypeVar
+from collections.abc import Callable, Mapping
+from typing import Any
 
-import anyio.to_thread
 from django.conf import settings
 from django.db import InterfaceError, OperationalError, connection
 from django.http.request import split_domain_port, validate_host
-from mcp import types
-from mcp.server.context import ServerRequestContext
-from mcp.server.lowlevel import Server
-from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.datastructures import Headers
-from starlette.responses import JSONResponse
-from starlette.types import Receive, Scope, Send
 
 from grants.tokens import token_in
+from kb.access import Access
 from kb.protocol.errors import Refusal
-from kb.protocol.names import DATA_NOTE
-from kb.protocol.text import cut, one_line, storable
-from kb.protocol.wire import MAX_BODY_BYTES, check_depth, checked
+from kb.protocol.wire import MAX_BODY_BYTES
 from sync.catchup import catch_up
 from thermite.errors import DATABASE_AWAY
-from thermite.mcp.fitting import as_text
-from thermite.mcp.tools import ACTORS, TOOLS, Answer
+from thermite.mcp import tools, tried  # noqa: F401 - each registers its tools
+from thermite.mcp.adapter import Endpoint, Result
+from thermite.mcp.registry import TOOLS
+from thermite.mcp.tool import Answer, Tool
 
 logger = logging.getLogger(__name__)
 
-Result = TypeVar("Result")
 
-
-class McpEndpoint:
+class McpEndpoint(Endpoint[Access]):
     def __init__(self) -> None:
-        server: Server[Any] = Server(
-            "thermite",
-            version=version("thermite-kb"),
-            instructions=DATA_NOTE,
-            on_list_tools=_list_tools,
-            on_call_tool=_call_tool,
-        )
-        # Stateless, so that any web process can answer any request.
-        self._sessions = StreamableHTTPSessionManager(
-            server, stateless=True, json_response=True, max_request_body_size=MAX_BODY_BYTES
-        )
+        public = settings.THERMITE_PUBLIC_URL
+        super().__init__(max_body_bytes=MAX_BODY_BYTES, origins=[public] if public else [])
 
-    def running(self) -> AbstractAsyncContextManager[None]:
-        return self._sessions.run()
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        try:
-            role = await _off_the_loop(lambda: _admitted_role(Headers(scope=scope)))
-        except Refusal as refusal:
-            challenge = {"WWW-Authenticate": "Bearer"} if refusal.status == 401 else None
-            await JSONResponse(refusal.as_json(), refusal.status, challenge)(scope, receive, send)
-        else:
-            await self._sessions.asgi_app({**scope, "thermite.role": role}, receive, send)
-
-
-def _admitted_role(headers: Headers) -> str:
-    # The SDK's own Host and Origin checks know nothing of ALLOWED_HOSTS, so Django's rule is applied here.
-    host = headers.get("host", "")
-    if not validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS):
-        raise Refusal("Host: not one of THERMITE_ALLOWED_HOSTS")
-    if headers.get("origin") not in (
-        None,
-        f"http://{host}",
-        f"https://{host}",
-        settings.THERMITE_PUBLIC_URL or None,
-    ):
-        raise Refusal("Origin: another site may not call this server", status=403)
-    token = token_in(headers.get("authorization", ""))
-    if token is None or token.role not in ACTORS:
+    def admit(self, headers: Headers) -> Access:
+        # The SDK's own Host check knows nothing of ALLOWED_HOSTS, so Django's rule is applied here.
+        if not validate_host(split_domain_port(headers.get("host", ""))[0], settings.ALLOWED_HOSTS):
+            raise Refusal("Host: not one of THERMITE_ALLOWED_HOSTS")
+        token = token_in(headers.get("authorization", ""))
+        if token and self.tools_of(access := token.access("mcp")):
+            return access
         raise Refusal("unauthorized", status=401)
-    return token.role
 
+    def tools_of(self, caller: Access) -> Mapping[str, Tool]:
+        return {name: tool for name, tool in TOOLS.items() if caller.role in tool.roles}
 
-def _role(context: ServerRequestContext[Any]) -> str:
-    assert context.request is not None
-    return context.request.scope["thermite.role"]
+    def use(self, caller: Access, name: str, given: dict[str, Any]) -> Answer:
+        catch_up()
+        return super().use(caller, name, given)
 
-
-async def _list_tools(context: ServerRequestContext[Any], _params: object) -> types.ListToolsResult:
-    tools = [
-        types.Tool(
-            name=tool.name,
-            description=one_line(tool.description),
-            input_schema=tool.arguments.model_json_schema(),
-            annotations=types.ToolAnnotations(read_only_hint=tool.reads_only, open_world_hint=False),
-        )
-        for tool in TOOLS.values()
-        if _role(context) in tool.roles
-    ]
-    return types.ListToolsResult(tools=tools)
-
-
-async def _call_tool(
-    context: ServerRequestContext[Any], params: types.CallToolRequestParams
-) -> types.CallToolResult:
-    try:
-        answer, failed = (
-            await _off_the_loop(lambda: _answer(_role(context), params.name, params.arguments or {})),
-            False,
-        )
-    except Refusal as refusal:
-        answer, failed = {"error": storable(cut(refusal.message, 1000))}, True
-    text = types.TextContent(type="text", text=as_text(answer))
-    return types.CallToolResult(content=[text], structured_content=answer, is_error=failed)
-
-
-def _answer(role: str, name: str, arguments: dict[str, Any]) -> Answer:
-    tool = TOOLS.get(name)
-    if tool is None or role not in tool.roles:
-        raise Refusal(f"this token has no tool {name}")
-    check_depth(arguments)
-    valid = checked(tool.arguments, storable(arguments))
-    catch_up()
-    return tool.call(valid, ACTORS[role])
-
-
-async def _off_the_loop(work: Callable[[], Result]) -> Result:
-    def run() -> Result:
+    def guarded(self, work: Callable[[], Result]) -> Result:
         try:
             return work()
         except (OperationalError, InterfaceError) as error:
@@ -130,5 +52,3 @@ async def _off_the_loop(work: Callable[[], Result]) -> Result:
             raise Refusal(DATABASE_AWAY, status=503) from error
         finally:
             connection.close()  # no request signal does it here
-
-    return await anyio.to_thread.run_sync(run)

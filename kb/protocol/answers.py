@@ -1,0 +1,89 @@
+"""What control answers about items. The OpenAPI description is made from these types."""
+
+from typing import Annotated, NotRequired
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from kb.protocol.items.wire import Retraction, WireItem
+
+
+class FoundItem(WireItem):
+    """A ranked search adds where its text matches."""
+
+    score: NotRequired[float | None]
+    excerpt: NotRequired[str]
+    marks: NotRequired[tuple[tuple[int, int], ...]]
+
+
+class SearchAnswer(TypedDict):
+    note: str
+    items: list[FoundItem]
+    more: bool
+    facets: NotRequired[dict[str, dict[str, int]]]
+    hint: NotRequired[str]
+    notice: NotRequired[str]
+
+
+class HistoryEntry(TypedDict):
+    event: int
+    kind: str
+    at: str
+    actor: str
+
+
+class ItemAnswer(WireItem):
+    note: str
+    diff: str | None
+    history: list[HistoryEntry]
+
+
+class ItemPage(TypedDict):
+    items: list[WireItem]
+    next: int
+    more: bool
+
+
+class FeedPage(ItemPage):
+    campaign: str
+    folders: Annotated[list[str], Field(description="Every folder that the run may read now, its own first.")]
+
+
+class Folder(TypedDict):
+    campaign: str
+    counts: dict[str, int]
+    journal: int
+    items: int
+    runs: int
+    updated_at: str | None
+    read_by: list[str]
+    reads: list[str]
+    mode: str | None
+    archived: NotRequired[bool]
+
+
+class Folders(TypedDict):
+    folders: list[Folder]
+
+
+class Correction(TypedDict):
+    """How a corrected item stands now, for a rig that wrote it, holds a copy or was briefed with it."""
+
+    seq: int
+    campaign: str
+    rig: str
+    ledger: str
+    run: str
+    kind: str
+    ref: str
+    retracted: Retraction | None
+    doubted: list[int]
+    erased: Annotated[list[str], Field(description="Fingerprints of its redacted texts.")]
+    item: Annotated[WireItem | None, Field(description="Null when the rig may not read it.")]
+
+
+class CorrectionsPage(TypedDict):
+    folders: Annotated[dict[str, list[str]], Field(description="What each of the rig's runs may read now.")]
+    corrections: list[Correction]
+    next: int
+    more: bool
