@@ -87,7 +87,7 @@ class DirectRig:
         self.harness = Harness(settings)
         self.folder = settings.research(RUN)
         self.knowledge = self.folder / "knowledge"
-        self._leases = {}
+        self._shifts = {}
 
     def restart(self):
         self.harness.close()
@@ -99,13 +99,13 @@ class DirectRig:
         return self
 
     def trial(self, lane=1, run=RUN):
-        opening = shifts.Opening(role="worker", lane=lane, lease=uuid.uuid4().hex)
+        opening = shifts.Opening(role="worker", lane=lane, shift=uuid.uuid4().hex)
         writer, _ = shifts.open_shift(self.harness.ledger, get_run(self.harness.ledger, run), opening)
-        self._leases[writer] = opening.lease
+        self._shifts[writer] = opening.shift
         return writer
 
     def end(self, writer):
-        return self.harness.end_shift(self._leases[writer], shifts.Ending(stopped="finished", error=None))
+        return self.harness.end_shift(self._shifts[writer], shifts.Ending(stopped="finished", error=None))
 
     def call(self, writer, name, *, key=None, **given):
         return tools.call(self.harness, writer, name=name, given=given, key=key)

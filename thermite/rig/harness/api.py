@@ -5,6 +5,7 @@ import json
 import sqlite3
 from collections.abc import Callable
 
+from pydantic import BaseModel, Field
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
@@ -14,15 +15,22 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from kb.protocol.errors import Refusal, TooLarge
-from kb.protocol.wire import MAX_BODY_BYTES
+from kb.protocol.wire import MAX_BODY_BYTES, checked
 from thermite.rig.harness import routes, shifts
 from thermite.rig.harness.harness import Harness
+from thermite.rig.harness.head import Position
 from thermite.rig.harness.ledger import Json
 from thermite.rig.harness.mcp_server import mcp_manager
 from thermite.rig.harness.runs import Writer
 from thermite.rig.harness_client import harness_token
 
 MAX_AGENT_BODY_BYTES = 8 * 2**20
+
+
+class _Wait(BaseModel):
+    ledger: str | None = None
+    after: int = Field(0, ge=0)
+    seconds: float = Field(30, ge=0, le=300)
 
 
 def _json(answer: Json, status: int = 200) -> Response:
@@ -78,11 +86,15 @@ class _Mcp:
 def create_app(harness: Harness) -> Starlette:
     supervisors_token = harness_token(harness.settings).encode()
 
+    def require_supervisor(request: Request) -> None:
+        if not hmac.compare_digest(_token(request).encode(), supervisors_token):
+            raise _unauthorized()
+
     def route(address: str, action: Callable[[routes.Call], Json], *, for_agents: bool) -> Route:
         async def endpoint(request: Request) -> Response:
             writer = await _agent(harness, request) if for_agents else None
-            if not (writer or hmac.compare_digest(_token(request).encode(), supervisors_token)):
-                raise _unauthorized()
+            if not writer:
+                require_supervisor(request)
             body = await _body(request, limit=MAX_AGENT_BODY_BYTES if for_agents else MAX_BODY_BYTES)
             params = {**request.query_params, **request.path_params}
             call = routes.Call(harness, params, body, request.headers.get("idempotency-key"), writer)
@@ -94,10 +106,18 @@ def create_app(harness: Harness) -> Starlette:
     async def health(_: Request) -> Response:
         return _json({"ok": True})
 
+    async def wait_for_events(request: Request) -> Response:
+        require_supervisor(request)
+        wait = checked(_Wait, dict(request.query_params))
+        head = harness.ledger.head
+        seen = Position(head.position.ledger_id if wait.ledger is None else wait.ledger, wait.after)
+        return _json((await head.past(seen, seconds=wait.seconds))._asdict())
+
     mcp = _Mcp(harness)
     return Starlette(
         routes=[
             Route("/v1/health", health),
+            Route("/v1/events/wait", wait_for_events),
             Route("/mcp", mcp),
             *(route(*entry, for_agents=True) for entry in routes.FOR_AGENTS.items()),
             *(route(*entry, for_agents=False) for entry in routes.FOR_THE_SUPERVISOR.items()),

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 
 from kb.protocol.items import Item
-from thermite.rig.harness import advisors, experiments, journal, searching, shifts
+from thermite.rig.harness import advisors, experiments, journal, searching, shifts, trials
 from thermite.rig.harness.harness import Harness
 from thermite.rig.harness.knowledge import spoken_counts
 from thermite.rig.harness.ledger import Json, Ledger
@@ -67,7 +67,7 @@ def _for_worker(harness: Harness, reader: Writer) -> Json:
 def _experiment_for(ledger: Ledger, run: str, trial: str | None) -> Item | None:
     if trial is None:
         return next(iter(experiments.waiting(ledger, run, state="queued", limit=1)), None)
-    taken = shifts.experiment_of(ledger, run, trial)
+    taken = trials.experiment_of(ledger, run, trial)
     return ledger.item(run, "experiment", taken) if taken else None
 
 

@@ -12,7 +12,7 @@ from kb.protocol.wire import checked
 from thermite.rig.enrolment import Identity
 from thermite.rig.harness.experiments import enqueue
 from thermite.rig.harness.ledger import Json, Ledger
-from thermite.rig.harness.runs import set_status
+from thermite.rig.harness.runs import add_run, set_status
 
 CLOCK_SKEW = timedelta(minutes=5)
 NO_BRIEFS = "a run without agents has no briefs: leave out the background from past research"
@@ -71,16 +71,7 @@ def _assign(ledger: Ledger, payload: AssignCampaign, command: Json, *, actor: st
         raise Refusal(NO_BRIEFS)
     if payload.contract_sha not in (None, sha256(command["envelope"]["payload"]["contract"])):
         raise Refusal("contract_sha: is not the SHA-256 of the contract")
-    if ledger.value("SELECT 1 FROM runs WHERE name = ?", run):
-        raise Conflict(f"this rig already has a run {run}")
-
-    goal = getattr(contract, "goal", None)
-    ledger.sql(
-        "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, 'new', 0, ?)",
-        *(run, contract.campaign, contract.mode, payload.agents),
-        *(goal if isinstance(goal, str) else None, payload.direction),
-        json.dumps([item.model_dump() for item in payload.briefing]),
-    )
+    add_run(ledger, payload)
     # A control restored from an older backup learns of its own assignment again from this event.
     as_received = {"envelope": command["envelope"], "signature": command["signature"]}
     ledger.append("command_applied", as_received, run=run, actor="harness")

@@ -1,25 +1,34 @@
 """Opens the harness's SQLite files."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from kb.protocol.errors import Refusal
 
 
-def connect(path: Path, *, schema: str, version: int) -> sqlite3.Connection:
-    """A connection whose commits survive a power cut. Its owner keeps threads apart with a lock."""
+def connect(path: Path, *, migrations: Sequence[str]) -> sqlite3.Connection:
+    """A connection whose commits survive a power cut. Its owner keeps threads apart with a lock.
+
+    A file's format is the number of `migrations` applied to it. Each is applied whole or not at all.
+    """
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     db = sqlite3.connect(path, isolation_level=None, check_same_thread=False, timeout=30)
     db.row_factory = sqlite3.Row
-    db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")
-    [found] = db.execute("PRAGMA user_version").fetchone()
-    if found == 0:
-        db.executescript(f"BEGIN; {schema}; PRAGMA user_version = {version}; COMMIT")
-    elif found != version:
+    try:
+        # On macOS, only fullfsync makes the drive write out its cache.
+        db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
+        [found] = db.execute("PRAGMA user_version").fetchone()
+        if found > (known := len(migrations)):
+            raise Refusal(
+                f"{path} has format {found}, and this release reads format {known}: upgrade Thermite"
+            )
+        for number, migration in enumerate(migrations[found:], found + 1):
+            db.executescript(f"BEGIN IMMEDIATE; {migration}; PRAGMA user_version = {number}; COMMIT")
+    except BaseException:
         db.close()
-        raise Refusal(f"{path} has format {found}, and this release reads format {version}: upgrade Thermite")
+        raise
     return db
 
 

@@ -3,7 +3,7 @@
 from kb.protocol.errors import Conflict
 from kb.protocol.items import Item
 from kb.protocol.outcomes import VERDICTS, outcome_of
-from thermite.rig.harness import inputs
+from thermite.rig.harness import inputs, trials
 from thermite.rig.harness.ledger import Json, Ledger
 from thermite.rig.harness.references import existing, new_id
 from thermite.rig.harness.runs import Writer
@@ -45,11 +45,19 @@ def finish_experiment(ledger: Ledger, writer: Writer, given: inputs.Finishing) -
 
 def _move(ledger: Ledger, run: str, ref: str, *, to: str, only_from: tuple[str, ...]) -> Item:
     experiment = existing(ledger, run, "experiment", ref, field="id")
-    state = ledger.value("SELECT state FROM queue WHERE run = ? AND id = ?", run, ref)
+    state = state_of(ledger, run, ref)
     if state not in only_from:
         raise Conflict(f"id: experiment {ref} is {state} already")
     ledger.sql("UPDATE queue SET state = ? WHERE run = ? AND id = ?", to, run, ref)
     return experiment
+
+
+def state_of(ledger: Ledger, run: str, experiment: str) -> str | None:
+    return ledger.value("SELECT state FROM queue WHERE run = ? AND id = ?", run, experiment)
+
+
+def count_queued(ledger: Ledger, run: str) -> int:
+    return ledger.value("SELECT count(*) FROM queue WHERE run = ? AND state = 'queued'", run)
 
 
 def waiting(ledger: Ledger, run: str, *, state: str, limit: int) -> list[Item]:
@@ -69,7 +77,7 @@ def submit_attempt(ledger: Ledger, writer: Writer, given: inputs.Attempt) -> Jso
     ref = new_id(ledger, writer.run, "attempt", given.id)
     body = {"run": writer.run, "lane": writer.name, **given.model_dump(exclude={"id"}), "trial": writer.trial}
     ledger.append("attempt_recorded", body, run=writer.run, actor=writer.name, subject=ref)
-    ledger.sql("UPDATE trials SET attempt = ? WHERE run = ? AND id = ?", ref, writer.run, writer.trial)
+    trials.note_attempt(ledger, writer, ref)
     return {"id": ref}
 
 

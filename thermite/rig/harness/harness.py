@@ -87,23 +87,23 @@ class Harness:
             self._settling[run] = time.monotonic() + SETTLING_SECONDS
         return {"items": len(known), "left_out": unknown.total()}
 
-    def end_shift(self, lease: str, ending: shifts.Ending) -> Json:
+    def end_shift(self, shift: str, ending: shifts.Ending) -> Json:
         """End the token, and the trial if it is one's. Asked again, it gives the same answer."""
 
         def end() -> Json:
-            writer = shifts.holder_of(self.ledger, lease)
-            self.ledger.sql("DELETE FROM passes WHERE lease = ?", lease)
+            writer = shifts.close_shift(self.ledger, shift)
             if writer is None or writer.trial is None:
                 return {}
             return shifts.end_trial(self.ledger, writer, ending, folder=self.settings.research(writer.run))
 
-        return self.ledger.once(f"end {lease}", end)
+        return self.ledger.once(f"end {shift}", end)
 
     def end_abandoned_shifts(self) -> None:
-        for [lease] in self.ledger.sql("SELECT lease FROM passes"):
-            if (word := leases.last_word(self.settings.leases / lease)) is not None:
-                self.end_shift(lease, checked(shifts.Ending, storable(word)))
-                (self.settings.leases / lease).unlink(missing_ok=True)
+        for shift in shifts.open_shifts(self.ledger):
+            lock_file = self.settings.leases / shift
+            if (ending := leases.last_word(lock_file)) is not None:
+                self.end_shift(shift, checked(shifts.Ending, storable(ending)))
+                lock_file.unlink(missing_ok=True)
 
     def tidy(self) -> bool:
         """One round of background work. True when more is waiting."""

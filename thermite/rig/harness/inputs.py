@@ -1,8 +1,8 @@
 """What agents, the judge and the advisors may send. These models are also the tools' schemas."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 from kb.engine.search import MAX_QUERY
 from kb.protocol import commands, events
@@ -12,6 +12,7 @@ MAX_NOTE = 2000
 MAX_TEXT = 4000
 MAX_SOURCE_TEXT = 1_000_000
 MAX_REPORT = 200_000
+MAX_DIFF = 200_000
 
 Id = Annotated[str, Field(min_length=1, max_length=200)]
 # A writer may name a new record itself, such as an attempt after its commit.
@@ -22,7 +23,7 @@ Address = Annotated[str, Field(min_length=1, max_length=2000)]
 Count = Annotated[int, Field(ge=0, le=10**12)]
 
 # The harness works these out itself, whatever a record says.
-_NOT_THE_WRITERS = frozenset({"by", "lane", "trial", "run", "at", "verified", "supported"})
+_SET_BY_THE_HARNESS = frozenset({"by", "lane", "trial", "run", "at", "verified", "supported"})
 
 
 class Input(BaseModel):
@@ -32,14 +33,29 @@ class Input(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _leave_out_what_is_not_the_writers(cls, data: Any) -> Any:
+    def _drop_fields_that_the_harness_sets(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             raise ValueError("must be an object")
         return {
             name: value
             for name, value in data.items()
-            if value is not None and (name in cls.model_fields or name not in _NOT_THE_WRITERS)
+            if value is not None and (name in cls.model_fields or name not in _SET_BY_THE_HARNESS)
         }
+
+
+class Change(Input):
+    setting: Id
+    before: Text | None = None
+    after: Text | None = None
+
+
+Changes = Annotated[
+    list[Change], Field(max_length=50, description="The settings that change, with values as text")
+]
+# Not stripped: `git apply` needs the last line's ending.
+Diff = Annotated[
+    str, StringConstraints(strip_whitespace=False, max_length=MAX_DIFF), Field(description="A unified diff")
+]
 
 
 class About(Input):
@@ -69,7 +85,7 @@ class ResearchNote(Input):
 
 
 class RecordedResearchNote(ResearchNote):
-    """The event's own body is taken too. The harness numbers the note."""
+    """Also accepts the fields of a `research_note` event. The harness still chooses the note's number."""
 
     note: Id | None = None
     url: Address | None = None
@@ -80,6 +96,7 @@ class Proposal(Input):
     details: str | None = Field(None, max_length=commands.MAX_QUEUED_DETAILS)
     why: str | None = Field(None, max_length=commands.MAX_QUEUED_WHY)
     family: str | None = Field(None, max_length=commands.MAX_QUEUED_FAMILY, description="Its direction")
+    changes: Changes | None = None
 
 
 class Experiment(Proposal):
@@ -106,6 +123,8 @@ class Attempt(Input):
     hypothesis: Text = Field(description="What you changed, and why it should help")
     claim: Text | None = Field(None, description="The effect that you expect or measured")
     known_flaws: list[Text] | None = Field(None, max_length=50)
+    diff: Diff | None = None
+    changes: Changes | None = None
     id: NewId | None = Field(None, validation_alias=AliasChoices("id", "attempt"))
 
 
@@ -159,7 +178,7 @@ class Finding(Statement):
 
 
 class RecordedFinding(Statement):
-    """The event's own body only counts its claims, so `supported` is then the recorder's word."""
+    """`claims` may be a count, as in the event. Then nothing can be checked: `supported` is believed."""
 
     claims: Ids | Count = []
     supported: bool | None = None
@@ -199,6 +218,22 @@ class Search(Input):
     )
 
 
-class Idea(Input):
-    idea: Text = Field(description="What you think of trying, in words")
+class Question(Input):
+    """An idea to compare with earlier tries: in words, as a diff, as settings, or several of these."""
+
+    idea: Text | None = Field(None, description="What you think of trying, in words")
+    diff: Diff | None = None
+    changes: Changes | None = None
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if not (self.idea or self.diff or self.changes):
+            raise ValueError("idea: is required, unless there is a diff or there are changes")
+        return self
+
+
+class TriedQuestion(Question):
     limit: int = Field(10, ge=1, le=50)
+
+
+Idea = TriedQuestion  # its released name

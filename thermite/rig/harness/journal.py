@@ -4,7 +4,7 @@ from typing import Any
 
 from kb.protocol.errors import Refusal
 from kb.protocol.wire import checked
-from thermite.rig.harness import inputs
+from thermite.rig.harness import inputs, trials
 from thermite.rig.harness.ledger import Json, Ledger
 from thermite.rig.harness.references import existing, missing
 from thermite.rig.harness.runs import Writer
@@ -68,7 +68,7 @@ def _check_about(ledger: Ledger, run: str, about: inputs.About) -> None:
         if about.id != run:
             raise Refusal(f"about: a note is about its own run ({run}), not run {about.id}")
     elif about.type == "round":
-        if not ledger.value("SELECT 1 FROM trials WHERE run = ? AND CAST(round AS TEXT) = ?", run, about.id):
+        if not trials.has_round(ledger, run, about.id):
             raise missing(run, "round", about.id, field="about")
     elif about.type == "message":
         if about.id not in map(str, range(1, ledger.last_number(run, "message") + 1)):

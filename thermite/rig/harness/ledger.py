@@ -17,44 +17,11 @@ from kb.protocol.items import Filing, Item, read, wanted_by
 from kb.protocol.text import storable
 from kb.protocol.times import now_stamp
 from thermite.rig.harness.database import connect, transaction
+from thermite.rig.harness.head import Head, Position
+from thermite.rig.harness.schema import LEDGER_MIGRATIONS
 
 Json = dict[str, Any]
 
-VERSION = 1
-SCHEMA = """
-CREATE TABLE ledger (id TEXT NOT NULL, exported_through INTEGER NOT NULL DEFAULT 0);
-CREATE TABLE events (
-    id INTEGER PRIMARY KEY, run TEXT NOT NULL, kind TEXT NOT NULL, actor TEXT NOT NULL, data TEXT NOT NULL
-);
-CREATE INDEX events_by_kind ON events (run, kind, id);
-CREATE TABLE items (
-    run TEXT, kind TEXT, ref TEXT, link TEXT, changed INTEGER NOT NULL, data TEXT NOT NULL,
-    PRIMARY KEY (run, kind, ref)
-);
-CREATE INDEX items_by_link ON items (run, link) WHERE link IS NOT NULL;
-CREATE INDEX items_by_change ON items (run, changed);
-CREATE TABLE runs (
-    name TEXT PRIMARY KEY, campaign TEXT NOT NULL, mode TEXT NOT NULL, agents INTEGER NOT NULL, goal TEXT,
-    direction TEXT, status TEXT NOT NULL, status_event INTEGER NOT NULL, briefing TEXT NOT NULL
-);
-CREATE TABLE counters (run TEXT, name TEXT, last INTEGER NOT NULL, PRIMARY KEY (run, name));
-CREATE TABLE queue (position INTEGER PRIMARY KEY, run TEXT, id TEXT, state TEXT NOT NULL, UNIQUE (run, id));
-CREATE TABLE trials (
-    run TEXT, id TEXT, lane TEXT NOT NULL, round INTEGER NOT NULL, experiment TEXT, attempt TEXT,
-    usage TEXT NOT NULL DEFAULT '{}', PRIMARY KEY (run, id)
-);
-CREATE TABLE passes (
-    lease TEXT PRIMARY KEY, token TEXT NOT NULL UNIQUE, run TEXT NOT NULL, name TEXT NOT NULL,
-    role TEXT NOT NULL, runtime TEXT NOT NULL, trial TEXT
-);
-CREATE TABLE sources (run TEXT, id TEXT, text TEXT NOT NULL, PRIMARY KEY (run, id));
-CREATE TABLE documents (run TEXT, lane TEXT, path TEXT, text TEXT NOT NULL, PRIMARY KEY (run, lane, path));
-CREATE TABLE answers (key TEXT PRIMARY KEY, at REAL NOT NULL, answer TEXT NOT NULL);
-CREATE INDEX answers_by_age ON answers (at);
-CREATE TABLE commands (id TEXT PRIMARY KEY, result TEXT NOT NULL);
-CREATE TABLE exports (name TEXT PRIMARY KEY, committed INTEGER NOT NULL DEFAULT 0);
-INSERT INTO ledger (id) VALUES (lower(hex(randomblob(16))))
-"""
 # A command applies once and an export waits for its commit, whichever ledger is current.
 _OUTLIVE_A_RESET = ("ledger", "commands", "exports")
 _ANSWERS_KEPT_SECONDS = 24 * 3600
@@ -64,13 +31,17 @@ _ITEM = TypeAdapter(Item)
 
 class Ledger:
     def __init__(self, path: Path) -> None:
-        self._db = connect(path, schema=SCHEMA, version=VERSION)
+        self._db = connect(path, migrations=LEDGER_MIGRATIONS)
         self._lock = threading.RLock()
+        self.head = Head(Position(self.id, self.latest))
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        with self._lock, transaction(self._db):
-            yield
+        with self._lock:
+            with transaction(self._db):
+                yield
+            if not self._db.in_transaction:
+                self.head.move(Position(self.id, self.latest))
 
     def sql(self, statement: str, *values: Any) -> list[sqlite3.Row]:
         with self._lock:
@@ -166,6 +137,9 @@ class Ledger:
 
     def newest_items(self, run: str, kind: str, *, limit: int) -> list[Item]:
         return self._items("run = ? AND kind = ? ORDER BY changed DESC LIMIT ?", run, kind, limit)[::-1]
+
+    def count_items(self, run: str, kind: str) -> int:
+        return self.value("SELECT count(*) FROM items WHERE run = ? AND kind = ?", run, kind)
 
     def changed_items(self, run: str, *, after: int = 0) -> Iterator[Item]:
         """The run's items that an event after `after` added or changed, oldest change first."""

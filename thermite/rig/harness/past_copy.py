@@ -50,7 +50,7 @@ class PastCopy:
     """Not for two threads at once."""
 
     def __init__(self, folder: Path) -> None:
-        self._db = connect(folder / "items.sqlite3", schema=SCHEMA, version=VERSION)
+        self._db = connect(folder / "items.sqlite3", migrations=[SCHEMA])
         self.id: str = self._value("SELECT id FROM copy")
         self.index = Index(SqliteStore(self._db))
         if self.index.is_outdated():

@@ -1,6 +1,7 @@
 """Sources, and the claims, notes, hypotheses and findings that rest on them."""
 
 import unicodedata
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from kb.protocol.errors import Refusal
@@ -11,7 +12,7 @@ from thermite.rig.harness.ledger import Json, Ledger
 from thermite.rig.harness.references import existing, new_id
 from thermite.rig.harness.runs import Writer
 
-_PLAIN_MARKS = str.maketrans("‘’“”‐–—", "''\"\"---")
+_PLAIN_MARKS = dict(zip("‘’“”‐–—", "''\"\"---", strict=True))
 
 
 def add_source(ledger: Ledger, writer: Writer, given: inputs.Source) -> Json:
@@ -32,35 +33,48 @@ def source_text(ledger: Ledger, run: str, source: str) -> str:
     return ledger.value("SELECT text FROM sources WHERE run = ? AND id = ?", run, source)
 
 
-def add_claim(ledger: Ledger, writer: Writer, given: inputs.Claim) -> Json:
-    doubt: str | None = "it needs a source and a quote from it"
-    quote, source = _plain(given.quote or ""), given.source
-    if source:
-        existing(ledger, writer.run, "source", source, field="source")
-        if quote:
-            found = _says(ledger, writer.run, source, quote)
-            doubt = None if found else f"its quote is not in the text of source {source}"
-    elif quote:
-        sources = ledger.sql("SELECT id FROM sources WHERE run = ?", writer.run)
-        source = next((ref for [ref] in sources if _says(ledger, writer.run, ref, quote)), None)
-        doubt = None if source else "its quote is not in the text of any source of this run"
-    ref = new_id(ledger, writer.run, "claim", given.id)
-    body = {"claim": ref, **given.model_dump(exclude={"id"}), "source": source, "verified": doubt is None}
+class CheckedClaim(NamedTuple):
+    claim: inputs.Claim
+    source: str | None
+    flaw: str | None  # why it stays a draft
+
+
+def check_quote(ledger: Ledger, writer: Writer, given: inputs.Claim) -> CheckedClaim:
+    """Looks for the quote. This may read every source of the run, so it is not done inside a transaction."""
+    run, quote = writer.run, one_line(_plain(given.quote or ""))
+    if given.source:
+        existing(ledger, run, "source", given.source, field="source")
+    if not quote:
+        return CheckedClaim(given, given.source, "it needs a source and a quote from it")
+    every_source = (ref for [ref] in ledger.sql("SELECT id FROM sources WHERE run = ?", run))
+    for source in [given.source] if given.source else every_source:
+        if _holds(source_text(ledger, run, source) or "", quote):
+            return CheckedClaim(given, source, None)
+    searched = f"source {given.source}" if given.source else "any source of this run"
+    return CheckedClaim(given, given.source, f"its quote is not in the text of {searched}")
+
+
+def add_claim(ledger: Ledger, writer: Writer, given: inputs.Claim | CheckedClaim) -> Json:
+    claim, source, flaw = given if isinstance(given, CheckedClaim) else check_quote(ledger, writer, given)
+    ref = new_id(ledger, writer.run, "claim", claim.id)
+    body = {"claim": ref, **claim.model_dump(exclude={"id"}), "source": source, "verified": flaw is None}
     ledger.append("claim_added", body, run=writer.run, actor=writer.name)
-    return {
-        "id": ref,
-        "verified": doubt is None,
-        **({"warning": f"kept as a draft: {doubt}"} if doubt else {}),
-    }
+    return {"id": ref, "verified": flaw is None, **({"warning": f"kept as a draft: {flaw}"} if flaw else {})}
 
 
-def _says(ledger: Ledger, run: str, source: str, quote: str) -> bool:
-    return quote in _plain(source_text(ledger, run, source))
+def _holds(text: str, quote: str) -> bool:
+    """A quote still matches when it was wrapped or typeset in another way."""
+    text = _plain(text)
+    # Unwrapping is the slow step, and most sources lack one of the quote's longest words.
+    longest = sorted(quote.split(), key=len)[-5:]
+    return all(word in text for word in longest) and quote in one_line(text)
 
 
 def _plain(text: str) -> str:
-    """A quote still matches when it was wrapped or typeset in another way."""
-    return one_line(unicodedata.normalize("NFC", text).translate(_PLAIN_MARKS))
+    text = unicodedata.normalize("NFC", text)
+    for mark, plain in _PLAIN_MARKS.items():  # many times faster than str.translate
+        text = text.replace(mark, plain)
+    return text
 
 
 def add_research_note(ledger: Ledger, writer: Writer, given: inputs.ResearchNote) -> Json:
@@ -91,7 +105,8 @@ def add_finding(ledger: Ledger, writer: Writer, given: inputs.Finding | inputs.R
     if isinstance(given.claims, int):
         claims, supported = given.claims, given.claims > 0 and body["supported"] is not False
     else:
-        claims = len(set(given.claims))
+        body["supporting"] = list(dict.fromkeys(given.claims))
+        claims = len(body["supporting"])
         supported = 0 < claims == len(_verified(ledger, writer.run, given.claims, field="claims"))
     ref = new_id(ledger, writer.run, "finding", given.id)
     body |= {"finding": ref, "claims": claims, "supported": supported}

@@ -33,8 +33,7 @@ def _content(ledger: Ledger, item: Item, rig: str) -> bytes:
 
 
 def record_counts(ledger: Ledger, run: str) -> Counter[str]:
-    rows = ledger.sql("SELECT kind, count(*) FROM items WHERE run = ? GROUP BY kind", run)
-    return Counter({kind: count for kind, count in rows if kind in RECORD_KINDS})
+    return +Counter({kind: ledger.count_items(run, kind) for kind in RECORD_KINDS})
 
 
 def index_text(run: Run, counts: Counter[str], *more: str) -> bytes:

@@ -9,7 +9,7 @@ from kb.protocol.errors import Refusal, first_problem
 from kb.protocol.text import storable
 from kb.protocol.wire import checked, load_json, load_object
 from thermite.rig.feed import Part
-from thermite.rig.harness import advisors, exports, inputs, searching, shifts, tools
+from thermite.rig.harness import experiments, exports, inputs, searching, shifts, tools
 from thermite.rig.harness.brief_text import brief_text
 from thermite.rig.harness.briefs import brief_of
 from thermite.rig.harness.documents import prepare_area
@@ -59,12 +59,11 @@ def show_status(call: Call) -> Json:
 
     def state_of(run: Run) -> Json:
         folder = harness.folder(run.name)
-        at_work = ledger.sql("SELECT name, trial FROM passes WHERE run = ? AND trial IS NOT NULL", run.name)
         return {
             **_summary(run),
             "folder": str(folder.path),
-            "trials": [{"lane": lane, "trial": trial} for lane, trial in at_work],
-            "queued": ledger.value("SELECT count(*) FROM queue WHERE run = ? AND state = 'queued'", run.name),
+            "trials": shifts.open_trials(ledger, run.name),
+            "queued": experiments.count_queued(ledger, run.name),
             "notes": ledger.last_number(run.name, "note"),
             "past_research": folder.knowledge.counts,
         }
@@ -146,20 +145,22 @@ def open_shift(call: Call) -> Json:
         lane = opening.in_run(run.name).name
         area = str(prepare_area(harness.ledger, folder=folder, run=run.name, lane=lane))
     writer, token = shifts.open_shift(harness.ledger, run, opening)
+    offered = list(tools.tools_of(harness, writer))
     servers = harness.servers.named_for(campaign=run.campaign, role=writer.role)
     return {
         **_briefed(harness, writer),
         "token": token,
         "research_folder": str(folder),
         "area": area,
-        "has_tools": bool(writer.trial) or advisors.may_search(harness, writer),
+        "has_tools": bool(offered),
+        "tools": offered,
         "servers": [server.model_dump(include={"name", "url", "headers"}) for server in servers],
     }
 
 
 def end_shift(call: Call) -> Json:
     return call.harness.end_shift(
-        call.params["lease"], checked(shifts.Ending, storable(load_object(call.body)))
+        call.params["shift"], checked(shifts.Ending, storable(load_object(call.body)))
     )
 
 
@@ -208,7 +209,7 @@ FOR_THE_SUPERVISOR: Routes = {
     "POST /v1/runs/{run}/knowledge": receive_knowledge,
     "POST /v1/runs/{run}/settled": settle,
     "POST /v1/runs/{run}/shifts": open_shift,
-    "POST /v1/shifts/{lease}/end": end_shift,
+    "POST /v1/shifts/{shift}/end": end_shift,
     "POST /v1/exports": make_export,
     "POST /v1/exports/{name}/committed": export_committed,
     "POST /v1/reset": reset,

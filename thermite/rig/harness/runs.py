@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 
+from kb.protocol.commands import AssignCampaign
 from kb.protocol.errors import Conflict, NotFound
 from thermite.rig.harness.ledger import Json, Ledger
 
@@ -18,7 +19,7 @@ class Run:
     goal: str | None
     direction: str | None
     status: str
-    status_event: int  # tells one spell of running from the next
+    status_event: int  # the event that last changed its status, by which the supervisor sees a resume
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,19 @@ def get_run(ledger: Ledger, name: str) -> Run:
     if rows := ledger.sql(f"SELECT {_COLUMNS} FROM runs WHERE name = ?", name):
         return Run(*rows[0])
     raise NotFound(f"this rig has no run {name}")
+
+
+def add_run(ledger: Ledger, assignment: AssignCampaign) -> None:
+    contract = assignment.contract
+    if ledger.value("SELECT 1 FROM runs WHERE name = ?", assignment.run):
+        raise Conflict(f"this rig already has a run {assignment.run}")
+    goal = getattr(contract, "goal", None)
+    ledger.sql(
+        f"INSERT INTO runs ({_COLUMNS}, briefing) VALUES (?, ?, ?, ?, ?, ?, 'new', 0, ?)",
+        *(assignment.run, contract.campaign, contract.mode, assignment.agents),
+        *(goal if isinstance(goal, str) else None, assignment.direction),
+        json.dumps([item.model_dump() for item in assignment.briefing]),
+    )
 
 
 def briefing_of(ledger: Ledger, run: str) -> list[Json]:

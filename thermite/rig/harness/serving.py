@@ -62,6 +62,7 @@ def serving(settings: Settings, *, for_one_command: bool = False) -> Iterator[st
         finally:
             settings.harness_url_file.unlink(missing_ok=True)
             stop.set()
+            harness.ledger.head.release()
             server.should_exit = True
             for thread in threads:
                 thread.join()

@@ -1,22 +1,23 @@
-"""An agent's shift, which is a worker's trial or one call of an advisor, and the token that lasts as long."""
+"""A shift is one worker's trial, or one call of the planner or an advisor. Its token ends with it."""
 
 import hashlib
-import json
 import secrets
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import AliasChoices, BaseModel, Field
 
 from kb.protocol.errors import Conflict
 from kb.protocol.names import AgentKind, Name
 from kb.protocol.text import cut
-from thermite.rig.harness import inputs
+from thermite.rig.harness import inputs, trials
 from thermite.rig.harness.documents import file_documents
-from thermite.rig.harness.experiments import finish_experiment, take_next
+from thermite.rig.harness.experiments import finish_experiment, state_of, take_next
 from thermite.rig.harness.ledger import Json, Ledger
 from thermite.rig.harness.references import new_id
 from thermite.rig.harness.runs import Run, Writer
+from thermite.rig.harness.trials import experiment_of as experiment_of  # its released path
+from thermite.rig.harness.trials import note_usage as note_usage  # its released path
 
 Runtime = Literal["pi", "opencode", "claude-code", "codex", "openai", "cli"]
 _WRITER = "run, name, role, runtime, trial"
@@ -38,9 +39,14 @@ class Reader(BaseModel):
 
 
 class Opening(Reader):
-    lease: Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
+    shift: str = Field(pattern="^[0-9a-f]{32}$", validation_alias=AliasChoices("shift", "lease"))
     round: int | None = Field(None, ge=1, le=10**9)
     focus: inputs.Text | None = None
+
+    @property
+    def lease(self) -> str:
+        """The released name of `shift`."""
+        return self.shift
 
 
 class Ending(BaseModel):
@@ -58,16 +64,16 @@ def require_agents(run: Run) -> None:
 
 
 def open_shift(ledger: Ledger, run: Run, opening: Opening) -> tuple[Writer, str]:
-    """The writer and its token. Opened again under the same lease, it is the same shift with a new token."""
+    """The writer and its token. Opened again under the same id, it is the same shift with a new token."""
     require_agents(run)
     token = f"agent_{secrets.token_urlsafe(32)}"
     with ledger.transaction():
-        writer = holder_of(ledger, opening.lease)
+        writer = holder_of(ledger, opening.shift)
         if writer is None:
             trial = _start_trial(ledger, run, opening) if opening.role == "worker" else None
             writer = opening.in_run(run.name, trial=trial)
         row = (
-            opening.lease,
+            opening.shift,
             _digest(token),
             writer.run,
             writer.name,
@@ -75,7 +81,7 @@ def open_shift(ledger: Ledger, run: Run, opening: Opening) -> tuple[Writer, str]
             writer.runtime,
             writer.trial,
         )
-        ledger.sql("INSERT OR REPLACE INTO passes VALUES (?, ?, ?, ?, ?, ?, ?)", *row)
+        ledger.sql("INSERT OR REPLACE INTO shifts VALUES (?, ?, ?, ?, ?, ?, ?)", *row)
     return writer, token
 
 
@@ -86,60 +92,67 @@ def _start_trial(ledger: Ledger, run: Run, opening: Opening) -> str:
     if busy := open_trial(ledger, run.name, lane):
         raise Conflict(f"{lane} of run {run.name} is at work in trial {busy}: choose another lane")
     trial, experiment = new_id(ledger, run.name, "trial"), take_next(ledger, run.name)
-    last_round = ledger.value("SELECT max(round) FROM trials WHERE run = ? AND lane = ?", run.name, lane)
+    epoch = opening.round or trials.last_round(ledger, run.name, lane) + 1
     body = {
         "trial": trial,
         "lane": lane,
-        "epoch": opening.round or (last_round or 0) + 1,
+        "epoch": epoch,
         "family": experiment.facts.get("family") if experiment else None,
         "focus": opening.focus or (experiment.title if experiment else None),
     }
     ledger.append("trial_started", body, run=run.name, actor="harness")
-    row = (run.name, trial, lane, body["epoch"], experiment.ref if experiment else None)
-    ledger.sql("INSERT INTO trials (run, id, lane, round, experiment) VALUES (?, ?, ?, ?, ?)", *row)
+    trials.add(
+        ledger, run.name, trial, lane=lane, round=epoch, experiment=experiment.ref if experiment else None
+    )
     return trial
 
 
 def open_trial(ledger: Ledger, run: str, lane: str) -> str | None:
-    return ledger.value("SELECT trial FROM passes WHERE run = ? AND name = ?", run, lane)
+    return ledger.value("SELECT trial FROM shifts WHERE run = ? AND name = ?", run, lane)
 
 
-def experiment_of(ledger: Ledger, run: str, trial: str | None) -> str | None:
-    return ledger.value("SELECT experiment FROM trials WHERE run = ? AND id = ?", run, trial)
+def open_trials(ledger: Ledger, run: str) -> list[Json]:
+    rows = ledger.sql("SELECT name, trial FROM shifts WHERE run = ? AND trial IS NOT NULL", run)
+    return [{"lane": lane, "trial": trial} for lane, trial in rows]
+
+
+def open_shifts(ledger: Ledger) -> list[str]:
+    return [shift for [shift] in ledger.sql("SELECT id FROM shifts")]
+
+
+def close_shift(ledger: Ledger, shift: str) -> Writer | None:
+    """End the shift's token. Returns whose it was."""
+    writer = holder_of(ledger, shift)
+    ledger.sql("DELETE FROM shifts WHERE id = ?", shift)
+    return writer
 
 
 def writer_with(ledger: Ledger, token: str) -> Writer | None:
-    rows = ledger.sql(f"SELECT {_WRITER} FROM passes WHERE token = ?", _digest(token))
+    rows = ledger.sql(f"SELECT {_WRITER} FROM shifts WHERE token = ?", _digest(token))
     return Writer(*rows[0]) if rows else None
 
 
-def holder_of(ledger: Ledger, lease: str) -> Writer | None:
-    rows = ledger.sql(f"SELECT {_WRITER} FROM passes WHERE lease = ?", lease)
+def holder_of(ledger: Ledger, shift: str) -> Writer | None:
+    rows = ledger.sql(f"SELECT {_WRITER} FROM shifts WHERE id = ?", shift)
     return Writer(*rows[0]) if rows else None
-
-
-def note_usage(ledger: Ledger, writer: Writer, usage: inputs.Usage) -> Json:
-    statement = "UPDATE trials SET usage = ? WHERE run = ? AND id = ?"
-    ledger.sql(statement, usage.model_dump_json(), writer.run, writer.trial)
-    return usage.model_dump()
 
 
 def end_trial(ledger: Ledger, writer: Writer, ending: Ending, *, folder: Path) -> Json:
     """File the lane's documents, then record how the trial and its experiment ended."""
     run, lane = writer.run, writer.name
-    [trial] = ledger.sql("SELECT * FROM trials WHERE run = ? AND id = ?", run, writer.trial)
-    documents = file_documents(ledger, folder=folder, run=run, lane=lane, trial=trial["id"])
-    stopped = "submitted" if trial["attempt"] and ending.stopped == "finished" else ending.stopped
+    trial = trials.get(ledger, run, writer.trial)
+    documents = file_documents(ledger, folder=folder, run=run, lane=lane, trial=trial.id)
+    stopped = "submitted" if trial.attempt and ending.stopped == "finished" else ending.stopped
     body = {
-        "trial": trial["id"],
+        "trial": trial.id,
         "lane": lane,
         "stopped": stopped,
-        **inputs.Usage(**json.loads(trial["usage"])).model_dump(),
-        "attempt": trial["attempt"],
+        **trial.usage.model_dump(),
+        "attempt": trial.attempt,
         "error": ending.error and cut(ending.error, inputs.MAX_NOTE),
     }
     ledger.append("trial_finished", body, run=run, actor="harness")
-    if ledger.value("SELECT state FROM queue WHERE run = ? AND id = ?", run, trial["experiment"]) == "taken":
-        finished = inputs.Finishing(id=trial["experiment"], result=stopped, attempt=trial["attempt"])
+    if trial.experiment and state_of(ledger, run, trial.experiment) == "taken":
+        finished = inputs.Finishing(id=trial.experiment, result=stopped, attempt=trial.attempt)
         finish_experiment(ledger, Writer(run, "harness", "harness"), finished)
     return {**body, "documents": documents}

@@ -1,4 +1,5 @@
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 import anyio
 import httpx2
@@ -123,3 +124,16 @@ def test_an_agent_gets_only_the_servers_that_its_campaign_names_for_its_kind(lin
     ]
     links.harness.post("/v1/mcp-servers", {"servers": servers})
     assert [server["name"] for server in shift(role="worker")["servers"]] == ["mine"]
+
+
+def test_a_wait_for_events_ends_at_the_next_event_or_after_its_seconds(links):
+    now = links.harness.get("/v1/events/wait", after=0)
+    seen = {"ledger": now["ledger_id"], "after": now["latest"]}
+    assert links.harness.get("/v1/events/wait", **seen, seconds=0.01) == now
+    assert links.harness.get("/v1/events/wait", ledger="left", after=99, seconds=300) == now
+
+    with ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(links.harness.get, "/v1/events/wait", **seen, seconds=300)
+        links.harness.post("/v1/records", {"text": "Hello"}, run="sum-2", kind="message")
+        assert waiting.result(timeout=30)["latest"] == now["latest"] + 1
+    assert status_of(Client(links.harness.url, "wrong").get, "/v1/events/wait") == 401

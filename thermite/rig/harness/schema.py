@@ -1,0 +1,45 @@
+"""The ledger's tables, as ordered migrations. Add a step at the end, and never edit a released one."""
+
+_FIRST = """
+CREATE TABLE ledger (id TEXT NOT NULL, exported_through INTEGER NOT NULL DEFAULT 0);
+CREATE TABLE events (
+    id INTEGER PRIMARY KEY, run TEXT NOT NULL, kind TEXT NOT NULL, actor TEXT NOT NULL, data TEXT NOT NULL
+);
+CREATE INDEX events_by_kind ON events (run, kind, id);
+CREATE TABLE items (
+    run TEXT, kind TEXT, ref TEXT, link TEXT, changed INTEGER NOT NULL, data TEXT NOT NULL,
+    PRIMARY KEY (run, kind, ref)
+);
+CREATE INDEX items_by_link ON items (run, link) WHERE link IS NOT NULL;
+CREATE INDEX items_by_change ON items (run, changed);
+CREATE TABLE runs (
+    name TEXT PRIMARY KEY, campaign TEXT NOT NULL, mode TEXT NOT NULL, agents INTEGER NOT NULL, goal TEXT,
+    direction TEXT, status TEXT NOT NULL, status_event INTEGER NOT NULL, briefing TEXT NOT NULL
+);
+CREATE TABLE counters (run TEXT, name TEXT, last INTEGER NOT NULL, PRIMARY KEY (run, name));
+CREATE TABLE queue (position INTEGER PRIMARY KEY, run TEXT, id TEXT, state TEXT NOT NULL, UNIQUE (run, id));
+CREATE TABLE trials (
+    run TEXT, id TEXT, lane TEXT NOT NULL, round INTEGER NOT NULL, experiment TEXT, attempt TEXT,
+    usage TEXT NOT NULL DEFAULT '{}', PRIMARY KEY (run, id)
+);
+CREATE TABLE passes (
+    lease TEXT PRIMARY KEY, token TEXT NOT NULL UNIQUE, run TEXT NOT NULL, name TEXT NOT NULL,
+    role TEXT NOT NULL, runtime TEXT NOT NULL, trial TEXT
+);
+CREATE TABLE sources (run TEXT, id TEXT, text TEXT NOT NULL, PRIMARY KEY (run, id));
+CREATE TABLE documents (run TEXT, lane TEXT, path TEXT, text TEXT NOT NULL, PRIMARY KEY (run, lane, path));
+CREATE TABLE answers (key TEXT PRIMARY KEY, at REAL NOT NULL, answer TEXT NOT NULL);
+CREATE INDEX answers_by_age ON answers (at);
+CREATE TABLE commands (id TEXT PRIMARY KEY, result TEXT NOT NULL);
+CREATE TABLE exports (name TEXT PRIMARY KEY, committed INTEGER NOT NULL DEFAULT 0);
+INSERT INTO ledger (id) VALUES (lower(hex(randomblob(16))))
+"""
+
+_SHIFTS = """
+ALTER TABLE passes RENAME TO shifts;
+ALTER TABLE shifts RENAME COLUMN lease TO id;
+CREATE INDEX items_by_kind ON items (run, kind, changed);
+CREATE INDEX queue_by_state ON queue (run, state, position)
+"""
+
+LEDGER_MIGRATIONS = (_FIRST, _SHIFTS)
