@@ -21,4 +21,4 @@ def record(*, actor: str, action: str, **details: Any) -> None:
     QuerySet[AuditEntry](AuditEntry).bulk_create(
         [AuditEntry(actor=actor, action=action, details=storable(details))]
     )
-    announce()  # whatever is worth auditing may be news to a waiting rig: a command, a grant, a correction
+    announce()  # a waiting rig may want to hear of it, as of a command, a grant or a correction

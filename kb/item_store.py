@@ -41,6 +41,9 @@ def recall(*, ledger: Ledger, runs: Mapping[str, Run], wanted: Wanted) -> dict[K
         found.append(Item.objects.filter(run__ledger=ledger, link__in=links[None]))
     # Most events make new items. Asking for ids alone is the quickest way to learn that.
     ids = [pk for query in found for pk in query.values_list("pk", flat=True)]
+    if None in links:  # a verdict that names no run also changes what its run has kept
+        of_runs = Item.objects.filter(kind="run", run__in=Item.objects.filter(pk__in=ids).values("run"))
+        ids += of_runs.values_list("pk", flat=True)
     rows = Item.objects.select_related("run__campaign").in_bulk(ids).values()
     return {Key(row.run.name, row.kind, row.ref): row for row in rows}
 

@@ -38,7 +38,7 @@ def feed_page(*, rig: Rig, run: str, after: int) -> FeedPage:
         right: max(before.get(right, 0), min(folder.seq, page[-1]) if more else folder.seq)
         for right, folder in folders.items()
     }
-    return {
+    answer: FeedPage = {
         "campaign": campaign.name,
         "folders": [folder.name for folder in folders.values()],
         # An item that changed since the query above has a higher `seq` now, and comes on a later page.
@@ -46,6 +46,9 @@ def feed_page(*, rig: Rig, run: str, after: int) -> FeedPage:
         "next": after if positions == before else _cursor_for(reader, positions, follows=after),
         "more": more,
     }
+    if aliases := {folder.name: folder.aliases for folder in folders.values() if folder.aliases}:
+        answer["aliases"] = aliases
+    return answer
 
 
 def _next_in_the_store(behind: dict[Campaign, int], reader: Run) -> list[int] | None:

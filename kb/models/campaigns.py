@@ -36,6 +36,9 @@ class Campaign(models.Model):
     journal = models.PositiveBigIntegerField(default=0, help_text="Field notes, but for the kind note.")
     seq = models.BigIntegerField(default=0, help_text="The seq of its newest change.")
     updated_at = models.DateTimeField(null=True, blank=True)
+    aliases = models.JSONField(
+        default=list, blank=True, help_text="Lists of names that each mean one setting."
+    )
     archived_at = models.DateTimeField(null=True, blank=True)
     departures = models.PositiveIntegerField(
         default=0, help_text="How many runs were moved out. After each, rigs read the folder anew."

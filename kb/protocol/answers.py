@@ -47,6 +47,7 @@ class ItemPage(TypedDict):
 class FeedPage(ItemPage):
     campaign: str
     folders: Annotated[list[str], Field(description="Every folder that the run may read now, its own first.")]
+    aliases: NotRequired[dict[str, list[list[str]]]]  # by folder, the names that mean one setting
 
 
 class Folder(TypedDict):
