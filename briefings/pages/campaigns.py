@@ -13,9 +13,10 @@ from briefings.models import McpServer
 from briefings.pages.start import StartForm
 from briefings.start import can_start
 from grants.audit import OWNER_UI
-from grants.pages.knowledge import campaign_or_404, knowledge_section
+from grants.pages.granting import knowledge_section
 from kb.models import Campaign
 from kb.models.campaigns import MODE_CHOICES
+from kb.pages.access import campaign_or_404
 from kb.pages.forms import Form, NameField, ParagraphField, choices, page_of, posted, telling_refusals
 from kb.protocol.names import AGENT_KINDS, NAME_RULE
 

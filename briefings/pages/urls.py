@@ -1,6 +1,6 @@
 from django.urls import path
 
-from briefings.pages import campaigns, commands, runs, servers
+from briefings.pages import campaigns, commands, servers, steering
 
 urlpatterns = [
     path("campaigns", campaigns.campaigns_page, name="campaigns"),
@@ -8,13 +8,8 @@ urlpatterns = [
     path("new-campaign", campaigns.save_page, name="new-campaign"),
     path("campaigns/<name>", campaigns.campaign_page, name="campaign"),
     path("campaigns/<name>/edit", campaigns.save_page, name="edit-campaign"),
-    path("runs", runs.runs_page, name="runs"),
-    path("runs/<int:pk>", runs.overview_page, name="run"),
-    path("runs/<int:pk>/attempts", runs.attempts_page, name="run-attempts"),
-    path("runs/<int:pk>/journal", runs.journal_page, name="run-journal"),
-    path("runs/<int:pk>/live", runs.live_page, name="run-live"),
-    path("runs/<int:pk>/briefing", runs.briefing_page, name="run-briefing"),
-    path("runs/<int:pk>/steer", runs.steer, name="steer-run"),
+    path("runs/<int:pk>/briefing", steering.briefing_page, name="run-briefing"),
+    path("runs/<int:pk>/steer", steering.steer, name="steer-run"),
     path("commands", commands.commands_page, name="commands"),
     path("commands/<uid>", commands.command_page, name="command"),
     path("commands/<uid>/cancel", commands.cancel, name="cancel-command"),

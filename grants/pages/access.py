@@ -18,7 +18,7 @@ from grants.models import AuditEntry, Role, Token
 from grants.rigs import accept_key, enrol_rig, replace_rig_token
 from grants.tokens import ISSUED_ROLES, issue_token, revoke_token
 from kb.models import Rig
-from kb.pages.forms import Form, choices, control_address, page_of, posted, telling_refusals
+from kb.pages.forms import Form, choices, environment_for, page_of, posted, telling_refusals
 from kb.protocol.names import RIG_RULE
 
 
@@ -57,13 +57,12 @@ def new_rig_token(request: HttpRequest, rig: str) -> HttpResponse:
     return redirect("rigs")
 
 
-def _rigs(request: HttpRequest, form: RigForm, **shown: Any) -> HttpResponse:
-    context = {
-        "form": form,
-        "page": page_of(request, Rig.objects.enrolled()),
-        "address": control_address(request),
-    }
-    return render(request, "grants/rigs.html", context | shown)
+def _rigs(request: HttpRequest, form: RigForm, *, joining: str = "", secret: str = "") -> HttpResponse:
+    context: dict[str, Any] = {"form": form, "page": page_of(request, Rig.objects.enrolled())}
+    if joining:
+        join = f"{environment_for(request, secret)} thermite rig join {joining}"
+        context |= {"joining": joining, "snippet": f"{join}\nthermite rig serve"}
+    return render(request, "grants/rigs.html", context)
 
 
 @require_POST

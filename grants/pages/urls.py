@@ -1,11 +1,10 @@
 from django.urls import path
 
-from grants.pages import access, knowledge
+from grants.pages import access, granting
 
 urlpatterns = [
-    path("knowledge", knowledge.knowledge_page, name="knowledge"),
-    path("campaigns/<campaign>/grant", knowledge.add_grant, name="grant"),
-    path("campaigns/<campaign>/revoke", knowledge.remove_grant, name="revoke"),
+    path("campaigns/<campaign>/grant", granting.add_grant, name="grant"),
+    path("campaigns/<campaign>/revoke", granting.remove_grant, name="revoke"),
     path("rigs", access.rigs_page, name="rigs"),
     path("rigs/<rig>/token", access.new_rig_token, name="rig-token"),
     path("rigs/<rig>/key", access.accept_rig_key, name="rig-key"),

@@ -1,6 +1,7 @@
 """What the forms and views of every page share."""
 
 import contextlib
+import shlex
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -8,7 +9,8 @@ from django import forms
 from django.conf import settings
 from django.contrib import messages
 from django.core.paginator import Page, Paginator
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 
 from kb.models import Campaign
 from kb.protocol.errors import Refusal
@@ -81,6 +83,14 @@ def telling_refusals(request: HttpRequest, lead: str = "Not changed.") -> Iterat
         messages.error(request, f"{lead} {cut(refusal.message, 500)}")
 
 
+def back(request: HttpRequest, route: str = "/", *arguments: Any) -> HttpResponse:
+    """Return to the page that sent the form, or to `route` when the browser does not name it."""
+    sender = request.headers.get("Referer", "")
+    if sender.startswith(f"{request.scheme}://{request.get_host()}/"):
+        return redirect(sender)
+    return redirect(route, *arguments)
+
+
 def page_of(request: HttpRequest, rows: Any, size: int = PAGE_SIZE) -> Page[Any]:
     return Paginator(rows, size).get_page(request.GET.get("page"))
 
@@ -88,3 +98,8 @@ def page_of(request: HttpRequest, rows: Any, size: int = PAGE_SIZE) -> Page[Any]
 def control_address(request: HttpRequest) -> str:
     """Where rigs and clients reach control."""
     return settings.THERMITE_PUBLIC_URL or f"{request.scheme}://{request.get_host()}"
+
+
+def environment_for(request: HttpRequest, token: str) -> str:
+    """What goes before a command, in a shell on another machine, for it to reach control with this token."""
+    return f"CONTROL_URL={shlex.quote(control_address(request))} THERMITE_TOKEN={token}"

@@ -1,8 +1,14 @@
 from django.urls import path
 
-from kb.pages import views
+from kb.pages import knowledge, runs, views
 
 urlpatterns = [
+    path("knowledge", knowledge.knowledge_page, name="knowledge"),
     path("tried", views.tried_page, name="tried"),
     path("items/<int:pk>", views.item_page, name="item"),
+    path("runs", runs.runs_page, name="runs"),
+    path("runs/<int:pk>", runs.overview_page, name="run"),
+    path("runs/<int:pk>/attempts", runs.attempts_page, name="run-attempts"),
+    path("runs/<int:pk>/journal", runs.journal_page, name="run-journal"),
+    path("runs/<int:pk>/live", runs.live_page, name="run-live"),
 ]

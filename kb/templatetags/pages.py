@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
@@ -26,6 +27,18 @@ register.filter(names.spoken)
 register.filter(outcomes.percent)
 
 _WEB_ADDRESS = re.compile(r"https?://\S+", re.IGNORECASE)
+_ACTORS = {
+    "owner:ui": "the owner",
+    "owner:api": "the owner, over REST",
+    "owner:mcp": "the owner, over MCP",
+    "owner:operator": "an operator",
+    "agent:mcp": "an agent, over MCP",
+}
+_ACTIONS = {
+    "kb_grant": "Folder granted",
+    "kb_revoke": "Folder revoked",
+    "kb_failed": "Catch-up failed",
+}
 
 
 @register.simple_tag
@@ -66,6 +79,17 @@ def ago(when: datetime | str) -> str:
 def clock(when: datetime | str) -> str:
     moment = parse_time(when)
     return format_html('<time datetime="{}">{} UTC</time>', stamp(moment), f"{moment:%Y-%m-%d %H:%M:%S}")
+
+
+@register.filter
+def who(actor: str) -> str:
+    return _ACTORS.get(actor, actor)
+
+
+@register.filter
+def action_words(action: str) -> str:
+    """An action of the audit log."""
+    return _ACTIONS.get(action) or names.spoken(action.removeprefix("kb_")).capitalize().replace("Mcp", "MCP")
 
 
 @register.filter
@@ -118,6 +142,17 @@ def kind_label(item: Item) -> str:
 def standing(item: Item) -> str:
     fields = {"kind": item.kind, "sub": item.sub, "result": item.result, "verdict": item.facts.get("verdict")}
     return labels.standing(fields) or ""
+
+
+@register.filter
+def marks(item: Item | Mapping[str, Any]) -> str:
+    """The badge of an item, or of one as on the wire, that is retracted or rests on a retracted one."""
+    fields = item if isinstance(item, Mapping) else vars(item)
+    if fields.get("retracted"):
+        return mark_safe('<span class="badge retracted">retracted</span>')
+    if fields.get("doubted"):
+        return mark_safe('<span class="badge doubted" title="It rests on a retracted item">doubted</span>')
+    return ""
 
 
 @register.filter

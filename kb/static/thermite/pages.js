@@ -1,19 +1,9 @@
 // Comforts only: every page works without this script.
 
-const POLL_MS = 5000;
+import { fetchPage, replaceFrom } from "./fetching.js";
+import { keepCurrent } from "./polling.js";
+
 const SEARCH_DELAY_MS = 300;
-
-async function fetchPage(url, options) {
-  const response = await fetch(url, options);
-  if (response.redirected) location.assign(response.url); // signed out meanwhile
-  if (!response.ok) throw new Error(`control answered ${response.status}`);
-  return new DOMParser().parseFromString(await response.text(), "text/html");
-}
-
-function replaceFrom(page, id) {
-  const [old, fresh] = [document.getElementById(id), page.getElementById(id)];
-  if (old && fresh) old.replaceWith(fresh);
-}
 
 function toggleTheme() {
   const root = document.documentElement;
@@ -30,15 +20,6 @@ async function copySnippet(button) {
   if (!navigator.clipboard) return; // plain http on another machine: the text is selected, ready to copy
   await navigator.clipboard.writeText(snippet.textContent);
   button.textContent = "Copied";
-}
-
-async function poll() {
-  const regions = [...document.querySelectorAll("[data-polls]")];
-  if (!regions.length || document.hidden || !getSelection().isCollapsed) return;
-  const page = await fetchPage(location.href);
-  for (const region of regions) {
-    if (!region.contains(document.activeElement)) replaceFrom(page, region.id);
-  }
 }
 
 // Start a run: its buttons post the form as they would anyway, and only parts of the page are replaced.
@@ -134,7 +115,7 @@ document.addEventListener("submit", (event) => {
   else if (event.target.id === "import") importInSteps(event);
 });
 
-setInterval(() => poll().catch(console.warn), POLL_MS);
+if (document.querySelector("[data-polls]")) keepCurrent();
 
 const start = document.getElementById("start");
 if (start) enhanceStart(start);

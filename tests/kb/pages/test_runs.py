@@ -98,6 +98,6 @@ def test_a_run_in_no_folder_says_so_and_keeps_its_journal(ui, rig):
 
 def test_a_pending_command_is_cancelled_once(ui, rig):
     url = f"/ui/commands/{rig.assign('r', 'c').uid}/cancel"
-    assert "Assign campaign: r cancelled" in words(ui.post(url, follow=True))
+    assert "Assign campaign: r to rig-c by the owner, over REST cancelled" in words(ui.post(url, follow=True))
     assert rig.pending() == []
     assert "Not changed. only a pending command can be cancelled" in words(ui.post(url, follow=True))

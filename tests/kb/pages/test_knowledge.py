@@ -57,7 +57,7 @@ def test_a_filter_gives_as_many_results_as_its_count_and_can_be_taken_off(ui, ex
 
 
 def test_embedding_shows_its_progress(ui, monkeypatch):
-    monkeypatch.setattr("grants.pages.knowledge.meaning_status", lambda: MeaningStatus("embedding", 30, 1200))
+    monkeypatch.setattr("kb.pages.knowledge.meaning_status", lambda: MeaningStatus("embedding", 30, 1200))
     assert "30 of 1,200 items" in words(ui.get("/ui/knowledge"))
 
 
