@@ -1,6 +1,8 @@
 """A local sentence encoder: an ONNX model and its tokenizer, from the `semantic` extra."""
 
 import hashlib
+import logging
+import os
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +11,15 @@ from numpy.typing import NDArray
 from kb.protocol.text import storable
 
 MAX_TOKENS = 256
-# Far more than MAX_TOKENS can hold, and it spares the tokenizer the rest of a long page.
+# A longer text is cut before it is tokenized, which saves time: MAX_TOKENS holds far less than this.
 _MAX_CHARACTERS = 4_000
 _WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 
 Vector = NDArray[np.int8]
+
+# ONNX Runtime, the hub's client and its Xet downloader report to their makers unless these are set
+# before they are imported.
+os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
 
 
 class Encoder:
@@ -33,14 +39,14 @@ class Encoder:
         weights = _find(model, *_WEIGHTS)
         self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
         self._inputs = [argument.name for argument in self._session.get_inputs()]
-        self.encode("")  # a model of another kind fails here, and not in a search
+        self.encode("")  # so that a model that is no sentence encoder fails now, not during a search
 
         # Vectors are comparable only when the same weights made them, whatever the model is called.
         with weights.open("rb") as file:
             self.fingerprint = hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
     def encode(self, text: str) -> Vector:
-        """The mean of the text's token states, scaled to fill a byte.
+        """The mean of the text's token states, scaled to the range of int8.
 
         One text at a time: an int8 model scales by the whole batch, so a text's vector would
         otherwise depend on its neighbours.
@@ -60,6 +66,7 @@ class Encoder:
 def _find(model: str, *names: str) -> Path:
     """The first of `names` that the model has. The hub is asked only when none is on this machine."""
     import huggingface_hub as hub
+    from huggingface_hub.utils import disable_progress_bars
 
     folder = Path(model).expanduser()
     if folder.is_absolute() or folder.is_dir():
@@ -69,6 +76,11 @@ def _find(model: str, *names: str) -> Path:
     ]:
         return Path(cached[0])
     else:
+        # The hub's client would print each retry, and a progress bar, outside the log's format.
+        # The loader logs a failure once.
+        logging.getLogger("huggingface_hub").handlers.clear()
+        logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+        disable_progress_bars()
         offered = hub.list_repo_files(model)
         found = (Path(hub.hf_hub_download(model, name)) for name in names if name in offered)
     if path := next(found, None):

@@ -35,7 +35,7 @@ class Loader:
         return self._encoder
 
     def untold_problem(self) -> str | None:
-        """The problem, for the first caller only."""
+        """Why there is no encoder. Only the first caller is told, so that the notice is shown once."""
         with self._lock:
             if self._told or not self.problem:
                 return None
