@@ -1,5 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+NEW_ENOUGH := import sys; sys.version_info >= (3, 11) or sys.exit("Thermite needs Python 3.11 or newer, and \
+	$(PYTHON) is %d.%d. Name a newer one, as in: make run PYTHON=python3.12" % sys.version_info[:2])
+# Some machines, such as older Macs, have no wheels for the semantic extra. Thermite works without it.
+ADD_SEMANTIC := $(INSTALL) '.[semantic]' --only-binary onnxruntime,tokenizers,hf-xet 2>.venv/semantic.log || \
+	echo "The semantic extra could not be installed (see .venv/semantic.log), so search goes by words alone."
 
 .PHONY: run test setup lint stack bench
 
@@ -26,13 +32,20 @@ stack: .venv/.run
 bench: .venv/.run
 	$(BIN)/python -m benchmarks.speed --text "$(or $(TEXT),$(error name a folder of text: make bench TEXT=folder))" $(ARGS)
 
+# A .venv that an older Python made cannot hold Thermite, so it is made again.
+ifneq ($(shell $(BIN)/python -c '$(NEW_ENOUGH)' 2>/dev/null && echo usable),usable)
+.PHONY: $(BIN)/python
+endif
 $(BIN)/python:
-	$(PYTHON) -m venv .venv
+	@$(PYTHON) -c '$(NEW_ENOUGH)'
+	$(PYTHON) -m venv --clear .venv
 
-.venv/.run: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[semantic]'
+.venv/.run: pyproject.toml constraints.txt $(BIN)/python
+	$(INSTALL) .
+	@$(ADD_SEMANTIC)
 	touch $@
 
-.venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[semantic,dev]'
+.venv/.dev: pyproject.toml constraints.txt $(BIN)/python
+	$(INSTALL) '.[dev]'
+	@$(ADD_SEMANTIC)
 	touch $@ .venv/.run
