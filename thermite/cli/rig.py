@@ -152,8 +152,10 @@ def exec_(
         details = [trial["attempt"] and f"attempt {trial['attempt']}", trial["error"]]
         said = "; ".join([spoken(trial["stopped"]), *filter(None, details)])
         say(f"Trial {trial['trial']} of {ended.by} ended: {said}", err=True)
+        if warning := trial.get("warning"):
+            say(warning, err=True)
     else:
-        say("The harness is away. It will record the trial’s end when it is back.", err=True)
+        say("The harness is away or cannot write. It will record the trial’s end when it can.", err=True)
     raise typer.Exit(ended.exit_code)
 
 

@@ -1,21 +1,26 @@
 """A lane's working area, and the documents that a trial added, changed or removed in it."""
 
-import os
-import stat
+import heapq
+import logging
 from collections.abc import Iterator
-from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from kb.protocol.items import MAX_BODY
 from kb.protocol.text import cut
+from thermite.rig.harness.area_files import MAX_DEPTH, MAX_PATH, files_in  # noqa: F401 (released)
 from thermite.rig.harness.ledger import Ledger
 from thermite.rig.harness.read_only import make_folder
+from thermite.rig.log import log
 
 MAX_DOCUMENT_BYTES = 2**20
-MAX_PATH = 500
-MAX_DEPTH = 32
-_TOOLS_OWN = frozenset({"__pycache__", "node_modules"})
-_NO_LINKS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK  # opening a pipe must not wait for its writer
+MAX_DOCUMENTS = 200  # added or changed by one trial
+
+
+@dataclass(frozen=True)
+class Filed:
+    changes: int = 0
+    warning: str | None = None
 
 
 def area_of(folder: Path, lane: str) -> Path:
@@ -34,36 +39,6 @@ def prepare_area(ledger: Ledger, *, folder: Path, run: str, lane: str) -> Path:
     return area
 
 
-def files_in(area: Path, *, max_bytes: int) -> Iterator[tuple[str, bytes]]:
-    """The area's regular files, but for hidden ones. Each is opened from its folder, through no link."""
-    with suppress(OSError):
-        work = os.open(area.parent, _NO_LINKS | os.O_DIRECTORY)
-        try:
-            yield from _walk(work, area.name, "", max_bytes)
-        finally:
-            os.close(work)
-
-
-def _walk(parent: int, name: str, path: str, max_bytes: int) -> Iterator[tuple[str, bytes]]:
-    try:
-        descriptor = os.open(name, _NO_LINKS, dir_fd=parent)
-    except OSError:
-        return
-    try:
-        found = os.fstat(descriptor)
-        if stat.S_ISDIR(found.st_mode) and path.count("/") < MAX_DEPTH:
-            for inner in sorted(os.listdir(descriptor)):  # noqa: PTH208
-                within = f"{path}/{inner}".lstrip("/")
-                ordinary = inner.isprintable() and not inner.startswith(".") and inner not in _TOOLS_OWN
-                if ordinary and len(within) <= MAX_PATH:
-                    yield from _walk(descriptor, inner, within, max_bytes)
-        elif stat.S_ISREG(found.st_mode) and path and found.st_size <= max_bytes:
-            with open(descriptor, "rb", closefd=False) as file:
-                yield path, file.read(max_bytes)
-    finally:
-        os.close(descriptor)
-
-
 def as_document(content: bytes) -> str | None:
     if len(content) > MAX_DOCUMENT_BYTES or b"\0" in content:
         return None
@@ -73,31 +48,55 @@ def as_document(content: bytes) -> str | None:
         return None
 
 
-def file_documents(ledger: Ledger, *, folder: Path, run: str, lane: str, trial: str) -> int:
-    """Record how the lane's documents differ from those last filed. Returns how many did."""
+def file_area(ledger: Ledger, *, folder: Path, run: str, lane: str, trial: str) -> Filed:
+    """Record how the lane's documents differ from those last filed."""
     area = area_of(folder, lane)
     if not area.is_dir():
-        return 0  # the scratch folder was emptied, which is not the lane removing its documents
-    gone = set(_known_paths(ledger, run, lane))
-    changes = 0
+        return Filed()  # the scratch folder was emptied; the lane did not remove its documents
+    known = set(_known_paths(ledger, run, lane))
+    present: set[str] = set()
+    ignored: set[str] = set()
+    differing: set[str] = set()
+
+    def differing_documents() -> Iterator[tuple[str, str]]:
+        for path, content in files_in(area, max_bytes=MAX_DOCUMENT_BYTES, on_ignored=ignored.add):
+            if (text := as_document(content)) is not None:
+                present.add(path)
+                if text != _known_text(ledger, run, lane, path):
+                    differing.add(path)
+                    yield path, text
 
     def record(path: str, change: str, **more: object) -> None:
         body = {"lane": lane, "path": path, "change": change, **more, "trial": trial}
         ledger.append("research_doc", body, run=run, actor=lane)
 
-    for path, content in files_in(area, max_bytes=MAX_DOCUMENT_BYTES):
-        if (text := as_document(content)) is None:
-            continue
-        change = "changed" if path in gone else "added"
-        gone.discard(path)
-        if text != _known_text(ledger, run, lane, path):
-            record(path, change, text=cut(text, MAX_BODY), bytes=len(content), clipped=len(text) > MAX_BODY)
-            ledger.sql("INSERT OR REPLACE INTO documents VALUES (?, ?, ?, ?)", run, lane, path, text)
-            changes += 1
-    for path in sorted(gone):
+    # Past the cap, files near the top are the likeliest to be the lane's own writing.
+    chosen = heapq.nsmallest(
+        MAX_DOCUMENTS, differing_documents(), key=lambda one: (one[0].count("/"), one[0] not in known)
+    )
+    for path, text in sorted(chosen):
+        size = {"bytes": len(text.encode()), "clipped": len(text) > MAX_BODY}
+        record(path, "changed" if path in known else "added", text=cut(text, MAX_BODY), **size)
+        ledger.sql("INSERT OR REPLACE INTO documents VALUES (?, ?, ?, ?)", run, lane, path, text)
+    # A document that is ignored now is still in the area, so it is not recorded as removed.
+    removed = [path for path in known - present if ignored.isdisjoint(map(str, [path, *Path(path).parents]))]
+    for path in sorted(removed):
         record(path, "removed")
         ledger.sql("DELETE FROM documents WHERE run = ? AND lane = ? AND path = ?", run, lane, path)
-    return changes + len(gone)
+
+    warning = None
+    if left_out := differing - {path for path, _ in chosen}:
+        warning = (
+            f"A trial files at most {MAX_DOCUMENTS} documents, so {len(left_out)} were left out, such as "
+            f"{min(left_out)}. List what should not be kept in {area}/.gitignore."
+        )
+        log("documents left out", level=logging.WARNING, run=run, trial=trial, documents=len(left_out))
+    return Filed(len(chosen) + len(removed), warning)
+
+
+def file_documents(ledger: Ledger, *, folder: Path, run: str, lane: str, trial: str) -> int:
+    """The released form of `file_area`, which gives only the count."""
+    return file_area(ledger, folder=folder, run=run, lane=lane, trial=trial).changes
 
 
 def _known_paths(ledger: Ledger, run: str, lane: str) -> list[str]:

@@ -1,12 +1,13 @@
 """Writes what was recorded since the last export to a folder, for the supervisor to commit."""
 
 import json
-import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from kb.protocol.durable import flush_to_disk
 from kb.protocol.text import storable
-from thermite.rig.harness.documents import area_of, as_document, files_in
+from thermite.rig.harness.area_files import files_in
+from thermite.rig.harness.documents import area_of, as_document
 from thermite.rig.harness.journal import as_note
 from thermite.rig.harness.ledger import Json, Ledger
 from thermite.rig.harness.read_only import remove
@@ -31,7 +32,7 @@ def make_export(ledger: Ledger, settings: Settings, *, rig: str) -> None:
         if through == after:
             return
         number = ledger.value("SELECT count(*) + 1 FROM exports")
-        # A try that was killed left no row, so the next one takes its name and replaces its folder.
+        # An export that was killed midway has no row, so this one gets its name and replaces its folder.
         name = f"{number:06}-{ledger.id[:8]}"
         folder = settings.state / "exports" / name
         remove(folder)
@@ -90,7 +91,7 @@ def _as_research_note(event: Json) -> Json:
 
 
 def _folder_is_due(ledger: Ledger, run: Run, *, after: int) -> bool:
-    """When the run has finished since the last export, or finished earlier and has recorded more."""
+    """Whether the run finished since the last export, or finished earlier and has recorded more since."""
     if run.mode == "research":
         final = ledger.item(run.name, "report", "final")
         finished = final.events[-1] if final else None
@@ -107,7 +108,7 @@ def _folder_is_due(ledger: Ledger, run: Run, *, after: int) -> bool:
 def _folder_files(ledger: Ledger, settings: Settings, run: Run, *, rig: str) -> Iterator[tuple[str, bytes]]:
     yield INDEX, index_text(run, record_counts(ledger, run.name))
     yield from record_files(ledger, rig=rig, run=run.name)
-    # A lane's documents are items. Its other files, such as plots, have no place but this one.
+    # A lane's documents are exported as items. Its other files, such as plots, are exported only here.
     for [lane] in ledger.sql("SELECT DISTINCT lane FROM trials WHERE run = ?", run.name):
         for path, content in files_in(
             area_of(settings.research(run.name), lane), max_bytes=MAX_OTHER_FILE_BYTES
@@ -121,5 +122,5 @@ def _write(path: Path, chunks: Iterable[bytes]) -> int:
     with path.open("wb") as file:
         file.writelines(chunks)
         file.flush()
-        os.fsync(file.fileno())
+        flush_to_disk(file.fileno())
         return file.tell()
