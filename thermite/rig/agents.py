@@ -16,9 +16,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from kb.protocol.errors import Refusal
-from thermite.client import Unreachable
 from thermite.home import control_dir
-from thermite.rig import leases
+from thermite.rig import shift_locks
 from thermite.rig.enrolment import MEMBERSHIP_FILE, Membership
 from thermite.rig.harness_client import HarnessClient, harness_token
 from thermite.rig.settings import Settings
@@ -41,7 +40,7 @@ class Agent:
 class Ended:
     exit_code: int
     by: str
-    trial: Json | None  # as the harness recorded it; None if it was away, and will when it is back
+    trial: Json | None  # as the harness recorded it; None if it will record it later
 
 
 def run_agent(settings: Settings, harness: HarnessClient, *, run: str, opening: Json, agent: Agent) -> Ended:
@@ -50,26 +49,46 @@ def run_agent(settings: Settings, harness: HarnessClient, *, run: str, opening: 
         raise Refusal(f"{agent.command[0]}: no such command")
     account = _account(agent.user) if agent.user else None
     _wait_for_run(harness, run, seconds=min(settings.poll_seconds + 2, MAX_ARRIVAL_SECONDS))
-    with leases.held(settings.leases) as lease, tempfile.TemporaryDirectory(prefix="thermite-") as papers:
+    with (
+        shift_locks.held(settings.leases) as lock,
+        tempfile.TemporaryDirectory(prefix="thermite-") as temporary,
+    ):
         try:
-            shift = harness.post(f"/v1/runs/{run}/shifts", {**opening, "lease": lease.name})
+            shift = harness.post(f"/v1/runs/{run}/shifts", {**opening, "shift": lock.name})
         except Refusal:
-            lease.unlink()
+            lock.unlink()
             raise
         with stops_noted() as stops:
             try:
-                environment = _environment(settings) | _hand_over(shift, Path(papers), url=harness.url)
-                as_user = _as_user(account, environment, Path(papers), shift["area"]) if account else {}
-                process = subprocess.Popen(agent.command, env=environment, stdout=agent.stdout, **as_user)
+                handover = Path(temporary)
+                environment = _environment(settings) | _hand_over(shift, handover, url=harness.url)
+                as_user = _as_user(account, environment, handover, shift["area"]) if account else {}
+                process = subprocess.Popen(
+                    agent.command,
+                    env=environment,
+                    stdout=agent.stdout,
+                    # A session of its own is a process group that a timeout can end whole. Without a
+                    # timeout the agent stays in ours, where Ctrl-Z and password prompts work.
+                    start_new_session=bool(agent.timeout),
+                    **as_user,
+                )
                 exit_code, ending = watch(process, stops, timeout=agent.timeout)
             except OSError as error:
                 exit_code, ending = 126, {"stopped": "crashed", "error": f"could not start: {error}"}
-        leases.leave_word(lease, ending)
-        trial = None
-        with suppress(Unreachable):
-            trial = harness.post(f"/v1/shifts/{lease.name}/end", ending)
-            lease.unlink(missing_ok=True)
+        trial = _end_shift(harness, lock, ending)
     return Ended(exit_code, shift["brief"]["by"], trial)
+
+
+def _end_shift(harness: HarnessClient, lock: Path, ending: Json) -> Json | None:
+    """None if the harness is away or cannot write. It then reads the ending from the lock file later."""
+    with suppress(OSError):  # the harness may be able to record it all the same
+        shift_locks.note_ending(lock, ending)
+    try:
+        trial = harness.post(f"/v1/shifts/{lock.name}/end", ending)
+    except Refusal:
+        return None
+    lock.unlink(missing_ok=True)
+    return trial
 
 
 def _wait_for_run(harness: HarnessClient, run: str, *, seconds: float) -> None:
@@ -105,7 +124,7 @@ def _environment(settings: Settings) -> dict[str, str]:
     return {**kept, "PATH": _search_path()}
 
 
-def _hand_over(shift: Json, papers: Path, *, url: str) -> dict[str, str]:
+def _hand_over(shift: Json, handover: Path, *, url: str) -> dict[str, str]:
     """Write the agent's brief and MCP configuration, and return the variables that name what it has."""
     servers = {
         server["name"]: {"type": "http", "url": server["url"], "headers": server["headers"]}
@@ -125,8 +144,8 @@ def _hand_over(shift: Json, papers: Path, *, url: str) -> dict[str, str]:
         ("THERMITE_BRIEF_JSON", "brief.json", json.dumps(brief, indent=2)),
         ("THERMITE_MCP_CONFIG", "mcp.json", json.dumps({"mcpServers": servers}, indent=2)),
     ]:
-        (papers / name).write_text(text, encoding="utf-8")
-        variables[variable] = str(papers / name)
+        (handover / name).write_text(text, encoding="utf-8")
+        variables[variable] = str(handover / name)
     if shift["area"]:
         variables |= {
             "THERMITE_TRIAL": brief["trial"],
@@ -146,9 +165,11 @@ def _account(user: str) -> pwd.struct_passwd:
         raise Refusal(f"--user: no user {user}") from None
 
 
-def _as_user(account: pwd.struct_passwd, environment: dict[str, str], papers: Path, area: str | None) -> Json:
-    """Give the account its papers and its working area. Returns the options that start a process as it."""
-    for top in filter(None, [papers, area]):
+def _as_user(
+    account: pwd.struct_passwd, environment: dict[str, str], handover: Path, area: str | None
+) -> Json:
+    """Give the account its brief and its working area. Returns the options that start a process as it."""
+    for top in filter(None, [handover, area]):
         for _, _, files, folder in os.fwalk(top):
             os.chown(folder, account.pw_uid, account.pw_gid)
             for name in files:

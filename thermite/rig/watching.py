@@ -16,8 +16,9 @@ _STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 @contextmanager
 def stops_noted() -> Iterator[list[int]]:
-    """Ctrl-C and its like are noted and not acted on, so that the trial's end is always recorded."""
+    """Collects the signals that ask this process to stop, so that it can first record the trial's end."""
     stops: list[int] = []
+    # Under nohup a hang-up is ignored, and stays so.
     heeded = [stop for stop in _STOPS if stop != signal.SIGHUP or signal.getsignal(stop) != signal.SIG_IGN]
     before = {stop: signal.signal(stop, lambda number, _: stops.append(number)) for stop in heeded}
     try:
@@ -37,9 +38,12 @@ def watch(
             _stop(process)
             return TIMED_OUT, {"stopped": "timed_out", "error": f"still at work after {timeout:g} seconds"}
     if stops:
-        # A terminal sends Ctrl-C to the agent too, so it gets a moment to end by itself.
-        if not (stops[0] == signal.SIGINT and _ends_within(process, 1)):
-            _stop(process)
+        if stops[0] == signal.SIGINT:
+            # The agent gets a moment to end by itself. The terminal has sent it Ctrl-C too,
+            # unless it has a process group of its own.
+            _signal([-process.pid], signal.SIGINT)
+            _ends_within(process, 1)
+        _stop(process)
         return 128 + stops[0], {"stopped": "interrupted", "error": None}
     if (code := process.returncode) < 0:
         return 128 - code, {
@@ -59,17 +63,31 @@ def _ends_within(process: subprocess.Popen[Any], seconds: float) -> bool:
 
 
 def _stop(process: subprocess.Popen[Any]) -> None:
-    """End the agent and what it started. It shares this process's group, so that it keeps the terminal."""
-    for stop in (signal.SIGTERM, signal.SIGKILL):
-        if process.poll() is None:
-            for pid in _family(process.pid):
-                with suppress(ProcessLookupError, PermissionError):
-                    os.kill(pid, stop)
-            _ends_within(process, GRACE_SECONDS)
+    """End the agent and what it started. Whatever is still there after a grace period is killed."""
+    # A negative id names the agent's process group, which exists only if it was given one of its own.
+    targets = [-process.pid, *(_family(process.pid) if process.poll() is None else ())]
+    deadline = time.monotonic() + GRACE_SECONDS
+    targets = _signal(targets, signal.SIGTERM)
+    while targets and time.monotonic() < deadline:
+        time.sleep(0.05)
+        process.poll()  # until it is collected, an agent that has ended still takes signals
+        targets = _signal(targets, 0)
+    _signal(targets, signal.SIGKILL)
+    _ends_within(process, GRACE_SECONDS)
+
+
+def _signal(targets: list[int], number: int) -> list[int]:
+    """Returns the targets that still exist."""
+    reached = []
+    for target in targets:
+        with suppress(ProcessLookupError, PermissionError):
+            os.kill(target, number)
+            reached.append(target)
+    return reached
 
 
 def _family(pid: int) -> list[int]:
-    """A process and, on Linux, its descendants."""
+    """A process and, where there is a /proc, its descendants, in whichever process group they are."""
     parents = {}
     for folder in Path("/proc").glob("[0-9]*"):
         with suppress(OSError, IndexError):  # it has just ended
