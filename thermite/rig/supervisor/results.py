@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -15,8 +16,10 @@ from thermite.rig.log import log
 from thermite.rig.supervisor.links import Links
 
 GIT_SECONDS = 300
-# Set inside a git hook, these would turn every command on another repository.
+# Git sets these for its hooks. Inherited from one, they would point our commands at the hook's repository.
 _OTHER_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
+_REMOTE_COMMANDS = ("ls-remote", "fetch", "push")
+_EXPORT_SUBJECT = re.compile(r"^Export \d+-(?P<ledger>\w+) of ", re.MULTILINE)
 
 
 class Results:
@@ -51,6 +54,7 @@ class Results:
             if self._git("ls-remote", "--", self._remote, f"refs/heads/{self.branch}"):
                 # The branch may hold exports from before this rig was installed again. They are kept.
                 self._git("fetch", "--quiet", "--", self._remote, f"refs/heads/{self.branch}")
+                self._move_clashing_runs("FETCH_HEAD")
                 self._git("merge", "--no-edit", "--allow-unrelated-histories", "-Xours", "FETCH_HEAD")
             self._git("push", "--quiet", "--", self._remote, f"HEAD:refs/heads/{self.branch}")
             self._git("update-ref", pushed, "HEAD")
@@ -59,21 +63,53 @@ class Results:
 
     def _commit(self, name: str, folder: Path) -> list[str]:
         self._prepare()
+        ledger = name.partition("-")[2]
+        run_folders = {run.name: self._folder_for(run.name, ledger) for run in folder.glob("research/*")}
         files = []
         for source in sorted(path for path in folder.rglob("*") if path.is_file()):
             inner = source.relative_to(folder)
-            target = Path(inner.stem, f"{name}.jsonl") if inner.parent == Path() else inner
+            if inner.parent == Path():
+                target = Path(inner.stem, f"{name}.jsonl")
+            else:
+                _, run, *within = inner.parts
+                target = Path(run_folders[run], *within)
             (self.path / target).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, self.path / target)
             files.append(target.as_posix())
-        self._git("add", "--all", "--force")
-        if self._git("diff", "--cached", "--name-only"):  # empty if it was committed just before a kill
-            self._git("commit", "--quiet", "--message", f"Export {name} of {self._rig}")
+        self._commit_all(f"Export {name} of {self._rig}")
         return files
+
+    def _folder_for(self, run: str, ledger: str) -> str:
+        """A run's name can be used again after a reset. The later run's folder then names its ledger."""
+        plain = f"research/{run}"
+        return plain if self._ledger_of(plain, self.branch) in (None, ledger) else f"{plain}~{ledger}"
+
+    def _ledger_of(self, folder: str, revision: str) -> str | None:
+        """The ledger whose export last wrote to `folder`."""
+        subjects = self._git("log", "--format=%s", "--ignore-missing", revision, "--", folder)
+        found = _EXPORT_SUBJECT.search(subjects)
+        return found["ledger"] if found else None
+
+    def _move_clashing_runs(self, remote: str) -> None:
+        """Rename each run's folder here whose name the remote has given to a run of another ledger."""
+        ours, theirs = (
+            set(self._git("ls-tree", "--name-only", revision, "research/").split())
+            for revision in ("HEAD", remote)
+        )
+        for folder in sorted(ours & theirs):
+            ledger = self._ledger_of(folder, "HEAD")
+            if "~" not in folder and ledger and ledger != self._ledger_of(folder, remote):
+                (self.path / folder).rename(self.path / f"{folder}~{ledger}")
+        self._commit_all("Keep runs of one name apart")
+
+    def _commit_all(self, message: str) -> None:
+        self._git("add", "--all", "--force")
+        if self._git("diff", "--cached", "--name-only"):
+            self._git("commit", "--quiet", "--message", message)
 
     def _prepare(self) -> None:
         self.path.mkdir(exist_ok=True)
-        # Only this class runs git here, under its own lock, so a lock of git's is left from a kill.
+        # Only this class runs git here, under its own lock, so git's lock files are from a killed process.
         repository = self.path / ".git"
         for stale in [*repository.glob("*.lock"), *repository.glob("refs/**/*.lock")]:
             stale.unlink()
@@ -86,18 +122,18 @@ class Results:
         settings = {
             "user.name": f"Thermite rig {self._rig}",
             "user.email": f"{self._rig}@thermite.invalid",
-            "commit.gpgsign": "false",
-            "core.autocrlf": "false",
             "core.hooksPath": os.devnull,
             "core.fsync": "committed",
+            "core.fsyncMethod": "fsync",  # on macOS, git's default stops at the drive's cache
             "gc.autoDetach": "false",
+            "push.gpgSign": "false",
+            "push.pushOption": "",
         }
         options = [part for name, value in settings.items() for part in ("-c", f"{name}={value}")]
-        environment = {name: value for name, value in os.environ.items() if name not in _OTHER_REPOSITORY}
         try:
             done = subprocess.run(
                 ["git", "-C", self.path, *options, *arguments],
-                env={**environment, "GIT_TERMINAL_PROMPT": "0"},
+                env=_environment(remote=arguments[0] in _REMOTE_COMMANDS),
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 text=True,
@@ -111,3 +147,19 @@ class Results:
         if done.returncode:
             raise Refusal(f"git {arguments[0]} failed: {one_line(done.stderr)}")
         return done.stdout.strip()
+
+
+def _environment(*, remote: bool) -> dict[str, str]:
+    """The user's git settings apply only to reaching the remote, which may need their credentials or proxy.
+
+    Elsewhere they could refuse a merge, ask for a signature or rewrite line endings.
+    """
+    if remote:
+        kept = {name: value for name, value in os.environ.items() if name not in _OTHER_REPOSITORY}
+        return {**kept, "GIT_TERMINAL_PROMPT": "0"}
+    kept = {
+        name: value
+        for name, value in os.environ.items()
+        if name == "GIT_EXEC_PATH" or not (name.startswith("GIT_") or name in ("HOME", "XDG_CONFIG_HOME"))
+    }
+    return {**kept, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}

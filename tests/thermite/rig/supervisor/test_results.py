@@ -1,12 +1,13 @@
 import json
 import shutil
 import subprocess
+from dataclasses import replace
 
 import pytest
 
 from kb.protocol.errors import Refusal
 from tests.thermite.rig.cast import RUN, assignment, briefed, command, past
-from thermite.rig import leases
+from thermite.rig import shift_locks
 from thermite.rig.supervisor.results import Results
 
 BRANCH = "thermite/rig-d/attempts"
@@ -60,11 +61,11 @@ def test_each_export_holds_only_what_is_new(links):
 def test_a_research_runs_folder_goes_with_its_final_report_without_working_areas_or_past_research(links):
     links.harness.post("/v1/commands", command("assign_campaign", assignment("study", mode="research")))
     links.harness.post("/v1/runs/study/knowledge", {"folders": ["sum-speed"], "items": [past(1)]})
-    with leases.held(links.settings.leases) as lease:
-        links.harness.post("/v1/runs/study/shifts", {"role": "worker", "lease": lease.name})
+    with shift_locks.held(links.settings.leases) as lock:
+        links.harness.post("/v1/runs/study/shifts", {"role": "worker", "shift": lock.name})
         (links.settings.research("study") / "work/lane-1/draft.md").write_text("A document")
         (links.settings.research("study") / "work/lane-1/plot.png").write_bytes(b"\x89PNG\0")
-        links.harness.post(f"/v1/shifts/{lease.name}/end", {"stopped": "finished"})
+        links.harness.post(f"/v1/shifts/{lock.name}/end", {"stopped": "finished"})
     record(links, "source_fetched", {"url": "https://example.org", "text": "Read"}, run="study")
     assert not [path for path in exported(links) if "/" in path]
 
@@ -113,3 +114,73 @@ def test_an_export_whose_commit_was_cut_off_is_committed_once(links):
 
     assert [note["text"] for note in exported(links)["journal"]] == ["Kept"]
     assert git(results.path, "rev-list", "--count", BRANCH) == "2\n"
+
+
+def finish_a_study(links, report):
+    links.harness.post("/v1/commands", command("assign_campaign", assignment("study", mode="research")))
+    record(links, "research_final", {"report": report}, run="study")
+    Results(links).export()
+    return links.harness.get("/v1/status")["ledger_id"][:8]
+
+
+def final_reports(repository):
+    """The last line of each, by its run's folder."""
+    paths = git(repository, "ls-tree", "-r", "--name-only", BRANCH, "research").split()
+    return {
+        path.split("/")[1]: git(repository, "show", f"{BRANCH}:{path}").splitlines()[-1]
+        for path in paths
+        if path.endswith("final.md")
+    }
+
+
+def test_after_a_reset_a_run_of_the_same_name_gets_a_folder_of_its_own(links):
+    finish_a_study(links, "Old")
+    links.harness.post("/v1/reset")
+    ledger = finish_a_study(links, "New")
+    record(links, "research_final", {"report": "Newer"}, run="study")
+    Results(links).export()
+
+    assert final_reports(Results(links).path) == {"study": "Old", f"study~{ledger}": "Newer"}
+
+
+AWKWARD_GIT_SETTINGS = """
+[merge]
+    ff = only
+    verifySignatures = true
+[commit]
+    gpgSign = true
+[push]
+    gpgSign = true
+    pushOption = ci.skip
+[pull]
+    twohead = ours
+[core]
+    autocrlf = true
+    safecrlf = true
+[init]
+    defaultObjectFormat = sha256
+[url "{remote}"]
+    insteadOf = results:
+"""
+
+
+def test_a_reinstalled_rig_pushes_beside_the_old_exports_whatever_the_users_git_settings(
+    links, tmp_path, monkeypatch
+):
+    git(tmp_path, "init", "--bare", "remote.git")
+    (tmp_path / ".gitconfig").write_text(AWKWARD_GIT_SETTINGS.format(remote=tmp_path / "remote.git"))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    links.settings = replace(links.settings, results_remote="results:")
+    finish_a_study(links, "Old")
+    Results(links).push()
+
+    links.harness.post("/v1/reset")
+    shutil.rmtree(Results(links).path)
+    ledger = finish_a_study(links, "New")
+    assert Results(links).push()
+    assert final_reports(tmp_path / "remote.git") == {"study": "Old", f"study~{ledger}": "New"}
+
+    record(links, "research_final", {"report": "Newer"}, run="study")
+    Results(links).export()
+    assert Results(links).push()
+    assert final_reports(tmp_path / "remote.git") == {"study": "Old", f"study~{ledger}": "Newer"}
