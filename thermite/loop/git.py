@@ -1,0 +1,188 @@
+"""Asks git about a repository. Nothing here changes its files, index or references."""
+
+import os
+import platform
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Collection
+from pathlib import Path
+from typing import NamedTuple
+
+from kb.protocol.diffs import Sort, sort_of
+from kb.protocol.diffs.patches import LEFT_OUT
+
+# A hook inherits these from the commit, and they would point git at the wrong index or repository.
+_INHERITED = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR", "GIT_DIFF_OPTS"}
+# The user's own settings must not change a diff's form.
+_DIFF = (
+    *("-c", "core.quotePath=false", "-c", "diff.suppressBlankEmpty=false", "-c", "core.bigFileThreshold=4m"),
+    *("diff", "--no-color", "--no-ext-diff", "--no-textconv", "--no-relative", "--ignore-submodules"),
+    *("--src-prefix=a/", "--dst-prefix=b/", "--unified=3", "--find-renames", "--diff-algorithm=myers"),
+)
+MAX_BYTES = 64_000
+_MAX_UNTRACKED = 50
+_MAX_LEFT_OUT = 10
+
+
+class GitError(OSError):
+    """Git refused. The message is its own."""
+
+
+class Commit(NamedTuple):
+    sha: str
+    parents: list[str]
+    subject: str
+    body: str
+    paths: list[str]
+
+    @property
+    def parent(self) -> str | None:
+        return self.parents[0] if self.parents else None
+
+    @property
+    def is_merge(self) -> bool:
+        return len(self.parents) > 1
+
+
+def environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in _INHERITED}
+
+
+def run(repo: Path, *arguments: str, given: str = "", **variables: str) -> str:
+    """Git's output. Bytes that are not UTF-8 become lone surrogates."""
+    done = subprocess.run(
+        ["git", "--no-optional-locks", "--literal-pathspecs", "-C", repo, *arguments],
+        input=os.fsencode(given),
+        capture_output=True,
+        env=environment() | variables,
+    )
+    if done.returncode:
+        said = done.stderr.decode(errors="replace").strip().removeprefix("fatal: ").partition("\n")[0]
+        raise GitError(f"{repo}: {said or 'git failed'}")
+    return done.stdout.decode(errors="surrogateescape")
+
+
+def top(folder: Path) -> Path | None:
+    """The root of the working tree that holds `folder`, if one does."""
+    try:
+        return Path(run(folder, "rev-parse", "--show-toplevel").removesuffix("\n"))
+    except OSError:
+        return None
+
+
+def resolve(repo: Path, names: Collection[str]) -> dict[str, str]:
+    """The full hashes of those `names` that are commits of the repository."""
+    asked = "".join(f"{name}^{{commit}}\n" for name in names)
+    answers = run(repo, "cat-file", "--batch-check=%(objectname)", given=asked).splitlines()
+    return {name: answer for name, answer in zip(names, answers, strict=True) if " " not in answer}
+
+
+def head(repo: Path) -> str | None:
+    """The commit that is checked out, or None before the first."""
+    return resolve(repo, ["HEAD"]).get("HEAD")
+
+
+def history(repo: Path, name: str, *, limit: int) -> list[Commit]:
+    """A commit and its first parents, newest first."""
+    options = (
+        "--first-parent",
+        "--no-renames",
+        "--no-show-signature",
+        "--no-relative",
+        "--root",
+        "--name-only",
+    )
+    said = run(repo, "log", "-z", *options, f"-{limit}", "--format=%x01%H%x00%P%x00%s%x00%b", name, "--")
+    commits = []
+    for entry in re.split("(?:^|\0)\x01", said)[1:]:
+        sha, parents, subject, body, *paths = entry.split("\0")
+        commits.append(
+            Commit(sha, parents.split(), subject, body, [path.lstrip("\n") for path in paths if path])
+        )
+    return commits
+
+
+def diff_between(repo: Path, base: str | None, commit: str, *, without: Collection[str] = ()) -> str:
+    """A diff that `git apply` takes, of at most MAX_BYTES. With no `base`, from an empty tree.
+
+    It lacks logs, charts, lock files, files of secrets, binaries and the paths in `without`.
+    """
+    return _cleaned(run(repo, *_DIFF, base or _empty_tree(repo), commit, "--"), without)
+
+
+def working_diff(repo: Path, base: str | None = None, *, without: Collection[str] = ()) -> str:
+    """The same for the working tree against `base` or HEAD, with new files that git does not ignore."""
+    repo = top(repo) or repo
+    base = base or head(repo) or _empty_tree(repo)
+    untracked = run(repo, "ls-files", "-z", "--others", "--exclude-standard").split("\0")[:-1]
+    new = [
+        path for path in untracked if sort_of(path) is Sort.WORK and path not in without and path[-1] != "/"
+    ]
+    if not 0 < len(new) <= _MAX_UNTRACKED:  # so many are an environment or a program's output
+        return _cleaned(run(repo, *_DIFF, base, "--"), without)
+    index = repo / run(repo, "rev-parse", "--git-path", "index").removesuffix("\n")
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, "index")
+        if index.exists():
+            shutil.copy2(index, copy)
+        run(repo, "add", "--intent-to-add", "--", *new, GIT_INDEX_FILE=str(copy))
+        return _cleaned(run(repo, *_DIFF, base, "--", GIT_INDEX_FILE=str(copy)), without)
+
+
+def machine(repo: Path | None = None) -> dict[str, str]:
+    """`{host, gpu?, branch?}`."""
+    found = {"host": platform.node(), "gpu": _gpu(), "branch": branch(repo) if repo else ""}
+    return {name: value[:100] for name, value in found.items() if value}
+
+
+def branch(repo: Path) -> str:
+    """Empty when HEAD is detached."""
+    return run(repo, "branch", "--show-current").strip().encode(errors="replace").decode()
+
+
+def _gpu() -> str:
+    on_mac = platform.system() == "Darwin" and platform.machine() == "arm64"
+    nvidia = ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]
+    command = ["sysctl", "-n", "machdep.cpu.brand_string"] if on_mac else nvidia
+    try:
+        names = subprocess.run(
+            command, capture_output=True, text=True, timeout=5, check=True
+        ).stdout.splitlines()
+    except (OSError, subprocess.SubprocessError):
+        return ""
+    return ", ".join(f"{names.count(name)} × {name}".removeprefix("1 × ") for name in dict.fromkeys(names))
+
+
+def _empty_tree(repo: Path) -> str:
+    return run(repo, "hash-object", "-t", "tree", "--stdin").strip()
+
+
+def _cleaned(diff: str, without: Collection[str]) -> str:
+    """Files are kept or left out whole, since half a file's patch would not apply."""
+    parts = re.split(r"^(?=diff --git )", diff, flags=re.MULTILINE)[1:]
+    files = [(_path_of(part), part) for part in parts]
+    files = [(path, part) for path, part in files if path not in without]
+    room, kept, notes = MAX_BYTES - 300 * _MAX_LEFT_OUT, set(), []
+    for path, part in sorted(files, key=lambda file: (sort_of(file[0]) is not Sort.WORK, len(file[1]))):
+        if sort_of(path) not in (Sort.WORK, Sort.NOTES):
+            continue
+        is_text = not re.search("^Binary files |[\0\ud800-\udfff]", part, re.MULTILINE)
+        if is_text and len(part.encode()) <= room:
+            room -= len(part.encode())
+            kept.add(part)
+        elif sort_of(path) is Sort.WORK:
+            # The file's new hash keeps two experiments that differ only here from having one digest.
+            version = "".join(re.findall(r"^index \w+\.\.(\w{7})", part, re.MULTILINE))
+            name, why = path[-60:].encode(errors="replace").decode(), "too large" if is_text else "binary"
+            notes.append(f"{LEFT_OUT}{name} ({why}, {version})\n")
+    return "".join([*notes[:_MAX_LEFT_OUT], *(part for _, part in files if part in kept)])
+
+
+def _path_of(part: str) -> str:
+    """From `diff --git a/PATH b/PATH`, where PATH may itself hold ` b/`."""
+    if renamed := re.search(r"^rename to (.*)", part.partition("\n@@")[0], re.MULTILINE):
+        return renamed[1].strip('"')
+    both = part.partition("\n")[0].removeprefix("diff --git ")
+    return both[len(both) // 2 + 1 :].strip('"').removeprefix("b/")
