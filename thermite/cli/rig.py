@@ -7,6 +7,7 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -17,6 +18,7 @@ from thermite.cli.output import AsJson, say, say_json
 if TYPE_CHECKING:
     from thermite.rig.agents import Agent, Ended
     from thermite.rig.harness_client import HarnessClient
+    from thermite.rig.programs import Program
     from thermite.rig.settings import Settings
     from thermite.rig.supervisor.links import Links
 
@@ -28,7 +30,16 @@ Run = Annotated[str, typer.Option(help="The run's id.")]
 Lane = Annotated[int, typer.Option(help="The worker's lane, from 1.")]
 Name = Annotated[str | None, typer.Option(help="The name of a teacher, the auditor or a panelist.")]
 Runtime = Annotated[str | None, typer.Option(help="pi, opencode, claude-code, codex, openai or cli.")]
-Command = Annotated[list[str], typer.Argument(metavar="-- COMMAND…", help="The agent.")]
+Command = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="-- COMMAND…", help="The agent. With --agent, further arguments for that program."
+    ),
+]
+AgentName = Annotated[
+    str | None,
+    typer.Option(help="Start claude-code, codex or opencode with its brief, servers and permissions."),
+]
 Timeout = Annotated[float | None, typer.Option(min=0, help="Stop the agent after this many seconds.")]
 User = Annotated[str | None, typer.Option(help="Run the agent as this user. Needs root.")]
 _TAKES_A_COMMAND = {"allow_interspersed_args": False}
@@ -122,6 +133,20 @@ def serve(
         stop.wait()
 
 
+def _program(agent: str | None, *, command: list[str] | None, runtime: str | None) -> "Program | None":
+    from thermite.rig.programs import PROGRAMS
+
+    if agent is None:
+        if not command:
+            raise typer.BadParameter("give --agent, or a command after --")
+        return None
+    if agent not in PROGRAMS:
+        raise Refusal(f"--agent: must be one of {', '.join(PROGRAMS)}")
+    if runtime not in (None, agent):
+        raise Refusal("--runtime: leave it out, since --agent sets it")
+    return PROGRAMS[agent]
+
+
 def _run_agent(run: str, opening: dict[str, Any], agent: "Agent") -> "Ended":
     from thermite.rig.access import served_harness
     from thermite.rig.agents import run_agent
@@ -133,21 +158,29 @@ def _run_agent(run: str, opening: dict[str, Any], agent: "Agent") -> "Ended":
 
 @app.command("exec", context_settings=_TAKES_A_COMMAND)
 def exec_(
-    command: Command,
     run: Run,
+    command: Command = None,
     lane: Lane = 1,
     round_: Annotated[int | None, typer.Option("--round", help="The lane's next one by default.")] = None,
     focus: Annotated[str | None, typer.Option(help="What the trial is about.")] = None,
     runtime: Runtime = None,
     timeout: Timeout = None,
     user: User = None,
+    agent: AgentName = None,
+    diffs: Annotated[bool, typer.Option(help="In a git repository, record each attempt’s diff.")] = True,
 ) -> None:
     """Run one agent as one trial, and exit as it does."""
     from kb.protocol.names import spoken
     from thermite.rig.agents import Agent
+    from thermite.rig.checkout import Checkout
 
-    opening = {"role": "worker", "lane": lane, "round": round_, "focus": focus, "runtime": runtime}
-    ended = _run_agent(run, opening, Agent(command, timeout, user))
+    program = _program(agent, command=command, runtime=runtime)
+    checkout = Checkout.around(Path.cwd()) if diffs else None
+    with suppress(OSError):
+        if checkout and checkout.diff():
+            say("This repository has uncommitted changes, which will count as the trial’s own.", err=True)
+    opening = {"role": "worker", "lane": lane, "round": round_, "focus": focus, "runtime": agent or runtime}
+    ended = _run_agent(run, opening, Agent(command or [], timeout, user, program=program, checkout=checkout))
     if trial := ended.trial:
         details = [trial["attempt"] and f"attempt {trial['attempt']}", trial["error"]]
         said = "; ".join([spoken(trial["stopped"]), *filter(None, details)])
@@ -161,22 +194,24 @@ def exec_(
 
 @app.command(context_settings=_TAKES_A_COMMAND)
 def advise(
-    command: Command,
     run: Run,
     role: Annotated[str, typer.Option(help="planner, teachers, auditor or panel.")],
+    command: Command = None,
     name: Name = None,
     runtime: Runtime = None,
     timeout: Timeout = None,
     user: User = None,
+    agent: AgentName = None,
 ) -> None:
     """Call the planner or an advisor once. Prints its answer, and keeps the notes in its `journal`."""
     from thermite.rig.agents import Agent, journal_in
 
     if role == "worker":
         raise Refusal("--role: a worker runs with `thermite rig exec`")
+    program = _program(agent, command=command, runtime=runtime)
     with tempfile.TemporaryFile() as output:
-        opening = {"role": role, "name": name, "runtime": runtime}
-        ended = _run_agent(run, opening, Agent(command, timeout, user, stdout=output))
+        opening = {"role": role, "name": name, "runtime": agent or runtime}
+        ended = _run_agent(run, opening, Agent(command or [], timeout, user, stdout=output, program=program))
         output.seek(0)
         answer = output.read()
     typer.echo(answer, nl=False)

@@ -10,7 +10,7 @@ import sysconfig
 import tempfile
 import time
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -18,8 +18,11 @@ from typing import IO, Any
 from kb.protocol.errors import Refusal
 from thermite.home import control_dir
 from thermite.rig import shift_locks
+from thermite.rig.checkout import Checkout
 from thermite.rig.enrolment import MEMBERSHIP_FILE, Membership
+from thermite.rig.handover import Handover
 from thermite.rig.harness_client import HarnessClient, harness_token
+from thermite.rig.programs import Program
 from thermite.rig.settings import Settings
 from thermite.rig.watching import stops_noted, watch
 
@@ -30,10 +33,12 @@ Json = dict[str, Any]
 
 @dataclass(frozen=True)
 class Agent:
-    command: Sequence[str]
+    command: Sequence[str]  # with a `program`, further arguments for it
     timeout: float | None = None
     user: str | None = None
     stdout: IO[bytes] | None = None
+    program: Program | None = None
+    checkout: Checkout | None = None
 
 
 @dataclass(frozen=True)
@@ -45,14 +50,16 @@ class Ended:
 
 def run_agent(settings: Settings, harness: HarnessClient, *, run: str, opening: Json, agent: Agent) -> Ended:
     # Checked first, so that a mistyped command takes no experiment from the queue.
-    if not shutil.which(agent.command[0], path=_search_path()):
-        raise Refusal(f"{agent.command[0]}: no such command")
+    name = agent.program.executable if agent.program else agent.command[0]
+    if not shutil.which(name, path=_search_path()):
+        raise Refusal(f"{name}: no such command")
     account = _account(agent.user) if agent.user else None
     _wait_for_run(harness, run, seconds=min(settings.poll_seconds + 2, MAX_ARRIVAL_SECONDS))
-    with (
-        shift_locks.held(settings.leases) as lock,
-        tempfile.TemporaryDirectory(prefix="thermite-") as temporary,
-    ):
+    # The harness takes the diff of an attempt that comes over MCP. It runs no git in another user's
+    # repository, whose settings could name commands.
+    if agent.checkout and not account:
+        opening = {**opening, "checkout": agent.checkout._asdict()}
+    with shift_locks.held(settings.leases) as lock, tempfile.TemporaryDirectory(prefix="thermite-") as folder:
         try:
             shift = harness.post(f"/v1/runs/{run}/shifts", {**opening, "shift": lock.name})
         except Refusal:
@@ -60,23 +67,34 @@ def run_agent(settings: Settings, harness: HarnessClient, *, run: str, opening: 
             raise
         with stops_noted() as stops:
             try:
-                handover = Path(temporary)
-                environment = _environment(settings) | _hand_over(shift, handover, url=harness.url)
-                as_user = _as_user(account, environment, handover, shift["area"]) if account else {}
-                process = subprocess.Popen(
-                    agent.command,
-                    env=environment,
-                    stdout=agent.stdout,
-                    # A session of its own is a process group that a timeout can end whole. Without a
-                    # timeout the agent stays in ours, where Ctrl-Z and password prompts work.
-                    start_new_session=bool(agent.timeout),
-                    **as_user,
-                )
+                handover = Handover.write(shift, Path(folder), url=harness.url, checkout=agent.checkout)
+                process = _start(agent, handover, _environment(settings), account)
                 exit_code, ending = watch(process, stops, timeout=agent.timeout)
             except OSError as error:
                 exit_code, ending = 126, {"stopped": "crashed", "error": f"could not start: {error}"}
         trial = _end_shift(harness, lock, ending)
     return Ended(exit_code, shift["brief"]["by"], trial)
+
+
+def _start(
+    agent: Agent, handover: Handover, environment: dict[str, str], account: pwd.struct_passwd | None
+) -> subprocess.Popen[bytes]:
+    command, environment = agent.command, environment | handover.variables
+    # A session of its own is a process group that a timeout can end whole. Without a timeout
+    # the agent stays in ours, where Ctrl-Z and password prompts work.
+    options: Json = {"stdout": agent.stdout, "start_new_session": bool(agent.timeout)}
+    with ExitStack() as stack:
+        if agent.program:
+            launch = agent.program.launch(handover)
+            command = [agent.program.executable, *launch.arguments, *agent.command]
+            environment |= launch.variables
+            options["stdin"] = stack.enter_context(Path(handover.brief_file).open("rb"))
+            if not handover.area:
+                # These programs read the files, settings and instructions of the folder they start in.
+                options["cwd"] = environment["PWD"] = tempfile.mkdtemp(dir=handover.folder)
+        if account:
+            options |= _as_user(account, environment, handover)
+        return subprocess.Popen(command, env=environment, **options)
 
 
 def _end_shift(harness: HarnessClient, lock: Path, ending: Json) -> Json | None:
@@ -104,12 +122,12 @@ def _wait_for_run(harness: HarnessClient, run: str, *, seconds: float) -> None:
 
 
 def _search_path() -> str:
-    """`thermite-trial` is found even where its environment was never activated."""
+    """PATH with this Python's scripts, so that `thermite-trial` is found without activating a venv."""
     return os.pathsep.join([os.environ.get("PATH", os.defpath), sysconfig.get_path("scripts")])
 
 
 def _environment(settings: Settings) -> dict[str, str]:
-    """This process's, without Thermite's settings and without its tokens under any name."""
+    """This process's variables, apart from Thermite's settings and any that holds one of its tokens."""
     tokens = [harness_token(settings), os.environ.get("THERMITE_TOKEN", "").strip()]
     if membership := Membership.load(settings.home / MEMBERSHIP_FILE):
         tokens.append(membership.token)
@@ -124,38 +142,6 @@ def _environment(settings: Settings) -> dict[str, str]:
     return {**kept, "PATH": _search_path()}
 
 
-def _hand_over(shift: Json, handover: Path, *, url: str) -> dict[str, str]:
-    """Write the agent's brief and MCP configuration, and return the variables that name what it has."""
-    servers = {
-        server["name"]: {"type": "http", "url": server["url"], "headers": server["headers"]}
-        for server in shift["servers"]
-    }
-    if shift["has_tools"]:
-        headers = {"Authorization": f"Bearer {shift['token']}"}
-        servers["thermite"] = {"type": "http", "url": f"{url}/mcp", "headers": headers}
-    brief = shift["brief"]
-    variables = {
-        "THERMITE_RUN": brief["run"],
-        "THERMITE_HARNESS_URL": url,
-        "THERMITE_TRIAL_TOKEN": shift["token"],
-    }
-    for variable, name, text in [
-        ("THERMITE_BRIEF", "brief.md", shift["text"]),
-        ("THERMITE_BRIEF_JSON", "brief.json", json.dumps(brief, indent=2)),
-        ("THERMITE_MCP_CONFIG", "mcp.json", json.dumps({"mcpServers": servers}, indent=2)),
-    ]:
-        (handover / name).write_text(text, encoding="utf-8")
-        variables[variable] = str(handover / name)
-    if shift["area"]:
-        variables |= {
-            "THERMITE_TRIAL": brief["trial"],
-            "THERMITE_LANE": brief["by"],
-            "THERMITE_RESEARCH_DIR": shift["research_folder"],
-            "THERMITE_WORK_DIR": shift["area"],
-        }
-    return variables
-
-
 def _account(user: str) -> pwd.struct_passwd:
     if os.geteuid():
         raise Refusal("--user: only root can run an agent as another user")
@@ -165,15 +151,13 @@ def _account(user: str) -> pwd.struct_passwd:
         raise Refusal(f"--user: no user {user}") from None
 
 
-def _as_user(
-    account: pwd.struct_passwd, environment: dict[str, str], handover: Path, area: str | None
-) -> Json:
+def _as_user(account: pwd.struct_passwd, environment: dict[str, str], handover: Handover) -> Json:
     """Give the account its brief and its working area. Returns the options that start a process as it."""
-    for top in filter(None, [handover, area]):
+    for top in filter(None, [handover.folder, handover.area]):
         for _, _, files, folder in os.fwalk(top):
             os.chown(folder, account.pw_uid, account.pw_gid)
             for name in files:
-                # A second name for a file could be a hard link to one outside the area.
+                # A file with several names could be a hard link to one outside the area.
                 if os.lstat(name, dir_fd=folder).st_nlink == 1:
                     os.chown(name, account.pw_uid, account.pw_gid, dir_fd=folder, follow_symlinks=False)
     environment |= {"HOME": account.pw_dir, "USER": account.pw_name, "LOGNAME": account.pw_name}
@@ -182,7 +166,7 @@ def _as_user(
 
 
 def journal_in(answer: bytes) -> Json | None:
-    """The `journal` of an advisor's answer: of the last JSON object in it that starts a line and has one."""
+    """An advisor's notes, from the last JSON object in its answer that starts a line and has a `journal`."""
     text = answer.decode(errors="replace")
     for start in reversed(list(re.finditer(r"^[ \t]*(?=\{)", text, re.MULTILINE))):
         with suppress(ValueError, RecursionError):

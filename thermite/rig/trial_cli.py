@@ -23,12 +23,16 @@ def _text(given: str) -> str:
     return _file("-") if given == "-" else given
 
 
-def _file(path: str) -> str:
+def _file(path: str, newline: str | None = None) -> str:
     try:
-        with open(0 if path == "-" else path, encoding="utf-8-sig") as file:  # noqa: PTH123
-            return file.read(8 * 2**20)  # far past what the harness takes, so it is refused and never cut
+        with open(0 if path == "-" else path, encoding="utf-8-sig", newline=newline) as file:  # noqa: PTH123
+            return file.read(8 * 2**20)  # a file this long is refused, so none is stored cut
     except (OSError, UnicodeDecodeError) as error:
         raise argparse.ArgumentTypeError(f"cannot read {path} as UTF-8 text: {error}") from None
+
+
+def _diff_file(path: str) -> str:
+    return _file(path, newline="")  # a patch to a file with CRLF line ends applies only with them
 
 
 def _about(given: str) -> dict[str, str]:
@@ -36,6 +40,16 @@ def _about(given: str) -> dict[str, str]:
     if not colon:
         raise argparse.ArgumentTypeError("must be TYPE:ID, such as attempt:a-0001")
     return {"type": kind, "id": ref}
+
+
+def _change(given: str) -> dict[str, str | None]:
+    setting, equals, values = given.partition("=")
+    if not (equals and setting.strip()):
+        raise argparse.ArgumentTypeError(
+            "must be SETTING=AFTER or 'SETTING=BEFORE->AFTER', such as 'lr=0.1->0.2'"
+        )
+    before, _, after = values.replace("→", "->").rpartition("->")
+    return {"setting": setting.strip(), "before": before.strip() or None, "after": after.strip() or None}
 
 
 def _list(given: str) -> list[str]:
@@ -60,6 +74,22 @@ def _parser() -> argparse.ArgumentParser:
     def several(one: argparse.ArgumentParser, option: str, field: str, metavar: str) -> None:
         one.add_argument(option, dest=field, type=_list, action="extend", metavar=f"{metavar},…")
 
+    def changes(one: argparse.ArgumentParser) -> None:
+        summary = "SETTING=AFTER or 'SETTING=BEFORE->AFTER'; may be repeated"
+        one.add_argument(
+            "--change", dest="changes", type=_change, action="append", metavar="CHANGE", help=summary
+        )
+
+    def diff(one: argparse.ArgumentParser) -> None:
+        one.add_argument(
+            "--diff", type=_diff_file, metavar="PATH", help="a diff in place of the repository's"
+        )
+
+    one = verb("check", "check", None, "before you run it: was this idea, or else the trial's diff, tried?")
+    one.add_argument("idea", nargs="*", metavar="IDEA")
+    changes(one)
+    diff(one)
+
     one = verb("note", "note", "text", "keep a field note")
     one.add_argument(
         "--kind", required=True, help="observation, decision, surprise, question, lesson or note"
@@ -80,11 +110,14 @@ def _parser() -> argparse.ArgumentParser:
     one.add_argument("--details", type=_text)
     one.add_argument("--why")
     one.add_argument("--family", help="its direction")
+    changes(one)
 
     one = verb("submit", "submit_attempt", "hypothesis", "hand your attempt to the judge")
     one.add_argument("--claim", help="the effect that you expect or measured")
     one.add_argument("--flaw", dest="known_flaws", action="append", metavar="TEXT", help="may be repeated")
     one.add_argument("--id", help="an id of your own, such as a- and the commit")
+    changes(one)
+    diff(one)
 
     one = verb("source", "add_source", "url", "record a source, with the text that you read")
     one.add_argument("--title")
@@ -131,7 +164,7 @@ def _call(tool: str, given: dict[str, object]) -> dict:
     body = json.dumps(given).encode()
     if len(body) > 8 * 2**20:
         raise Failure("the text is larger than 8 MiB")
-    # Every try has the same key, so a record whose answer was lost is not made twice.
+    # Each retry has the same key, so a record whose answer was lost is not made twice.
     head = (
         f"POST /v1/tools/{tool} HTTP/1.0\r\nAuthorization: Bearer {token}\r\n"
         f"Idempotency-Key: {os.urandom(16).hex()}\r\nContent-Length: {len(body)}\r\n\r\n"
@@ -150,8 +183,21 @@ def _call(tool: str, given: dict[str, object]) -> dict:
         raise Failure("unauthorized: this trial has ended" if status == 401 else answer["error"])
 
 
+def _trials_diff() -> str | None:
+    path, base = os.environ.get("THERMITE_REPOSITORY"), os.environ.get("THERMITE_BASE_COMMIT")
+    if not (path and base):
+        return None
+    from thermite.rig.checkout import Checkout  # only the verbs that run git pay for this import
+
+    try:
+        return Checkout(path, base).diff()
+    except OSError as error:
+        print(_printable(f"thermite-trial: the diff is left out: {error}"), file=sys.stderr)
+        return None
+
+
 def _printable(text: str) -> str:
-    """Others wrote much of what is printed, and it must not drive a terminal."""
+    """Other agents wrote much of what is printed, so a terminal's control codes are taken out."""
     return re.sub(_CONTROL_CHARACTERS, "\ufffd", text)
 
 
@@ -160,7 +206,14 @@ def main() -> None:
     tool, as_json = given.pop("tool"), given.pop("json")
     if "query" in given:
         given["query"] = " ".join(given["query"])
+    if tool == "check" and (words := given.pop("idea")):
+        given["idea"] = _text(" ".join(words))
+    wants_diff = tool == "submit_attempt" or (tool == "check" and not given)
+    if wants_diff and "diff" not in given and (diff := _trials_diff()):
+        given["diff"] = diff
     try:
+        if tool == "check" and not given:
+            raise Failure("nothing to check: give an idea, since the trial has changed no file in git")
         said = _call(tool, given)
     except Failure as failure:
         sys.exit(_printable(f"thermite-trial: {failure}"))

@@ -1,0 +1,114 @@
+"""Starts Claude Code, Codex or opencode for one shift, with its servers and no more than its role allows.
+
+A worker keeps the user's own settings, and gains what a trial needs. The planner and the advisors get only
+the tools that their role has. Each program reads the brief from standard input.
+"""
+
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from thermite.rig.handover import Handover
+
+
+@dataclass(frozen=True)
+class Launch:
+    arguments: list[str]
+    variables: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Program:
+    executable: str
+    launch: Callable[[Handover], Launch]
+
+
+def _claude_code(given: Handover) -> Launch:
+    allowed = [f"mcp__{_tool_prefix(name)}" for name in given.servers]
+    arguments = ["--mcp-config", given.mcp_file, *(["--add-dir", given.readable] if given.readable else [])]
+    if given.area:
+        # In a rule, `//` starts an absolute path, and brackets and stars are patterns.
+        area = re.sub(r"[][*?()\\]", r"\\\g<0>", given.area)
+        allowed += ["Bash(thermite-trial *)", "Edit(./**)", f"Edit(/{area}/**)"]
+    else:
+        # --restricted sets the user's allow rules aside, and keeps the file tools inside the folders given.
+        arguments += ["--restricted", "--strict-mcp-config", "--disable-slash-commands"]
+        arguments += ["--tools", "Read,Grep,Glob" if given.readable else ""]
+    # --print comes last, to end the lists before it.
+    return Launch([*arguments, *(["--allowedTools", *allowed] if allowed else []), "--print"])
+
+
+_CODEX_EXTRAS = ("apps", "plugins", "multi_agent", "goals", "image_generation", "view_image")
+
+
+def _codex(given: Handover) -> Launch:
+    # A login shell would reset PATH, and lose `thermite-trial`.
+    config: dict[str, Any] = {"allow_login_shell": False}
+    variables = {}
+    for number, (name, server) in enumerate(given.servers.items()):
+        # Headers hold tokens, and other users can read a command line.
+        headers = {header: f"THERMITE_MCP_{number}_{place}" for place, header in enumerate(server["headers"])}
+        variables |= {variable: server["headers"][header] for header, variable in headers.items()}
+        config[f"mcp_servers.{_tool_prefix(name)}"] = {
+            "url": server["url"],
+            "env_http_headers": headers,
+            "default_tools_approval_mode": "approve",
+        }
+    arguments = ["exec", "--skip-git-repo-check"]
+    if given.area:
+        arguments += ["--sandbox", "workspace-write", "--add-dir", given.area]
+        config["sandbox_workspace_write.network_access"] = True  # it cannot be opened to the harness alone
+    else:
+        arguments += ["--ignore-user-config", "--ignore-rules"]
+        readable = [":minimal", *filter(None, [given.readable])]
+        config |= {
+            "default_permissions": "thermite",
+            "permissions.thermite.filesystem": dict.fromkeys(readable, "read"),
+            "web_search": "disabled",
+            "features.shell_tool": bool(given.readable),  # its only way to read files
+            **{f"features.{name}": False for name in _CODEX_EXTRAS},
+        }
+    settings = [part for key, value in config.items() for part in ("-c", f"{key}={_toml(value)}")]
+    return Launch([*arguments, *settings], variables)
+
+
+def _opencode(given: Handover) -> Launch:
+    # Of the rules that match, the last one holds, and an agent's own come after the user's.
+    rules: dict[str, Any] = {} if given.area else {"*": "deny"}
+    rules |= {f"{_tool_prefix(name)}_*": "allow" for name in given.servers}
+    if given.readable:
+        rules["external_directory"] = {f"{given.readable}/*": "allow"}
+    if given.area:
+        rules["bash"] = {"thermite-trial *": "allow"}
+    elif given.readable:
+        rules |= dict.fromkeys(("read", "grep", "glob"), "allow")
+    config = {
+        "mcp": {
+            name: {"type": "remote", "url": server["url"], "headers": server["headers"], "oauth": False}
+            for name, server in given.servers.items()
+        },
+        "agent": {"thermite": {"mode": "primary", "permission": rules}},
+    }
+    # With a title given, no call of the model is spent on making one.
+    arguments = ["run", "--agent", "thermite", "--title", f"Thermite: {given.variables['THERMITE_RUN']}"]
+    return Launch(arguments, {"OPENCODE_CONFIG_CONTENT": json.dumps(config)})
+
+
+def _tool_prefix(server: str) -> str:
+    """A server's name as these programs spell it in the names of its tools."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", server)
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_toml(key)} = {_toml(inner)}" for key, inner in value.items()) + "}"
+    return json.dumps(value, ensure_ascii=False)
+
+
+PROGRAMS = {
+    "claude-code": Program("claude", _claude_code),
+    "codex": Program("codex", _codex),
+    "opencode": Program("opencode", _opencode),
+}
