@@ -91,7 +91,12 @@ def _report_failure(ledger: Ledger, error: Exception) -> None:
     }
     logger.exception("knowledge base catch-up failed", extra={"rig": ledger.rig.name})
     with contextlib.suppress(DatabaseError):  # the database itself may be what failed
-        # Every read tries again, so a lasting failure is noted once a minute.
-        last = AuditEntry.objects.filter(action="kb_failed").order_by("pk").last()
-        if not (last and last.details == details and timezone.now() - last.at < timedelta(minutes=1)):
+        # Every read tries again, so each ledger's lasting failure is noted once a minute.
+        noted = AuditEntry.objects.filter(
+            action="kb_failed",
+            at__gt=timezone.now() - timedelta(minutes=1),
+            details__rig=ledger.rig.name,
+            details__ledger_id=ledger.name,
+        )
+        if not noted.exists():
             audit.record(actor=audit.CONTROL, action="kb_failed", **details)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from kb import item_store
+from kb import item_store, wakeups
 from kb.models import Ledger, SeqCounter
 from kb.protocol.events import Event
 from kb.protocol.items import Filing, read, wanted_by
@@ -30,3 +30,4 @@ def derive_items(
         kinds=kinds,
     )
     item_store.keep(counter=counter, items=items, runs=runs, earlier=earlier)
+    wakeups.announce()

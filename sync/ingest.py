@@ -15,10 +15,9 @@ from kb.protocol.text import storable
 from kb.protocol.wire import checked
 from sync.catchup import catch_up
 from sync.ledgers import append
+from sync.news import seen_lately
 
 MAX_CLOCK_LEAD = timedelta(minutes=5)
-# Rigs report every few seconds. Noting each empty report would keep SQLite's one writer busy.
-SEEN_EVERY = timedelta(seconds=30)
 
 
 def ingest(*, rig: Rig, sent: dict[str, Any]) -> int:
@@ -37,7 +36,7 @@ def ingest(*, rig: Rig, sent: dict[str, Any]) -> int:
 def _verified(rig: Rig, sent: dict[str, Any]) -> Report:
     if not (sent.get("signature") and sent.get("rig_pubkey")):
         raise Refusal("unsigned report")
-    # Only the frame is cleaned here: the signature is over the text as it was sent.
+    # The events are cleaned later, since the signature is over their text as it was sent.
     report = checked(Report, {**storable({**sent, "events": None}), "events": sent.get("events")})
     if report.rig != rig.name:
         raise Forbidden("rig mismatch")
@@ -72,8 +71,7 @@ def _require_pinned_key(rig: Rig, key: str) -> None:
 
 
 def _says_nothing_new(rig: Rig, ledger: Ledger, report: Report) -> bool:
-    seen_lately = rig.last_seen_at is not None and timezone.now() - rig.last_seen_at < SEEN_EVERY
-    return seen_lately and ledger.name == report.ledger_id and report.next <= ledger.stored_through
+    return seen_lately(rig) and ledger.name == report.ledger_id and report.next <= ledger.stored_through
 
 
 @transaction.atomic

@@ -15,7 +15,8 @@ from thermite.memory import tune_memory
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "thermite.settings")
 django.setup(set_prefix=False)
 
-from thermite import background  # noqa: E402 - these need the models loaded
+from sync.waiting import waiting_room  # noqa: E402 - these need the models loaded
+from thermite import background  # noqa: E402
 from thermite.mcp.server import McpEndpoint  # noqa: E402
 
 django_application = PooledHandler()
@@ -26,7 +27,7 @@ mcp = McpEndpoint()
 async def lifespan(_app: object) -> AsyncIterator[None]:
     tune_memory()
     with contextlib.nullcontext() if settings.CELERY_BROKER_URL else background.in_threads():
-        async with mcp.running():
+        async with mcp.running(), waiting_room.running():
             yield
 
 

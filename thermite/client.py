@@ -1,16 +1,22 @@
 """Calls control's REST API, for the command line and a rig's supervisor."""
 
+import contextlib
+import fcntl
 import os
+import time
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, Self
 
 import httpx2
+from filelock import FileLock
 
 from kb.protocol.errors import Refusal
 from thermite.home import control_dir
 
 DEFAULT_URL = "http://127.0.0.1:8800"
-# How long a server keeps an idle connection. It must outlast a client's 5 seconds, and a proxy's usual 60:
-# a request that is sent just as the server closes is lost, and rigs poll every 5 seconds.
+# How long a server keeps an idle connection. A request that is sent just as the server closes is lost, so the
+# other side must close first: a client does after 5 seconds, and a proxy usually after 60.
 KEEP_ALIVE_SECONDS = 75
 
 
@@ -21,9 +27,41 @@ class Unreachable(Refusal):
 
 
 def control_url() -> str:
-    """`CONTROL_URL`, or else the address that the local control last served on."""
-    noted = control_dir() / "url"
-    return os.environ.get("CONTROL_URL") or (noted.read_text().strip() if noted.exists() else DEFAULT_URL)
+    """`CONTROL_URL`, or else the address of the newest local control that is serving, or that last served."""
+    if given := os.environ.get("CONTROL_URL"):
+        return given
+    for note in sorted(control_dir().glob("serving/*"), reverse=True):
+        if url := _url_if_serving(note):
+            return url
+    last = control_dir() / "url"
+    return last.read_text().strip() if last.exists() else DEFAULT_URL
+
+
+@contextlib.contextmanager
+def noting_url(url: str) -> Iterator[None]:
+    """Lets `control_url` find this server. The system drops its note's lock however the process ends."""
+    folder = control_dir() / "serving"
+    folder.mkdir(exist_ok=True)
+    # One server at a time, or one could remove another's note in the moment before it is locked.
+    with FileLock(folder.with_suffix(".lock")):
+        for old in folder.iterdir():
+            if not _url_if_serving(old):
+                old.unlink(missing_ok=True)
+        note = (folder / str(time.time_ns())).open("w")
+        fcntl.flock(note, fcntl.LOCK_EX)
+        print(url, file=note, flush=True)
+        (control_dir() / "url").write_text(f"{url}\n")
+    with note:
+        yield
+
+
+def _url_if_serving(path: Path) -> str | None:
+    with contextlib.suppress(FileNotFoundError), path.open() as note:
+        try:
+            fcntl.flock(note, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return note.read().strip()
+    return None
 
 
 class Client:

@@ -1,10 +1,12 @@
 """Every error of the API as `{"error": "<why>"}`, in one place."""
 
 import logging
+import sys
 from typing import Any
 
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.template import loader
 from django.views import defaults
 from rest_framework import exceptions
 from rest_framework.response import Response
@@ -15,6 +17,8 @@ from kb.protocol.text import storable
 logger = logging.getLogger(__name__)
 
 DATABASE_AWAY = "control's database is not available: try again"
+_AWAY_ERRORS = (OperationalError, InterfaceError)  # it is restarting, locked for too long, or full
+_RETRY = {"Retry-After": "5"}
 
 
 def api_error(error: Exception, context: dict[str, Any]) -> Response | None:
@@ -28,9 +32,9 @@ def api_error(error: Exception, context: dict[str, Any]) -> Response | None:
         return Response(
             {"error": storable(_first_problem(error.detail))}, status=error.status_code, headers=allow
         )
-    if isinstance(error, OperationalError | InterfaceError):  # restarting, locked for too long, or full
+    if isinstance(error, _AWAY_ERRORS):
         logger.error("database not available: %s", error)
-        return Response({"error": DATABASE_AWAY}, status=503, headers={"Retry-After": "5"})
+        return Response({"error": DATABASE_AWAY}, status=503, headers=_RETRY)
     return None
 
 
@@ -60,6 +64,11 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
+    """Django calls this while it handles what a page or any middleware raised."""
+    if isinstance(sys.exception(), _AWAY_ERRORS):
+        if _for_a_program(request):
+            return JsonResponse({"error": DATABASE_AWAY}, status=503, headers=_RETRY)
+        return HttpResponse(loader.render_to_string("503.html"), status=503, headers=_RETRY)
     if _for_a_program(request):
         return JsonResponse({"error": "control failed: its log says why"}, status=500)
     return defaults.server_error(request)

@@ -28,7 +28,21 @@ class PooledHandler(ASGIHandler):
             return
         with body:
             response = await asyncio.wrap_future(self._pool.submit(self._respond, scope, body))
-        await self.send_response(response, send)
+        if response.streaming:
+            await self._send_until_disconnected(response, receive, send)
+        else:
+            await self.send_response(response, send)
+
+    async def _send_until_disconnected(self, response: HttpResponseBase, receive: Any, send: Any) -> None:
+        sending = asyncio.create_task(self.send_response(response, send))
+        disconnected = asyncio.ensure_future(receive())  # the body is read, so nothing else can come
+        try:
+            await asyncio.wait([sending, disconnected], return_when=asyncio.FIRST_COMPLETED)
+            if sending.done():
+                sending.result()
+        finally:
+            sending.cancel()
+            disconnected.cancel()
 
     def _respond(self, scope: Any, body: IO[bytes]) -> HttpResponseBase:
         signals.request_started.send(sender=type(self), scope=scope)
@@ -37,11 +51,14 @@ class PooledHandler(ASGIHandler):
             response = self.get_response(request)
         assert response is not None
         try:
-            return _whole(response) if isinstance(response, StreamingHttpResponse) else response
+            # An asynchronous body, such as a rig's wait, is left to the event loop.
+            if isinstance(response, StreamingHttpResponse) and not response.is_async:
+                return _whole(response)
+            return response
         finally:
-            response.close()  # on the thread whose database connection this gives back
+            response.close()  # here, because it gives back this thread's database connection
 
 
 def _whole(streamed: StreamingHttpResponse) -> HttpResponse:
-    """Only static files are streamed, and they are small."""
+    """Read on the request's thread, since making the body may block or use the database."""
     return HttpResponse(streamed.getvalue(), status=streamed.status_code, headers=streamed.headers)

@@ -16,8 +16,7 @@ def tune_memory() -> None:
         mallopt = ctypes.CDLL(None).mallopt
         # glibc gives each thread a heap of its own, and each would stay as large as the largest merge it ran.
         mallopt(_M_ARENA_MAX, 1)
-        # Left alone, it learns to put even blobs of 32 MiB on the heap, where they leave holes.
+        # By default this threshold grows to 32 MiB, and freed blobs of that size leave holes in the heap.
         mallopt(_M_MMAP_THRESHOLD, 1 << 20)
-        mallopt(
-            _M_TRIM_THRESHOLD, 8 << 20
-        )  # fixed by the line above, at so little that each report would trim
+        # Setting that also fixes this one at 128 KiB, where each report would give memory back and ask again.
+        mallopt(_M_TRIM_THRESHOLD, 8 << 20)

@@ -90,7 +90,7 @@ AXES_COOLOFF_TIME = 0.25  # hours
 AXES_RESET_ON_SUCCESS = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_ENABLE_RETRY_AFTER_HEADER = True
-AXES_SENSITIVE_PARAMETERS = ["username"]  # where people type their password by mistake
+AXES_SENSITIVE_PARAMETERS = ["username"]  # not logged: people mistype their password into it
 AXES_LOCKOUT_TEMPLATE = "registration/locked_out.html"
 LOGIN_URL = "login"
 LOGIN_REDIRECT_URL = "/"
@@ -172,13 +172,13 @@ if _database_url := env.str("DATABASE_URL", "").strip():
         raise ImproperlyConfigured("DATABASE_URL must start with postgres:// or sqlite:///")
     try:
         _database = env.db_url_config(_database_url)
-    except ValueError:  # whose message may quote a part of the password
+    except ValueError:  # its message may quote a part of the password
         raise ImproperlyConfigured(
             "DATABASE_URL must look like postgres://user:password@host:5432/name, percent-encoded"
         ) from None
 
 if _database["ENGINE"] == "django.db.backends.sqlite3":
-    _database["CONN_MAX_AGE"] = None  # a request's thread lives on, and keeps its page cache
+    _database["CONN_MAX_AGE"] = None  # each thread of the pool keeps its connection and its page cache
     _database["OPTIONS"] = {
         "transaction_mode": "IMMEDIATE",
         "timeout": 30,
@@ -191,10 +191,15 @@ if _database["ENGINE"] == "django.db.backends.sqlite3":
         ),
     }
 else:
-    _database["CONN_HEALTH_CHECKS"] = True  # the pool drops connections that a restart of Postgres broke
+    _database["ENGINE"] = "thermite.postgres"
     _database["OPTIONS"] = {
         "connect_timeout": 5,
-        "pool": {"min_size": 1, "max_size": _count("THERMITE_DB_POOL_SIZE", 20), "timeout": 30},
+        "pool": {
+            "min_size": 1,
+            "max_size": _count("THERMITE_DB_POOL_SIZE", 20),
+            "timeout": 0.5,  # of one try. The backend tries again unless the server is away
+            "reconnect_timeout": 0.2,  # after which the next request connects, with no backoff to wait out
+        },
         **_database.get("OPTIONS", {}),
     }
 DATABASES = {"default": _database}
@@ -255,7 +260,7 @@ LOGGING = {
             "fmt": ["levelname", "name", "message"],
             "rename_fields": {"levelname": "level", "name": "logger"},
             "timestamp": "at",
-            "reserved_attrs": [*RESERVED_ATTRS, "request"],  # which would show the query string
+            "reserved_attrs": [*RESERVED_ATTRS, "request"],  # "request" would log query strings
         },
     },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": _log_format}},

@@ -117,3 +117,13 @@ def test_any_split_into_reports_gives_the_items_of_one_reading(reports):
         assert folder.item_count == len(expected)
         assert folder.journal == sum(one.sub == "lesson" for one in expected)
         transaction.set_rollback(True)
+
+
+def test_two_failing_ledgers_are_each_audited_once_however_many_reads_follow(rig, other_rig, ui, monkeypatch):
+    monkeypatch.setattr(catchup, "derive_items", lambda **batch: 1 / 0)
+    rig.report(created("r", "c"))
+    other_rig.report(created("s", "c"))
+
+    assert [ui.get("/ui/knowledge").status_code for _ in range(3)] == [200] * 3
+    failures = AuditEntry.objects.filter(action="kb_failed").order_by("pk")
+    assert [entry.details["rig"] for entry in failures] == ["rig-c", "rig-d"]

@@ -1,6 +1,7 @@
 """`thermite serve`."""
 
 import os
+import resource
 import socket
 import sys
 from typing import Annotated
@@ -15,6 +16,7 @@ app = typer.Typer()
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _EVERY_ADDRESS = ("0.0.0.0", "::")
+_OPEN_FILES = 10_240  # the most that macOS grants
 
 
 @app.command()
@@ -24,9 +26,9 @@ def serve(
     demo: Annotated[bool, typer.Option("--demo", help="Serve a separate store of made-up research.")] = False,
 ) -> None:
     """Run control: its pages, REST API and MCP server."""
-    import uvicorn
+    from django.conf import settings
 
-    from thermite.client import KEEP_ALIVE_SECONDS
+    from thermite.client import noting_url
     from thermite.startup import prepare_store
 
     listener = _listen(host, port)
@@ -42,7 +44,27 @@ def serve(
         fill_demo()
 
     reachable = "127.0.0.1" if host in _EVERY_ADDRESS else f"[{host}]" if ":" in host else host
-    _announce(f"http://{reachable}:{listener.getsockname()[1]}", new_password, demo=demo)
+    url = settings.THERMITE_PUBLIC_URL or f"http://{reachable}:{listener.getsockname()[1]}"
+    with noting_url(url):
+        _announce(url, new_password, demo=demo)
+        _run(listener)
+
+
+def _run(listener: socket.socket) -> None:
+    import uvicorn
+
+    from sync.waiting import waiting_room
+    from thermite.client import KEEP_ALIVE_SECONDS
+
+    class Server(uvicorn.Server):
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            waiting_room.close()  # uvicorn waits for open requests before it tells the application
+            await super().shutdown(sockets)
+
+    # Each waiting rig holds a socket, and many systems start a process with room for only 1,024.
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if most == resource.RLIM_INFINITY else min(most, _OPEN_FILES)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, wanted), most))
     config = uvicorn.Config(
         "thermite.asgi:application",
         lifespan="on",
@@ -51,7 +73,7 @@ def serve(
         timeout_graceful_shutdown=10,
         timeout_keep_alive=KEEP_ALIVE_SECONDS,
     )
-    uvicorn.Server(config).run(sockets=[listener])
+    Server(config).run(sockets=[listener])
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -73,12 +95,9 @@ def _use_demo_store() -> None:
 
 
 def _announce(url: str, new_password: str | None, *, demo: bool) -> None:
-    from django.conf import settings
-
     from grants import owner
 
-    (control_dir() / "url").write_text(f"{settings.THERMITE_PUBLIC_URL or url}\n")
-    say(f"Thermite{' (demo)' if demo else ''} is at {settings.THERMITE_PUBLIC_URL or url}")
+    say(f"Thermite{' (demo)' if demo else ''} is at {url}")
     # A secret goes only to a person's terminal, never to a log.
     password = f" {new_password}, kept" if new_password and sys.stdout.isatty() else ""
     say(f"Sign in as {owner.OWNER_NAME} with the password{password} in {owner.password_file()}")

@@ -1,30 +1,49 @@
-"""The supervisor's schedule. Polls, syncs and exports each have a thread, so none holds up another."""
+"""The supervisor's schedule. Polls, syncs and exports each have a thread, so none holds up another.
+
+While it waits for control's news, work is done when there is news or a new event. Otherwise it is done at the
+intervals of the settings.
+"""
 
 import math
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from queue import SimpleQueue
 from typing import Any
 
 from kb.protocol.errors import Refusal
-from thermite.client import Unreachable
+from thermite.rig.harness_client import NOT_RUNNING
 from thermite.rig.log import Trouble
 from thermite.rig.supervisor.commands import deliver_commands, fetch_servers
 from thermite.rig.supervisor.links import Links
 from thermite.rig.supervisor.reporting import report
 from thermite.rig.supervisor.results import Results
 from thermite.rig.supervisor.syncing import Syncer
+from thermite.rig.supervisor.waiting import Backoff, News, NewsWaiter, wait_for_events
 
 SERVERS_SECONDS = 60
 PUSH_RETRY_SECONDS = 60
 
-Spell = tuple[str, int]  # a run, and the event that last set it running
+Stint = tuple[str, int]  # a run, and the event that last set it running
 
 
-def _running(links: Links) -> list[Spell]:
+def _running(links: Links) -> list[Stint]:
     runs = links.harness.get("/v1/runs")["runs"]
     return [(run["run"], run["status_event"]) for run in runs if run["status"] == "running"]
+
+
+def _is_outage(error: Exception) -> bool:
+    """Whether control is away, and not the harness."""
+    return isinstance(error, Refusal) and error.status == 503 and error.message != NOT_RUNNING
+
+
+def _taken(signal: threading.Event) -> bool:
+    """Whether it was set. It is cleared before the work that it asks for, so no later call is missed."""
+    if was_set := signal.is_set():
+        signal.clear()
+    return was_set
 
 
 def one_round(links: Links) -> dict[str, Any]:
@@ -51,16 +70,21 @@ class Supervisor:
         self._settings = links.settings
         self._syncer = Syncer(links)
         self._results = Results(links)
-        self._polled = threading.Event()
+        self._waiter = NewsWaiter(links, self._take_news)
+        self._backoff = Backoff(self._settings.poll_seconds)
+        # What one thread asks of another.
+        self._poll_now, self._sync_now = threading.Event(), threading.Event()
+        self._control_changed, self._sync_everything = threading.Event(), threading.Event()
         self._restored = threading.Event()
-        self._spells: list[Spell] = []
-        self._sync_due: dict[Spell, float] = {}
-        self._servers_due = 0.0
+        self._runs_with_news: SimpleQueue[str] = SimpleQueue()
+
+        self._poll_errors: list[Exception] = []
+        self._stints: list[Stint] = []
+        self._sync_due: dict[Stint, float] = {}
+        self._servers_due = self._corrections_due = 0.0
         self._export_due = time.monotonic() + self._settings.export_seconds
-        self._troubles = {
-            work: Trouble(f"{work} error")
-            for work in ("commands", "report", "MCP servers", "past research sync", "export", "export push")
-        }
+        works = ("commands", "report", "MCP servers", "corrections", "past research sync")
+        self._troubles = {work: Trouble(f"{work} error") for work in (*works, "export", "export push")}
 
     def start(self, stop: threading.Event) -> None:
         """Work in the background until `stop`. Work that is cut off there is done again at the next start."""
@@ -71,60 +95,100 @@ class Supervisor:
                 work()
                 pause()
 
-        rounds = [
-            (self.poll, lambda: stop.wait(settings.poll_seconds)),
-            (self.sync_due_runs, lambda: self._polled.wait(settings.sync_seconds or None)),
+        threads: list[Callable[[], None]] = [
+            lambda: self._waiter.run(stop),
+            lambda: wait_for_events(self._links, self._poll_now.set, stop),
+            lambda: repeat(self.poll, self._pause_after_poll),
+            lambda: repeat(self.sync_due_runs, lambda: self._sync_now.wait(settings.sync_seconds or None)),
         ]
-        if settings.export_seconds:
-            rounds.append((self.export, lambda: stop.wait(min(settings.export_seconds, PUSH_RETRY_SECONDS))))
-        for work_and_pause in rounds:
-            threading.Thread(target=repeat, args=work_and_pause, daemon=True).start()
+        if export_pause := min(settings.export_seconds, PUSH_RETRY_SECONDS):
+            threads.append(lambda: repeat(self.export, lambda: stop.wait(export_pause)))
+        for thread in threads:
+            threading.Thread(target=thread, daemon=True).start()
+
+    def _take_news(self, news: News) -> None:
+        if news.changed:
+            self._control_changed.set()
+            self._poll_now.set()
+        for run in news.runs:
+            self._runs_with_news.put(run)
+            self._sync_now.set()
 
     def poll(self) -> None:
-        with self._troubles["commands"].surviving():
-            deliver_commands(self._links)
-        spells = self._spells
-        with self._troubles["report"].surviving():
+        """Fetch commands and report. While the rig waits, control is called only when there is a reason."""
+        self._poll_now.clear()
+        changed, waiting = _taken(self._control_changed), self._waiter.is_waiting
+        ask_control = changed or not waiting or bool(self._poll_errors)
+        self._poll_errors = []
+        if ask_control:
+            with self._surviving("commands"):
+                deliver_commands(self._links)
+        stints = self._stints
+        with self._surviving("report"):
             # Listed before the report, so that control has heard of each run by the time it is synced.
-            spells = _running(self._links)
-            if report(self._links).resent:
+            stints = _running(self._links)
+            if report(self._links, even_if_empty=ask_control).resent:
                 self._restored.set()
-        if spells and (spells != self._spells or time.monotonic() >= self._servers_due):
-            with self._troubles["MCP servers"].surviving():
+        if changed or stints != self._stints:
+            self._servers_due = 0
+        if stints and (not self._servers_due or (not waiting and time.monotonic() >= self._servers_due)):
+            with self._surviving("MCP servers"):
                 self._servers_due = 0
                 fetch_servers(self._links)
                 self._servers_due = time.monotonic() + SERVERS_SECONDS
-        self._spells = spells
-        self._polled.set()
+        self._stints = stints
+        if changed:
+            self._sync_everything.set()
+        self._sync_now.set()
+
+    @contextmanager
+    def _surviving(self, work: str) -> Iterator[None]:
+        with self._troubles[work].surviving():
+            try:
+                yield
+            except Exception as error:
+                self._poll_errors.append(error)
+                raise
+
+    def _pause_after_poll(self) -> None:
+        if any(map(_is_outage, self._poll_errors)):
+            self._control_changed.wait(self._backoff.pause())  # new events do not cut this pause short
+        else:
+            self._backoff.reset()
+            self._poll_now.wait(self._settings.poll_seconds)
 
     def sync_due_runs(self) -> None:
-        self._polled.clear()
-        if self._restored.is_set():
-            self._restored.clear()
+        self._sync_now.clear()
+        if _taken(self._restored):
             self._sync_due.clear()
             with self._troubles["past research sync"].surviving():
                 self._syncer.forget_waits()
-        for run, _ in self._sync_due.keys() - self._spells:
+        everything = _taken(self._sync_everything)
+        with_news = {self._runs_with_news.get() for _ in range(self._runs_with_news.qsize())}
+        stints = self._stints
+        for run, _ in self._sync_due.keys() - stints:
             self._troubles["past research sync"].ended(run=run)
-        self._sync_due = {spell: self._sync_due.get(spell, 0) for spell in self._spells}
+        self._sync_due = {stint: self._sync_due.get(stint, 0) for stint in stints}
         # A run that has just started or resumed is due at 0, and so goes first.
-        for spell, due in sorted(self._sync_due.items(), key=lambda entry: entry[1]):
-            if due <= time.monotonic():
-                self._sync_due[spell] = time.monotonic() + self._sync(spell[0])
+        for stint, due in sorted(self._sync_due.items(), key=lambda entry: entry[1]):
+            run = stint[0]
+            if everything or run in with_news or due <= time.monotonic():
+                pause = self._sync("past research sync", partial(self._syncer.sync, run), run=run)
+                self._sync_due[stint] = time.monotonic() + pause
                 if not due:
-                    with suppress(Refusal):  # unheard, the harness stops waiting by itself
-                        self._links.harness.post(f"/v1/runs/{spell[0]}/settled")
+                    with suppress(Refusal):  # if this is lost, the harness stops waiting for it by itself
+                        self._links.harness.post(f"/v1/runs/{run}/settled")
 
-    def _sync(self, run: str) -> float:
-        """Sync the run, and say how many seconds to leave it."""
-        interval, trouble = self._settings.sync_seconds, self._troubles["past research sync"]
+    def _sync(self, work: str, fetch: Callable[[], object], *, run: str | None = None) -> float:
+        """Fetch, unless syncing is off, and say how many seconds to leave it."""
+        interval, trouble = self._settings.sync_seconds, self._troubles[work]
         if not interval:
             return math.inf
         try:
-            self._syncer.sync(run)
+            fetch()
         except Exception as error:
             trouble.failed(error, run=run)
-            return min(interval, self._settings.poll_seconds) if isinstance(error, Unreachable) else interval
+            return min(interval, self._settings.poll_seconds) if _is_outage(error) else interval
         trouble.ended(run=run)
         return interval
 

@@ -23,8 +23,8 @@ class Reported(NamedTuple):
     resent: bool  # control had lost events, as after a restore from an older backup
 
 
-def report(links: Links) -> Reported:
-    """Send what control lacks. With nothing new an empty report goes, which shows that the rig is alive."""
+def report(links: Links, *, even_if_empty: bool = True) -> Reported:
+    """Send what control lacks. An empty report shows that the rig is alive, and reveals lost events."""
     path = links.settings.home / STATE_FILE
     with FileLock(path.with_suffix(".lock")):
         state = ReportState.load(path) or ReportState()
@@ -36,6 +36,8 @@ def report(links: Links) -> Reported:
                 raise Conflict(
                     f"control has {cursor} events, more than this ledger: run `thermite rig reset`"
                 )
+            if not (events or even_if_empty or resent) and page["ledger_id"] == state.ledger_id:
+                return Reported(sent, resent)
             signed = signed_report(
                 signer=links.signer,
                 rig=links.rig,

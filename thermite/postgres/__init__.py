@@ -1,0 +1,1 @@
+"""Control's database backend for Postgres."""
