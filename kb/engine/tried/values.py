@@ -17,6 +17,7 @@ _NUMBER = rf"-?{_DIGITS}(?:e[-+]?\d{{1,2}}(?!\d)|(?:\*\*|\^)-?\d{{1,2}}(?!\d)|/[
 # A number that is not the end of a name, such as `beta2`, with any short unit on it or a known one after it.
 VALUE = rf"(?<![a-z\d_.^]){_NUMBER}(?: ?%|(?: ?(?:{'|'.join(_SCALES)})s?(?!=)|[a-z]{{0,3}})(?![a-z\d_]))"
 
+_WHOLE = re.compile(VALUE, re.IGNORECASE)
 _PARTS = re.compile(r"(?P<base>-?[\d.]+(?:e[-+]?\d+)?)(?:(?P<sign>\*\*|\^|/)(?P<other>-?\d+))? ?(?P<unit>.*)")
 
 
@@ -28,8 +29,8 @@ class Change(NamedTuple):
 
 def number(written: str) -> float:
     """The value of a text that `VALUE` matched."""
-    amount, unit = _read(written)
-    return amount * _SCALES.get(unit, 1)
+    size, unit = _read(written)
+    return size * _SCALES.get(unit, 1)
 
 
 def change(before: str, after: str) -> Change:
@@ -55,9 +56,25 @@ def way(before: float, after: float) -> int:
 def _read(written: str) -> tuple[float, str]:
     parts = _PARTS.fullmatch(written.lower().replace(",", ""))
     assert parts is not None
-    amount, unit = float(parts["base"]), parts["unit"]
+    size, unit = float(parts["base"]), parts["unit"]
     if parts["sign"] == "/":
-        amount /= int(parts["other"])
-    elif parts["sign"] and 0.01 <= amount <= 100:  # any other could overflow
-        amount **= int(parts["other"])
-    return amount, unit if unit in _SCALES else unit.removesuffix("s")
+        size /= int(parts["other"])
+    elif parts["sign"] and 0.01 <= size <= 100:  # any other could overflow
+        size **= int(parts["other"])
+    return size, unit if unit in _SCALES else unit.removesuffix("s")
+
+
+def amount(written: str | None) -> float | None:
+    """The number that a whole value such as `2**14` or `"0.5"` stands for, if it is one."""
+    bare = _bare(written or "")
+    return number(bare) if _WHOLE.fullmatch(bare) else None
+
+
+def value_key(written: str) -> str:
+    """The same for every spelling of one value."""
+    value = amount(written)
+    return "".join(_bare(written).casefold().split()) if value is None else f"{value + 0.0:.9g}"
+
+
+def _bare(written: str) -> str:
+    return re.sub(r"(?<=\d)_(?=\d)|(?<=[\d*]) (?=\*\*|\d)|(?<=\d)\.$", "", written.strip().strip("'\""))

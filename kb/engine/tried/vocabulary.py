@@ -1,4 +1,4 @@
-"""Everyday words that say which way something was moved, or that say nothing about what was tried."""
+"""Tables of words: those that give a direction, those that say little, and those that say the same."""
 
 UP, DOWN = 1, -1
 
@@ -7,7 +7,7 @@ _UP = """
     doubles doubling enable enabled enables enabling enlarge enlarged enlarging extend extended extending
     greater grow growing higher increase increased increases increasing introduce introduced introducing
     larger lengthen lengthened longer more quadruple raise raised raises raising triple tripled tripling up
-    widen widened widening wider
+    deepen widen widened widening wider
     提高 提升 增加 增大 加大 调高 调大 升高 上调 扩大 延长 加倍 翻倍 添加 加入 新增 引入 启用 开启
     更大 更高 更多
 """
@@ -23,6 +23,8 @@ _OFF = """
     删除 移除 去掉 去除 禁用 关闭
 """
 _FILLER = """
+    able actually anything ever everything get gets give keep maybe much need perhaps really see something
+    somewhat tad tested whether
     after again all already amount anybody anyone apply back before between bit change changed changing
     during each every experiment go goes going got happen happens help helps idea instead just let lets
     little make making maybe nobody number only per please put rather replace replaced replaces replacing
@@ -36,4 +38,81 @@ OFF = frozenset(_OFF.split())
 DIRECTIONS = dict.fromkeys(_UP.split(), UP) | dict.fromkeys([*_DOWN.split(), *_OFF.split()], DOWN)
 FILLER = frozenset(_FILLER.split())
 # These say what is moved as well as which way.
-DIMENSIONS = {"deeper": "depth", "shallower": "depth", "wider": "width", "narrower": "width"}
+DIMENSIONS = {
+    "deeper": "depth",
+    "deepen": "depth",
+    "shallower": "depth",
+    "wider": "width",
+    "narrower": "width",
+}
+# Values that switch a setting on or off.
+SWITCHES = dict.fromkeys(("true", "on", "yes"), UP) | dict.fromkeys(("false", "off", "no", "none"), DOWN)
+
+# Words that one writer puts in a name and another leaves out: "batch size" is "batch".
+LIGHT = """
+    approach based code count default factor function layer length level logic method mode model network new
+    num n param parameter ratio size step strategy style thing total train value way width
+"""
+
+# Each line is one thing under several names. The first stands for them all.
+SAME = """
+    lr, learning rate, learn rate, 学习率
+    wd, weight decay, 权重衰减
+    batch, bs, bsz, minibatch, mini batch
+    depth, n layer, num layer, nlayer, layer count
+    dim, dimension, dimensionality
+    seq, sequence
+    len, length
+    grad, gradient
+    attn, attention
+    embed, emb, embd
+    init, initialize, initialise, initialization, initial
+    norm, normalize, normalise, normalization
+    max, maximum
+    min, minimum
+    avg, average
+    iter, iteration
+    accum, accumulation
+    eval, evaluation
+    quant, quantize, quantise, quantization
+    config, configuration, cfg
+    db, database
+    eps, epsilon
+    std, standard deviation, stdev, stddev
+    sqrt, square root
+    mlp, ffn, feed forward, feedforward
+    rope, rotary
+    warmdown, cooldown
+    vocab, vocabulary
+    alloc, allocate, allocation
+    regex, regexp, regular expression
+    aug, augment, augmentation
+    reg, regularize, regularise, regularization
+"""
+
+# Each line holds words that often, but not always, speak of one thing.
+NEAR = """
+    depth layer
+    width dim hidden
+    warmdown anneal decay
+    tie share
+    cache memoize memoise reuse precompute
+    parallel thread concurrent multithread worker
+    simd vectorize sse avx neon
+    compress gzip zstd brotli lzma
+    loosen relax
+    tighten strict
+    tolerance eps threshold
+    cap clamp clip limit max
+    floor min final
+    ensemble blend mixture
+    prealloc presize reserve capacity
+    lazy defer
+    merge fuse combine
+    sort order reorder
+    lock mutex
+    step iter epoch
+    avg ema swa mean
+    seq context
+    filter gate
+"""

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from kb.protocol.events import Event
-from kb.protocol.items.item import MAX_BODY, Facts
+from kb.protocol.items.item import MAX_BODY, MAX_TITLE, Facts
 from kb.protocol.text import cut
 
 
@@ -12,7 +12,7 @@ class Change(NamedTuple):
     kind: str
     ref: str
     facts: Facts  # laid over the item's facts; None takes a fact away
-    creates: bool = True  # otherwise it waits for no one: without its item, the event changes nothing
+    creates: bool = True  # if false, the event is ignored unless its item exists already
 
 
 def change_of(event: Event) -> Change:
@@ -27,6 +27,19 @@ def _said(event: Event, *, leaving: tuple[str, ...] = ()) -> Facts:
 
 def _given(event: Event, *, leaving: tuple[str, ...] = ()) -> Facts:
     return {name: value for name, value in _said(event, leaving=leaving).items() if value is not None}
+
+
+def _with_diff(event: Event) -> Facts:
+    return {**_said(event), "diff": event.body.diff}  # not cut
+
+
+def _work_in_progress(event: Event) -> Change:
+    running = [entry.model_dump(exclude_none=True) for entry in event.body.running]
+    for entry, sent in zip(running, event.body.running, strict=True):
+        entry["title"] = cut(entry["title"], MAX_TITLE)
+        if sent.changes:
+            entry["changes"] = [change.model_dump() for change in sent.changes]  # with their nulls
+    return _on_run(event, {"running": running or None})
 
 
 def _lane_or_research(event: Event) -> str:
@@ -79,7 +92,9 @@ _CHANGES: dict[str, Callable[[Event], Change]] = {
     "experiment_dropped": lambda e: Change(
         "experiment", e.body.id, {"dropped": _said(e)["why"], "result": None, "attempt": None}, creates=False
     ),
-    "attempt_recorded": lambda e: Change("attempt", e.subject, _said(e)),
+    "attempt_recorded": lambda e: Change("attempt", e.subject, _with_diff(e)),
+    "attempt_diff": lambda e: Change("attempt", e.subject, _with_diff(e), creates=False),
+    "work_in_progress": _work_in_progress,
     "verdict": lambda e: Change("attempt", e.subject, {"verdict": _given(e)}, creates=False),
     "source_fetched": lambda e: Change(
         "source", e.body.source, {**_said(e, leaving=("source",)), "by": _lane_or_research(e)}

@@ -2,13 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from kb.protocol.events import Event
+from kb.protocol.items import tries
 from kb.protocol.items.changes import Change, change_of
 from kb.protocol.items.item import Facts, Item, Key
 from kb.protocol.items.rendering import render, worth_keeping
 from kb.protocol.names import KINDS
+
+TRY_KINDS = ("experiment", "attempt")
+# Events about an attempt that its experiments take over.
+_PASSED_ON = ("verdict", "attempt_diff")
 
 
 class Filing(NamedTuple):
@@ -22,7 +28,8 @@ class Wanted(NamedTuple):
     """The earlier items that a batch of events may change or depend on."""
 
     keys: set[Key]
-    # Every attempt and experiment whose `link` is the id, in that run, or in any run of the ledger for None.
+    # Every attempt and experiment whose `link` is the id, in that run. For None: in any run of the ledger,
+    # together with the items of those runs themselves.
     links: set[tuple[str | None, str]]
 
 
@@ -30,10 +37,13 @@ def wanted_by(events: Iterable[Event]) -> Wanted:
     wanted = Wanted(set(), set())
     for event in events:
         change = change_of(event)
-        if event.kind == "verdict" or event.run is None:
+        if event.kind in _PASSED_ON or event.run is None:
             wanted.links.add((event.run, change.ref))
+        if event.run is None:
             continue
         wanted.keys.add(Key(event.run, change.kind, change.ref))
+        if change.kind in TRY_KINDS:
+            wanted.keys.add(Key(event.run, "run", event.run))
         if event.kind == "experiment_finished" and event.body.attempt:
             wanted.keys.add(Key(event.run, "attempt", event.body.attempt))
     return wanted
@@ -80,7 +90,7 @@ class _Reading:
         if run is None or run not in self.filings or event.id < self.filings[run].since:
             return
         self._apply(event, run, change)
-        if event.kind == "verdict" and Key(run, "attempt", change.ref) in self.items:
+        if event.kind in _PASSED_ON and Key(run, "attempt", change.ref) in self.items:
             for key in sorted(self.linked[change.ref]):
                 if (key.run, key.kind) == (run, "experiment") and self.items[key].link == change.ref:
                     self._apply(event, run, Change("experiment", key.ref, {}, creates=False))
@@ -95,16 +105,22 @@ class _Reading:
         old = self.items.get(key)
         if change.kind not in self.kinds or (old is None and not change.creates):
             return
-        facts = {**old.facts, **change.facts} if old else change.facts
+        said = dict(change.facts)
+        anew = said.pop("replaces", None)
+        earlier = old.facts if old and not anew else {}
+        run_item = self.items.get(Key(run, "run", run))
+        facts = earlier | said
+        if change.facts:
+            facts |= tries.worked_out(event, earlier=earlier, run=run_item.facts if run_item else {})
         if change.kind == "experiment":
-            facts = {**facts, "verdict": self._verdict_for(run, facts, old)}
+            facts |= self._from_its_attempt(run, facts, old)
         facts = {name: fact for name, fact in facts.items() if fact is not None}
         campaign = self.filings[run].campaign
         words = render(key, facts, campaign=campaign)
         facts = worth_keeping(change.kind, facts)
-        if old and (old.title, old.body, old.facts) == (words.title, words.body, facts):
+        at, history = old.at if old and not anew else event.at, old.events if old else []
+        if old and (old.title, old.body, old.facts, old.at) == (words.title, words.body, facts, at):
             return
-        at, history = (old.at, old.events) if old else (event.at, [])
         item = Item(
             campaign,
             *key,
@@ -114,17 +130,28 @@ class _Reading:
             events=[*history, event.id],
             **words._asdict(),
         )
-        self._keep(item)
-        self.changed.pop(key, None)
-        self.changed[key] = item
+        self._store(item)
+        if run_item and change.kind in TRY_KINDS:
+            self._add_facts(run_item, tries.kept_after(item, event, run=run_item.facts))
 
-    def _verdict_for(self, run: str, facts: Facts, old: Item | None) -> Facts | None:
+    def _from_its_attempt(self, run: str, facts: Facts, old: Item | None) -> Facts:
         """An experiment takes its attempt's verdict, whichever of the two was recorded first."""
-        if not facts.get("attempt"):
-            return None
-        if attempt := self.items.get(Key(run, "attempt", facts["attempt"])):
-            return attempt.facts.get("verdict")
-        return old.facts.get("verdict") if old and old.link == facts["attempt"] else None
+        if attempt := self.items.get(Key(run, "attempt", facts.get("attempt") or "")):
+            self._add_facts(attempt, tries.more_trusted(facts, than=attempt.facts))
+            return tries.taken_over(attempt.facts, by=facts)
+        if old and old.link and old.link == facts.get("attempt"):
+            return {}
+        return dict.fromkeys(tries.MEASURED)
+
+    def _add_facts(self, item: Item, facts: Facts) -> None:
+        """For facts that its text does not show. Its time and its history stay as they are."""
+        if item.kind in self.kinds and (merged := item.facts | facts) != item.facts:
+            self._store(replace(item, facts=merged))
+
+    def _store(self, item: Item) -> None:
+        self._keep(item)
+        self.changed.pop(item.key, None)
+        self.changed[item.key] = item
 
     def _keep(self, item: Item) -> None:
         self.items[item.key] = item

@@ -1,0 +1,152 @@
+"""Rules that rewrite the ways in which people word a change into the few forms that `ideas` reads.
+
+They apply in order. A test holds each rule to its examples.
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from typing import NamedTuple
+
+from kb.engine.tried.values import VALUE
+
+ARROW = r"(?:-{1,2}>|=>|→|⟶)"
+
+
+class Rule(NamedTuple):
+    says: str
+    pattern: re.Pattern[str]
+    replacement: str | Callable[[re.Match[str]], str]
+    examples: dict[str, str]  # a text, and what all the rules together make of it
+
+
+def pattern(*pieces: str) -> re.Pattern[str]:
+    return re.compile("".join(pieces), re.IGNORECASE)
+
+
+def _changed_places(lists: re.Match[str]) -> str:
+    owner, name, before, after = lists.groups("")
+    pairs = enumerate(zip(before.split(","), after.split(","), strict=False), start=1)
+    changes = [
+        f"{owner}{name}{place} {old.strip()}->{new.strip()}"
+        for place, (old, new) in pairs
+        if old.strip() != new.strip()
+    ]
+    return ", ".join(changes) or lists[0]
+
+
+RULES = (
+    Rule(
+        "A row's number or a commit's type is not the idea",
+        pattern(
+            r"^(?:(?:run|exp|experiment|iter|iteration|attempt|trial) ?#?(?:\d{3,}:?|\d+[a-z]?(?::| [-—–]))",
+            r"|(?:exp|experiment|autoresearch|feat|perf|chore|refactor)(?:\([\w /-]+\))?:) ",
+        ),
+        "",
+        {"Run 012 more workers": "more workers", "perf(db): more workers": "more workers"},
+    ),
+    Rule(
+        "A commit hash is not a word",
+        re.compile(r" ?\b(?=\d*[a-f])(?=[a-f]*\d)(?!\d+e\d+\b)[0-9a-f]{7,40}\b"),
+        "",
+        {"revert fa14910": "revert", "1000000 rows defaced": "1000000 rows defaced"},
+    ),
+    Rule(
+        "The label of a later line is not a word",
+        pattern(r"\n[\w%/-]+(?: \w+)?: "),
+        "\n",
+        {"use gzip\nWhy: smaller": "use gzip\nsmaller"},
+    ),
+    Rule(
+        "In these names, a word that usually gives a direction gives none",
+        pattern(
+            r"\b(drop(?= (?:path|rate|prob|connect|block|last|shadow))",
+            r"|skip(?= (?:conn|list|gram|link|path|layer|weight))",
+            r"|(?:double|triple)(?= (?:buffer|prec|hash|dqn|q\b|descent|quant|check|barrier|ended))",
+            r"|half(?= (?:prec|float|life|edge|space))|lower(?= (?:bound|case|tri))",
+            r"|(?:up|down)(?= (?:proj|front|sampl|stream))|off(?= (?:policy|heap|diag))|cut(?= ?off)",
+            r"|(?:warm|cool|speed|clean|look|set|back|wire|start|ramp|top|bottom|trade)(?= (?:up|down|off)\b)) ",
+        ),
+        lambda name: name[1] if name.string.startswith(("up", "down", "off"), name.end()) else f"{name[1]}_",
+        {
+            "add drop path": "add drop_path",
+            "double buffering": "double_buffering",
+            "remove the skip connection": "remove the skip_connection",
+            "longer warm up": "longer warmup",
+        },
+    ),
+    Rule(
+        "These take something away",
+        pattern(
+            r"\b(?:get(?:ting)? rid of|got rid of|do(?:ing)? away with|(?:take|rip|strip|leave)s? out",
+            r"|avoid(?:s|ed|ing)?|skip(?:s|ped|ping)?|ditch(?:ed|ing)?|omit(?:s|ted|ting)?|no (?:more|longer)",
+            r"|stop(?= \w+ing\b)|^(?:don['’]?t|do not|never)) ",
+        ),
+        "no ",
+        {
+            "get rid of the cache": "no the cache",
+            "avoid copies": "no copies",
+            "skip validation": "no validation",
+            "Don't sort": "no sort",
+            "inline it to avoid calls": "inline it to no calls",
+        },
+    ),
+    Rule(
+        "A hyphen does not hide a negation",
+        pattern(r"\bno-(?!op\b)(?=[a-z])"),
+        "no ",
+        {"no-cache": "no cache"},
+    ),
+    Rule(
+        "Of two lists of values, only the places that differ were changed",
+        pattern(
+            r"\b([a-z_]+ )?([a-z_]+?)s?[ =](?:from )?",
+            rf"\(([^()]{{1,80}})\) ?(?:{ARROW}|to) ?\(([^()]{{1,80}})\)",
+        ),
+        _changed_places,
+        {"limits (1, 5)->(1, 8)": "limit2 5->8"},
+    ),
+    Rule(
+        "An earlier value may stand in brackets",
+        pattern(rf" ?\((?:was|(?:up |down )?from|instead of|previously) ({VALUE})\)"),
+        r" from \1",
+        {"size=16 (was 8)": "size=16 from 8"},
+    ),
+    Rule(
+        "Values after a lone name are its own. After a phrase they are more often what was measured",
+        pattern(rf"^(\w+)(?:: | \()({VALUE} ?(?:{ARROW}|to) ?{VALUE})\)?"),
+        r"\1 \2",
+        {"poolSize: 8 → 16": "poolSize 8 → 16", "use gzip: 120->95": "use gzip: 120->95"},
+    ),
+    Rule(
+        "A name may be repeated before its second value",
+        pattern(rf"\b(\w+)([ =]{VALUE} ?(?:{ARROW}|to|instead of) ?)\1[ =](?=[\d.-])"),
+        r"\1\2",
+        {"level 3 to level 9": "level 3 to 9"},
+    ),
+    Rule(
+        "A long number on a name is its value. A short one is part of the name",
+        pattern(r"(?<=[a-z]{2})(?=(?:\d+\.\d+[xkm]?|\d+[xkm]|\d{3,})(?![a-z\d_]))"),
+        "=",
+        {"batch256k": "batch=256k", "beta2 in fp16": "beta2 in fp16"},
+    ),
+    Rule(
+        "`12L` counts layers",
+        re.compile(r"\b(\d{1,2})L\b"),
+        r"layers=\1",
+        {"12L wide": "layers=12 wide"},
+    ),
+    Rule(
+        "Spaces around an equals sign mean nothing",
+        pattern(r"(?<=\w) = (?=[\d.-]|(?:true|false)\b)"),
+        "=",
+        {"HEAD_DIM = 64": "HEAD_DIM=64"},
+    ),
+)
+
+
+def plainly(text: str) -> str:
+    text = re.sub(r"[^\S\n]+", " ", unicodedata.normalize("NFKC", text)).strip()
+    for rule in RULES:
+        text = rule.pattern.sub(rule.replacement, text)
+    return text

@@ -1,0 +1,91 @@
+"""One name for each thing, whatever its writers call it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+from kb.engine.search import query_terms
+from kb.engine.tried import vocabulary
+from kb.engine.tried.ideas import HUMP, subject_terms
+from kb.engine.tried.spellings import Terms
+
+_LONGEST_SPELLING = 3  # terms
+
+
+def _spellings() -> dict[Terms, str]:
+    lines = [line.split(",") for line in vocabulary.SAME.strip().splitlines()]
+    return {subject_terms(name): subject_terms(names[0])[0] for names in lines for name in names}
+
+
+_SPELLINGS = _spellings()
+
+
+@lru_cache(maxsize=1 << 15)
+def canonical(terms: Terms) -> Terms:
+    """`terms` with each well-known name in its one spelling: "learning rate" becomes `lr`."""
+    found, place = [], 0
+    while place < len(terms):
+        lengths = range(min(_LONGEST_SPELLING, len(terms) - place), 0, -1)
+        length = next((n for n in lengths if terms[place : place + n] in _SPELLINGS), 1)
+        found.append(_SPELLINGS.get(terms[place : place + length], terms[place]))
+        place += length
+    return tuple(dict.fromkeys(found))
+
+
+def canonical_terms(text: str) -> Terms:
+    return canonical(subject_terms(text))
+
+
+LIGHT = frozenset(term for word in vocabulary.LIGHT.split() for term in canonical_terms(word))
+
+
+def _near() -> dict[str, set[str]]:
+    near = defaultdict(set)
+    for line in vocabulary.NEAR.strip().splitlines():
+        terms = canonical(tuple(query_terms(line)))
+        for term in terms:
+            near[term].update(set(terms) - {term})
+    return dict(near)
+
+
+NEAR = _near()
+
+
+@lru_cache(maxsize=1 << 15)
+def setting_key(setting: str) -> str:
+    """The same for `MATRIX_LR`, `matrixLr` and "matrix learning rate"."""
+    # Not `subject_terms`, which leaves out the words that tell "lower limit" from "higher limit".
+    terms = canonical(tuple(query_terms(HUMP.sub(" ", setting).lower())))
+    return " ".join(terms) or setting.casefold()
+
+
+class Names:
+    """Which settings are one. `aliases` are lists of names, and lists that share a name are joined."""
+
+    def __init__(self, aliases: Iterable[Sequence[str]] = ()) -> None:
+        self._groups: dict[str, dict[str, str]] = {}  # by key: each name of its group, by that name's key
+        for names in aliases:
+            group: dict[str, str] = {}
+            for name in names:
+                group |= self._groups.get(setting_key(name), {setting_key(name): name})
+            self._groups.update(dict.fromkeys(group, group))
+
+    def key(self, setting: str) -> str:
+        """The same for every spelling and alias of a setting."""
+        return min(self.keys(setting))
+
+    def keys(self, setting: str) -> list[str]:
+        """The `setting_key` of each of its names."""
+        return list(self._groups.get(setting_key(setting), [setting_key(setting)]))
+
+    def aliases(self, setting: str) -> list[str]:
+        """Its other names, as the owner or a log wrote them."""
+        own = setting_key(setting)
+        return [name for key, name in self._groups.get(own, {}).items() if key != own]
+
+    def within(self, terms: Terms) -> Iterable[tuple[Terms, Terms]]:
+        """Each name that `terms` hold, with each other name of that setting."""
+        for key, names in self._groups.items():
+            name = canonical_terms(names[key])
+            if name and set(name) <= set(terms):
+                yield from ((name, canonical_terms(other)) for other in self.aliases(names[key]))

@@ -1,0 +1,161 @@
+"""The facts that are worked out for a try when it is filed: what it changed, and what it was measured against.
+
+`changes`, `base` and `against` are public. `idea` is for Tried, and may hold:
+
+    text      its description, where the title is not all of it
+    source    where `changes` came from: one of SOURCES
+    restated  the settings and words of its description that its run had already kept
+    digest    of its diff
+    rewrote   true when its diff also changes code that is no setting
+    host      the machine of its run
+
+A run's item has the fact `kept`: where the run stands after the tries that it kept. It may hold:
+
+    settings  [key, value] pairs, oldest first. Not an object, whose order Postgres would lose
+    labels    the loose words of its last kept descriptions
+    best      {attempt, metric, segment} of the try that later ones are measured against
+"""
+
+import math
+
+from kb.engine.tried.changes import labels_in, read_changes
+from kb.engine.tried.ideas import MAX_CHARACTERS
+from kb.engine.tried.names import setting_key
+from kb.protocol import diffs
+from kb.protocol.events import MAX_CHANGES, Event
+from kb.protocol.items.item import MAX_TITLE, Facts, Item
+from kb.protocol.text import cut
+
+# From the least trusted to the most. An experiment states a plan or a tracker's parameters.
+SOURCES = (None, "description", "experiment", "diff", "attempt")
+MEASURED = ("verdict", "base", "against")
+WORKED_OUT = ("idea", "changes", "base", "against", "kept")
+MAX_SETTINGS = 100
+MAX_LABELS = 40
+MAX_VALUE = 200
+_IMPORTER = "import"
+
+
+def worked_out(event: Event, *, earlier: Facts, run: Facts) -> Facts:
+    """What `event` adds to the facts of its item. `run` holds those of its run."""
+    body = event.body
+    match event.kind:
+        case "run_created":
+            return {"kept": earlier.get("kept", {})}
+        case "experiment_added":
+            # An imported row has its other columns in `details`.
+            details = body.details if body.by != _IMPORTER else None
+            text = body.description or "\n".join(filter(None, [body.title, details]))
+            facts = _described(text, title=body.title, run=run) | {"description": None}
+            return facts | more_trusted(_stated(event, "experiment"), than=facts)
+        case "attempt_recorded":
+            facts = _described(body.hypothesis, title=body.hypothesis, run=run)
+            facts |= _from_diff(body.diff, facts) if body.diff else {}
+            return facts | more_trusted(_stated(event, "attempt"), than=facts)
+        case "attempt_diff":
+            return _from_diff(body.diff, earlier)
+        case "verdict":
+            return _measured_against(event, earlier, run.get("kept", {}).get("best"))
+    return {}
+
+
+def more_trusted(other: Facts, *, than: Facts) -> Facts:
+    """The changes of `other`, if they are to be believed rather than those of `than`."""
+    if _trust(other) <= _trust(than):
+        return {}
+    return {"changes": other["changes"], "idea": than.get("idea", {}) | {"source": other["idea"]["source"]}}
+
+
+def taken_over(attempt: Facts, *, by: Facts) -> Facts:
+    """What an experiment with the facts `by` takes from its attempt."""
+    facts = {name: attempt.get(name) for name in MEASURED}
+    if _trust(attempt) and _trust(attempt) >= _trust(by):
+        facts |= more_trusted(attempt, than={"idea": by.get("idea", {}) | {"source": None}})
+    return facts
+
+
+def kept_after(item: Item, event: Event, *, run: Facts) -> Facts:
+    """What the facts of its run gain from a try that `event` has just changed."""
+    verdict = item.facts.get("verdict")
+    # A run filed by an earlier version has no `kept` until the backfill reaches it.
+    if "kept" not in run or not verdict or item.outcome not in ("won", None):
+        return {}
+    # A diff may come long after its verdict, when the run has moved on.
+    if event.kind not in ("verdict", "experiment_finished"):
+        return {}
+    kept = run["kept"]
+    new = {setting_key(change["setting"]): change["after"] for change in item.facts.get("changes", [])}
+    settings = [pair for pair in kept.get("settings", []) if pair[0] not in new]
+    settings += [[key, value] for key, value in new.items() if value and len(value) <= MAX_VALUE]
+    said = labels_in(item.facts.get("idea", {}).get("text", item.title))
+    labels = [label for label in kept.get("labels", []) if label not in said] + said
+    kept = kept | {"settings": settings[-MAX_SETTINGS:], "labels": labels[-MAX_LABELS:]}
+    # A log may keep a row that measured worse. Its later rows are still compared with its best.
+    if item.kind == "attempt" and not (verdict.get("self_reported") and _no_new_best(verdict)):
+        kept["best"] = {
+            "attempt": item.ref,
+            "metric": verdict.get("metric"),
+            "segment": verdict.get("segment"),
+        }
+    return {"kept": kept}
+
+
+def _no_new_best(verdict: Facts) -> bool:
+    return bool(verdict.get("worse")) or verdict.get("delta", 1) <= 0 or "metric" not in verdict
+
+
+def _trust(facts: Facts) -> int:
+    return SOURCES.index(facts.get("idea", {}).get("source"))
+
+
+def _described(text: str, *, title: str, run: Facts) -> Facts:
+    text, kept = text[:MAX_CHARACTERS], run.get("kept", {})
+    changes, restated = read_changes(
+        text, settings=dict(kept.get("settings", [])), labels=kept.get("labels", [])
+    )
+    idea = {
+        "text": text if text != cut(title, MAX_TITLE) else None,
+        "source": "description" if changes else None,
+        "restated": restated,
+        "host": (run.get("machine") or {}).get("host"),
+    }
+    return {
+        "changes": [change._asdict() for change in changes] or None,
+        "idea": {name: part for name, part in idea.items() if part},
+    }
+
+
+def _stated(event: Event, source: str) -> Facts:
+    changes = [change.model_dump() for change in event.body.changes or []]
+    return {"changes": changes, "idea": {"source": source}} if changes else {}
+
+
+def _from_diff(diff: str, facts: Facts) -> Facts:
+    idea = {name: part for name, part in facts.get("idea", {}).items() if name not in ("digest", "rewrote")}
+    if digest := diffs.digest(diff):
+        idea |= {"digest": digest} | ({} if diffs.only_settings(diff) else {"rewrote": True})
+    changes = diffs.changes_in(diff)[:MAX_CHANGES]
+    if changes and idea.get("source") != "attempt":
+        return {"changes": changes, "idea": idea | {"source": "diff"}}
+    return {"idea": idea}
+
+
+def _measured_against(event: Event, earlier: Facts, best: Facts | None) -> Facts:
+    verdict = event.body
+    given = {name: value for name in ("base", "against") if (value := getattr(verdict, name)) is not None}
+    if best and best["attempt"] == event.subject:  # a second verdict on the run's best
+        return given
+    found: Facts = {"base": None, "against": None}
+    if best and best["segment"] == verdict.segment and (verdict.delta, verdict.worse) != (None, None):
+        then, now = best["metric"], verdict.metric
+        if not (then and now):
+            found["against"] = best["attempt"]
+        elif then["name"] == now.name:
+            found["against"] = best["attempt"]
+            # A judge may measure the best again, and then its old figure is not the base.
+            change = abs(now.value - then["value"])
+            if verdict.delta is None or math.isclose(
+                abs(verdict.delta * then["value"]), change, rel_tol=0.05
+            ):
+                found["base"] = then["value"]
+    return found | given
