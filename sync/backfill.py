@@ -1,22 +1,40 @@
-"""Upgrades ledgers that were read before some kinds of item existed.
+"""Upgrades what an earlier version filed: ledgers that lack some kinds of item, and tries that lack changes.
 
 A ledger remembers the kinds it was read for, and catch-up keeps to those. The backfill reads the same events
 for the other kinds only, so the items that exist keep their text and `seq`. When it has drawn level with
 catch-up, the ledger has every kind. Each batch commits with its place, so a kill costs one batch at most.
+
+A run whose item has no fact `kept` was filed before tries had changes. Its tries gain the facts that are now
+worked out at filing, and keep their text and times. The run's item is written last, so after a kill the run
+is read again, and only the tries that still differ are written.
 """
 
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
 from grants import audit
+from kb import item_store
 from kb.journal import well_formed
-from kb.models import Ledger, SeqCounter
+from kb.models import Event, Item, Ledger, Run, SeqCounter
+from kb.protocol import items as reading
+from kb.protocol.items.tries import WORKED_OUT, as_stated
 from kb.protocol.names import KINDS
-from sync.deriving import derive_items, stored_batch
+from sync.deriving import BATCH, derive_items, stored_batch
+
+_UPGRADED = ("run", "experiment", "attempt")
 
 
 def backfill() -> None:
-    for pk, kinds in Ledger.objects.filter(closed_at=None).values_list("pk", "kinds"):
-        if set(KINDS) - set(kinds):
-            while backfill_batch(pk):
-                pass
+    ledgers = Ledger.objects.annotate(outdated=Exists(outdated_runs().filter(ledger=OuterRef("pk"))))
+    for pk, kinds, closed_at, outdated in ledgers.values_list("pk", "kinds", "closed_at", "outdated"):
+        lacks_kinds = not closed_at and set(KINDS) - set(kinds)
+        while lacks_kinds and backfill_batch(pk):
+            pass
+        if lacks_kinds or outdated:
+            for run in list(outdated_runs().filter(ledger=pk).select_related("campaign", "ledger")):
+                upgrade_tries(run)
 
 
 def backfill_batch(ledger_pk: int) -> bool:
@@ -34,3 +52,65 @@ def backfill_batch(ledger_pk: int) -> bool:
             audit.record(actor=audit.CONTROL, action="kb_backfilled", rig=ledger.rig.name, kinds=missing)
         ledger.save(update_fields=["kinds", "backfilled_through"])
         return bool(batch)
+
+
+def outdated_runs() -> QuerySet[Run]:
+    own = Item.objects.filter(run=OuterRef("pk"), kind="run").exclude(facts__has_key="kept")
+    return Run.objects.filter(Exists(own))
+
+
+def upgrade_tries(run: Run) -> None:
+    through = Ledger.objects.values_list("read_through", flat=True).get(pk=run.ledger_id)
+    histories = run.items.filter(kind__in=_UPGRADED).values_list("events", flat=True).iterator(BATCH)
+    numbers = sorted({number for history in histories for number in history if number <= through})
+    items: dict[reading.Key, reading.Item] = {}
+    for start in range(0, len(numbers), BATCH):
+        _read_into(items, run, run.ledger.events.filter(number__in=numbers[start : start + BATCH]))
+    tries = [item for item in items.values() if item.kind != "run"]
+    for start in range(0, len(tries), BATCH):
+        with SeqCounter.locked() as counter:
+            if not _is_outdated(run):
+                return
+            _write(counter, run, tries[start : start + BATCH])
+    with SeqCounter.locked() as counter:
+        if not _is_outdated(run):
+            return
+        run.ledger.refresh_from_db(fields=["read_through"])
+        meanwhile = run.ledger.events.filter(number__gt=through, number__lte=run.ledger.read_through)
+        changed = _read_into(items, run, meanwhile.filter(Q(run=run.name) | Q(run=None, kind="verdict")))
+        own = items[reading.Key(run.name, "run", run.name)]
+        _write(counter, run, [*(item for item in changed if item.kind != "run"), own])
+
+
+def _is_outdated(run: Run) -> bool:
+    """Another process may finish first. So may a redaction, and what it erased must not be written back."""
+    return outdated_runs().filter(pk=run.pk).exists()
+
+
+def _read_into(
+    items: dict[reading.Key, reading.Item], run: Run, events: QuerySet[Event]
+) -> list[reading.Item]:
+    batch = list(well_formed(events.order_by("number").values_list("data", flat=True)))
+    filings = {run.name: reading.Filing(run.campaign.name if run.campaign else "", run.since)}
+    changed = reading.read(batch, filings=filings, known=items.values(), kinds=_UPGRADED)
+    items.update((item.key, item) for item in changed)
+    return changed
+
+
+def _write(counter: SeqCounter, run: Run, read: Sequence[reading.Item]) -> None:
+    """Lays what was worked out over the stored items, which may have been corrected or moved meanwhile."""
+    run.refresh_from_db(fields=["campaign"])
+    runs = {run.name: run}
+    wanted = reading.Wanted({item.key for item in read}, set())
+    earlier = item_store.recall(ledger=run.ledger, runs=runs, wanted=wanted)
+    item_store.keep(counter=counter, items=list(_upgraded(read, earlier)), runs=runs, earlier=earlier)
+
+
+def _upgraded(read: Iterable[reading.Item], earlier: dict[reading.Key, Item]) -> Iterable[reading.Item]:
+    for item in read:
+        if row := earlier.get(item.key):
+            facts = as_stated(row.facts) | {
+                name: item.facts[name] for name in WORKED_OUT if name in item.facts
+            }
+            if facts != row.facts:
+                yield replace(item_store.as_read(row), facts=facts)

@@ -177,16 +177,16 @@ def _setting_of(clause: str, value: re.Match[str]) -> Written | None:
 
 
 def _name(text: str) -> str:
-    """The words of `text` that name a setting, as they were written. Empty for a text too long to be a name."""
-    words = [word for word in re.findall(r"[^\W\d][\w./-]*", _CHINESE.sub(" ", _VALUE.sub(" ", text)))]
+    """The words of `text` that name a setting, as written. Empty for a text too long to be a name."""
+    words = re.findall(r"[^\W\d][\w./-]*", _CHINESE.sub(" ", _VALUE.sub(" ", text)))
     named = [place for place, word in enumerate(words) if subject_terms(word) or word.isupper()]
     words = words[named[0] : named[-1] + 1] if named else []
     return " ".join(words) if len(words) <= LONGEST_NAME else ""
 
 
 def _given_up(clause: str) -> frozenset[str]:
-    for pattern in _REPLACEMENTS:
-        if parts := pattern.search(clause):
+    for wording in _REPLACEMENTS:
+        if parts := wording.search(clause):
             return frozenset(subject_terms(parts["old"])) - frozenset(subject_terms(parts["new"]))
     return frozenset()
 

@@ -65,7 +65,8 @@ RULES = (
             r"|(?:double|triple)(?= (?:buffer|prec|hash|dqn|q\b|descent|quant|check|barrier|ended))",
             r"|half(?= (?:prec|float|life|edge|space))|lower(?= (?:bound|case|tri))",
             r"|(?:up|down)(?= (?:proj|front|sampl|stream))|off(?= (?:policy|heap|diag))|cut(?= ?off)",
-            r"|(?:warm|cool|speed|clean|look|set|back|wire|start|ramp|top|bottom|trade)(?= (?:up|down|off)\b)) ",
+            r"|(?:warm|cool|speed|clean|look|set|back|wire|start|ramp|top|bottom|trade)",
+            r"(?= (?:up|down|off)\b)) ",
         ),
         lambda name: name[1] if name.string.startswith(("up", "down", "off"), name.end()) else f"{name[1]}_",
         {
@@ -79,8 +80,8 @@ RULES = (
         "These take something away",
         pattern(
             r"\b(?:get(?:ting)? rid of|got rid of|do(?:ing)? away with|(?:take|rip|strip|leave)s? out",
-            r"|avoid(?:s|ed|ing)?|skip(?:s|ped|ping)?|ditch(?:ed|ing)?|omit(?:s|ted|ting)?|no (?:more|longer)",
-            r"|stop(?= \w+ing\b)|^(?:don['’]?t|do not|never)) ",
+            r"|avoid(?:s|ed|ing)?|skip(?:s|ped|ping)?|ditch(?:ed|ing)?|omit(?:s|ted|ting)?",
+            r"|no (?:more|longer)|stop(?= \w+ing\b)|^(?:don['’]?t|do not|never)) ",
         ),
         "no ",
         {

@@ -29,8 +29,12 @@ def _given(event: Event, *, leaving: tuple[str, ...] = ()) -> Facts:
     return {name: value for name, value in _said(event, leaving=leaving).items() if value is not None}
 
 
-def _with_diff(event: Event) -> Facts:
-    return {**_said(event), "diff": event.body.diff}  # not cut
+def _of_a_try(event: Event) -> Facts:
+    """The event's own `changes` are kept as `stated`, since the item's are worked out. A diff is not cut."""
+    facts = _said(event, leaving=("id",))
+    if "changes" in facts:
+        facts["stated"] = facts.pop("changes")
+    return facts | ({"diff": event.body.diff} if "diff" in facts else {})
 
 
 def _work_in_progress(event: Event) -> Change:
@@ -85,15 +89,15 @@ _CHANGES: dict[str, Callable[[Event], Change]] = {
     "journal_note": _journal_note,
     "research_note": _research_note,
     "research_doc": _research_doc,
-    "experiment_added": lambda e: Change("experiment", e.body.id, _said(e, leaving=("id",))),
+    "experiment_added": lambda e: Change("experiment", e.body.id, _of_a_try(e)),
     "experiment_finished": lambda e: Change(
         "experiment", e.body.id, {**_said(e, leaving=("id",)), "dropped": None}, creates=False
     ),
     "experiment_dropped": lambda e: Change(
         "experiment", e.body.id, {"dropped": _said(e)["why"], "result": None, "attempt": None}, creates=False
     ),
-    "attempt_recorded": lambda e: Change("attempt", e.subject, _with_diff(e)),
-    "attempt_diff": lambda e: Change("attempt", e.subject, _with_diff(e), creates=False),
+    "attempt_recorded": lambda e: Change("attempt", e.subject, _of_a_try(e)),
+    "attempt_diff": lambda e: Change("attempt", e.subject, _of_a_try(e), creates=False),
     "work_in_progress": _work_in_progress,
     "verdict": lambda e: Change("attempt", e.subject, {"verdict": _given(e)}, creates=False),
     "source_fetched": lambda e: Change(

@@ -110,7 +110,8 @@ class _Reading:
         earlier = old.facts if old and not anew else {}
         run_item = self.items.get(Key(run, "run", run))
         facts = earlier | said
-        if change.facts:
+        # An event that is sent again is not read against what its run has kept since.
+        if any(earlier.get(name) != fact for name, fact in said.items()) and "attempt" in self.kinds:
             facts |= tries.worked_out(event, earlier=earlier, run=run_item.facts if run_item else {})
         if change.kind == "experiment":
             facts |= self._from_its_attempt(run, facts, old)

@@ -1,4 +1,4 @@
-"""The facts that are worked out for a try when it is filed: what it changed, and what it was measured against.
+"""What is worked out for a try when it is filed: what it changed, and what it was measured against.
 
 `changes`, `base` and `against` are public. `idea` is for Tried, and may hold:
 
@@ -46,7 +46,7 @@ def worked_out(event: Event, *, earlier: Facts, run: Facts) -> Facts:
             # An imported row has its other columns in `details`.
             details = body.details if body.by != _IMPORTER else None
             text = body.description or "\n".join(filter(None, [body.title, details]))
-            facts = _described(text, title=body.title, run=run) | {"description": None}
+            facts = _described(text, title=body.title, run=run)
             return facts | more_trusted(_stated(event, "experiment"), than=facts)
         case "attempt_recorded":
             facts = _described(body.hypothesis, title=body.hypothesis, run=run)
@@ -159,3 +159,8 @@ def _measured_against(event: Event, earlier: Facts, best: Facts | None) -> Facts
             ):
                 found["base"] = then["value"]
     return found | given
+
+
+def as_stated(facts: Facts) -> Facts:
+    """Only the facts that events gave in so many words."""
+    return {name: fact for name, fact in facts.items() if name not in WORKED_OUT}
