@@ -1,49 +1,25 @@
 """Past research as the supervisor hands it over."""
 
 from collections import Counter
-from typing import Annotated, Any, NotRequired
+from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, with_config
-from typing_extensions import TypedDict
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from kb.protocol.errors import Refusal, first_problem
-from kb.protocol.names import KINDS, Kind, Name
+from kb.protocol.items.wire import WireItem
+from kb.protocol.names import KINDS, Name
 
-Word = Annotated[str, Field(min_length=1, max_length=1000)]
-Stamp = Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d", max_length=40)]
-
-
-@with_config(ConfigDict(strict=True))
-class PastItem(TypedDict):
-    """A dict and not a model, since a first sync checks them by the hundred thousand."""
-
-    id: int
-    seq: Annotated[int, Field(ge=0, lt=2**63)]
-    campaign: Word
-    rig: Word
-    run: Word
-    kind: Kind
-    ref: Word
-    title: str
-    body: str
-    by: str | None
-    at: Stamp
-    updated_at: Stamp
-    url: NotRequired[str | None]
-    sub: NotRequired[str | None]
-    outcome: NotRequired[str | None]
-    result: NotRequired[str | None]
-    ledger: NotRequired[str | None]
-    link: NotRequired[str | None]
-    verdict: NotRequired[dict[str, Any] | None]
+PastItem = WireItem  # its released name
+Aliases = dict[str, list[list[str]]]  # for each folder, the groups of names that mean one setting
 
 
 class Part(BaseModel):
     folders: list[Name]  # every folder that the run may read now
     items: list[Any]
+    aliases: Aliases = {}
 
 
-_ITEMS = TypeAdapter(list[PastItem])
+_ITEMS = TypeAdapter(list[WireItem])
 
 
 def sort_out(items: list[Any]) -> tuple[list[Any], Counter[str]]:
@@ -59,7 +35,7 @@ def sort_out(items: list[Any]) -> tuple[list[Any], Counter[str]]:
     return kept, unknown
 
 
-def well_formed(items: list[Any], *, folders: list[str]) -> list[PastItem]:
+def well_formed(items: list[Any], *, folders: list[str]) -> list[WireItem]:
     try:
         checked = _ITEMS.validate_python(items)
     except ValidationError as error:

@@ -113,8 +113,8 @@ class DirectRig:
     def record(self, kind, given, *, by=None, run=RUN):
         return tools.record(self.harness, run=run, kind=kind, by=by, given=given, key=None)
 
-    def receive(self, *items, folders=("sum-speed",)):
-        return self.harness.receive(RUN, Part(folders=list(folders), items=list(items)))
+    def receive(self, *items, folders=("sum-speed",), run=RUN):
+        return self.harness.receive(run, Part(folders=list(folders), items=list(items)))
 
     def brief(self, role, **reader):
         return brief_of(self.harness, shifts.Reader(role=role, **reader).in_run(RUN))
@@ -128,8 +128,16 @@ class DirectRig:
     def item(self, kind, ref):
         return self.harness.ledger.item(RUN, kind, ref)
 
-    def files(self):
-        return files_under(self.knowledge)
+    def files(self, run=RUN):
+        return files_under(self.settings.research(run) / "knowledge")
+
+    def set_status(self, kind, run=RUN):
+        assert self.harness.apply(command(kind, {"run": run, "reason": "asked"}))["status"] == "delivered"
+
+    def files_with(self, text):
+        """The rig's files, databases included, whose bytes hold `text` in any case."""
+        every = (path for path in self.settings.state.parent.rglob("*") if path.is_file())
+        return [path for path in every if text.lower().encode() in path.read_bytes().lower()]
 
 
 def files_under(knowledge):

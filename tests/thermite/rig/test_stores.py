@@ -10,6 +10,7 @@ import pytest
 from kb.protocol.errors import Refusal
 from tests.thermite.rig.cast import RUN, DirectRig
 from thermite.rig.enrolment import Membership
+from thermite.rig.harness.database import connect
 from thermite.rig.settings import Settings
 from thermite.rig.supervisor.reporting import ReportState
 from thermite.rig.supervisor.syncing import SyncState
@@ -38,6 +39,32 @@ def test_a_rig_carries_on_from_a_store_of_the_first_format(settings):
         assert (place.cursor, place.copy_id) == (2, rig.harness.folder(RUN).knowledge.copy_id)
         assert ReportState.load(settings.home / "report-state.json").ledger_id == rig.harness.ledger.id
         assert Membership.of(settings).rig == rig.harness.rig
+
+
+def test_the_copies_of_the_first_format_become_one_and_a_closed_runs_is_freed(settings):
+    with closing(sqlite3.connect(settings.state / "ledger.sqlite3")) as db, db:
+        for run, status in (("paused", "paused"), ("done", "closed")):
+            db.execute(
+                "INSERT INTO runs VALUES (?, 'sum-speed', 'goal', 1, '', '', ?, 0, '[]')", [run, status]
+            )
+            shutil.copytree(settings.state / "knowledge" / RUN, settings.state / "knowledge" / run)
+            (settings.research(run) / "knowledge/sum-speed/notes").mkdir(parents=True)
+            (settings.research(run) / "knowledge/sum-speed/notes/old.md").write_text("Old")
+    rig = DirectRig(settings)
+    with closing(rig.harness):
+        rig.harness.tidy()
+
+        assert (len(rig.files()), rig.files("paused"), rig.files("done")) == (2, rig.files(), [])
+        assert {(rig.knowledge / file).stat().st_nlink for file in rig.files()} == {2}
+        assert len({path.resolve() for path in settings.state.glob("knowledge/*/items.sqlite3")}) == 1
+
+
+def test_a_migration_that_fails_changes_nothing_and_is_applied_later(tmp_path):
+    first, second = "CREATE TABLE one (a)", "CREATE TABLE two (a)"
+    with pytest.raises(sqlite3.OperationalError):
+        connect(tmp_path / "db", migrations=[first, f"{second}; not sql"])
+    with closing(connect(tmp_path / "db", migrations=[first, second])) as db:
+        assert [name for [name] in db.execute("SELECT name FROM sqlite_master")] == ["one", "two"]
 
 
 def test_a_store_of_a_later_format_is_refused(settings):

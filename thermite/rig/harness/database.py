@@ -32,6 +32,14 @@ def connect(path: Path, *, migrations: Sequence[str]) -> sqlite3.Connection:
     return db
 
 
+def compact(db: sqlite3.Connection) -> None:
+    """Rewrite the file and empty its log, so that no byte of a deleted row is left in either."""
+    db.execute("VACUUM")
+    [busy, *_] = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    if busy:
+        raise sqlite3.OperationalError("a reader kept the database's log from being emptied")
+
+
 @contextmanager
 def transaction(db: sqlite3.Connection) -> Iterator[None]:
     """All or nothing. Inside another transaction, a failure undoes only this part."""

@@ -1,20 +1,26 @@
-"""The harness: one ledger, and a research folder for each of its runs."""
+"""The harness: one ledger, one copy of past research, and a research folder for each of its runs."""
 
 import logging
 import shutil
+import sqlite3
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from kb.protocol.errors import Conflict
 from kb.protocol.text import storable
 from kb.protocol.wire import checked
-from thermite.rig import leases
+from thermite.rig import shift_locks
 from thermite.rig.enrolment import Identity
 from thermite.rig.feed import Part, sort_out, well_formed
 from thermite.rig.harness import shifts
 from thermite.rig.harness.commands import apply_command
 from thermite.rig.harness.ledger import Json, Ledger
+from thermite.rig.harness.old_copies import take_in_old_copies
+from thermite.rig.harness.own_items import own_items
+from thermite.rig.harness.past_copy import PastCopy
+from thermite.rig.harness.past_view import View
 from thermite.rig.harness.read_only import remove
 from thermite.rig.harness.research_folder import ResearchFolder
 from thermite.rig.harness.runs import all_runs, get_run
@@ -24,6 +30,9 @@ from thermite.rig.settings import Settings
 
 # How long a new run's first brief waits for word from the supervisor before it goes without past research.
 SETTLING_SECONDS = 20
+# Indexing waits this long after the last item arrived, so that it does not slow a sync of many pages.
+_QUIET_SECONDS = 2
+_SHARED = "_shared"  # no run can have this name
 
 
 class Harness:
@@ -33,17 +42,32 @@ class Harness:
         self.ledger = Ledger(settings.state / "ledger.sqlite3")
         self.servers = Servers(settings.state / "mcp-servers.json")
         self._folders: dict[str, ResearchFolder] = {}
-        self._folders_lock = threading.Lock()
         self._upkeep = threading.Lock()  # keeps a reset from moving folders that are being mended
         self._settling: dict[str, float] = {}
         self._unknown_kinds: set[str] = set()
+        self._last_arrival = 0.0
+        self.copy = PastCopy(settings.state / "knowledge" / _SHARED)
+        open_runs = {run.name for run in all_runs(self.ledger) if run.status != "closed"}
+        take_in_old_copies(settings, self.copy, open_runs=open_runs)
 
     def folder(self, name: str) -> ResearchFolder:
         run = get_run(self.ledger, name)
-        with self._folders_lock:
-            if name not in self._folders:
-                self._folders[name] = ResearchFolder(self.settings, self.ledger, rig=self.rig, run=run)
-            return self._folders[name]
+        if name not in self._folders:
+            with self.copy.lock:
+                folder = ResearchFolder(self.settings, self.ledger, self.copy, rig=self.rig, run=run)
+                self._folders.setdefault(name, folder)
+        return self._folders[name]
+
+    @contextmanager
+    def reading(self, run: str) -> Iterator[View]:
+        """The run's past research and its own tries, as they are now. It holds no lock."""
+        knowledge = self.folder(run).knowledge
+        with self.copy.lock:
+            through = self.ledger.head.position.latest
+            if changed := own_items(self.ledger, rig=self.rig, run=run, after=self.copy.own_through(run)):
+                knowledge.receive_own(changed, through=through)
+        with self.copy.view(run) as view:
+            yield view
 
     def write(self, run: str, change: Callable[[], Json], *, key: str | None) -> Json:
         """Commit `change` to the ledger, once for each `key`, and show it in the run's folder."""
@@ -62,7 +86,16 @@ class Harness:
             result = apply_command(self.ledger, identity=identity, command=command)
             for run in {run.name for run in all_runs(self.ledger)} - before:
                 self._settling[run] = time.monotonic() + SETTLING_SECONDS
+        with suppress(OSError, sqlite3.Error):  # the command is applied; upkeep tries again and logs it
+            self._free_closed_runs()
         return result
+
+    def _free_closed_runs(self) -> None:
+        for run in self.copy.runs():
+            if get_run(self.ledger, run).status == "closed":
+                self.folder(run).knowledge.release()
+                self.folder(run).refresh()
+        self.copy.scrub()
 
     def is_settling(self, run: str) -> bool:
         """Whether the run is new and its first sync is still to come."""
@@ -81,7 +114,11 @@ class Harness:
         for kind in unknown.keys() - self._unknown_kinds:
             self._unknown_kinds.add(kind)
             log_unknown_kind(kind, unknown[kind])
-        folder.knowledge.receive(well_formed(known, folders=part.folders), folders=part.folders)
+        items = well_formed(known, folders=part.folders)
+        folder.knowledge.receive(items, folders=part.folders, aliases=part.aliases)
+        self.copy.scrub()
+        if items:
+            self._last_arrival = time.monotonic()
         folder.refresh()
         if run in self._settling:
             self._settling[run] = time.monotonic() + SETTLING_SECONDS
@@ -101,23 +138,19 @@ class Harness:
     def end_abandoned_shifts(self) -> None:
         for shift in shifts.open_shifts(self.ledger):
             lock_file = self.settings.leases / shift
-            if (ending := leases.last_word(lock_file)) is not None:
+            if (ending := shift_locks.ending_of(lock_file)) is not None:
                 self.end_shift(shift, checked(shifts.Ending, storable(ending)))
                 lock_file.unlink(missing_ok=True)
 
     def tidy(self) -> bool:
         """One round of background work. True when more is waiting."""
         self.end_abandoned_shifts()
-        more = False
         with self._upkeep:
+            self._free_closed_runs()
             for run in all_runs(self.ledger):
                 if run.status != "closed":
-                    folder = self.folder(run.name)
-                    folder.mend()
-                    more |= folder.knowledge.index_when_quiet()
-                elif run.name in self._folders:
-                    self._folders[run.name].knowledge.close()
-        return more
+                    self.folder(run.name).mend()
+            return time.monotonic() - self._last_arrival > _QUIET_SECONDS and self.copy.index_some()
 
     def reset(self) -> Json:
         """Start a new, empty ledger. The old one and the runs' folders are moved aside, not deleted."""
@@ -126,8 +159,11 @@ class Harness:
         retired.mkdir(exist_ok=True)
         with self._upkeep:
             self.ledger.start_anew(archive=retired / f"{old}.sqlite3")
-            self._close_folders()
-        remove(self.settings.state / "knowledge")
+            with self.copy.lock:
+                self._folders.clear()
+                self.copy.close()
+                remove(self.copy.folder.parent)
+                self.copy = PastCopy(self.copy.folder)
         if (research := self.settings.scratch / "research").exists():
             for folder in research.iterdir():
                 remove(folder / "knowledge")
@@ -135,11 +171,6 @@ class Harness:
             shutil.move(research, self.settings.scratch / "retired" / old)
         return {"ledger_id": self.ledger.id, "retired": str(retired / f"{old}.sqlite3")}
 
-    def _close_folders(self) -> None:
-        with self._folders_lock:
-            while self._folders:
-                self._folders.popitem()[1].knowledge.close()
-
     def close(self) -> None:
-        self._close_folders()
+        self.copy.close()
         self.ledger.close()

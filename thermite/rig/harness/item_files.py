@@ -13,6 +13,7 @@ _ORDINARY = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,250}")
 _AWKWARD = re.compile(r"[^\w.-]+")
 _STEM_BYTES = 200  # leaves room for the digest within the 255 that a name may have
 _FRONT = ("campaign", "rig", "run", "kind", "ref", "sub", "by", "at", "updated_at", "url")
+_CORRECTED = ("retracted", "doubted")
 
 
 def file_of(item: Mapping[str, Any], *, namesake: str | None = None) -> str:
@@ -36,4 +37,7 @@ def content_of(item: Mapping[str, Any]) -> bytes:
             if (value := item.get(field)) is not None or field != "sub"
         ]
     )
+    for field in _CORRECTED:
+        if item.get(field):
+            front += f"{field}: {json.dumps(item[field], ensure_ascii=False)}\n"
     return f"---\n{front}---\n\n# {item['title']}\n\n{item['body']}\n".encode()

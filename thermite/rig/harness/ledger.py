@@ -80,6 +80,7 @@ class Ledger:
     def _fold(self, event: Event, run: str) -> None:
         wanted = wanted_by([event])
         known = [item for key in wanted.keys if (item := self.item(*key))]
+        known += self._items("run = ? AND kind = 'run'", run)  # it has the settings that the run has kept
         for _, link in wanted.links:
             known += self._items("run = ? AND link = ?", run, link)
         filing = Filing(self.value("SELECT campaign FROM runs WHERE name = ?", run), since=0)

@@ -1,169 +1,295 @@
-"""The harness's own copy of one run's past research, and the search index over it."""
+"""The rig's one copy of past research, and the search index over it.
 
+Each run follows its own feed and holds exactly the items that it was sent. Runs that were sent the same
+version of an item share its row, so a paused run keeps the version that it had.
+"""
+
+import itertools
 import json
+import threading
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 from pydantic_core import from_json, to_json
 
 from kb.engine.search import Document, Index, SqliteStore
+from kb.engine.search.arrays import Mask
+from kb.protocol.items.wire import WireItem
 from kb.protocol.names import KINDS
-from thermite.rig.feed import PastItem
-from thermite.rig.harness.database import connect, transaction
+from thermite.rig.feed import Aliases
+from thermite.rig.harness.database import compact, connect, transaction
 from thermite.rig.harness.item_files import file_of
+from thermite.rig.harness.past_view import AMONG, THIS_RUN, Filed, View
+from thermite.rig.harness.schema import COPY_MIGRATIONS
 
-# The run's own tries are indexed with the past ones, in a folder that no campaign can be called.
-THIS_RUN = "(this run)"
-
-VERSION = 1
-SCHEMA = f"""
-CREATE TABLE copy (id TEXT NOT NULL, indexed_through INTEGER NOT NULL, own_through INTEGER NOT NULL);
--- A changed item gets a new key, so the index lacks exactly the keys after indexed_through.
-CREATE TABLE items (
-    key INTEGER PRIMARY KEY AUTOINCREMENT, file TEXT NOT NULL COLLATE NOCASE UNIQUE, identity TEXT NOT NULL,
-    folder TEXT NOT NULL, link TEXT, data BLOB NOT NULL
-);
-CREATE INDEX items_by_link ON items (link) WHERE link IS NOT NULL;
-CREATE TABLE replaced (key INTEGER PRIMARY KEY);
--- Items that found their usual name taken. They keep their other one, even after a folder came and went.
-CREATE TABLE namesakes (identity TEXT PRIMARY KEY);
-CREATE TABLE counts (folder TEXT, kind TEXT, items INTEGER NOT NULL, PRIMARY KEY (folder, kind));
-{SqliteStore.SCHEMA}
-INSERT INTO copy VALUES (lower(hex(randomblob(16))), 0, 0)
-"""
 _INDEXED_AT_ONCE = 4_000_000  # bytes of items
-_AMONG = "IN (SELECT value FROM json_each(?))"
+_removals = itertools.count()
 
 Counts = dict[str, dict[str, int]]
-Filed = tuple[str, PastItem]
 
 
-def _identity(item: PastItem) -> str:
-    """Not its id, which a restore of control may change, unless nothing else tells two ledgers apart."""
+def identity_of(item: WireItem) -> str:
+    """Names an item in all of its versions. Ids can change when control is restored, so they come last."""
     ledger = item.get("ledger") or item["id"]
     return to_json([item["campaign"], item["rig"], ledger, item["run"], item["kind"], item["ref"]]).decode()
 
 
+class Row(NamedTuple):
+    key: int
+    file: str
+    folder: str
+    kind: str
+
+
+@dataclass(frozen=True)
+class _Holding:
+    keys: Mask  # true at each key that the run holds. Views share it, so it is replaced and never changed
+    removals: int
+
+
 class PastCopy:
-    """Not for two threads at once."""
+    """Safe for several threads. Changes take `lock`, and a `view` holds it only while it is being opened."""
 
     def __init__(self, folder: Path) -> None:
-        self._db = connect(folder / "items.sqlite3", migrations=[SCHEMA])
-        self.id: str = self._value("SELECT id FROM copy")
-        self.index = Index(SqliteStore(self._db))
-        if self.index.is_outdated():
-            with transaction(self._db):
-                self.index.clear()
+        self.folder = folder
+        self.lock = threading.RLock()
+        self._path = folder / "items.sqlite3"
+        self._db = connect(self._path, migrations=COPY_MIGRATIONS)
+        self._index = Index(SqliteStore(self._db))
+        self._holdings: dict[str, _Holding] = {}
+        if self._index.is_outdated():
+            with self._changing():
+                self._index.clear()
                 self._db.execute("UPDATE copy SET indexed_through = 0")
 
-    def _value(self, statement: str, *values: Any) -> Any:
-        row = self._db.execute(statement, values).fetchone()
-        return row[0] if row else None
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        with self.lock, transaction(self._db):
+            yield
 
-    def counts(self) -> Counts:
-        """How many items of each kind each folder holds."""
+    def _rows(self, statement: str, *values: Any) -> list[Any]:
+        with self.lock:
+            return self._db.execute(statement, values).fetchall()
+
+    def _value(self, statement: str, *values: Any) -> Any:
+        return next((row[0] for row in self._rows(statement, *values)), None)
+
+    def runs(self) -> list[str]:
+        return [run for [run] in self._rows("SELECT name FROM runs")]
+
+    def admit(self, run: str, *, copy_id: str | None = None) -> str:
+        """The id of the run's share, which is made if need be. Under a new id, its feed starts again."""
+        statement = (
+            "INSERT OR IGNORE INTO runs (name, id) VALUES (?, coalesce(?, lower(hex(randomblob(16)))))"
+        )
+        self._rows(statement, run, copy_id)
+        return self._value("SELECT id FROM runs WHERE name = ?", run)
+
+    def release(self, run: str) -> None:
+        """Forget the run, and every item that no other run holds."""
+        with self._changing():
+            for folder in [*self.counts(run), THIS_RUN]:
+                self.drop_folder(run, folder)
+            self._db.execute("DELETE FROM runs WHERE name = ?", [run])
+
+    def counts(self, run: str) -> Counts:
+        """How many items of each kind the run holds of each folder."""
         counts: Counts = {}
-        rows = self._db.execute("SELECT folder, kind, items FROM counts WHERE folder != ?", [THIS_RUN])
+        query = "SELECT folder, kind, items FROM counts WHERE run = ? AND folder != ? AND items"
+        rows = self._rows(query, run, THIS_RUN)
         for folder, kind, items in sorted(rows, key=lambda row: (row[0], KINDS.index(row[1]))):
             counts.setdefault(folder, {})[kind] = items
         return counts
 
-    def put(self, items: Sequence[PastItem], *, folders: Collection[str]) -> list[Filed]:
-        """Keep `items` and drop every folder but `folders`. Returns each item with its file."""
-        with transaction(self._db):
-            for folder in self.counts().keys() - set(folders):
-                # "0" follows "/", so this is the folder's range of the index on `file`.
-                self._db.execute(
-                    "DELETE FROM items WHERE file > ? AND file < ?", [f"{folder}/", f"{folder}0"]
-                )
-                self._db.execute("DELETE FROM counts WHERE folder = ?", [folder])
-                self.index.remove_folder(folder)
-            return self._store(items)
+    def set_aliases(self, run: str, aliases: Aliases) -> None:
+        self._rows("UPDATE runs SET aliases = ?2 WHERE name = ?1 AND aliases != ?2", run, json.dumps(aliases))
 
-    @property
-    def own_through(self) -> int:
-        return self._value("SELECT own_through FROM copy")
+    def add_namesakes(self, identities: Sequence[str]) -> None:
+        self._rows("INSERT OR IGNORE INTO namesakes SELECT value FROM json_each(?)", json.dumps(identities))
 
-    def put_own(self, items: Sequence[PastItem]) -> None:
-        """Keep items of the run itself, whose `seq` is the event that changed each last."""
-        with transaction(self._db):
-            self._store(items, folder=THIS_RUN)
-            self._db.execute("UPDATE copy SET own_through = ?", [items[-1]["seq"]])
+    def own_through(self, run: str) -> int:
+        return self._value("SELECT own_through FROM runs WHERE name = ?", run) or 0
 
-    def _store(self, items: Sequence[PastItem], *, folder: str | None = None) -> list[Filed]:
-        latest = {_identity(item): item for item in items}
-        query = f"SELECT identity FROM namesakes WHERE identity {_AMONG}"
-        namesakes = {identity for [identity] in self._db.execute(query, [json.dumps(list(latest))])}
-        added: Counter[tuple[str, str]] = Counter()
-        filed = []
-        for identity, item in latest.items():
-            place = folder or item["campaign"]
-            file = identity if folder else file_of(item, namesake=identity if identity in namesakes else None)
-            link = item.get("link")
-            row = (identity, place, link and f"{item['run']}/{link}", to_json(item))
-            while not self._insert(file, *row):
-                key, holder = self._db.execute(
-                    "SELECT key, identity FROM items WHERE file = ?", [file]
-                ).fetchone()
-                if holder == identity:
-                    self._db.execute("DELETE FROM items WHERE key = ?", [key])
-                    self._db.execute("INSERT INTO replaced VALUES (?)", [key])
-                    added[place, item["kind"]] -= 1
-                else:
-                    self._db.execute("INSERT INTO namesakes VALUES (?)", [identity])
-                    file = file_of(item, namesake=identity)
-            added[place, item["kind"]] += 1
-            filed.append((file, item))
-        self._db.executemany(
-            "INSERT INTO counts VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET items = items + excluded.items",
-            [(*where, count) for where, count in added.items()],
-        )
+    def put_own(self, run: str, items: Sequence[WireItem], *, through: int) -> None:
+        """Keep items of the run itself, as they stand after the ledger's event `through`."""
+        with self._changing():
+            self._db.execute("UPDATE runs SET own_through = ? WHERE name = ?", [through, run])
+            self.put(run, items, own=True)
+
+    def put(self, run: str, items: Sequence[WireItem], *, own: bool = False) -> list[Filed]:
+        """Give the run `items`, in place of its earlier versions of them. Returns each with its file."""
+        latest = {identity_of(item): item for item in items}
+        filed, gained, lost = [], [], []
+        with self.lock:
+            with self._changing():
+                query = f"SELECT identity FROM namesakes WHERE identity {AMONG}"
+                namesakes = {identity for [identity] in self._rows(query, json.dumps(list(latest)))}
+                for identity, item in latest.items():
+                    namesake = identity if identity in namesakes else None
+                    file = f"{THIS_RUN}/{identity}" if own else file_of(item, namesake=namesake)
+                    new, old = self._version(run, item, identity=identity, file=file)
+                    if new != old:
+                        gained.append(new)
+                        lost += [old] if old else []
+                    filed.append((new.file, item))
+                self._exchange(run, gained=gained, lost=lost)
+            if (holding := self._holdings.get(run)) and gained:
+                keys = _marked(holding.keys, [row.key for row in gained])
+                keys[[row.key for row in lost]] = False
+                self._holdings[run] = replace(holding, keys=keys)
         return filed
 
-    def _insert(self, *row: Any) -> bool:
-        statement = "INSERT OR IGNORE INTO items (file, identity, folder, link, data) VALUES (?, ?, ?, ?, ?)"
-        return self._db.execute(statement, row).rowcount == 1
+    def _version(self, run: str, item: WireItem, *, identity: str, file: str) -> tuple[Row, Row | None]:
+        """The row of this version of the item, added if it is new, and the row that the run holds now."""
+        data, place = to_json(item), (file.partition("/")[0], item["kind"])
+        query = (
+            "SELECT key, identity, data = ?, EXISTS (SELECT 1 FROM held WHERE key = items.key AND run = ?) "
+            "FROM items WHERE file = ?"
+        )
+        new = old = None
+        for key, holder, is_same, is_held in self._db.execute(query, [data, run, file]).fetchall():
+            if holder != identity:
+                self.add_namesakes([identity])
+                return self._version(run, item, identity=identity, file=file_of(item, namesake=identity))
+            new = Row(key, file, *place) if is_same else new
+            old = Row(key, file, *place) if is_held else old
+        if new is None:
+            link = item.get("link") and not item.get("retracted") and f"{item['run']}/{item['link']}"
+            statement = "INSERT INTO items (file, identity, link, data) VALUES (?, ?, ?, ?)"
+            added = self._db.execute(statement, [file, identity, link or None, data])
+            new = Row(added.lastrowid or 0, file, *place)
+        return new, old
 
-    def has_file(self, file: str) -> bool:
-        return file.isprintable() and self._value("SELECT file FROM items WHERE file = ?", file) == file
+    def _exchange(self, run: str, *, gained: Sequence[Row], lost: Sequence[Row]) -> None:
+        self._db.executemany("INSERT INTO held (key, run) VALUES (?, ?)", [(row.key, run) for row in gained])
+        self._let_go(run, [row.key for row in lost])
+        counted = Counter((row.folder, row.kind) for row in gained)
+        counted.subtract((row.folder, row.kind) for row in lost)
+        self._db.executemany(
+            "INSERT INTO counts VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET items = items + excluded.items",
+            [(run, *place, count) for place, count in counted.items()],
+        )
 
-    def every_file(self) -> Iterator[Filed]:
-        for file, data in self._db.execute("SELECT file, data FROM items WHERE folder != ?", [THIS_RUN]):
+    def _let_go(self, run: str, keys: Sequence[int]) -> None:
+        if keys:
+            listed = json.dumps(keys)
+            self._db.execute(f"DELETE FROM held WHERE run = ? AND key {AMONG}", [run, listed])
+            unheld = "NOT EXISTS (SELECT 1 FROM held WHERE key = items.key)"
+            deleted = self._rows(f"DELETE FROM items WHERE key {AMONG} AND {unheld} RETURNING key", listed)
+            self._index.remove([key for [key] in deleted])
+
+    def drop_folder(self, run: str, folder: str) -> None:
+        with self._changing():
+            # "0" is the character after "/", so this range of `file` is the folder.
+            query = (
+                "SELECT key FROM items CROSS JOIN held USING (key) WHERE run = ? AND file > ? AND file < ?"
+            )
+            keys = [key for [key] in self._rows(query, run, f"{folder}/", f"{folder}0")]
+            self._let_go(run, keys)
+            self._db.execute("DELETE FROM counts WHERE run = ? AND folder = ?", [run, folder])
+            self._holdings.pop(run, None)
+            if folder == THIS_RUN:
+                self._db.execute("UPDATE runs SET own_through = 0 WHERE name = ?", [run])
+            if keys and not self._value("SELECT 1 FROM counts WHERE folder = ? AND items", folder):
+                self.scrub_later()
+
+    def find(self, run: str, item: WireItem) -> Row | None:
+        """The run's version of `item`."""
+        identity = identity_of(item)
+        query = (
+            "SELECT key, file FROM items CROSS JOIN held USING (key) "
+            "WHERE run = ? AND identity = ? AND file IN (?, ?)"
+        )
+        rows = self._rows(query, run, identity, file_of(item), file_of(item, namesake=identity))
+        return next((Row(key, file, item["campaign"], item["kind"]) for key, file in rows), None)
+
+    def drop(self, run: str, rows: Collection[Row]) -> None:
+        with self._changing():
+            self._exchange(run, gained=[], lost=list(rows))
+            self._holdings.pop(run, None)
+
+    def scrub_later(self) -> None:
+        """Have `scrub` run, even if the harness is killed first."""
+        self._rows("UPDATE copy SET unscrubbed = 1")
+
+    def scrub(self) -> None:
+        """If it is due, take deleted items' text out of the index and the file, and free their space."""
+        with self.lock:
+            if self._value("SELECT unscrubbed FROM copy"):
+                with self._changing():
+                    self._index.purge()
+                self._holdings.clear()
+                compact(self._db)
+                self._db.execute("UPDATE copy SET unscrubbed = 0")
+
+    def has_file(self, run: str, file: str) -> bool:
+        query = "SELECT file FROM items CROSS JOIN held USING (key) WHERE run = ? AND file = ?"
+        return file.isprintable() and self._value(query, run, file) == file
+
+    def every_file(self, run: str) -> Iterator[Filed]:
+        """For a caller that holds `lock`."""
+        query = "SELECT file, data FROM held CROSS JOIN items USING (key) WHERE run = ? AND file NOT LIKE ?"
+        for file, data in self._db.execute(query, [run, f"{THIS_RUN}/%"]):
             yield file, from_json(data)
-
-    def load(self, keys: Sequence[int]) -> list[Filed]:
-        rows = self._db.execute(f"SELECT key, file, data FROM items WHERE key {_AMONG}", [json.dumps(keys)])
-        found = {key: (file, from_json(data)) for key, file, data in rows}
-        return [found[key] for key in keys]
-
-    def linked(self, links: Iterable[tuple[str, str]]) -> list[Filed]:
-        """The items whose run and `link` are among `links`."""
-        wanted = json.dumps([f"{run}/{link}" for run, link in links])
-        rows = self._db.execute(f"SELECT file, data FROM items WHERE link {_AMONG}", [wanted])
-        return [(file, from_json(data)) for file, data in rows]
 
     def index_some(self) -> bool:
         """Index a page of what the index lacks. False when it lacked nothing."""
-        rows = self._db.execute(
-            "SELECT key, folder, data FROM items WHERE key > (SELECT indexed_through FROM copy) ORDER BY key"
+        query = (
+            "SELECT key, file, data FROM items WHERE key > (SELECT indexed_through FROM copy) ORDER BY key"
         )
-        documents, size = [], 0
-        for key, folder, data in rows:
-            item = from_json(data)
-            facets = (folder, item["run"], item["kind"], item.get("outcome"))
-            documents.append(Document(key, item["seq"], item["title"], item["body"], *facets))
-            if (size := size + len(data)) > _INDEXED_AT_ONCE:
-                break
-        rows.close()
-        if not documents:
-            return False
-        with transaction(self._db):
-            self.index.remove([key for [key] in self._db.execute("DELETE FROM replaced RETURNING key")])
-            self.index.add(documents)
-            self._db.execute("UPDATE copy SET indexed_through = ?", [documents[-1].key])
-        return True
+        with self.lock:
+            rows = self._db.execute(query)
+            documents, size, key = [], 0, None
+            for key, file, data in rows:
+                item = from_json(data)
+                facets = (file.partition("/")[0], item["run"], item["kind"], item.get("outcome"))
+                if not item.get("retracted"):
+                    documents.append(Document(key, item["seq"], item["title"], item["body"], *facets))
+                if (size := size + len(data)) > _INDEXED_AT_ONCE:
+                    break
+            rows.close()
+            if key is not None:
+                with self._changing():
+                    self._index.add(documents)
+                    self._db.execute("UPDATE copy SET indexed_through = ?", [key])
+            return key is not None
+
+    @contextmanager
+    def view(self, run: str) -> Iterator[View]:
+        """What the run holds now, fully indexed. Later changes neither show in it nor wait for it."""
+        while True:
+            with self.lock:  # let go after each page, so that a large backlog holds up no sync
+                holding = self._holding(run)
+                unindexed = holding.keys[self._value("SELECT indexed_through FROM copy") + 1 :]
+                if not (unindexed.any() and self.index_some()):
+                    folders = list(self.counts(run))
+                    view = View(
+                        self._path, run, held=holding.keys, removals=holding.removals, folders=folders
+                    )
+                    break
+        try:
+            yield view
+        finally:
+            view.close()
+
+    def _holding(self, run: str) -> _Holding:
+        if run not in self._holdings:
+            keys = json.loads(self._value("SELECT json_group_array(key) FROM held WHERE run = ?", run))
+            self._holdings[run] = _Holding(_marked(np.zeros(1, bool), keys), next(_removals))
+        return self._holdings[run]
 
     def close(self) -> None:
-        self._db.close()
+        with self.lock:
+            self._db.close()
+
+
+def _marked(mask: Mask, keys: list[int]) -> Mask:
+    """A copy of `mask` that is also true at `keys`, and ends with a false entry after the highest."""
+    marked = np.pad(mask, (0, max(0, max(keys, default=0) + 2 - len(mask))))
+    marked[keys] = True
+    return marked

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -34,6 +34,15 @@ def make_folder(path: Path) -> None:
     path.chmod(OPEN_FOLDER)
 
 
+def _holds(path: Path, content: bytes) -> bool:
+    try:
+        found = path.lstat()
+    except OSError:
+        return False
+    untouched = (found.st_mode, found.st_size) == (stat.S_IFREG | READ_ONLY_FILE, len(content))
+    return untouched and path.read_bytes() == content
+
+
 class ReadOnlyTree:
     """Paths are relative, with `/`. Nothing is flushed to disk: the harness can write every file again."""
 
@@ -42,7 +51,8 @@ class ReadOnlyTree:
         self._sealed_root = sealed_root
         self._draft = draft  # outside the tree and on its file system, so no reader sees half a file
 
-    def write(self, files: Iterable[tuple[str, bytes]]) -> None:
+    def write(self, files: Iterable[tuple[str, bytes]], *, sharing: Sequence["ReadOnlyTree"] = ()) -> None:
+        """A file that one of the `sharing` trees has already is hard-linked, and so takes no space."""
         root, draft = str(self.root), str(self._draft)
         self._draft.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._draft.unlink(missing_ok=True)
@@ -50,17 +60,33 @@ class ReadOnlyTree:
             for name, content in files:
                 if (folder := name.rpartition("/")[0]) not in opened:
                     self._open(folder, opened)
-                descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, READ_ONLY_FILE)
-                try:
-                    while content:
-                        content = content[os.write(descriptor, content) :]
-                finally:
-                    os.close(descriptor)
+                linked = any(self._link_draft(f"{other.root}/{name}", content) for other in sharing)
+                if not linked:
+                    self._write_draft(content)
                 try:
                     os.replace(draft, f"{root}/{name}")  # noqa: PTH105 (no Path object for each file)
                 except IsADirectoryError:
                     remove(self.root / name)
                     self._draft.replace(self.root / name)
+                if linked:  # renaming one link of a file onto another leaves both
+                    self._draft.unlink(missing_ok=True)
+
+    def _write_draft(self, content: bytes) -> None:
+        descriptor = os.open(self._draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, READ_ONLY_FILE)
+        try:
+            while content:
+                content = content[os.write(descriptor, content) :]
+        finally:
+            os.close(descriptor)
+
+    def _link_draft(self, source: str, content: bytes) -> bool:
+        try:
+            os.link(source, self._draft, follow_symlinks=False)
+        except OSError:  # the other tree lacks the file, or the file system has no hard links
+            return False
+        if not (intact := _holds(self._draft, content)):
+            self._draft.unlink()
+        return intact
 
     def names(self, folder: str = "") -> Iterator[str]:
         with suppress(FileNotFoundError), os.scandir(self.root / folder) as entries:
@@ -79,13 +105,7 @@ class ReadOnlyTree:
                 self._open(folder, opened)
 
     def holds(self, name: str, content: bytes) -> bool:
-        path = self.root / name
-        try:
-            found = path.lstat()
-        except OSError:
-            return False
-        untouched = (found.st_mode, found.st_size) == (stat.S_IFREG | READ_ONLY_FILE, len(content))
-        return untouched and path.read_bytes() == content
+        return _holds(self.root / name, content)
 
     def seal_of(self, names: Iterable[str]) -> list[tuple[int, int] | None]:
         """Differs from an earlier one once any of `names` changed, or a file came or went in one of them."""

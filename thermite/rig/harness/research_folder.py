@@ -9,6 +9,7 @@ from kb.protocol.names import KIND_FOLDERS
 from thermite.rig.harness.item_files import content_of
 from thermite.rig.harness.knowledge import Knowledge, spoken_counts
 from thermite.rig.harness.ledger import Ledger
+from thermite.rig.harness.past_copy import PastCopy
 from thermite.rig.harness.read_only import ReadOnlyTree
 from thermite.rig.harness.research import source_text
 from thermite.rig.harness.runs import Run
@@ -44,9 +45,9 @@ def index_text(run: Run, counts: Counter[str], *more: str) -> bytes:
 
 
 class ResearchFolder:
-    def __init__(self, settings: Settings, ledger: Ledger, *, rig: str, run: Run) -> None:
+    def __init__(self, settings: Settings, ledger: Ledger, copy: PastCopy, *, rig: str, run: Run) -> None:
         self.path = settings.research(run.name)
-        self.knowledge = Knowledge(settings, run.name)
+        self.knowledge = Knowledge(settings, run.name, copy)
         self._ledger, self._rig, self._run = ledger, rig, run
         self._tree = ReadOnlyTree(
             self.path, draft=settings.scratch / ".drafts" / f"records.{run.name}", sealed_root=False

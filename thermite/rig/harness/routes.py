@@ -50,7 +50,7 @@ def list_runs(call: Call) -> Json:
 
 def show_run(call: Call) -> Json:
     run, harness = call.run, call.harness
-    copy_id = harness.folder(run.name).knowledge.copy_id
+    copy_id = "" if run.status == "closed" else harness.folder(run.name).knowledge.copy_id
     return {**_summary(run), "copy_id": copy_id, "settling": harness.is_settling(run.name)}
 
 

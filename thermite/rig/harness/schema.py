@@ -1,6 +1,8 @@
-"""The ledger's tables, as ordered migrations. Add a step at the end, and never edit a released one."""
+"""The tables of the rig's two databases, as ordered migrations. Add a step; never edit a released one."""
 
-_FIRST = """
+from kb.engine.search import SqliteStore
+
+_LEDGER = """
 CREATE TABLE ledger (id TEXT NOT NULL, exported_through INTEGER NOT NULL DEFAULT 0);
 CREATE TABLE events (
     id INTEGER PRIMARY KEY, run TEXT NOT NULL, kind TEXT NOT NULL, actor TEXT NOT NULL, data TEXT NOT NULL
@@ -42,4 +44,32 @@ CREATE INDEX items_by_kind ON items (run, kind, changed);
 CREATE INDEX queue_by_state ON queue (run, state, position)
 """
 
-LEDGER_MIGRATIONS = (_FIRST, _SHIFTS)
+LEDGER_MIGRATIONS = (_LEDGER, _SHIFTS)
+
+_COPY = f"""
+CREATE TABLE copy (indexed_through INTEGER NOT NULL, unscrubbed INTEGER NOT NULL);
+CREATE TABLE runs (
+    name TEXT PRIMARY KEY, id TEXT NOT NULL, own_through INTEGER NOT NULL DEFAULT 0,
+    aliases TEXT NOT NULL DEFAULT '{{}}'
+);
+-- One row for each version of an item. No row changes, so the index lacks just the keys past indexed_through.
+CREATE TABLE items (
+    key INTEGER PRIMARY KEY AUTOINCREMENT, file TEXT NOT NULL COLLATE NOCASE, identity TEXT NOT NULL,
+    link TEXT, data BLOB NOT NULL
+);
+CREATE INDEX items_by_file ON items (file);
+CREATE INDEX items_by_link ON items (link) WHERE link IS NOT NULL;
+CREATE TABLE held (
+    position INTEGER PRIMARY KEY AUTOINCREMENT, key INTEGER NOT NULL, run TEXT NOT NULL, UNIQUE (key, run)
+);
+CREATE INDEX held_by_run ON held (run);
+-- Items whose usual file name was taken. They keep their other name, even after a folder came and went.
+CREATE TABLE namesakes (identity TEXT PRIMARY KEY);
+CREATE TABLE counts (
+    run TEXT, folder TEXT, kind TEXT, items INTEGER NOT NULL, PRIMARY KEY (run, folder, kind)
+);
+{SqliteStore.SCHEMA}
+INSERT INTO copy VALUES (0, 0)
+"""
+
+COPY_MIGRATIONS = (_COPY,)

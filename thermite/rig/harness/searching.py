@@ -1,17 +1,15 @@
 """Searches a run's past research, and asks whether an idea was tried there or in the run itself."""
 
 from collections.abc import Collection, Iterable
-from typing import cast
 
 from kb.engine.search import Marker, Scope
 from kb.engine.tried import Past, ask
-from kb.protocol.items import Item
+from kb.protocol.items.wire import WireItem
 from kb.protocol.text import cut
-from thermite.rig.feed import PastItem
 from thermite.rig.harness import inputs
 from thermite.rig.harness.harness import Harness
 from thermite.rig.harness.ledger import Json
-from thermite.rig.harness.past_copy import Filed
+from thermite.rig.harness.past_view import Filed
 
 NOTE = (
     "Past research from the folders this campaign may read: records other runs’ agents and judges wrote, "
@@ -26,9 +24,9 @@ _WHEN_NOT_SENT = {"sub": None, "outcome": None, "result": None, "link": None, "v
 
 
 def search(harness: Harness, run: str, asked: inputs.Search) -> Json:
-    knowledge, ranked = harness.folder(run).knowledge, asked.mode == "ranked"
-    with knowledge.searching() as copy:
-        folders = list(knowledge.counts)
+    ranked = asked.mode == "ranked"
+    with harness.reading(run) as copy:
+        folders = copy.folders
         find = copy.index.ranked if ranked else copy.index.every_word
         scope = Scope(folders=folders, kinds=asked.kinds or None)
         found = find(asked.query, scope, limit=asked.limit, count=True)
@@ -45,7 +43,7 @@ def search(harness: Harness, run: str, asked: inputs.Search) -> Json:
     )
 
 
-def _hit(file: str, item: PastItem) -> Json:
+def _hit(file: str, item: WireItem) -> Json:
     origin = {field: item.get(field) for field in _ORIGIN}
     return {"file": f"knowledge/{file}", **origin, "text": cut(item["body"], MAX_HIT_TEXT)}
 
@@ -53,11 +51,6 @@ def _hit(file: str, item: PastItem) -> Json:
 def tried(harness: Harness, run: str, *, idea: str, limit: int, but: Collection[str | None] = ()) -> Json:
     """The tries closest to `idea`, apart from the run's own experiments and attempts named in `but`."""
     ledger_id = harness.ledger.id
-
-    def own(after: int) -> list[PastItem]:
-        changed = harness.ledger.changed_items(run, after=after)
-        tries = (item for item in changed if item.link or item.kind == "experiment")
-        return [_as_past(item, rig=harness.rig, ledger=ledger_id) for item in tries]
 
     def on_the_wire(filed: Iterable[Filed]) -> list[Json]:
         items: list[Json] = [{**_WHEN_NOT_SENT, **item} for _, item in filed]
@@ -67,7 +60,7 @@ def tried(harness: Harness, run: str, *, idea: str, limit: int, but: Collection[
             if not (item["ref"] in but and (item["ledger"], item["run"]) == (ledger_id, run))
         ]
 
-    with harness.folder(run).knowledge.searching(own=own) as copy:
+    with harness.reading(run) as copy:
         past = Past(
             copy.index,
             load=lambda keys: on_the_wire(copy.load(keys)),
@@ -78,9 +71,3 @@ def tried(harness: Harness, run: str, *, idea: str, limit: int, but: Collection[
         found["body"] = cut(found["body"], MAX_TRY_TEXT)
         del found["id"], found["seq"]  # the run's own items have none that control would know
     return answer
-
-
-def _as_past(item: Item, *, rig: str, ledger: str) -> PastItem:
-    more = {"outcome": item.outcome, "result": item.result, "link": item.link, "ledger": ledger}
-    numbers = {"id": item.events[0], "seq": item.events[-1]}
-    return cast(PastItem, {**item.as_record(rig), **more, **numbers, "verdict": item.facts.get("verdict")})

@@ -11,7 +11,7 @@ from kb.protocol.errors import Conflict
 from kb.protocol.names import AgentKind, Name
 from kb.protocol.text import cut
 from thermite.rig.harness import inputs, trials
-from thermite.rig.harness.documents import file_documents
+from thermite.rig.harness.documents import file_area
 from thermite.rig.harness.experiments import finish_experiment, state_of, take_next
 from thermite.rig.harness.ledger import Json, Ledger
 from thermite.rig.harness.references import new_id
@@ -141,7 +141,7 @@ def end_trial(ledger: Ledger, writer: Writer, ending: Ending, *, folder: Path) -
     """File the lane's documents, then record how the trial and its experiment ended."""
     run, lane = writer.run, writer.name
     trial = trials.get(ledger, run, writer.trial)
-    documents = file_documents(ledger, folder=folder, run=run, lane=lane, trial=trial.id)
+    filed = file_area(ledger, folder=folder, run=run, lane=lane, trial=trial.id)
     stopped = "submitted" if trial.attempt and ending.stopped == "finished" else ending.stopped
     body = {
         "trial": trial.id,
@@ -150,9 +150,10 @@ def end_trial(ledger: Ledger, writer: Writer, ending: Ending, *, folder: Path) -
         **trial.usage.model_dump(),
         "attempt": trial.attempt,
         "error": ending.error and cut(ending.error, inputs.MAX_NOTE),
+        "warning": filed.warning,
     }
     ledger.append("trial_finished", body, run=run, actor="harness")
     if trial.experiment and state_of(ledger, run, trial.experiment) == "taken":
         finished = inputs.Finishing(id=trial.experiment, result=stopped, attempt=trial.attempt)
         finish_experiment(ledger, Writer(run, "harness", "harness"), finished)
-    return {**body, "documents": documents}
+    return {**body, "documents": filed.changes}

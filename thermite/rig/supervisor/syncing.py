@@ -11,10 +11,11 @@ from pydantic import BaseModel, ConfigDict
 from pydantic_core import PydanticSerializationError, to_json
 
 from kb.protocol.errors import Refusal
+from kb.protocol.items.wire import WireItem
 from kb.protocol.names import KINDS
 from kb.protocol.text import storable
 from kb.protocol.wire import checked
-from thermite.rig.feed import sort_out
+from thermite.rig.feed import Aliases, sort_out
 from thermite.rig.log import log, log_unknown_kind
 from thermite.rig.state_files import StateFile
 from thermite.rig.supervisor.links import Links
@@ -22,10 +23,12 @@ from thermite.rig.supervisor.links import Links
 STATE_FILE = "kb-state.json"
 MAX_PART_BYTES = 8 * 2**20
 NOT_ASSIGNED_SECONDS = 3600
+_FIELDS = sorted(WireItem.__annotations__)
 
 
 class Place(BaseModel):
     cursor: int = 0
+    fields: list[str] = []  # those that the harness kept of each item. A release that keeps more starts again
     copy_id: str = ""  # the harness's copy that holds everything before the cursor
     # For a run that control did not assign: when to ask again, unless it has been resumed by then.
     ask_again_at: float = 0
@@ -44,19 +47,21 @@ class Page(BaseModel):
     items: list[Any]
     next: int
     more: bool
+    aliases: Aliases = {}
 
 
-def parts_of(items: list[Any], *, folders: list[str]) -> Iterator[bytes]:
+def parts_of(items: list[Any], *, folders: list[str], aliases: Aliases | None = None) -> Iterator[bytes]:
     """Bodies of at most 8 MiB. There is always one, since it is `folders` that removes a revoked folder."""
+    part = {"folders": folders, "aliases": aliases or {}, "items": items}
     try:
-        body = to_json({"folders": folders, "items": items})
+        body = to_json(part)
     except PydanticSerializationError:  # a lone surrogate, too rare to look for in every text beforehand
-        body = to_json(storable({"folders": folders, "items": items}))
+        body = to_json(storable(part))
     if len(body) <= MAX_PART_BYTES:
         yield body
     elif len(items) > 1:
-        yield from parts_of(items[: len(items) // 2], folders=folders)
-        yield from parts_of(items[len(items) // 2 :], folders=folders)
+        yield from parts_of(items[: len(items) // 2], folders=folders, aliases=aliases)
+        yield from parts_of(items[len(items) // 2 :], folders=folders, aliases=aliases)
     else:
         raise Refusal("an item of past research is larger than 8 MiB")
 
@@ -76,8 +81,8 @@ class Syncer:
                 return None
             state = self._load()
             place = state.runs.get(run)
-            if place is None or place.copy_id != now["copy_id"]:
-                place = state.runs[run] = Place(copy_id=now["copy_id"])
+            if place is None or (place.copy_id, place.fields) != (now["copy_id"], _FIELDS):
+                place = state.runs[run] = Place(copy_id=now["copy_id"], fields=_FIELDS)
             if place.status_event == now["status_event"] and time.time() < place.ask_again_at:
                 return None
             try:
@@ -113,7 +118,7 @@ class Syncer:
         with closing(self._pages(run, after=place.cursor)) as pages:
             for page in pages:
                 items, unknown = sort_out(page.items)
-                for part in parts_of(items, folders=page.folders):
+                for part in parts_of(items, folders=page.folders, aliases=page.aliases):
                     self._links.harness.post(f"/v1/runs/{run}/knowledge", part)
                 new_kinds = [kind for kind in unknown if kind not in state.unknown_kinds]
                 for kind in new_kinds:

@@ -10,12 +10,12 @@ from mcp.client.streamable_http import streamable_http_client
 from kb.protocol.errors import Refusal
 from tests.thermite.rig.cast import assignment, command, past
 from thermite.client import Client
-from thermite.rig import leases
+from thermite.rig import shift_locks
 
 
 @pytest.fixture
 def shift(links):
-    with leases.held(links.settings.leases) as lease:
+    with shift_locks.held(links.settings.leases) as lease:
         yield lambda **opening: {
             **links.harness.post("/v1/runs/sum-2/shifts", {**opening, "lease": lease.name}),
             "lease": lease.name,
