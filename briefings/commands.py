@@ -10,7 +10,7 @@ from django.utils import timezone
 from briefings.keys import signer
 from briefings.models import Command, Status
 from grants import audit
-from kb.models import Campaign, Rig
+from kb.models import Campaign, Rig, Run
 from kb.protocol.canonical import sha256
 from kb.protocol.commands import AssignCampaign, Envelope, checked_payload
 from kb.protocol.errors import Conflict, Forbidden, NotFound, Refusal
@@ -42,7 +42,7 @@ def issue_command(
         "expires_at": stamp(now + timedelta(minutes=ttl_minutes)),
         "payload": _fit_to_sign(kind, payload),
     }
-    # The envelope comes back inside an event of a report, which must not be refused for its depth.
+    # The rig will report this envelope inside an event. Nested too deeply, it would get that report refused.
     check_depth({"events": [{"body": {"envelope": envelope}}]})
     target = Rig.objects.enrolled().require(rig)
     command = _store(target, {"envelope": envelope, "signature": signer().sign(envelope)}, Status.PENDING)
@@ -51,7 +51,8 @@ def issue_command(
 
 
 def require_command(uid: str) -> Command:
-    if command := Command.objects.select_related("rig", "campaign").filter(uid=storable(uid)).first():
+    commands = Command.objects.with_followed().select_related("rig", "campaign")
+    if command := commands.filter(uid=storable(uid)).first():
         return command
     raise NotFound("no such command")
 
@@ -70,10 +71,25 @@ def acknowledge(*, rig: Rig, uid: str, status: str, outcome: Any) -> None:
 @transaction.atomic
 def cancel_command(*, uid: str, actor: str) -> None:
     command = require_command(uid)
+    if command.kind == "assign_campaign" and Run.objects.filter(assignment=command.uid).exists():
+        raise Conflict(f"run {command.run} has started already: close it instead")
     waiting = Command.objects.pending().filter(pk=command.pk)
     if not waiting.update(status=Status.EXPIRED, cancelled=True, outcome={"cancelled_by": actor}):
         raise Conflict("only a pending command can be cancelled")
     audit.record(actor=actor, action="command_cancelled", id=uid)
+
+
+def close_if_cancelled(*, rig: Rig, run: str) -> None:
+    """Close a run that has just started although the owner cancelled it: the rig had the command already."""
+    newest = rig.commands.without_payloads().filter(run=run, kind="assign_campaign").order_by("pk").last()
+    if newest and newest.cancelled:
+        issue_command(
+            rig=rig.name,
+            kind="close_run",
+            payload={"run": run, "reason": "the owner cancelled its start"},
+            actor=audit.OWNER_UI,
+            ttl_minutes=MAX_TTL_MINUTES,
+        )
 
 
 def expire_commands() -> int:
@@ -82,10 +98,10 @@ def expire_commands() -> int:
 
 
 def adopt_applied(*, rig: Rig, event: dict[str, Any]) -> None:
-    """Take a rig's `command_applied` event as proof of an assignment whose record or answer control lacks.
+    """Mark an assignment delivered when the rig's `command_applied` event holds it with control's signature.
 
-    The run would otherwise be filed in no folder: after a restore from an older backup, or when the rig
-    applied the command in time and was cut off before it could say so. The proof is control's own signature.
+    Control may have lost the command in a restore from an older backup, or the rig may have been cut off
+    before it acknowledged it. Without this, the run would be filed in no folder.
     """
     try:
         signed = {name: event["body"][name] for name in ("envelope", "signature")}
@@ -99,7 +115,7 @@ def adopt_applied(*, rig: Rig, event: dict[str, Any]) -> None:
     command = Command.objects.without_payloads().filter(uid=envelope.id).first()
     if command is None:
         _store(rig, signed, Status.DELIVERED)
-    elif command.status_now == Status.EXPIRED and not command.cancelled:
+    elif command.lapsed:
         Command.objects.filter(pk=command.pk).update(status=Status.DELIVERED)
     else:
         return
@@ -121,8 +137,8 @@ def _store(rig: Rig, signed: dict[str, Any], status: str) -> Command:
     if envelope["kind"] == "assign_campaign":
         contract = envelope["payload"]["contract"]
         campaign, _ = Campaign.objects.get_or_create(name=contract["campaign"])
-        if campaign.mode != contract["mode"] and not campaign.versions.exists():
-            Campaign.objects.filter(pk=campaign.pk).update(mode=contract["mode"])
+        # A folder's mode changes only when the run has started: see `sync.filing`.
+        Campaign.objects.filter(pk=campaign.pk, run_count=0, versions=None).update(mode=contract["mode"])
     return Command.objects.create(
         uid=envelope["id"],
         rig=rig,

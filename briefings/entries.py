@@ -6,13 +6,15 @@ from kb.models import Item
 from kb.protocol import commands as limits
 from kb.protocol.text import cut
 
+DOUBTED = "(Doubted: it rests on a retracted item.)"
+
 
 def briefing_text(item: Item) -> str:
     if item.kind == "experiment":
         return _experiment_text(item)
     text = item.body
     if about := item.facts.get("about"):
-        # It names a record of the other run, which means nothing in this one.
+        # The note's last line names a record of its own run, which the new run's agents cannot look up.
         text = text.removesuffix(f"About: {about['type']} {about['id']}")
     return cut(text.strip() or item.title.strip() or item.ref, limits.MAX_BRIEFING_TEXT)
 
@@ -33,12 +35,14 @@ def briefing_entry(item: Item) -> dict[str, Any]:
         "kind": item.kind,
         "ref": cut(item.ref, 200),
     }
-    return {"text": briefing_text(item), "from": origin}
+    text = f"{DOUBTED} {briefing_text(item)}" if item.doubted else briefing_text(item)
+    return {"text": cut(text, limits.MAX_BRIEFING_TEXT), "from": origin}
 
 
 def origin_sentence(experiment: Item) -> str:
     where = f"{experiment.run.name} ({experiment.campaign.name})"
-    return f"In {where} it was {experiment.result}." if experiment.result else f"From {where}."
+    sentence = f"In {where} it was {experiment.result}." if experiment.result else f"From {where}."
+    return f"{sentence} {DOUBTED}" if experiment.doubted else sentence
 
 
 def queue_entry(experiment: Item, *, ending: str = "", state: str = "queued") -> dict[str, Any]:

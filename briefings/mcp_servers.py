@@ -9,6 +9,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
+from briefings.campaigns import save_campaign
 from briefings.keys import sealer
 from briefings.models import McpServer
 from grants import audit
@@ -39,6 +40,8 @@ def add_server(*, name: str, url: str, actor: str, header: str = "", secret: str
     server, added = McpServer.objects.get_or_create(name=name, defaults=fields)
     if not added:
         raise Conflict(f"name: there is an MCP server named {name} already")
+    # An earlier release left a removed server's name in campaigns, which must not now get this one.
+    _take_out_of_campaigns(name, actor=actor)
     audit.record(actor=actor, action="mcp_server_added", name=name)
     return server
 
@@ -47,7 +50,23 @@ def add_server(*, name: str, url: str, actor: str, header: str = "", secret: str
 def remove_server(*, name: str, actor: str) -> None:
     if not (is_name(name) and McpServer.objects.filter(name=name).delete()[0]):
         raise NotFound(f"no MCP server {name}")
+    _take_out_of_campaigns(name, actor=actor)
     audit.record(actor=actor, action="mcp_server_removed", name=name)
+
+
+def still_added(uses: list[Any]) -> list[Any]:
+    """A campaign's `mcp_servers`, without any that has been removed."""
+    added = list(McpServer.objects.values_list("name", flat=True))
+    return [use for use in uses if use["name"] in added]
+
+
+def _take_out_of_campaigns(name: str, *, actor: str) -> None:
+    """Each campaign that names the server gets a next version without it."""
+    for campaign in Campaign.objects.filter(versions__mcp_servers__0__isnull=False).distinct():
+        saved = campaign.versions.latest("version")
+        if any(use["name"] == name for use in saved.mcp_servers):
+            kept = [use for use in still_added(saved.mcp_servers) if use["name"] != name]
+            save_campaign(name=campaign.name, mode=saved.mode, goal=saved.goal, mcp_servers=kept, actor=actor)
 
 
 def servers_for(rig: Rig) -> list[dict[str, Any]]:

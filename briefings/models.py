@@ -1,7 +1,7 @@
 from typing import Any
 
 from django.db import models
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from kb.models import Campaign, Rig
@@ -29,6 +29,11 @@ class CommandQuerySet(models.QuerySet["Command"]):
         """Assignments that were not refused, did not fail and did not expire, newest first."""
         standing = Q(status=Status.DELIVERED) | Q(status=Status.PENDING, expires_at__gt=timezone.now())
         return self.filter(standing, kind="assign_campaign").order_by("-issued_at", "-pk")
+
+    def with_followed(self) -> "CommandQuerySet":
+        """Each with `followed`: whether its run has been sent a later command."""
+        later = Command.objects.filter(rig=OuterRef("rig"), run=OuterRef("run"), pk__gt=OuterRef("pk"))
+        return self.annotate(followed=Exists(later))
 
     def without_payloads(self) -> "CommandQuerySet":
         return self.defer("signed")
@@ -68,6 +73,11 @@ class Command(models.Model):
         overdue = self.status == Status.PENDING and self.expires_at <= timezone.now()
         return Status.EXPIRED.value if overdue else self.status
 
+    @property
+    def lapsed(self) -> bool:
+        """Whether it expired without being cancelled."""
+        return self.status_now == Status.EXPIRED and not self.cancelled
+
 
 class McpServer(models.Model):
     """Another knowledge base, which a campaign may name for its agents. Control never calls it."""
@@ -84,3 +94,48 @@ class McpServer(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+class AlertAddress(models.Model):
+    """Where the owner is told of a new best, or of trouble."""
+
+    name = models.CharField(max_length=64, unique=True)
+    service = models.CharField(max_length=100)
+    sealed_url = models.TextField(editable=False)
+    kinds = models.JSONField(help_text="The kinds of alert that it gets.")
+    silent_minutes = models.PositiveIntegerField(help_text="How long a run may record nothing.")
+    added_at = models.DateTimeField(default=timezone.now)
+    after_item = models.BigIntegerField(
+        help_text="The newest item when it was added. Older ones are no news."
+    )
+    checked_at = models.DateTimeField(null=True, blank=True)
+    resumed_at = models.DateTimeField(
+        null=True, blank=True, help_text="When control last came back from a stop."
+    )
+
+    class Meta:
+        verbose_name_plural = "alert addresses"
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Alert(models.Model):
+    address = models.ForeignKey(AlertAddress, models.CASCADE, related_name="alerts", db_index=False)
+    key = models.CharField(max_length=100, help_text="Names what happened, so that it is told once.")
+    title = models.CharField(max_length=200)
+    body = models.TextField()
+    raised_at = models.DateTimeField(default=timezone.now)
+    attempts = models.PositiveSmallIntegerField(default=0)
+    due_at = models.DateTimeField(
+        null=True, blank=True, db_index=True, help_text="Empty once sent or given up."
+    )
+    sent_at = models.DateTimeField(null=True, blank=True)
+    error = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["address", "key"], name="each_alert_once")]
+
+    def __str__(self) -> str:
+        return self.title

@@ -6,10 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Q
 
 from briefings.commands import issue_command
 from briefings.entries import briefing_entry, origin_sentence, queue_entry
-from briefings.models import Command
+from briefings.mcp_servers import still_added
+from briefings.models import Command, Status
+from grants import audit
 from grants.reading import readable_folders
 from kb.models import Campaign, Item, Rig, Run
 from kb.protocol.commands import MAX_BRIEFING_ITEMS, MAX_QUEUE
@@ -20,6 +23,7 @@ STARTING_KINDS = ("experiment", "finding", "claim", "note", "report")
 
 NOT_READABLE = "An item from past research is not one this campaign may read and start from: search again."
 LEFT_OUT = "A try (agents off) takes no experiments and no background: what you ticked was left out."
+_TOO_MANY = f"past: a run starts from at most {MAX_QUEUE} experiments and {MAX_BRIEFING_ITEMS} other items"
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,8 @@ def handover(*, campaign: str, picks: Picks) -> dict[str, list[dict[str, Any]]]:
         if item.kind == "experiment" and item not in copied
     ]
     briefed = dict.fromkeys([*(item for item in ticked if item.kind != "experiment"), *background])
+    if len(queue) > MAX_QUEUE or len(briefed) > MAX_BRIEFING_ITEMS:
+        raise Refusal(_TOO_MANY)
     parts = {"queue": queue, "briefing": [briefing_entry(item) for item in briefed]}
     return {name: entries for name, entries in parts.items() if entries}
 
@@ -85,8 +91,11 @@ def can_start(campaign: Campaign) -> bool:
 
 def _template(campaign: Campaign) -> dict[str, Any]:
     if saved := campaign.newest_version():
+        saved.mcp_servers = still_added(saved.mcp_servers)
         return {"contract": saved.contract(), **({"direction": saved.goal} if saved.goal else {})}
-    if assigned := campaign.assignments.order_by("issued_at", "pk").last():
+    # What an agent merely asked for must not shape the owner's next run.
+    only_asked = Q(issued_by=audit.AGENT_MCP) & ~Q(status=Status.DELIVERED)
+    if assigned := campaign.assignments.exclude(only_asked).order_by("issued_at", "pk").last():
         return {
             name: assigned.payload[name]
             for name in ("contract", "seed", "direction")
@@ -116,17 +125,15 @@ def _untried(run: Run, folders: list[str]) -> list[Item]:
     if run.campaign is None or run.campaign.name not in folders:
         raise Refusal(f"queue_from: run {run} is not in a folder that this campaign may read")
     # One more than fits, so that too many are refused and not silently cut.
-    untried = run.items.with_origin().filter(kind="experiment", result=None).order_by("at", "pk")
+    untried = run.items.in_use().with_origin().filter(kind="experiment", result=None).order_by("at", "pk")
     return list(untried[: MAX_QUEUE + 1])
 
 
 def _looked_up(ids: Sequence[int], folders: list[str], kinds: Collection[str]) -> list[Item]:
     wanted = list(dict.fromkeys(ids))
     if len(wanted) > MAX_QUEUE + MAX_BRIEFING_ITEMS:
-        raise Refusal(
-            f"past: a run starts from at most {MAX_QUEUE} experiments and {MAX_BRIEFING_ITEMS} other items"
-        )
-    readable = Item.objects.with_origin().filter(campaign__name__in=folders, kind__in=kinds)
+        raise Refusal(_TOO_MANY)
+    readable = Item.objects.in_use().with_origin().filter(campaign__name__in=folders, kind__in=kinds)
     found = readable.in_bulk([pk for pk in wanted if 0 < pk < 2**63])
     if len(found) < len(wanted):
         raise Refusal(NOT_READABLE)

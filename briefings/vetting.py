@@ -12,7 +12,7 @@ from kb.protocol.text import storable
 def in_own_words(payload: dict[str, Any]) -> dict[str, Any]:
     """An assign_campaign payload with its briefing and queue taken from the folders its campaign may read.
 
-    An entry that names no item, more than one, or one of another folder is left out.
+    An entry that names no item, more than one, a retracted one or one of another folder is left out.
     """
     sent = checked_payload("assign_campaign", storable(_with_stand_ins(payload)))
     assert isinstance(sent, AssignCampaign)
@@ -46,8 +46,10 @@ def _with_stand_ins(payload: dict[str, Any]) -> dict[str, Any]:
 
 def _only(folders: list[str], *, run: str, kind: str, ref: str, campaign: str | None = None) -> Item | None:
     searched = [name for name in folders if campaign in (None, name)]
-    found = Item.objects.with_origin().filter(
-        run__campaign__name__in=searched, run__name=run, kind=kind, ref=ref
+    found = (
+        Item.objects.in_use()
+        .with_origin()
+        .filter(run__campaign__name__in=searched, run__name=run, kind=kind, ref=ref)
     )
     items = list(found[:2])
     return items[0] if len(items) == 1 else None

@@ -2,6 +2,7 @@
 
 from django.db.models import F
 
+from briefings.commands import close_if_cancelled
 from briefings.models import Command
 from kb.models import Campaign, Ledger, Run
 from kb.protocol.events import Event
@@ -24,9 +25,13 @@ def file_run(*, ledger: Ledger, created: Event) -> Run:
     else:
         folder = named if ledger.own or not named.assignments.exists() else None
     if folder:
-        Campaign.objects.filter(pk=folder.pk).update(run_count=F("run_count") + 1)
-        if created.body.mode in MODES:
-            Campaign.objects.filter(pk=folder.pk, mode=None).update(mode=created.body.mode)
+        _count_run(
+            folder,
+            mode=assignment.payload["contract"]["mode"] if assignment else created.body.mode,
+            assigned=bool(assignment),
+        )
+    if not (assignment or ledger.own):
+        close_if_cancelled(rig=ledger.rig, run=created.run)
     return ledger.runs.create(
         name=created.run,
         campaign=folder,
@@ -36,3 +41,11 @@ def file_run(*, ledger: Ledger, created: Event) -> Run:
         since=created.id,
         started_at=created.at,
     )
+
+
+def _count_run(folder: Campaign, *, mode: str, assigned: bool) -> None:
+    """Until the owner saves a version, a folder has the mode of its first run or its newest assigned one."""
+    row = Campaign.objects.filter(pk=folder.pk)
+    if mode in MODES and (assigned or not folder.run_count or folder.mode is None):
+        row.filter(versions=None).update(mode=mode)
+    row.update(run_count=F("run_count") + 1)

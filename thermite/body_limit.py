@@ -4,6 +4,7 @@ import contextlib
 import json
 
 import anyio
+from django.template.loader import render_to_string
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -23,7 +24,7 @@ class BodyLimit:
         if "transfer-encoding" in headers:
             await self._with_length(scope, receive, send)
         elif int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
-            await _refuse(receive, send)
+            await _refuse(scope, receive, send)
         else:
             await self.app(scope, receive, send)
 
@@ -35,7 +36,7 @@ class BodyLimit:
             messages.append(await receive())
             size += len(messages[-1].get("body", b""))
             if size > MAX_BODY_BYTES:
-                return await _refuse(receive, send)
+                return await _refuse(scope, receive, send)
         headers = [
             pair for pair in scope["headers"] if pair[0] not in (b"transfer-encoding", b"content-length")
         ]
@@ -49,10 +50,13 @@ class BodyLimit:
         )
 
 
-async def _refuse(receive: Receive, send: Send) -> None:
-    headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(_REFUSAL))]
+async def _refuse(scope: Scope, receive: Receive, send: Send) -> None:
+    kind, refusal = b"application/json", _REFUSAL
+    if scope["path"].startswith("/ui/"):
+        kind, refusal = b"text/html; charset=utf-8", render_to_string("413.html").encode()
+    headers = [(b"content-type", kind), (b"content-length", b"%d" % len(refusal))]
     await send({"type": "http.response.start", "status": 413, "headers": headers})
-    await send({"type": "http.response.body", "body": _REFUSAL, "more_body": True})
+    await send({"type": "http.response.body", "body": refusal, "more_body": True})
     # Most clients read only once they have sent everything. Closing now would show them a broken pipe.
     with anyio.move_on_after(LINGER_SECONDS):
         while (await receive()).get("more_body"):

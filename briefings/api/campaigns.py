@@ -22,6 +22,7 @@ from briefings.suggestions import suggest
 from grants.audit import OWNER_API
 from grants.authentication import IsThatRig, calling_rig
 from grants.reading import readable_folders
+from kb.api.access import READERS, access_of
 from kb.api.fields import validated
 from kb.api.schema import answer
 from kb.models import Campaign, Run
@@ -36,6 +37,8 @@ class CampaignListView(APIView):
 
 
 class CampaignView(APIView):
+    roles = READERS
+
     @extend_schema(
         responses=answer(
             "Campaign",
@@ -47,13 +50,14 @@ class CampaignView(APIView):
     )
     def get(self, request: Request, campaign: str) -> Response:
         """A campaign that control knows, with its newest saved version."""
-        known = Campaign.objects.require(campaign)
+        access = access_of(request)
+        known = Campaign.objects.require(access.require(campaign))
         saved = known.newest_version()
         return Response(
             {
                 "campaign": known.name,
                 "mode": known.mode,
-                "reads": readable_folders(known.name)[1:],
+                "reads": list(filter(access.may_read, readable_folders(known.name)[1:])),
                 "saved": CampaignVersionSerializer(saved).data if saved else None,
             }
         )

@@ -10,6 +10,7 @@ from django.views.decorators.http import require_POST
 from briefings.mcp_servers import add_server, remove_server
 from briefings.models import McpServer
 from grants.audit import OWNER_UI
+from grants.pages.once import once
 from kb.pages.forms import Form, NameField, page_of, posted, telling_refusals
 
 
@@ -32,6 +33,7 @@ class ServerForm(Form):
 
 
 @sensitive_post_parameters("secret")
+@once
 def servers_page(request: HttpRequest) -> HttpResponse:
     form = ServerForm(posted(request))
     if form.is_valid():
@@ -39,12 +41,15 @@ def servers_page(request: HttpRequest) -> HttpResponse:
             server = add_server(**form.cleaned_data, actor=OWNER_UI)
             messages.success(request, f"Added {server}. A campaign can now name it for its agents.")
             return redirect("mcp-servers")
+    if form.data.get("secret"):
+        form.add_error("secret", "Enter it again: a secret is never sent back to the browser.")
     return render(
         request, "briefings/servers.html", {"form": form, "page": page_of(request, McpServer.objects.all())}
     )
 
 
 @require_POST
+@once
 def remove(request: HttpRequest, name: str) -> HttpResponse:
     with telling_refusals(request):
         remove_server(name=name, actor=OWNER_UI)

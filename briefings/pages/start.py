@@ -1,4 +1,4 @@
-"""The Start a run panel. All of its state is in its form, and none in the session."""
+"""The Start a run panel. All of its state is in its form, of which start.js keeps a draft."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -13,9 +13,11 @@ from briefings.suggestions import DEFAULT_BUDGET, suggest
 from grants.audit import OWNER_UI
 from grants.reading import readable_folders
 from kb.models import Campaign, Item, Rig, Run
-from kb.pages.forms import Form, NameField, ParagraphField, choices
+from kb.pages.access import OWNER, runs_for
+from kb.pages.forms import Form, NameField, ParagraphField, in_plain_words
 from kb.pages.searching import find, mode_field, words_field
 from kb.protocol.briefing import background_section
+from kb.protocol.canonical import sha256
 from kb.protocol.commands import MAX_BRIEFING_ITEMS, MAX_BRIEFING_TEXT
 from kb.protocol.errors import Refusal
 from kb.search import Hit, Query, load_items
@@ -62,7 +64,7 @@ class ReasonsField(forms.CharField):
 
 
 class StartForm(Form):
-    rig = forms.ChoiceField(error_messages={"required": "Choose a rig."})
+    rig = forms.ChoiceField()
     run = NameField(
         label="Run name", required=False, help_text="Left empty, the campaign’s name and a number."
     )
@@ -88,15 +90,21 @@ class StartForm(Form):
     )
     background = IdsField(required=False)
     suggested = ReasonsField(required=False)
+    shown = forms.CharField(required=False)  # from the page's script: the digest of the preview on the screen
 
     def __init__(self, data: Any, *, campaign: Campaign) -> None:
         super().__init__(data)
         self.campaign = campaign.name
         self.folders = readable_folders(campaign.name)
-        self.rigs = list(Rig.objects.enrolled().values_list("name", flat=True))
-        self.fields["rig"].choices = choices(self.rigs)  # type: ignore[attr-defined]
-        # Any run is valid, so that `handover` says why one may not be copied. Only readable ones are offered.
-        offered = Run.objects.filter(campaign__name__in=self.folders).order_by("-pk")[:MAX_RUNS_TO_COPY]
+        rigs = sorted(Rig.objects.enrolled(), key=lambda rig: rig.is_away)
+        self.rigs = [(rig.name, f"{rig} (away)" if rig.is_away else rig.name) for rig in rigs]
+        self.fields["rig"].choices = self.rigs  # type: ignore[attr-defined]
+        # The field accepts any run and offers only readable ones: `handover` says why another is refused.
+        offered = (
+            runs_for(OWNER)
+            .filter(campaign__name__in=self.folders, is_retracted=False)
+            .order_by("-pk")[:MAX_RUNS_TO_COPY]
+        )
         self.fields["queue_from"].widget.choices = [
             ("", "none"),
             *(
@@ -106,18 +114,21 @@ class StartForm(Form):
         ]
 
     def clean_past(self) -> list[int]:
-        # A search reorders the checkboxes, and the run must start with the very brief that was shown.
+        # Sorted, because a search reorders the checkboxes and the briefing must keep the preview's order.
         return sorted(self.cleaned_data["past"])
 
     def start(self) -> Started:
         given = self.require()
+        picks = Picks(given["queue_from"], given["past"], given["background"])
+        if given["agents"] and given["shown"] not in ("", sha256(self._handed(picks))):
+            raise Refusal("What the run would start with has changed. Check the preview, then start it.")
         return start_run(
             campaign=self.campaign,
             rig=given["rig"],
             run=given["run"],
             direction=given["direction"],
             agents=given["agents"],
-            picks=Picks(given["queue_from"], given["past"], given["background"]),
+            picks=picks,
             actor=OWNER_UI,
         )
 
@@ -145,6 +156,7 @@ class StartForm(Form):
         ]
 
         background = [choice.item.pk for choice in suggestions if choice.ticked]
+        preview = self._preview(Picks(given.get("queue_from"), [item.pk for item in past], background))
         return {
             "found": found,
             "results": results,
@@ -152,19 +164,26 @@ class StartForm(Form):
             "suggested_anew": suggest_anew,
             "suggestions": suggestions,
             "reasons": signing.dumps(list(reasons.items()), salt=_SALT, compress=True) if reasons else "",
-            "preview": self._preview(Picks(given.get("queue_from"), [item.pk for item in past], background)),
+            "preview": preview,
+            "shown": sha256(preview),
         }
 
     def _readable(self, ids: Collection[int]) -> list[Item]:
-        """A tick goes when its folder's grant does."""
-        return [item for item in load_items(list(ids)) if item.campaign.name in self.folders]
+        """A ticked item is dropped once it is retracted, or its folder's grant is removed."""
+        return [
+            item
+            for item in load_items(list(ids))
+            if item.campaign.name in self.folders and not item.retracted
+        ]
 
     def _preview(self, picks: Picks) -> dict[str, Any]:
         try:
-            handed = handover(campaign=self.campaign, picks=picks) if picks else {}
+            return self._handed(picks)
         except Refusal as refusal:
-            return {"problem": refusal.message}
-        return as_shown(handed)
+            return {"problem": in_plain_words(refusal)}
+
+    def _handed(self, picks: Picks) -> dict[str, Any]:
+        return as_shown(handover(campaign=self.campaign, picks=picks) if picks else {})
 
 
 def as_shown(payload: dict[str, Any]) -> dict[str, Any]:

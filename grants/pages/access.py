@@ -15,10 +15,21 @@ from django.views.decorators.http import require_POST, require_safe
 
 from grants.audit import OWNER_UI
 from grants.models import AuditEntry, Role, Token
+from grants.pages.once import once
 from grants.rigs import accept_key, enrol_rig, replace_rig_token
-from grants.tokens import ISSUED_ROLES, issue_token, revoke_token
+from grants.tokens import ISSUED_ROLES, Issued, issue_token, revoke_token
 from kb.models import Rig
-from kb.pages.forms import Form, choices, environment_for, page_of, posted, telling_refusals
+from kb.pages.forms import (
+    CampaignField,
+    FoldersForm,
+    Form,
+    choices,
+    environment_for,
+    page_of,
+    posted,
+    telling_refusals,
+)
+from kb.protocol.errors import Refusal
 from kb.protocol.names import RIG_RULE
 
 
@@ -30,9 +41,24 @@ class KeyForm(Form):
     fingerprint = forms.CharField(max_length=200)
 
 
-class TokenForm(Form):
+class TokenForm(FoldersForm):
     name = forms.CharField(max_length=80, help_text="Who or what will use it.")
     role = forms.ChoiceField(choices=choices(role.value for role in ISSUED_ROLES), initial=Role.OPERATOR)
+    campaign = CampaignField(required=False, help_text="The loop’s own. A new name makes a new campaign.")
+
+    def issue(self) -> Issued:
+        name, role, campaign = (self.cleaned_data[field] for field in ("name", "role", "campaign"))
+        if role == Role.LOOP and not campaign:
+            raise Refusal("campaign: name the loop’s campaign")
+        if role == Role.VIEWER and self.chosen_folders() == []:
+            raise Refusal("folders: choose one or more, or every folder")
+        return issue_token(
+            role=role,
+            name=name,
+            campaign=campaign if role == Role.LOOP else None,
+            campaigns=self.chosen_folders() if role == Role.VIEWER else None,
+            actor=OWNER_UI,
+        )
 
 
 class AuditForm(Form):
@@ -40,6 +66,7 @@ class AuditForm(Form):
 
 
 @never_cache
+@once
 def rigs_page(request: HttpRequest) -> HttpResponse:
     form = RigForm(posted(request))
     if form.is_valid():
@@ -51,6 +78,7 @@ def rigs_page(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 @never_cache
+@once
 def new_rig_token(request: HttpRequest, rig: str) -> HttpResponse:
     with telling_refusals(request):
         return _rigs(request, RigForm(), joining=rig, secret=replace_rig_token(name=rig, actor=OWNER_UI))
@@ -66,6 +94,7 @@ def _rigs(request: HttpRequest, form: RigForm, *, joining: str = "", secret: str
 
 
 @require_POST
+@once
 def accept_rig_key(request: HttpRequest, rig: str) -> HttpResponse:
     with telling_refusals(request):
         accept_key(name=rig, **KeyForm(request.POST).require(), actor=OWNER_UI)
@@ -74,15 +103,20 @@ def accept_rig_key(request: HttpRequest, rig: str) -> HttpResponse:
 
 
 @never_cache
+@once
 def tokens_page(request: HttpRequest) -> HttpResponse:
     form, issued = TokenForm(posted(request)), None
     if form.is_valid():
-        form, issued = TokenForm(), issue_token(**form.cleaned_data, actor=OWNER_UI)
-    page = page_of(request, Token.objects.filter(revoked_at=None).order_by("-pk"))
+        with form.showing_refusals():
+            form, issued = TokenForm(None), form.issue()
+    page = page_of(
+        request, Token.objects.select_related("rig", "campaign").filter(revoked_at=None).order_by("-pk")
+    )
     return render(request, "grants/tokens.html", {"form": form, "issued": issued, "page": page})
 
 
 @require_POST
+@once
 def revoke_a_token(request: HttpRequest, pk: int) -> HttpResponse:
     with telling_refusals(request):
         revoke_token(pk=pk, actor=OWNER_UI)

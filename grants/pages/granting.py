@@ -11,9 +11,11 @@ from django.views.decorators.http import require_POST
 
 from grants.audit import OWNER_UI
 from grants.granting import GrantRefused, grant, revoke
+from grants.pages.once import once
 from grants.reading import readable_folders, readers_of
+from kb.access import Access
 from kb.models import Campaign
-from kb.pages.access import campaign_or_404
+from kb.pages.access import OWNER, campaign_or_404, campaigns_for
 from kb.pages.forms import Form, telling_refusals
 from kb.protocol.errors import Refusal
 from kb.protocol.labels import notes_and_documents
@@ -31,7 +33,7 @@ class GrantForm(Form):
     reads = forms.CharField(max_length=200, required=False)
 
 
-def knowledge_section(campaign: Campaign) -> dict[str, Any]:
+def knowledge_section(campaign: Campaign, access: Access = OWNER) -> dict[str, Any]:
     counts, readable = campaign.counts, readable_folders(campaign.name)
     return {
         "counts": {
@@ -42,9 +44,11 @@ def knowledge_section(campaign: Campaign) -> dict[str, Any]:
             "Sources read": counts.get("source", 0),
             **{label: counts[kind] for label, kind in _COUNTED_WHEN_THERE.items() if counts.get(kind)},
         },
-        "reads": Campaign.objects.filter(name__in=readable[1:]),
-        "others": sorted(Campaign.objects.exclude(name__in=readable).values_list("name", flat=True)),
-        "readers": readers_of(campaign.name),
+        "reads": campaigns_for(access).filter(name__in=readable[1:]),
+        "others": sorted(
+            campaigns_for(access).listed().exclude(name__in=readable).values_list("name", flat=True)
+        ),
+        "readers": list(filter(access.may_read, readers_of(campaign.name))),
     }
 
 
@@ -58,6 +62,7 @@ def remove_grant(request: HttpRequest, campaign: str) -> HttpResponse:
     return _change(request, campaign, revoke)
 
 
+@once
 def _change(request: HttpRequest, campaign: str, action: Callable[..., str]) -> HttpResponse:
     campaign_or_404(campaign)
     with telling_refusals(request):

@@ -1,8 +1,9 @@
 """What the forms and views of every page share."""
 
 import contextlib
+import re
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from django import forms
@@ -12,7 +13,9 @@ from django.core.paginator import Page, Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
+from kb.access import Access
 from kb.models import Campaign
+from kb.pages.access import OWNER, campaigns_for
 from kb.protocol.errors import Refusal
 from kb.protocol.names import NAME_PATTERN, NAME_RULE
 from kb.protocol.text import cut
@@ -20,7 +23,23 @@ from kb.protocol.text import cut
 PAGE_SIZE = 50
 
 
+_PLAIN_ERRORS = {
+    "required": "This is needed.",
+    "invalid_choice": "That is not one of the choices now. Choose again.",
+    "max_length": "At most %(limit_value)d characters fit here, and this has %(show_value)d.",
+    "max_value": "The most is %(limit_value)s.",
+    "min_value": "The least is %(limit_value)s.",
+    "null_characters_not_allowed": "This holds a character that cannot be stored.",
+}
+_FIELD_PREFIX = re.compile(r"\A(bad \w+ payload: )?([a-z_]+(\.\d+[\w.]*)?: )?")
+
+
 class Form(forms.Form):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        for field in self.fields.values():
+            field.error_messages |= _PLAIN_ERRORS
+
     @contextlib.contextmanager
     def showing_refusals(self) -> Iterator[None]:
         """Show an action's refusal as an error, beside the field that it names."""
@@ -29,15 +48,30 @@ class Form(forms.Form):
         except Refusal as refusal:
             field, _, reason = refusal.message.partition(": ")
             if field in self.fields:
-                self.add_error(field, reason)
+                self.add_error(field, as_sentence(reason))
             else:
-                self.add_error(None, refusal.message)
+                self.add_error(None, as_sentence(refusal.message))
 
     def require(self) -> dict[str, Any]:
         """The cleaned data of a form whose errors have no field to be shown beside."""
         for field, errors in self.errors.items():
-            raise Refusal(f"{field}: {errors[0]}")
+            raise Refusal(f"{self[field].label}: {errors[0]}")
         return self.cleaned_data
+
+
+class FoldersForm(Form):
+    """Chooses some folders, or all. Its template is parts/folders_field.html."""
+
+    every_folder = forms.BooleanField(required=False)
+    folders = forms.MultipleChoiceField(required=False, widget=forms.CheckboxSelectMultiple)
+
+    def __init__(self, data: Any, *, chosen: Sequence[str] | None = ()) -> None:
+        super().__init__(data, initial={"every_folder": chosen is None, "folders": chosen})
+        names = {*Campaign.objects.listed().values_list("name", flat=True), *(chosen or ())}
+        self.fields["folders"].choices = choices(sorted(names))  # type: ignore[attr-defined]
+
+    def chosen_folders(self) -> list[str] | None:
+        return None if self.cleaned_data["every_folder"] else self.cleaned_data["folders"]
 
 
 class NameField(forms.RegexField):
@@ -53,6 +87,13 @@ class NameField(forms.RegexField):
         )
 
 
+class CampaignField(NameField):
+    """A known campaign's name or a new one. Its page holds `{% campaign_names %}`."""
+
+    def widget_attrs(self, widget: forms.Widget) -> dict[str, Any]:
+        return super().widget_attrs(widget) | {"list": "campaign-names", "autocomplete": "off"}
+
+
 class ParagraphField(forms.CharField):
     """Browsers send CRLF for a line end, which they counted as one character."""
 
@@ -64,8 +105,10 @@ def choices(values: Iterable[str], *, blank: str | None = None) -> list[tuple[st
     return ([("", blank)] if blank else []) + [(value, value) for value in values]
 
 
-def folder_choices() -> list[tuple[str, str]]:
-    names = Campaign.objects.filter(run_count__gt=0).values_list("name", flat=True)
+def folder_choices(access: Access = OWNER, *, chosen: str | None = None) -> list[tuple[str, str]]:
+    """An archived folder is offered only when a link has `chosen` it."""
+    folders = campaigns_for(access).filter(run_count__gt=0).values_list("name", "archived_at")
+    names = (name for name, archived in folders if not archived or name == chosen)
     return choices(sorted(names), blank="every folder")
 
 
@@ -80,7 +123,20 @@ def telling_refusals(request: HttpRequest, lead: str = "Not changed.") -> Iterat
     try:
         yield
     except Refusal as refusal:
-        messages.error(request, f"{lead} {cut(refusal.message, 500)}")
+        messages.error(request, f"{lead} {in_plain_words(refusal)}")
+
+
+def in_plain_words(refusal: Refusal) -> str:
+    """A refusal as a sentence, without the name that programs know its field by."""
+    return as_sentence(cut(_FIELD_PREFIX.sub("", refusal.message), 500))
+
+
+def as_sentence(reason: str) -> str:
+    """A refusal that was worded for programs, with a capital and a full stop. One with a stop is ready."""
+    if reason.endswith((".", "?", "…")):
+        return reason
+    starts_with_a_word = reason.partition(" ")[0].isalpha()
+    return f"{reason[0].upper() + reason[1:] if starts_with_a_word else reason}."
 
 
 def back(request: HttpRequest, route: str = "/", *arguments: Any) -> HttpResponse:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from django import forms
+from django.core.paginator import Paginator
 from django.db.models import TextField
 from django.db.models.fields.json import KT
 from django.db.models.functions import Cast
@@ -35,14 +36,21 @@ def journal_tab(run: Run, parameters: QueryDict) -> dict[str, Any]:
     if form.is_valid():
         wanted = {"writer": form.cleaned_data["writer"], "note_kind": form.cleaned_data["kind"]}
         events = events.filter(**{name: value for name, value in wanted.items() if value})
-    notes = journal.field_notes(events.order_by("-number")[: MAX_FIELD_NOTES + 1])
+    numbers = events.order_by("-number").values_list("number", flat=True)
+    page = Paginator(numbers, MAX_FIELD_NOTES).get_page(parameters.get("page"))
+    notes = journal.field_notes(events.filter(number__in=list(page)).order_by("-number"))
+    newest = journal.events_of(run, "research_note").order_by("-number")[:MAX_RESEARCH_NOTES]
+    research = list(journal.well_formed(newest.values_list("data", flat=True)))
     subjects = look_up(run, (_about(note) for note in notes))
-    research = journal.events_of(run, "research_note").order_by("-number")[:MAX_RESEARCH_NOTES]
+    marked = {note.ref: note for note in run.items.filter(kind="note", corrected__isnull=False).defer("body")}
     return {
         "form": form,
-        "notes": [note | {"subject": subjects.get(_about(note))} for note in notes[:MAX_FIELD_NOTES]],
-        "more": len(notes) > MAX_FIELD_NOTES,
-        "research_notes": list(journal.well_formed(research.values_list("data", flat=True))),
+        "page": page,
+        "notes": [
+            note | {"subject": subjects.get(_about(note)), "item": marked.get(str(note["id"]))}
+            for note in notes
+        ],
+        "research_notes": [(note, marked.get(f"rn-{note.body.note}")) for note in research],
     }
 
 

@@ -1,9 +1,10 @@
 """A run's events as lines to read."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from django.db.models import QuerySet
 from pydantic import BaseModel
 
 from kb import journal
@@ -42,8 +43,16 @@ class _ProblemsEvent(BaseModel):
 
 def live_lines(run: Run) -> list[Line]:
     """The newest first."""
-    events = journal.events_of(run, *_WORDS, _PROBLEMS).order_by("-number")[:MAX_LINES]
-    return [line for data in events.values_list("data", flat=True) if (line := _line(data))]
+    return lines_of(events_of(run)[:MAX_LINES])
+
+
+def events_of(run: Run) -> QuerySet[Any, dict[str, Any]]:
+    """The run's events that have a line, the newest first."""
+    return journal.events_of(run, *_WORDS, _PROBLEMS).order_by("-number").values_list("data", flat=True)
+
+
+def lines_of(events: Iterable[dict[str, Any]]) -> list[Line]:
+    return [line for data in events if (line := _line(data))]
 
 
 def _line(data: dict[str, Any]) -> Line | None:
@@ -68,6 +77,10 @@ def _noted(event: Event) -> str:
     return f"{f'{note.by} ' if note.by.startswith(_ADVISORS) else ''}noted ({note.kind}): {note.text}"
 
 
+def _judged(event: Event) -> str:
+    return f"attempt {event.subject}: {spoken(verdict_words(event.body.model_dump(exclude_none=True)))}"
+
+
 def _with(words: str, detail: str | None) -> str:
     return f"{words}: {detail}" if detail else words
 
@@ -87,7 +100,7 @@ _WORDS: dict[str, Callable[[Event], str]] = {
     "experiment_finished": lambda e: f"experiment {e.body.id} finished ({spoken(e.body.result)})",
     "experiment_dropped": lambda e: f"dropped experiment {e.body.id}: {e.body.why}",
     "attempt_recorded": lambda e: f"recorded attempt {e.subject}: {e.body.hypothesis}",
-    "verdict": lambda e: f"attempt {e.subject}: {verdict_words(e.body.model_dump(exclude_none=True))}",
+    "verdict": _judged,
     "source_fetched": lambda e: f"read {e.body.title or e.body.url}",
     "claim_added": lambda e: f"claimed ({'verified' if e.body.verified else 'draft'}): {e.body.text}",
     "hypothesis_added": lambda e: f"added a hypothesis: {e.body.text}",

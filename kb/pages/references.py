@@ -31,6 +31,7 @@ def named_by(item: Item) -> list[Item]:
     named = [
         (about.get("type"), about.get("id")),
         *(("attempt", ref) for ref in attempts),
+        ("attempt", facts.get("verdict", {}).get("against")),
         *(("trial", ref) for ref in trials),
         *(("source", ref) for ref in [facts.get("source"), *facts.get("sources", [])]),
         *(("claim", ref) for ref in facts.get("supporting", [])),
@@ -41,7 +42,10 @@ def named_by(item: Item) -> list[Item]:
 
 
 def naming(item: Item) -> list[Item]:
-    """An attempt's experiment, and the field notes about an attempt or an experiment."""
+    """An attempt's experiment, the field notes about either, and what a claim supports."""
+    if item.kind == "claim":
+        resting = item.run.items.filter(kind__in=("finding", "hypothesis")).defer("body").order_by("pk")
+        return [one for one in resting if item.ref in one.facts.get("supporting", [])][:MAX_REFERENCES]
     if item.kind not in ("attempt", "experiment"):
         return []
     linked = item.run.items.filter(link=item.ref).exclude(pk=item.pk)

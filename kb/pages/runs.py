@@ -1,42 +1,45 @@
-"""The list of runs, and a run's page with its tabs."""
+"""The list of runs, and a run's page with its tabs. `briefings` adds the Briefing tab and the buttons."""
 
 from typing import Any
 
-from django.core.paginator import Page
 from django.db.models import Count
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils import timezone
 from django.views.decorators.http import require_safe
 
-from kb.models import Run
-from kb.pages import chart
-from kb.pages.access import campaign_or_404
+from kb.models import Item, Run
+from kb.pages import chart, live
+from kb.pages.access import access_of, campaign_or_404, open_to_colleagues, run_or_404, runs_for
 from kb.pages.forms import page_of
 from kb.pages.journal import journal_tab
-from kb.pages.live import live_lines
 from kb.pages.searching import KIND_WORDS
+from kb.protocol.items.wire import Running
+from kb.protocol.times import stamp
 
 MAX_CONCLUSIONS = 12
 
 
+@open_to_colleagues
 @require_safe
 def runs_page(request: HttpRequest) -> HttpResponse:
-    name = request.GET.get("campaign")
-    campaign = campaign_or_404(name) if name else None
-    runs = (campaign.runs if campaign else Run.objects).with_origin().order_by("-pk")
-    return render(request, "kb/runs.html", {"page": page_of(request, runs), "campaign": campaign})
+    access, name = access_of(request), request.GET.get("campaign")
+    campaign = campaign_or_404(name, access) if name else None
+    shown = {"campaign": campaign} if campaign else {"campaign__archived_at": None}
+    page = page_of(request, runs_for(access).filter(**shown).order_by("-pk"))
+    return render(request, "kb/runs.html", {"page": page, "campaign": campaign})
 
 
+@open_to_colleagues
 @require_safe
 def overview_page(request: HttpRequest, pk: int) -> HttpResponse:
-    run = run_or_404(pk)
+    run = run_or_404(pk, access_of(request))
     conclusions = run.items.filter(kind__in=("report", "finding")).defer("body")
     counts = dict(run.items.values_list("kind").annotate(Count("kind")))
-    return _tab(
+    return run_tab(
         request,
         run,
         "overview",
-        record=run.items.filter(kind="run").first(),
         counts=[
             (kind, word, counts[kind])
             for kind, word in KIND_WORDS.items()
@@ -45,37 +48,61 @@ def overview_page(request: HttpRequest, pk: int) -> HttpResponse:
         conclusions=conclusions.order_by("-kind", "-seq")[:MAX_CONCLUSIONS],
         charts=chart.charts_of(run),
         charted=chart.MAX_ATTEMPTS if counts.get("attempt", 0) > chart.MAX_ATTEMPTS else None,
-        page=_tries(request, run, "experiment"),
+        **_tries(request, run, "experiment"),
     )
 
 
+@open_to_colleagues
 @require_safe
 def attempts_page(request: HttpRequest, pk: int) -> HttpResponse:
-    run = run_or_404(pk)
-    return _tab(request, run, "attempts", page=_tries(request, run, "attempt"))
+    run = run_or_404(pk, access_of(request))
+    return run_tab(request, run, "attempts", **_tries(request, run, "attempt"))
 
 
+@open_to_colleagues
+@require_safe
+def items_page(request: HttpRequest, pk: int) -> HttpResponse:
+    """This very run's items. A search knows runs only by name, which another rig's run may share."""
+    run, kind = run_or_404(pk, access_of(request)), request.GET.get("kind", "")
+    items, retracted = run.items.defer("body").order_by("-seq"), "retracted" in request.GET
+    if kind in KIND_WORDS:
+        items = items.filter(kind=kind)
+    page = page_of(request, items.filter(retracted__isnull=False) if retracted else items)
+    return run_tab(request, run, "items", page=page, kinds=KIND_WORDS.get(kind, "items"), retracted=retracted)
+
+
+@open_to_colleagues
 @require_safe
 def journal_page(request: HttpRequest, pk: int) -> HttpResponse:
-    run = run_or_404(pk)
-    return _tab(request, run, "journal", **journal_tab(run, request.GET))
+    run = run_or_404(pk, access_of(request))
+    return run_tab(request, run, "journal", **journal_tab(run, request.GET))
 
 
+@open_to_colleagues
 @require_safe
 def live_page(request: HttpRequest, pk: int) -> HttpResponse:
-    run = run_or_404(pk)
-    return _tab(request, run, "live", lines=live_lines(run))
+    run = run_or_404(pk, access_of(request))
+    page = page_of(request, live.events_of(run), live.MAX_LINES)
+    return run_tab(request, run, "live", page=page, lines=live.lines_of(page))
 
 
-def run_or_404(pk: int) -> Run:
-    if run := Run.objects.with_origin().filter(pk=pk).first():
-        return run
-    raise Http404("No such run.")
+def run_tab(request: HttpRequest, run: Run, tab: str, *, template: str = "", **context: Any) -> HttpResponse:
+    record = run.items.filter(kind="run").first()
+    context |= {"run": run, "tab": tab, "record": record, "running": _running(run, record)}
+    return render(request, template or f"kb/run/{tab}.html", context)
 
 
-def _tries(request: HttpRequest, run: Run, kind: str) -> Page[Any]:
-    return page_of(request, run.items.filter(kind=kind).defer("body").order_by("-at", "-pk"))
+def _running(run: Run, record: Item | None) -> list[Running]:
+    if record is None or record.retracted or run.status == "closed" or run.ledger.closed_at:
+        return []
+    now = stamp(timezone.now())
+    return [experiment for experiment in record.facts.get("running", []) if experiment["until"] > now]
 
 
-def _tab(request: HttpRequest, run: Run, tab: str, **context: Any) -> HttpResponse:
-    return render(request, f"kb/run/{tab}.html", {"run": run, "tab": tab, **context})
+def _tries(request: HttpRequest, run: Run, kind: str) -> dict[str, Any]:
+    tries = run.items.filter(kind=kind)
+    return {
+        "kind": kind,
+        "page": page_of(request, tries.in_use().defer("body").order_by("-at", "-pk")),
+        "left_out": tries.filter(corrected__isnull=False, retracted__isnull=False).count(),
+    }

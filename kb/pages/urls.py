@@ -9,6 +9,7 @@ urlpatterns = [
     path("runs", runs.runs_page, name="runs"),
     path("runs/<int:pk>", runs.overview_page, name="run"),
     path("runs/<int:pk>/attempts", runs.attempts_page, name="run-attempts"),
+    path("runs/<int:pk>/items", runs.items_page, name="run-items"),
     path("runs/<int:pk>/journal", runs.journal_page, name="run-journal"),
     path("runs/<int:pk>/live", runs.live_page, name="run-live"),
 ]

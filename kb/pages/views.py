@@ -1,15 +1,18 @@
 from django import forms
-from django.http import Http404, HttpRequest, HttpResponse, QueryDict
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from kb.models import Item
 from kb.pages import references
+from kb.pages.access import access_of, item_or_404, open_to_colleagues
 from kb.pages.forms import Form, folder_choices
 from kb.tried import tried
 
 MAX_IDEA = 2000
 MAX_TRIES = 25
+
+_DIFF_LINES = {("diff ", "--- ", "+++ ", "@@"): "place", "+": "added", "-": "removed"}
 
 
 class IdeaForm(Form):
@@ -37,10 +40,26 @@ def tried_page(request: HttpRequest) -> HttpResponse:
     return render(request, "kb/tried.html", {"form": form, "answer": answer})
 
 
+@open_to_colleagues
 @require_safe
 def item_page(request: HttpRequest, pk: int) -> HttpResponse:
-    item = Item.objects.with_origin().filter(pk=pk).first()
-    if item is None:
-        raise Http404("No such item.")
+    access = access_of(request)
+    item = item_or_404(pk, access)
     related = {"Records it names": references.named_by(item), "Records that name it": references.naming(item)}
-    return render(request, "kb/item.html", {"item": item, "history": item.history(), "related": related})
+    context = {
+        "item": item,
+        "history": item.history(),
+        "related": related,
+        "rests_on": Item.objects.in_folders(access.folders).filter(pk__in=item.doubted or []).defer("body"),
+        "diff": diff_lines(item.diff() or ""),
+    }
+    return render(request, "kb/item.html", context)
+
+
+def diff_lines(diff: str) -> list[tuple[str, str]]:
+    """Each line with its class in the style sheet."""
+    return [
+        (next((name for start, name in _DIFF_LINES.items() if line.startswith(start)), ""), line)
+        for line in diff.removesuffix("\n").split("\n")
+        if diff
+    ]

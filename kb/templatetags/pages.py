@@ -11,13 +11,13 @@ from django.conf import settings
 from django.templatetags.static import static
 from django.urls import reverse
 from django.utils import timezone
-from django.utils.html import escape, format_html
+from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import mark_safe
 from django.utils.timesince import timesince
 
 from kb.engine.search import Excerpt
 from kb.engine.tried import OUTCOME_WORDS, RELATION_WORDS
-from kb.models import Item
+from kb.models import Campaign, Item
 from kb.protocol import labels, names, outcomes
 from kb.protocol.times import parse_time, stamp
 from kb.search import Hit
@@ -27,6 +27,7 @@ register.filter(names.spoken)
 register.filter(outcomes.percent)
 
 _WEB_ADDRESS = re.compile(r"https?://\S+", re.IGNORECASE)
+_SETTINGS = {"tokens": "Tokens", "colleagues": "Colleagues", "mcp-servers": "Providers", "audit": "Audit log"}
 _ACTORS = {
     "owner:ui": "the owner",
     "owner:api": "the owner, over REST",
@@ -61,8 +62,25 @@ def icon(name: str) -> str:
 def menu_link(context: template.RequestContext, route: str, label: str) -> str:
     """A link of the sidebar, marked on its own page and on the pages under it."""
     url = reverse(route)
-    current = "page" if context.request.path.startswith(url) else "false"
+    here = bool(settings_tabs(context)) if route == "settings" else context.request.path.startswith(url)
+    current = "page" if here else "false"
     return format_html('<a href="{}" aria-current="{}">{}{}</a>', url, current, icon(route), label)
+
+
+@register.simple_tag(takes_context=True)
+def settings_tabs(context: template.RequestContext) -> list[tuple[str, str, bool]]:
+    """On a page of Settings: each tab's address and label, and whether it is this page's."""
+    urls = {reverse(route): label for route, label in _SETTINGS.items()}
+    tabs = [(url, label, context.request.path.startswith(url)) for url, label in urls.items()]
+    return tabs if any(current for *_, current in tabs) else []
+
+
+@register.simple_tag
+def campaign_names() -> str:
+    """The suggestions of a `CampaignField`."""
+    known = Campaign.objects.listed().values_list("name")
+    options = format_html_join("", '<option value="{}">', known)
+    return format_html('<datalist id="campaign-names">{}</datalist>', options)
 
 
 @register.filter
@@ -98,6 +116,12 @@ def figure(value: float) -> str:
 
 
 @register.filter
+def measurement(point: Any) -> str:
+    """A chart's value, with fewer digits when it was worked out and not measured."""
+    return f"{point.value:,.6g}" if point.estimated else figure(point.value)
+
+
+@register.filter
 def pretty_json(value: Any) -> str:
     return json.dumps(value, indent=2, ensure_ascii=False)
 
@@ -117,7 +141,7 @@ def marked(excerpt: Excerpt) -> str:
 @register.filter
 def excerpt(hit: Hit) -> str:
     """Where its text matches, without saying the title twice: many a text starts with it."""
-    title, body = hit.item.title, hit.item.body
+    title, body = hit.item.title, text_of(hit.item)
     found = hit.marker.excerpt(body.removeprefix(title))
     by_meaning = hit.score is not None and not hit.title.marks
     if not (found.marks or by_meaning):
@@ -141,13 +165,32 @@ def kind_label(item: Item) -> str:
 @register.filter
 def standing(item: Item) -> str:
     fields = {"kind": item.kind, "sub": item.sub, "result": item.result, "verdict": item.facts.get("verdict")}
-    return labels.standing(fields) or ""
+    return _in_plain_words(labels.standing(fields) or "", item)
 
 
 @register.filter
-def marks(item: Item | Mapping[str, Any]) -> str:
+def text_of(item: Item) -> str:
+    """Its text, with the verdict or the result on its last line in plain words."""
+    free, newline, closing = item.body.rpartition("\n")
+    return free + newline + _in_plain_words(closing, item)
+
+
+def _in_plain_words(line: str, item: Item) -> str:
+    for word in filter(None, (item.facts.get("verdict", {}).get("verdict"), item.facts.get("result"))):
+        line = line.replace(word, names.spoken(word))
+    return line
+
+
+@register.filter
+def badges(item: Item) -> str:
+    """Its outcome, which a retraction voids, and its marks."""
+    return format_html("{} {}", "" if item.retracted else outcome_badge(item.outcome), marks(item))
+
+
+@register.filter
+def marks(item: Item | Mapping[str, Any] | None) -> str:
     """The badge of an item, or of one as on the wire, that is retracted or rests on a retracted one."""
-    fields = item if isinstance(item, Mapping) else vars(item)
+    fields = vars(item) if isinstance(item, Item) else item or {}
     if fields.get("retracted"):
         return mark_safe('<span class="badge retracted">retracted</span>')
     if fields.get("doubted"):

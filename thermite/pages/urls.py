@@ -4,7 +4,7 @@ from django.views.generic import RedirectView
 
 from thermite.pages import views, workspace
 
-home = RedirectView.as_view(pattern_name="knowledge")
+home = views.first_page
 
 owner_pages: list[URLPattern | URLResolver] = [
     path("", home),
@@ -12,8 +12,10 @@ owner_pages: list[URLPattern | URLResolver] = [
     path("", include("briefings.pages.urls")),
     path("", include("grants.pages.urls")),
     path("", include("kb.pages.urls")),
+    path("settings", RedirectView.as_view(pattern_name="tokens"), name="settings"),
     path("connect", views.connect_page, name="connect"),
     path("workspace", workspace.workspace_page, name="workspace"),
+    path("workspace/knowledge/files/<path:path>", workspace.file_page, name="workspace-file"),
     path("workspace/<path:path>", workspace.note_page, name="workspace-note"),
 ]
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from django.conf import settings
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.utils.safestring import mark_safe
 from django.views.decorators.http import require_safe
@@ -16,6 +16,8 @@ from thermite.workspace import Workspace, read_workspace, validate
 
 MAX_TAGS = 200
 MAX_PROBLEMS = 200
+
+_IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp")  # not SVG, which can hold a script
 
 # No images: opening a note must not make the browser fetch an address that an agent chose.
 _markdown = MarkdownIt("js-default", {"html": False}).disable("image")
@@ -52,9 +54,27 @@ def note_page(request: HttpRequest, path: str) -> HttpResponse:
     )
 
 
+@require_safe
+def file_page(request: HttpRequest, path: str) -> HttpResponseBase:
+    """A file under `knowledge/files/`. Agents write these, so all but images are downloads."""
+    files = (_instance() / "knowledge").resolve() / "files"
+    try:
+        file = (files / path).resolve()
+        # A link that leads out of the directory is not followed.
+        if file.is_relative_to(files) and file.is_file():
+            return FileResponse(file.open("rb"), as_attachment=file.suffix.lower() not in _IMAGES)
+    except (OSError, RuntimeError, ValueError):
+        pass
+    raise Http404("No such file in knowledge/files/.")
+
+
 def as_html(text: str) -> str:
     tokens = _markdown.parse(text)
     for token in tokens:
+        for inline in token.children or []:
+            # The page is at …/knowledge/<note>, but a note may give a path from the instance directory.
+            if str(inline.attrs.get("href")).startswith("knowledge/"):
+                inline.attrs["href"] = f"../{inline.attrs['href']}"
         # A table's alignment comes as an inline style, which the content security policy forbids.
         if style := token.attrs.pop("style", None):
             token.attrs["class"] = str(style).replace("text-align:", "align-")
@@ -62,6 +82,10 @@ def as_html(text: str) -> str:
 
 
 def _workspace() -> Workspace:
+    return read_workspace(instance=_instance())
+
+
+def _instance() -> Path:
     if not settings.THERMITE_WORKSPACE_DIR:
         raise Http404("No workspace is set: THERMITE_WORKSPACE_DIR names its instance directory.")
-    return read_workspace(instance=Path(settings.THERMITE_WORKSPACE_DIR).expanduser())
+    return Path(settings.THERMITE_WORKSPACE_DIR).expanduser()

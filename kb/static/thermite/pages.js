@@ -2,15 +2,16 @@
 
 import { fetchPage, replaceFrom } from "./fetching.js";
 import { keepCurrent } from "./polling.js";
+import { enhanceStart } from "./start.js";
 
-const SEARCH_DELAY_MS = 300;
+const RESEND_AFTER_MS = 10000;
 
 function toggleTheme() {
   const root = document.documentElement;
   const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
-  const next = (root.dataset.theme || system) === "dark" ? "light" : "dark";
+  const next = (root.dataset.theme === "auto" ? system : root.dataset.theme) === "dark" ? "light" : "dark";
   // Going back to the system's theme follows the system again.
-  root.dataset.theme = next === system ? "" : next;
+  root.dataset.theme = next === system ? "auto" : next;
   localStorage.setItem("theme", root.dataset.theme);
 }
 
@@ -20,67 +21,6 @@ async function copySnippet(button) {
   if (!navigator.clipboard) return; // plain http on another machine: the text is selected, ready to copy
   await navigator.clipboard.writeText(snippet.textContent);
   button.textContent = "Copied";
-}
-
-// Start a run: its buttons post the form as they would anyway, and only parts of the page are replaced.
-function enhanceStart(form) {
-  const { agents, q, mode } = form.elements;
-  const past = document.getElementById("past-research");
-  const button = (name) => form.querySelector(`button[value=${name}]`);
-  const ticks = () => [...form.querySelectorAll("li :checked")].map((box) => box.name + box.value).join();
-  let turn = Promise.resolve();
-  let typing;
-
-  async function refresh(pressed) {
-    let page, sent;
-    do {
-      // A tick made while the answer was on its way would be lost, so ask again.
-      sent = ticks();
-      if (past.disabled) return;
-      page = await fetchPage(form.action, { method: "POST", body: new FormData(form, pressed) });
-    } while (sent !== ticks());
-    for (const id of pressed.dataset.refreshes.split(" ")) replaceFrom(page, id);
-  }
-
-  function press(pressed) {
-    const failed = document.getElementById("refresh-failed");
-    turn = turn.then(async () => {
-      pressed.ariaBusy = "true";
-      failed.hidden = await refresh(pressed).then(() => true, () => false);
-      pressed.ariaBusy = "false";
-    });
-  }
-
-  function search() {
-    clearTimeout(typing);
-    press(button("search"));
-  }
-
-  // A disabled fieldset sends none of its fields.
-  const followAgents = () => (past.hidden = past.disabled = !agents.checked);
-
-  form.addEventListener("submit", (event) => {
-    clearTimeout(typing);
-    if (!event.submitter?.dataset.refreshes) return;
-    event.preventDefault();
-    press(event.submitter);
-  });
-  form.addEventListener("change", ({ target }) => {
-    if (target === agents) followAgents();
-    else if (target === mode) search();
-    else if (["past", "background", "queue_from"].includes(target.name)) press(button("preview"));
-  });
-  q.addEventListener("input", () => {
-    clearTimeout(typing);
-    typing = setTimeout(search, SEARCH_DELAY_MS);
-  });
-  form.elements.budget.addEventListener("keydown", (event) => {
-    if (event.key !== "Enter") return;
-    event.preventDefault();
-    press(button("suggest"));
-  });
-  followAgents();
-  addEventListener("pageshow", followAgents); // the browser may restore the switch after this script ran
 }
 
 // A long log goes in steps, each of which adds the next rows and says how far it is.
@@ -114,6 +54,18 @@ document.addEventListener("submit", (event) => {
   if (question && !confirm(question)) event.preventDefault();
   else if (event.target.id === "import") importInSteps(event);
 });
+
+// Control acts on a form once in any case. But a browser shows only the last answer, and a new secret is in the first.
+const sentAt = new Map();
+addEventListener("submit", (event) => {
+  if (event.defaultPrevented || event.target.method !== "post") return;
+  if (Date.now() - sentAt.get(event.target) < RESEND_AFTER_MS) event.preventDefault();
+  else sentAt.set(event.target, Date.now());
+});
+addEventListener("pageshow", () => sentAt.clear());
+
+// This page answers a form. Reloading it should show the form's page, and not offer to send the form again.
+if (document.querySelector("[data-posted]")) history.replaceState(null, "", document.referrer || location.href);
 
 if (document.querySelector("[data-polls]")) keepCurrent();
 

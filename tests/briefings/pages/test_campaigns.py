@@ -29,7 +29,8 @@ def test_a_bad_name_is_explained_and_the_goal_is_not_lost(ui):
 
 def test_a_servers_secret_is_never_shown_again(ui):
     refused = ui.post(SERVERS, {"name": "wiki", "url": "ftp://example.org", "secret": "Bearer hush"})
-    assert "must be an http or https address" in words(refused)
+    assert "Must be an http or https address." in words(refused)
+    assert "Enter it again" in words(refused)
     added = ui.post(
         SERVERS, {"name": "wiki", "url": "https://example.org", "secret": "Bearer hush"}, follow=True
     )

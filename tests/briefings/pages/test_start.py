@@ -88,7 +88,7 @@ def test_a_tick_whose_grant_was_removed_stops_the_start(press):
 def test_a_refused_start_keeps_the_ticks(press):
     past = [item("finding", "f-1").pk]
     response = press("start", run="sum-1", past=past)
-    assert "Not started. run: rig rig-c has a run named sum-1 already" in words(response)
+    assert "Not started. Rig rig-c has a run named sum-1 already." in words(response)
     assert ticked(response, "past") == past
 
 

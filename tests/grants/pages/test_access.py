@@ -9,7 +9,7 @@ from kb.protocol.signing import Signer, new_private_pem
 from tests.cast import created
 from tests.pages import words
 
-SECRET = re.compile(r"thm_[\w-]+")
+SECRET = re.compile(r"thm_[\w-]{40,}")
 
 
 @pytest.mark.parametrize(

@@ -16,11 +16,11 @@ def attempts(*rows, direction="lower", segment=None):
     ]
 
 
-def test_the_best_so_far_follows_the_direction():
+def test_the_best_is_the_last_one_kept_and_an_earlier_peak_is_named():
     rows = [(None, 5), ("won", 3), ("won", 8)]
-    assert charts(attempts(*rows))[0].best.value == 3
-    assert charts(attempts(*rows))[0].last_kept.value == 8
-    assert charts(attempts(*rows, direction="higher"))[0].best.value == 8
+    (lower,), (higher,) = charts(attempts(*rows)), charts(attempts(*rows, direction="higher"))
+    assert (lower.best.value, lower.peak.value) == (8, 3)
+    assert (higher.best.value, higher.peak) == (8, None)
 
 
 def test_the_line_steps_at_each_new_best_and_not_at_one_that_was_not_kept():
@@ -30,8 +30,9 @@ def test_the_line_steps_at_each_new_best_and_not_at_one_that_was_not_kept():
     assert third.y > first.y
 
 
-def test_with_no_statuses_the_best_measurement_is_the_best():
-    assert charts(attempts(("unclear", 5), ("unclear", 2), ("broken", 0)))[0].best.value == 2
+def test_an_invalidated_measurement_is_never_the_best():
+    assert charts(attempts((None, 5), ("unclear", 0.99)))[0].best.value == 5
+    assert charts(attempts(("unclear", 0.99)))[0].best is None
 
 
 def test_each_segment_has_its_own_best_and_the_newest_comes_first():
@@ -39,10 +40,11 @@ def test_each_segment_has_its_own_best_and_the_newest_comes_first():
     assert [(chart.scale.segment, chart.best.value) for chart in charts(both)] == [(1, 70), (0, 1)]
 
 
-def test_changes_are_drawn_only_when_nothing_was_measured():
-    changes = [("a-8", "", "won", {"delta": 0.25}), ("a-9", "", "open", None)]
-    assert [(chart.scale.unit, chart.best.value) for chart in charts(changes)] == [("%", 25)]
-    assert [chart.scale.name for chart in charts(changes + attempts((None, 5)))] == ["ms"]
+def test_wins_with_only_a_change_move_the_line():
+    wins = [("a-8", "", "won", {"delta": 0.25}), ("a-9", "", "won", {"delta": 0.25})]
+    assert [(chart.scale.unit, chart.best.value) for chart in charts(wins)] == [("%", 56.25)]
+    (chart,) = charts(attempts((None, 16)) + wins)
+    assert (chart.scale.name, chart.best.value, len({dot.y for dot in chart.dots})) == ("ms", 9, 3)
 
 
 def test_a_diverged_attempt_does_not_flatten_the_others():

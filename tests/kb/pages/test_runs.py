@@ -9,7 +9,7 @@ from tests.pages import words
 def test_a_run_shows_its_chart_experiments_and_attempts(ui, example_run):
     overview = ui.get(f"/ui/runs/{example_run.pk}")
     assert overview.text.count("<circle") == 2
-    assert "Best so far 1.23 a-11110004" in words(overview)
+    assert "Best so far about 1.23 a-11110004" in words(overview)
     assert "Prefetch two lines ahead by lane-2 dropped: The hardware prefetcher" in words(overview)
     assert "Reports and findings Final report" in words(overview)
     assert "won +1.23%" in words(ui.get(f"/ui/runs/{example_run.pk}/attempts"))
@@ -100,4 +100,4 @@ def test_a_pending_command_is_cancelled_once(ui, rig):
     url = f"/ui/commands/{rig.assign('r', 'c').uid}/cancel"
     assert "Assign campaign: r to rig-c by the owner, over REST cancelled" in words(ui.post(url, follow=True))
     assert rig.pending() == []
-    assert "Not changed. only a pending command can be cancelled" in words(ui.post(url, follow=True))
+    assert "Not changed. Only a pending command can be cancelled" in words(ui.post(url, follow=True))

@@ -11,7 +11,9 @@ from django.urls import reverse
 
 from briefings.campaigns import save_campaign
 from briefings.mcp_servers import add_server
+from grants.colleagues import add_colleague
 from grants.granting import grant
+from grants.models import Colleague
 from kb.models import Item, Run
 from tests.cast import created, note
 from tests.pages import SCRIPT, scripted_run
@@ -23,6 +25,7 @@ FIELDS = [
     *("q", "kind", "folder", "mode", "outcome", "run", "page", "campaign", "action", "writer", "tag"),
     *("reads", "rig", "fingerprint", "name", "role", "goal", "direction", "queue_from", "past", "budget"),
     *("background", "suggested", "do", "reason", "url", "header", "secret", "metric", "file"),
+    *("offset", "retracted", "archived", "folders", "after", "shown"),
 ]
 
 
@@ -38,10 +41,17 @@ def arguments(rig, example_run, settings, tmp_path):
     save_campaign(name="c", mode="goal", goal=SCRIPT, actor=SCRIPT)
     run = Run.objects.get(name="r")
     names = {"name": "c", "campaign": "c", "rig": "rig-c", "uid": command.uid, "path": "knowledge/a.md"}
-    return lambda route: {
-        part: names.get(part) or (run.items.first() if route.name == "item" else run).pk
-        for part in route.pattern.converters
-    }
+    (tmp_path / "knowledge/files/knowledge").mkdir(parents=True)
+    (tmp_path / "knowledge/files/knowledge/a.md").write_text("a file")
+    add_colleague(name="guest", folders=["c"], actor="test")
+    colleague = Colleague.objects.get()
+
+    def record_for(route):
+        if "colleague" in route.name:
+            return colleague
+        return run.items.first() if "item" in route.name.split("-") else run
+
+    return lambda route: {part: names.get(part) or record_for(route).pk for part in route.pattern.converters}
 
 
 @pytest.fixture
@@ -63,8 +73,10 @@ def test_text_stays_text_and_nothing_is_inline(ui, urls):
     searches = [f"/ui/{page}?mode=ranked&q={SCRIPT}" for page in ("knowledge", "tried")]
     for url in [*urls, *items, *searches]:
         response = ui.get(url)
-        assert response.status_code in (200, 405), url
-        assert not re.search(r"<script(?! src)|<style|<[^>]* (style|on\w+)=", response.text), url
+        assert response.status_code in (200, 302, 405), url
+        assert response.streaming or not re.search(
+            r"<script(?! src)|<style|<[^>]* (style|on\w+)=", response.text
+        ), url
     assert all("&lt;script&gt;" in ui.get(url).text for url in items)
 
 
@@ -118,8 +130,8 @@ def test_the_cost_does_not_grow_with_the_items(ui, rig, example_run, url):
     for n in range(1, 6):
         add_folder(n)
     after = queries_of(ui, url)
-    assert len(after) == len(before)
-    on_items = [sql for sql in after if '"kb_item"' in sql]
+    assert len(after) <= len(before)
+    on_items = [sql for sql in after if ' FROM "kb_item" WHERE' in sql]
     assert on_items
     assert all('WHERE "kb_item"."id" IN (' in sql and "COUNT(" not in sql for sql in on_items)
 
