@@ -4,6 +4,7 @@ from kb.models import Item
 from kb.protocol.answers import ItemAnswer, SearchAnswer
 from kb.protocol.names import DATA_NOTE
 from kb.search import Query, search
+from kb.standing import history_of
 
 TRY_RANKED = "No item holds every word. Try mode=ranked, where any word may match."
 
@@ -23,4 +24,8 @@ def search_answer(query: Query) -> SearchAnswer:
 
 def item_answer(pk: int, *, folders: list[str] | None = None) -> ItemAnswer:
     item = Item.objects.in_folders(folders).require(pk)
-    return {"note": DATA_NOTE, **item.as_json(), "diff": item.diff(), "history": item.history()}
+    history = item.history() + [
+        {"event": event["id"], "kind": event["kind"], "at": event["at"], "actor": event["actor"]}
+        for event in history_of(item)
+    ]
+    return {"note": DATA_NOTE, **item.as_json(), "diff": item.diff(), "history": history}

@@ -11,6 +11,7 @@ from grants.models import Grant
 from kb.models import Campaign, Item, Rig, Run
 from kb.protocol.answers import FeedPage
 from kb.protocol.errors import Conflict, NotFound
+from kb.protocol.items.wire import as_told
 from kb.protocol.names import is_name
 from sync.catchup import catch_up
 from sync.filing import assignment_of
@@ -29,6 +30,12 @@ def feed_page(*, rig: Rig, run: str, after: int) -> FeedPage:
     cursor = FeedCursor.objects.filter(run=reader, number=after).first() if after else None
     before: dict[str, int] = cursor.positions if cursor else {}
 
+    # The feed cannot take single items away. A rig drops a folder that is left out, and then reads it anew.
+    emptied = {
+        right: folders.pop(right)
+        for right, folder in list(folders.items())
+        if right not in before and _was_sent_before_a_move(folder, reader)
+    }
     behind = {
         folder: place for right, folder in folders.items() if folder.seq > (place := before.get(right, 0))
     }
@@ -37,14 +44,14 @@ def feed_page(*, rig: Rig, run: str, after: int) -> FeedPage:
     positions = {
         right: max(before.get(right, 0), min(folder.seq, page[-1]) if more else folder.seq)
         for right, folder in folders.items()
-    }
+    } | dict.fromkeys(emptied, 0)
     answer: FeedPage = {
         "campaign": campaign.name,
         "folders": [folder.name for folder in folders.values()],
         # An item that changed since the query above has a higher `seq` now, and comes on a later page.
-        "items": Item.objects.filter(seq__in=page).order_by("seq").as_json(),
+        "items": list(map(as_told, Item.objects.filter(seq__in=page).order_by("seq").as_json())),
         "next": after if positions == before else _cursor_for(reader, positions, follows=after),
-        "more": more,
+        "more": more or bool(emptied),
     }
     if aliases := {folder.name: folder.aliases for folder in folders.values() if folder.aliases}:
         answer["aliases"] = aliases
@@ -104,13 +111,28 @@ def _readable(campaign: Campaign) -> dict[str, Campaign]:
     """The folders, own first, each under a name for the right to read it.
 
     A grant made again is a new right, read from the start: the follower may have dropped the folder.
+    So is any right to a folder once a run has been moved out of it.
     """
     grants = Grant.objects.filter(campaign=campaign).select_related("reads")
     granted = {
         f"{grant.reads.name} {grant.granted_at.isoformat()}": grant.reads
         for grant in sorted(grants, key=lambda grant: grant.reads.name)
     }
-    return {campaign.name: campaign, **granted}
+    return {
+        f"{right} #{folder.departures}" if folder.departures else right: folder
+        for right, folder in {campaign.name: campaign, **granted}.items()
+    }
+
+
+def _was_sent_before_a_move(folder: Campaign, reader: Run) -> bool:
+    """Whether the follower may hold items that have left the folder, even from a page that it forgot."""
+    if not folder.departures:
+        return False
+    return any(
+        right.split()[0] == folder.name and not right.endswith(f" #{folder.departures}")
+        for positions in FeedCursor.objects.filter(run=reader).values_list("positions", flat=True)
+        for right in positions
+    )
 
 
 @transaction.atomic

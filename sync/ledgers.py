@@ -1,30 +1,55 @@
 """Appending events to ledgers."""
 
 import contextlib
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from django.conf import settings
 from django.db import transaction
 
+from grants import audit
 from kb import bulk
 from kb.models import Event, Ledger, Rig
 from kb.models.rigs import IMPORT_RIG
+from kb.protocol.erasing import erased
 from kb.protocol.events import run_named_by
 from kb.protocol.names import require_name
+from kb.protocol.screening import screened
 from kb.protocol.text import storable
 
 
-def append(ledger: Ledger, events: Sequence[dict[str, Any]]) -> None:
-    """Number and store events at the ledger's end. The caller holds its lock, in a transaction."""
+def append(ledger: Ledger, events: Sequence[dict[str, Any]]) -> list[str]:
+    """Number and store events at the ledger's end. The caller holds its lock, in a transaction.
+
+    Returns the kind of each secret that was removed from them.
+    """
+    fit, secrets = fit_to_store(storable(list(events)), ledger=ledger)
+    if secrets:
+        audit.record(
+            actor=audit.CONTROL, action="secrets_removed", ledger=str(ledger), kinds=Counter(secrets)
+        )
     rows = []
-    for number, event in enumerate(events, ledger.stored_through + 1):
-        data = {"id": number, **storable(event)}
+    for number, event in enumerate(fit, ledger.stored_through + 1):
+        data = {"id": number, **event}
         kind = data.get("kind")
         kind = kind[:80] if isinstance(kind, str) else ""
         rows.append((ledger.pk, number, kind, run_named_by(data), data))
     bulk.insert(Event, ["ledger_id", "number", "kind", "run", "data"], rows)
     ledger.stored_through += len(rows)
     ledger.save(update_fields=["stored_through"])
+    return secrets
+
+
+def fit_to_store(value: Any, *, ledger: Ledger | None = None) -> tuple[Any, list[str]]:
+    """A JSON value without secrets and redacted text, and the kind of each secret. None is any import."""
+    if ledger is None or ledger.own:  # a log may be imported again into any campaign
+        lists = Ledger.objects.filter(own=True).exclude(erased=[]).values_list("erased", flat=True)
+        fingerprints = [fingerprint for some in lists for fingerprint in some]
+    else:
+        fingerprints = ledger.erased
+    value = erased(value, fingerprints)
+    return screened(value) if settings.THERMITE_SCREEN_SECRETS else (value, [])
 
 
 @contextlib.contextmanager

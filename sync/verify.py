@@ -6,18 +6,23 @@ import json
 import pickle
 import sqlite3
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 from django.db.models import Count, Max, Q
 
 from kb.journal import well_formed
 from kb.models import Campaign, Item, Ledger, Run, SeqCounter
+from kb.models import Event as StoredEvent
+from kb.models.rigs import CORRECTIONS
 from kb.protocol import items as reading
 from kb.protocol.events import Event
 from kb.protocol.items import Filing, Key, Wanted
+from kb.protocol.items.tries import as_stated
 from kb.protocol.names import JOURNAL_KINDS, KINDS
 from kb.search import verify_index
+from kb.standing import Standing, standing_of, wrong_marks
+from sync.backfill import outdated_runs
 from sync.deriving import BATCH, stored_batch
 from sync.snapshot import snapshot
 
@@ -60,6 +65,24 @@ def _ledger_differences(ledger: Ledger) -> Iterator[str]:
             if stored != (expected := statuses.get(name, "missing")):
                 yield f"run {name} is {stored}, but {expected} by its events"
         yield from _item_differences(ledger, derived)
+    yield from _correction_differences(ledger, runs.values())
+
+
+def _correction_differences(ledger: Ledger, runs: Iterable[Run]) -> Iterator[str]:
+    corrections = StoredEvent.objects.filter(
+        ledger__own=True, ledger__name=CORRECTIONS, data__body__ledger=ledger.pk
+    )
+    named = set(corrections.values_list("run", flat=True))
+    marked = Q(retracted__isnull=False) | Q(doubted__isnull=False) | Q(erased__isnull=False)
+    named |= set(Item.objects.filter(marked, run__ledger=ledger).values_list("run__name", flat=True))
+    for run in runs:
+        standing = standing_of(run) if run.name in named else Standing()
+        if run.retracted != standing.run:
+            yield f"run {run} differs from its corrections: retracted"
+        if ledger.own and str(run.campaign) != [run.named_campaign, *standing.folders][-1]:
+            yield f"run {run} differs from its corrections: campaign"
+        for pk in wrong_marks(run, standing) if run.name in named else ():
+            yield f"item {pk} differs from its corrections"
 
 
 def _batches(ledger: Ledger, *, through: int) -> Iterator[list[Event]]:
@@ -68,9 +91,14 @@ def _batches(ledger: Ledger, *, through: int) -> Iterator[list[Event]]:
 
 
 def _item_differences(ledger: Ledger, derived: "_Derived") -> Iterator[str]:
+    outdated = set(outdated_runs().filter(ledger=ledger).values_list("name", flat=True))
     for pk, *values in Item.objects.filter(run__ledger=ledger).values_list("pk", *_LOOKUPS).iterator(500):
         stored = reading.Item(*values)
         expected = derived.pop(stored.key)
+        if expected and stored.run in outdated:  # the backfill has yet to work out its tries' changes
+            stored, expected = (
+                dataclasses.replace(one, facts=as_stated(one.facts)) for one in (stored, expected)
+            )
         if expected is None:
             yield f"item {pk} ({_named(stored.key)}) comes from no event"
         elif stored != expected and (wrong := _unequal_fields(stored, expected)):
@@ -158,6 +186,9 @@ class _Derived:
             yield from self._items(
                 "SELECT item FROM items WHERE link = ? AND run = ifnull(?, run)", (link, run)
             )
+            if run is None:  # a verdict that names no run also changes what its run has kept
+                of_runs = "kind = 'run' AND run IN (SELECT run FROM items WHERE link = ?)"
+                yield from self._items(f"SELECT item FROM items WHERE {of_runs}", [link])
 
     def _items(self, statement: str, values: Sequence[str | None]) -> list[reading.Item]:
         return [pickle.loads(item) for [item] in self._db.execute(statement, values)]

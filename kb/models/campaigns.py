@@ -43,7 +43,9 @@ class Campaign(models.Model):
     departures = models.PositiveIntegerField(
         default=0, help_text="How many runs were moved out. After each, rigs read the folder anew."
     )
-    secrets_screened = models.PositiveBigIntegerField(default=0, help_text="Secrets kept out of its folder.")
+    secrets_screened = models.PositiveBigIntegerField(
+        default=0, help_text="Its items that had a secret removed."
+    )
 
     objects = CampaignQuerySet.as_manager()
 

@@ -11,6 +11,7 @@ from kb.protocol.names import KINDS, is_name, is_rig_name
 from kb.protocol.signing import fingerprint
 
 IMPORT_RIG = "imported"
+CORRECTIONS = "(corrections)"  # the ledger of the owner's corrections: no campaign can have this name
 # A report and a waiting request each note that the rig was seen, every 30 seconds.
 AWAY_AFTER = timedelta(minutes=2)
 
@@ -84,6 +85,9 @@ class Ledger(models.Model):
     backfilled_through = models.BigIntegerField(
         default=0, help_text="The last event read for the other kinds."
     )
+    erased = models.JSONField(
+        default=list, blank=True, help_text="Fingerprints of text that must not return."
+    )
 
     objects = LedgerQuerySet.as_manager()
 
@@ -151,6 +155,11 @@ class Run(models.Model):
     status = models.CharField(max_length=40, default="running")
     since = models.BigIntegerField(help_text="The number of its run_created event.")
     started_at = models.DateTimeField()
+    active_at = models.DateTimeField(null=True, blank=True, help_text="When it last recorded anything.")
+    corrected = models.BooleanField(
+        default=False, help_text="Whether the owner has made any correction in it."
+    )
+    retracted = models.JSONField(null=True, blank=True, help_text="{why, by, at}")
 
     objects = RunQuerySet.as_manager()
 

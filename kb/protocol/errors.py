@@ -1,8 +1,9 @@
 """The errors that an action raises for its caller to read."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from pydantic import ValidationError
+if TYPE_CHECKING:  # the commit hook imports this module, and must start quickly
+    from pydantic import ValidationError
 
 
 class Refusal(Exception):
@@ -36,7 +37,7 @@ class TooLarge(Refusal):
     status = 413
 
 
-def first_problem(error: ValidationError) -> str:
+def first_problem(error: "ValidationError") -> str:
     """`<where>: <message>` for the first field that failed, such as `briefing.0.text: …`."""
     problem = error.errors(include_url=False, include_input=False)[0]
     message = problem["msg"].removeprefix("Value error, ")

@@ -154,6 +154,7 @@ class ExperimentAdded(Body):
     state: Literal["queued", "proposed"] | None = None
     description: str | None = None  # the idea alone, where `title` is cut or `details` holds more
     changes: Changes | None = None
+    replaces: bool | None = None  # the item starts anew from this event, as when a log is read again
 
 
 class ExperimentFinished(Body):
@@ -174,6 +175,7 @@ class AttemptRecorded(Body):
     known_flaws: list[str] | None = None
     diff: Diff | None = None
     changes: Changes | None = None
+    replaces: bool | None = None
 
 
 class AttemptDiff(Body):

@@ -6,6 +6,8 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from kb.protocol.durable import flush_to_disk
+
 
 def keep_secret(path: Path, make: Callable[[], str]) -> str:
     """The secret in `path`, made if it is missing. Processes that start together get the same one."""
@@ -29,7 +31,7 @@ def _draft(path: Path, text: str) -> Iterator[Path]:
         with os.fdopen(descriptor, "w", encoding="utf-8") as file:
             file.write(text.rstrip("\n") + "\n")
             file.flush()
-            os.fsync(descriptor)
+            flush_to_disk(descriptor)
         yield Path(name)
     finally:
         Path(name).unlink(missing_ok=True)

@@ -1,9 +1,10 @@
 """Keeping the index equal to the items."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 
-from django.db.models import Max, QuerySet
+from django.db.models import Case, Max, QuerySet, Value, When
+from django.db.models.functions import Concat
 
 from kb.engine.search import Document, Index
 from kb.engine.search.verifying import differences
@@ -14,7 +15,9 @@ logger = logging.getLogger(__name__)
 
 index = Index(DjangoStore())
 
-_LOOKUPS = ("id", "seq", "title", "body", "campaign__name", "run__name", "kind", "outcome")  # as Document
+RETRACTED = "retracted "  # before the kind of a retracted item, so that a search by kinds leaves it out
+_KIND = Case(When(retracted__isnull=True, then="kind"), default=Concat(Value(RETRACTED), "kind"))
+_LOOKUPS = ("id", "seq", "title", "body", "campaign__name", "run__name", _KIND, "outcome")  # as Document
 _PAGE = 2_000
 
 
@@ -43,12 +46,14 @@ def verify_index() -> Iterator[str]:
     through = Item.objects.aggregate(seq=Max("seq", default=0))["seq"]
     settled = Item.objects.filter(seq__lte=through)  # what changes while this runs is left for the next time
 
-    def documents(keys: Sequence[int]) -> Iterator[Document]:
-        for start in range(0, len(keys), _PAGE):
-            yield from _documents(Item.objects.filter(pk__in=keys[start : start + _PAGE]))
-
     keys = settled.values_list("id", flat=True).iterator(_PAGE)
-    yield from differences(index.store, keys=keys, documents=documents, through=through)
+    yield from differences(index.store, keys=keys, documents=documents_of, through=through)
+
+
+def documents_of(ids: Collection[int]) -> Iterator[Document]:
+    keys = list(ids)
+    for start in range(0, len(keys), _PAGE):
+        yield from _documents(Item.objects.filter(pk__in=keys[start : start + _PAGE]))
 
 
 def _is_current() -> bool:

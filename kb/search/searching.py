@@ -1,5 +1,6 @@
 """The one search that pages, REST, MCP and the command line all call."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -12,9 +13,9 @@ from kb.engine.search import MAX_QUERY, Excerpt, Marker, Scope
 from kb.models import Item, Run
 from kb.models.items import items_as_json
 from kb.protocol.answers import FoundItem
-from kb.protocol.names import Kind, Outcome
+from kb.protocol.names import KINDS, Kind, Outcome
 from kb.search import meaning
-from kb.search.indexing import index
+from kb.search.indexing import RETRACTED, index
 
 MAX_LIMIT = 100
 MAX_OFFSET = 1_000_000
@@ -44,10 +45,11 @@ class Query(BaseModel):
 
     @property
     def scope(self) -> Scope:
+        kinds: list[str] = list(self.kinds or KINDS)
         return Scope(
             folders=None if self.campaigns is None else set(self.campaigns),
             runs=[self.run] if self.run else None,
-            kinds=self.kinds or None,
+            kinds={*kinds, *(RETRACTED + kind for kind in kinds if self.retracted)},
             outcomes=self.outcomes or None,
         )
 
@@ -99,6 +101,12 @@ def search(query: Query, *, facets: bool = False) -> Results:
     find = partial(index.ranked, closeness=meaning.closeness(query.q)) if ranked else index.every_word
     with SEARCH_SECONDS.labels(query.mode).time():
         found = find(query.q, query.scope, limit=query.limit, offset=query.offset, count=facets)
+    if kinds := found.facets.get("kind"):
+        counted = Counter[str]()
+        for kind, count in kinds.items():
+            if query.retracted or not kind.startswith(RETRACTED):
+                counted[kind.removeprefix(RETRACTED)] += count
+        found.facets["kind"] = dict(counted.most_common())
     return Results(
         scores=dict(found.matches),
         marker=Marker(query.q, ranked=ranked),

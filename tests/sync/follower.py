@@ -1,4 +1,5 @@
 from kb.models import Item
+from kb.protocol.items.wire import as_told
 
 
 class Follower:
@@ -35,4 +36,4 @@ class Follower:
 
     def holds_exactly(self, folders):
         readable = Item.objects.filter(campaign__name__in=folders).exclude(run=self.run)
-        return self.items == {item["id"]: item for item in readable.as_json()}
+        return self.items == {item["id"]: as_told(item) for item in readable.as_json()}

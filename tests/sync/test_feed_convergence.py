@@ -1,5 +1,6 @@
 """Whatever happens in whatever order, a follower ends with exactly what its campaign may read."""
 
+import contextlib
 import itertools
 import random
 import threading
@@ -13,8 +14,9 @@ from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_a
 
 from grants.granting import grant, revoke
 from grants.models import AuditEntry
-from kb.models import Item
-from sync import catchup, feed
+from kb.models import Campaign, Item, Run
+from sync import catchup, corrections, feed, verify
+from sync.imports.action import import_log
 from tests.cast import ReportingRig, event, note
 from tests.sync.follower import Follower
 
@@ -35,6 +37,9 @@ class Feed(RuleBasedStateMachine):
         for folder in FOLDERS:
             self.writer.start(folder, folder)
         self.follower = Follower(self.reader, self.reader.start("mine", "home"))
+        import_log(
+            name="log.tsv", content=b"loss\tstatus\tidea\n3\tkeep\tstart\n", campaign="home", actor="test"
+        )
         self.readable = {"home"}
         self.numbers = itertools.count(1)
 
@@ -55,6 +60,23 @@ class Feed(RuleBasedStateMachine):
         (revoke if folder in self.readable else grant)(campaign="home", reads=folder, actor="test")
         self.readable ^= {folder}
 
+    @rule(place=st.integers(0, 100), how=st.sampled_from(["retract", "reinstate", "redact", "run"]))
+    def correction(self, place, how):
+        items = list(Item.objects.with_origin().order_by("pk"))
+        item, said = items[place % len(items)], {"why": "a test", "actor": "test"}
+        if how == "run":
+            (corrections.reinstate_run if item.run.retracted else corrections.retract_run)(
+                run=item.run, **said
+            )
+        elif how == "redact":
+            corrections.redact(pk=item.pk, **said)
+        elif not item.run.retracted:
+            getattr(corrections, how)(ids=[item.pk], **said)
+
+    @rule(to=st.sampled_from(FOLDERS))
+    def move(self, to):
+        corrections.move_run(run=Run.objects.get(name="log.tsv"), to=to, actor="test")
+
     @rule()
     def writer_resets(self):
         self.writer.reset()
@@ -69,7 +91,11 @@ class Feed(RuleBasedStateMachine):
     @rule(fate=st.sampled_from(["arrives", "arrives", "is lost", "is applied but its cursor is lost"]))
     def one_page(self, fate):
         page = self.follower.fetch()
-        assert set(page["folders"]) == self.readable
+        left_out = self.readable - set(page["folders"])  # for one page, after a move
+        assert set(page["folders"]) <= self.readable
+        assert not left_out or (
+            page["more"] and Campaign.objects.filter(name__in=left_out, departures=0).count() == 0
+        )
         assert {item["campaign"] for item in page["items"]} <= self.readable
         assert not Item.objects.filter(
             pk__in=[item["id"] for item in page["items"]], run=self.follower.run
@@ -87,14 +113,16 @@ class Feed(RuleBasedStateMachine):
     def teardown(self):
         try:
             self.whole_sync()
+            assert list(verify.differences()) == []
         finally:
             transaction.set_rollback(True)
             self.transaction.__exit__(None, None, None)
 
 
 @pytest.mark.django_db
-def test_with_reports_grants_revokes_resets_and_lost_pages(monkeypatch):
+def test_with_reports_grants_revokes_corrections_resets_and_lost_pages(monkeypatch):
     monkeypatch.setattr(feed, "PAGE", 3)
+    monkeypatch.setattr(verify, "snapshot", contextlib.nullcontext)  # each example is one transaction
 
     run_state_machine_as_test(Feed, settings=settings(max_examples=20, stateful_step_count=30))
 

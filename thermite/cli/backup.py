@@ -12,6 +12,7 @@ from typing import IO, Annotated
 
 import typer
 
+from kb.protocol.durable import flush_to_disk
 from kb.protocol.errors import Refusal
 from thermite.cli.output import AsJson, say, say_json
 from thermite.home import control_dir
@@ -72,7 +73,7 @@ def _new_private_file(path: Path) -> Iterator[IO[bytes]]:
         with os.fdopen(descriptor, "wb") as file:
             yield file
             file.flush()
-            os.fsync(descriptor)
+            flush_to_disk(descriptor)
         Path(draft).rename(path)
     finally:
         Path(draft).unlink(missing_ok=True)

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from kb.protocol.errors import Refusal
+from thermite.cli import corrections
 from thermite.cli.output import AsJson, say, say_json
 from thermite.cli.remote import Campaigns, control, known_folders, segment
 from thermite.cli.tried import app as tried_commands
@@ -14,6 +15,7 @@ from thermite.cli.tried import tried as tried  # it was released under this path
 app = typer.Typer(help="Read the knowledge base, and decide who else may.", no_args_is_help=True)
 
 app.add_typer(tried_commands)
+app.add_typer(corrections.items)
 
 Reader = Annotated[str, typer.Argument(help="The campaign whose agents read.")]
 Read = Annotated[str, typer.Argument(help="The campaign whose folder they read.")]

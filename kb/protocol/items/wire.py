@@ -77,3 +77,17 @@ def from_facts(facts: Mapping[str, Any]) -> dict[str, Any]:
     """The fields of a wire item that are kept among an item's facts."""
     fields = {name: facts.get(name) for name in ("verdict", "changes", "base")}
     return fields | {name: facts[name] for name in ("idea", "running") if name in facts}
+
+
+def as_told(item: WireItem) -> WireItem:
+    """The item for a rig. Its text says if it was corrected, for its file and for rigs that know no more."""
+    if retracted := item.get("retracted"):
+        lead, item = (
+            f"Retracted by the owner, so do not rely on it: {retracted['why']}",
+            {**item, "outcome": None},
+        )
+    elif doubted := item.get("doubted"):
+        lead = f"Doubted: it rests on what the owner has retracted (item {', '.join(map(str, doubted))})."
+    else:
+        return item
+    return {**item, "body": f"{lead}\n{item['body']}"}

@@ -1,0 +1,132 @@
+"""What the owner's corrections say of a run's items: which are retracted, redacted or doubted.
+
+Corrections are events in a ledger of control's own. The marks on runs and items are derived from them here.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from django.db.models import Q, QuerySet
+
+from kb.models import Event, Item, Run
+from kb.models.rigs import CORRECTIONS
+from kb.protocol.items.wire import Retraction
+
+Name = tuple[str, str]  # an item's kind and ref
+TRY_KINDS = ("experiment", "attempt")
+
+# The facts in which an item names what it rests on, and the kind of item that each names.
+_GROUNDS = {
+    "facts__against": "attempt",
+    "facts__verdict__against": "attempt",
+    "facts__supporting": "claim",
+    "facts__source": "source",
+    "facts__sources": "source",
+}
+
+
+class Marks(NamedTuple):
+    retracted: Retraction | None = None
+    doubted: list[int] | None = None
+    erased: list[str] | None = None
+
+
+@dataclass
+class Standing:
+    """A run's corrections, added up."""
+
+    run: Retraction | None = None
+    items: dict[Name, Retraction] = field(default_factory=dict)
+    erased: dict[Name, list[str]] = field(default_factory=dict)
+    folders: list[str] = field(default_factory=list)  # those that it was moved to, in order
+
+    def take(self, event: Mapping[str, Any]) -> None:
+        kind, body = event["kind"], event["body"]
+        retraction = Retraction(why=body["why"], by=event["actor"], at=event["at"])
+        if kind in ("run_retracted", "run_reinstated"):
+            self.run = retraction if kind == "run_retracted" else None
+        elif kind == "run_moved":
+            self.folders.append(body["campaign"])
+        for name in names_in(event):
+            if kind == "item_retracted":
+                self.items[name] = retraction
+            elif kind == "item_reinstated":
+                self.items.pop(name, None)
+            elif kind == "item_redacted":
+                self.erased.setdefault(name, []).extend(body["fingerprints"])
+
+
+def names_in(correction: Mapping[str, Any]) -> list[Name]:
+    return [(item["kind"], item["ref"]) for item in correction["body"].get("items", ())]
+
+
+def corrections_of(run: Run) -> QuerySet[Event]:
+    """Oldest first."""
+    in_its_ledger = {"data__body__ledger": run.ledger_id}
+    of_that_name = Event.objects.filter(ledger__own=True, ledger__name=CORRECTIONS, run=run.name)
+    return of_that_name.filter(**in_its_ledger).order_by("number")
+
+
+def standing_of(run: Run) -> Standing:
+    standing = Standing()
+    for event in corrections_of(run).values_list("data", flat=True):
+        standing.take(event)
+    return standing
+
+
+def with_other_halves(run: Run, names: Iterable[Name]) -> dict[Name, tuple[int, Name]]:
+    """The id of each named item and of the other half of its try, each with the name that brought it in."""
+    wanted = set(names)
+    rows = run.items.values_list("pk", "kind", "ref", "link")
+    found, links = {}, {}
+    for chunk in _chunks([ref for _, ref in wanted]):
+        for pk, kind, ref, link in rows.filter(ref__in=chunk, kind__in={kind for kind, _ in wanted}):
+            if (kind, ref) in wanted:
+                found[kind, ref] = (pk, (kind, ref))
+                if link and kind in TRY_KINDS:
+                    links[link] = (kind, ref)
+    for chunk in _chunks(list(links)):
+        for pk, kind, ref, link in rows.filter(link__in=chunk, kind__in=TRY_KINDS):
+            found.setdefault((kind, ref), (pk, links[link]))
+    return found
+
+
+def wrong_marks(run: Run, standing: Standing, *, after: int = 0) -> dict[int, Marks]:
+    """The right marks of each item that has others. With `after`, only later changes are looked into."""
+    retracted = with_other_halves(run, standing.items)
+    ids = {name: pk for name, (pk, _) in retracted.items()}
+    doubts = {name: {pk} for name, pk in ids.items()}
+    if any(kind == "source" for kind, _ in ids):
+        for ref, source in run.items.filter(kind="claim").values_list("ref", "facts__source"):
+            if pk := ids.get(("source", str(source))):
+                doubts.setdefault(("claim", ref), set()).add(pk)
+
+    halves = [pk for name, (pk, by) in retracted.items() if by != name]  # one may have been linked just now
+    items = run.items.filter(Q(seq__gt=after) | Q(pk__in=halves[:1000]))
+    wrong = {}
+    for pk, kind, ref, *rest in items.values_list("pk", "kind", "ref", *Marks._fields, *_GROUNDS).iterator():
+        stored, grounds = Marks(*rest[:3]), rest[3:]
+        own = retracted.get((kind, ref))
+        retraction = standing.items[own[1]] if own else standing.run
+        resting_on = {one for name in _named(grounds) for one in doubts.get(name, ())}
+        doubted = None if retraction else sorted(resting_on) or None
+        if (marks := Marks(retraction, doubted, standing.erased.get((kind, ref)))) != stored:
+            wrong[pk] = marks
+    return wrong
+
+
+def history_of(item: Item) -> list[dict[str, Any]]:
+    """The corrections of an item and of its run, oldest first."""
+    events = corrections_of(item.run).values_list("data", flat=True) if item.run.corrected else []
+    return [event for event in events if (item.kind, item.ref) in names_in(event) or not names_in(event)]
+
+
+def _named(grounds: list[Any]) -> Iterator[Name]:
+    for kind, refs in zip(_GROUNDS.values(), grounds, strict=True):
+        # SQLite gives a ref that is all digits back as a number.
+        yield from ((kind, str(ref)) for ref in (refs if isinstance(refs, list) else [refs]) if ref)
+
+
+def _chunks(values: list[str]) -> Iterator[list[str]]:
+    return (values[start : start + 1000] for start in range(0, len(values), 1000))

@@ -1,0 +1,27 @@
+"""The owner's corrections. Each is an event in control's own ledger, from which items are marked."""
+
+from sync.corrections.moving import archive, move_run
+from sync.corrections.redacting import Redacted, redact
+from sync.corrections.retracting import (
+    Impact,
+    impact_of,
+    reinstate,
+    reinstate_run,
+    require_run,
+    retract,
+    retract_run,
+)
+
+__all__ = [
+    "Impact",
+    "Redacted",
+    "archive",
+    "impact_of",
+    "move_run",
+    "redact",
+    "reinstate",
+    "reinstate_run",
+    "require_run",
+    "retract",
+    "retract_run",
+]

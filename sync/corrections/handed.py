@@ -1,0 +1,41 @@
+"""The assignments that handed items of past research to other runs."""
+
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from django.db.models import TextField
+from django.db.models.functions import Cast
+
+from briefings.models import Command
+from kb.models import Run
+from kb.standing import Name, standing_of
+
+
+def entries_of(payload: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str | None, str, Name]]:
+    """Each entry of an assignment's briefing and queue, with the folder, run and item that it came from."""
+    for entry in payload.get("briefing", []):
+        origin = entry["from"]
+        yield entry, origin["campaign"], origin["run"], (origin["kind"], origin["ref"])
+    for entry in payload.get("queue", []):
+        if origin := entry.get("from"):
+            yield entry, None, origin["run"], ("experiment", origin["id"])
+
+
+def folders_of(run: Run) -> set[str]:
+    """Every folder that the run has been in."""
+    moves = standing_of(run).folders if run.corrected and run.ledger.own else []
+    return {str(run.campaign), *([run.named_campaign, *moves] if moves else [])}
+
+
+def handed_over(run: Run, names: Collection[Name] | None) -> Iterator[tuple[Command, list[dict[str, Any]]]]:
+    """Each assignment that holds these items of the run, or any for None, with those entries of it."""
+    folders = {None, *folders_of(run)}
+    assignments = Command.objects.filter(kind="assign_campaign").select_related("rig")
+    likely = assignments.alias(text=Cast("signed", TextField())).filter(text__contains=f'"{run.name}"')
+    for command in likely.order_by("pk").iterator(20):
+        if entries := [
+            entry
+            for entry, folder, from_run, name in entries_of(command.payload)
+            if from_run == run.name and folder in folders and (names is None or name in names)
+        ]:
+            yield command, entries

@@ -1,0 +1,190 @@
+"""Erasing text for good. This is the one action that rewrites stored events."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+
+from briefings.keys import signer
+from briefings.models import Command
+from kb import item_store
+from kb.engine.search import Scope
+from kb.models import Event, Item, Ledger, Run, SeqCounter
+from kb.protocol.canonical import sha256
+from kb.protocol.erasing import (
+    ALL_TEXT,
+    REDACTED,
+    emptied,
+    erased,
+    erased_event,
+    fingerprint_of,
+    free_texts,
+    item_of,
+    length_of,
+)
+from kb.protocol.errors import Refusal
+from kb.protocol.text import one_line
+from kb.search import index
+from kb.standing import Name, corrections_of, with_other_halves
+from sync.corrections import traces
+from sync.corrections.handed import handed_over
+from sync.corrections.recording import correcting, read_again, reason, record
+
+MIN_TEXT = 4
+# From this length a text is particular enough to be erased wherever a copy of it may stand or come again.
+TELLING = 8
+# All of an item's text may be a few everyday words. Under this length, those are no secret inside other text.
+SENTENCE = 24
+# Fields whose values many harmless items share.
+_EVERYDAY = ("changes", "running", "family", "domain", "seed", "machine")
+MAX_LISTED = 100
+
+OUT_OF_REACH = (
+    "Out of reach: backups made before now; Postgres’s own dead rows and logs; the ledger and briefings of a "
+    "rig that runs release 0.1.0; exports that a rig has committed, which it names on the item’s page; and "
+    "the log file itself, for an imported run. If it was a key, change the key."
+)
+
+
+@dataclass
+class Redacted:
+    ids: list[int] = field(default_factory=list)  # the item, the other half of its try, and copies of them
+    still_in: list[int] = field(default_factory=list)  # other items that hold the same text
+
+
+def redact(*, pk: int, why: str, actor: str, text: str | None = None) -> Redacted:
+    """Erase `text` from an item, or all of its free text, and from every copy that was made of it."""
+    why = reason(why)
+    if text is not None and len(text := text.strip()) < MIN_TEXT:
+        raise Refusal(f"text: give {MIN_TEXT} characters or more, or leave it out to erase all of the text")
+    with correcting() as counter:
+        item = Item.objects.require(pk)
+        redaction = _Redaction(counter, text=text, why=why, actor=actor)
+        redaction.erase_from(item.run, [(item.kind, item.ref)])
+        if text and not redaction.ids:
+            raise Refusal(_why_not_found(item, text))
+        redaction.erase_elsewhere()
+        transaction.on_commit(traces.compact_database)
+    return Redacted(sorted(redaction.ids), _holders(text) if text else [])
+
+
+class _Redaction:
+    def __init__(self, counter: SeqCounter, *, text: str | None, why: str, actor: str) -> None:
+        self.counter, self.text, self.why, self.actor = counter, text, why, actor
+        self.fingerprints: dict[str, str] = {}  # by text
+        self.ledgers: set[int] = set()  # those whose later events may bring the text again
+        self.ids: set[int] = set()
+        self._done: set[tuple[int, Name]] = set()
+
+    @property
+    def telling(self) -> list[str]:
+        return [one for one in self.fingerprints.values() if length_of(one) >= TELLING]
+
+    def erase_from(self, run: Run, names: Collection[Name]) -> None:
+        """From these items' events, the assignments that handed them on, and the copies that those made."""
+        halves = with_other_halves(run, [name for name in names if (run.pk, name) not in self._done])
+        self._done |= {(run.pk, name) for name in halves}
+        unnamed = Q(run=None, kind="verdict", data__subject__in=[ref for _, ref in halves])
+        events = run.ledger.events.filter(Q(run=run.name) | unnamed)
+        own = [data for data in events.values_list("data", flat=True).iterator() if item_of(data) in halves]
+        passed_over = () if self.text else _EVERYDAY
+        bodies = [
+            {name: part for name, part in data["body"].items() if name not in passed_over} for data in own
+        ]
+        if not self._learn(free_texts(bodies)) and self.text:
+            return
+        fingerprints = [*self.fingerprints.values()] if self.text else [ALL_TEXT, *self.telling]
+        traces.rewrite(
+            events, "data", lambda data: erased_event(data, items=halves, fingerprints=fingerprints)
+        )
+        traces.rewrite(corrections_of(run), "data", lambda data: _without(data, "why", self.telling))
+        self.why = erased(self.why, self.telling)
+        record("item_redacted", run, why=self.why, actor=self.actor, items=halves, fingerprints=fingerprints)
+
+        ids = {pk for pk, _ in halves.values()}
+        changed = read_again(self.counter, run)
+        item_store.settle(counter=self.counter, run=run)
+        item_store.mark_corrected(changed)
+        traces.purge([*ids, *changed])
+        self.ids |= ids
+        self.ledgers.add(run.ledger_id)
+        for command in Command.objects.filter(uid=run.assignment):
+            self._erase_from_command(command, [])
+        for command, entries in list(handed_over(run, halves)):
+            self._erase_from_command(command, entries)
+
+    def erase_elsewhere(self) -> None:
+        if self.text and len(self.text) >= TELLING:  # a briefing that was sent as given may name any origin
+            for pk in list(Command.objects.values_list("pk", flat=True)):
+                self._erase_from_command(Command.objects.get(pk=pk), [])
+        traces.erase_from_notices(self.telling)
+        for ledger in Ledger.objects.filter(pk__in=self.ledgers):
+            ledger.erased += self.telling
+            ledger.save(update_fields=["erased"])
+
+    def _learn(self, texts: Iterable[str]) -> bool:
+        """Note the forms in which these texts hold what is to go. Returns whether they hold any."""
+        forms = {form for held in texts for form in _forms(held, self.text)} - {"", REDACTED}
+        for form in forms - self.fingerprints.keys():
+            self.fingerprints[form] = fingerprint_of(form, only_whole=not self.text and len(form) < SENTENCE)
+        return bool(forms)
+
+    def _erase_from_command(self, command: Command, entries: list[dict[str, Any]]) -> None:
+        """`entries` are those of its briefing and queue that were copied from the item."""
+        before = Command.objects.values_list("signed", flat=True).get(pk=command.pk)
+        self._learn(free_texts(entries if self.text else []))
+        for entry in entries:
+            entry |= erased(entry, self.fingerprints.values()) if self.text else emptied(entry)
+        envelope = erased(command.signed["envelope"], self.telling)
+        outcome = erased(command.outcome, self.telling)
+        if (envelope, outcome) == (before["envelope"], command.outcome):
+            return
+        payload = envelope["payload"]
+        if "contract" in payload:
+            payload["contract_sha"] = sha256(payload["contract"])
+        # Signed again, so that a rig that has yet to fetch it still takes it.
+        signed = {"envelope": envelope, "signature": signer().sign(envelope)}
+        Command.objects.filter(pk=command.pk).update(signed=signed, outcome=outcome)
+        self.ledgers |= set(command.rig.ledgers.filter(closed_at=None).values_list("pk", flat=True))
+
+        its_events = Event.objects.filter(ledger__rig=command.rig_id, run=command.run)
+        applied = its_events.filter(kind="command_applied", data__body__envelope__id=command.uid)
+        traces.rewrite(applied, "data", lambda data: {**data, "body": signed})
+        queues = zip(before["envelope"]["payload"].get("queue", []), payload.get("queue", []), strict=True)
+        titles = {old["title"] for old, new in queues if old != new}
+        for run in Run.objects.with_origin().filter(assignment=command.uid, campaign__isnull=False):
+            copies = run.items.filter(kind="experiment", title__in=titles)
+            self.erase_from(run, list(copies.values_list("kind", "ref")))
+
+
+def _forms(held: str, text: str | None) -> list[str]:
+    """How a stored text holds `text`: as it is, on one line, or cut short at its end."""
+    if text is None:
+        return [held, held.removesuffix("…"), one_line(held)]
+    forms = [form for form in (text, one_line(text)) if form in held]
+    for whole in (text, one_line(text)) if held.endswith("…") else ():
+        start = held.find(whole[:TELLING], max(len(held) - len(whole), 0))
+        if start >= 0 and whole.startswith(held[start:-1]):
+            forms.append(held[start:])
+    return forms
+
+
+def _without(event: dict[str, Any], name: str, fingerprints: list[str]) -> dict[str, Any]:
+    return {**event, "body": {**event["body"], name: erased(event["body"][name], fingerprints)}}
+
+
+def _why_not_found(item: Item, text: str) -> str:
+    if text in f"{item.title}\n{item.body}\n{item.ref}\n{item.by}":
+        return (
+            f"text: in item {item.pk} that is a name, or words that Thermite adds, and not what was written"
+        )
+    return f"text: item {item.pk} does not hold that text, in that letter case"
+
+
+def _holders(text: str) -> list[int]:
+    found = index.every_word(text, Scope(), limit=10 * MAX_LISTED).matches
+    items: QuerySet[Item] = Item.objects.filter(pk__in=[match.key for match in found]).order_by("pk")
+    rows = items.values_list("pk", "title", "body")
+    return [pk for pk, title, body in rows if text in title or text in body][:MAX_LISTED]

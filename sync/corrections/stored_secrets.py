@@ -1,0 +1,57 @@
+"""Finds the secrets that were stored before screening, or while it was off."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from briefings.models import Command
+from grants.audit import CONTROL
+from kb.models import Event, Item
+from kb.protocol.erasing import free_texts, item_of
+from kb.protocol.screening import screened, secrets_in
+from sync.corrections.redacting import MIN_TEXT, redact
+
+
+class Stored(NamedTuple):
+    kind: str
+    starts: str
+    where: str
+    item: int | None
+    erased: bool
+
+    def __str__(self) -> str:
+        return f"{self.where}: {self.kind} ({self.starts}…){', erased' if self.erased else ''}"
+
+
+def stored_secrets(*, redacting: bool = False) -> Iterator[Stored]:
+    """Each secret once for each item. Events are read, since an item's earlier text is only there."""
+    rows = Event.objects.values_list("pk", "data").iterator(500)
+    seen = set()
+    for pk in [pk for pk, data in rows if screened(data)[1]]:
+        event = Event.objects.select_related("ledger__rig").get(pk=pk)  # a redaction may have cleaned it
+        item = _item_of(event)
+        where = f"item {item.pk} ({item.kind} of {item.campaign}/{item.run})" if item else None
+        for kind, text in _secrets(event.data):
+            if (place := where or f"event {event.number} of {event.ledger}", text) not in seen:
+                seen.add((place, text))
+                if erasing := bool(item and redacting and len(text) >= MIN_TEXT):
+                    redact(pk=item.pk, text=text, why=f"a stored secret: {kind}", actor=CONTROL)  # type: ignore[union-attr]
+                yield Stored(kind, _start(text), place, item and item.pk, erasing)  # type: ignore[arg-type]
+    for uid, signed in Command.objects.values_list("uid", "signed").iterator(20):
+        yield from (
+            Stored(kind, _start(text), f"command {uid}", None, False) for kind, text in _secrets(signed)
+        )
+
+
+def _secrets(value: Any) -> set[tuple[str, str]]:
+    return {(one.kind, text[one.start : one.end]) for text in free_texts(value) for one in secrets_in(text)}
+
+
+def _start(secret: str) -> str:
+    return secret[: min(6, len(secret) // 4)]
+
+
+def _item_of(event: Event) -> Item | None:
+    if name := item_of(event.data):
+        items = Item.objects.with_origin().filter(run__ledger=event.ledger, kind=name[0], ref=name[1])
+        return (items.filter(run__name=event.run) if event.run else items).last()
+    return None
