@@ -4,7 +4,7 @@ from kb.models import Item
 from kb.protocol.answers import ItemAnswer, SearchAnswer
 from kb.protocol.names import DATA_NOTE
 from kb.search import Query, search
-from kb.standing import history_of
+from kb.standing import erasures_of, history_of
 
 TRY_RANKED = "No item holds every word. Try mode=ranked, where any word may match."
 
@@ -28,4 +28,5 @@ def item_answer(pk: int, *, folders: list[str] | None = None) -> ItemAnswer:
         {"event": event["id"], "kind": event["kind"], "at": event["at"], "actor": event["actor"]}
         for event in history_of(item)
     ]
-    return {"note": DATA_NOTE, **item.as_json(), "diff": item.diff(), "history": history}
+    answer: ItemAnswer = {"note": DATA_NOTE, **item.as_json(), "diff": item.diff(), "history": history}
+    return {**answer, "erasures": erasures_of(item)} if item.erased else answer

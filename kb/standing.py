@@ -11,6 +11,7 @@ from django.db.models import Q, QuerySet
 
 from kb.models import Event, Item, Run
 from kb.models.rigs import CORRECTIONS
+from kb.protocol.answers import Erasure
 from kb.protocol.items.wire import Retraction
 
 Name = tuple[str, str]  # an item's kind and ref
@@ -120,6 +121,19 @@ def history_of(item: Item) -> list[dict[str, Any]]:
     """The corrections of an item and of its run, oldest first."""
     events = corrections_of(item.run).values_list("data", flat=True) if item.run.corrected else []
     return [event for event in events if (item.kind, item.ref) in names_in(event) or not names_in(event)]
+
+
+def erasures_of(item: Item) -> list[Erasure]:
+    """What each rig has said since it erased the item's redacted text."""
+    named = {"ledger": item.run.ledger.name, "run": item.run.name, "kind": item.kind, "ref": item.ref}
+    reports = Event.objects.filter(kind="redaction_applied").order_by("pk")
+    by_rig: dict[str, Erasure] = {}
+    for rig, body in reports.values_list("ledger__rig__name", "data__body") if item.erased else ():
+        if isinstance(body, dict) and body.get("item") == named and isinstance(body.get("commits", []), list):
+            erasure = by_rig.setdefault(rig, Erasure(rig=rig, branch=str(body.get("branch", "")), commits=[]))
+            commits = [*erasure["commits"], *map(str, body.get("commits", []))]
+            erasure["commits"] = list(dict.fromkeys(commits))
+    return list(by_rig.values())
 
 
 def _named(grounds: list[Any]) -> Iterator[Name]:

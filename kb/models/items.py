@@ -109,6 +109,7 @@ class Item(Record):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "kind", "ref"], name="one_item_of_a_ref")]
+        permissions = [("correct_item", "Can retract, reinstate, redact, move and archive")]
         indexes = [
             models.Index(fields=["campaign", "seq"], name="changes_of_a_folder"),
             models.Index(fields=["link", "run"], condition=Q(link__isnull=False), name="parts_of_a_try"),

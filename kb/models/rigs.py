@@ -41,6 +41,7 @@ class Rig(models.Model):
 
     class Meta:
         ordering = ["name"]
+        permissions = [("accept_rig_key", "Can accept a rig's new key")]
 
     def __str__(self) -> str:
         return self.name
@@ -123,7 +124,10 @@ class Event(Record):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["ledger", "number"], name="each_event_once")]
-        indexes = [models.Index(fields=["ledger", "run", "kind", "number"], name="events_of_a_run")]
+        indexes = [
+            models.Index(fields=["ledger", "run", "kind", "number"], name="events_of_a_run"),
+            models.Index(fields=["id"], condition=Q(kind="redaction_applied"), name="erasures_by_rigs"),
+        ]
 
     def __str__(self) -> str:
         return f"{self.kind} #{self.number}"

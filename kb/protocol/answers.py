@@ -32,10 +32,19 @@ class HistoryEntry(TypedDict):
     actor: str
 
 
+class Erasure(TypedDict):
+    """A rig has erased a redacted text. These commits of its results repository still hold it."""
+
+    rig: str
+    branch: str
+    commits: list[str]
+
+
 class ItemAnswer(WireItem):
     note: str
     diff: str | None
     history: list[HistoryEntry]
+    erasures: NotRequired[list[Erasure]]  # only of a redacted item
 
 
 class ItemPage(TypedDict):

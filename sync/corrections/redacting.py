@@ -43,8 +43,9 @@ MAX_LISTED = 100
 
 OUT_OF_REACH = (
     "Out of reach: backups made before now; Postgres’s own dead rows and logs; the ledger and briefings of a "
-    "rig that runs release 0.1.0; exports that a rig has committed, which it names on the item’s page; and "
-    "the log file itself, for an imported run. If it was a key, change the key."
+    "rig that runs release 0.1.0; an imported log’s own file; and exports that a rig has committed. Once the "
+    "rig has synced, the item’s Redact page and `thermite kb read` name those commits. "
+    "If it was a key, change the key."
 )
 
 

@@ -106,6 +106,13 @@ def read(
     say(f"\n{item['body']}\n")
     for change in item["history"]:
         say(f"{change['at']}  {change['kind']} by {change['actor']}")
+    for erasure in item.get("erasures", []):
+        held = (
+            f"commits {', '.join(erasure['commits'])} of {erasure['branch']}"
+            if erasure["commits"]
+            else "no export"
+        )
+        say(f"Rig {erasure['rig']} has erased the redacted text. It stays in {held}.")
     return None
 
 

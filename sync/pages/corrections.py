@@ -1,0 +1,170 @@
+"""The pages on which the owner corrects. Each says what will happen, and asks why."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path, reverse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.debug import sensitive_post_parameters
+
+from grants.audit import OWNER_UI
+from kb.models import Item, Run
+from kb.pages.access import OWNER, campaign_or_404, item_or_404, run_or_404
+from kb.pages.forms import CampaignField, Form, ParagraphField, posted
+from kb.search import load_items
+from kb.standing import erasures_of
+from sync import corrections
+from sync.corrections import said
+from sync.corrections.recording import MAX_WHY
+from sync.corrections.redacting import OUT_OF_REACH
+
+MAX_LISTED = 100
+
+
+class WhyForm(Form):
+    why = forms.CharField(max_length=MAX_WHY, help_text="Agents and colleagues see this, and it is audited.")
+
+
+class WhyIfAnyForm(Form):
+    why = forms.CharField(max_length=MAX_WHY, required=False, help_text="Optional. It is audited.")
+
+
+class MoveForm(WhyIfAnyForm):
+    to = CampaignField(label="To campaign", help_text="A new name makes a new campaign.")
+    field_order = ["to"]
+
+
+class RedactForm(WhyForm):
+    text = ParagraphField(
+        label="The text to erase",
+        required=False,
+        widget=forms.Textarea({"rows": 3, "autocomplete": "off", "spellcheck": "false"}),
+        help_text="Exactly as the item has it.",
+    )
+    everything = forms.BooleanField(label="Erase all of its text instead", required=False)
+    field_order = ["text", "everything"]
+
+    def clean(self) -> None:
+        if bool(self.cleaned_data.get("text")) == self.cleaned_data["everything"]:
+            self.add_error("text", "Give the text, or tick the box below to erase all of it, but not both.")
+
+
+def retract_item_page(request: HttpRequest, pk: int) -> HttpResponse:
+    item = item_or_404(pk, OWNER)
+    impact = corrections.impact_of(item.run, item)
+
+    def retract(why: str) -> str:
+        corrections.retract(ids=[pk], why=why, actor=OWNER_UI)
+        return said.retracted(item, impact)
+
+    return _confirming(request, "retract", item, WhyForm, retract, **_shown(impact))
+
+
+def reinstate_item_page(request: HttpRequest, pk: int) -> HttpResponse:
+    item = item_or_404(pk, OWNER)
+
+    def reinstate(why: str) -> str:
+        corrections.reinstate(ids=[pk], why=why, actor=OWNER_UI)
+        return said.reinstated(item)
+
+    return _confirming(request, "reinstate", item, WhyForm, reinstate)
+
+
+@sensitive_post_parameters("text")
+def redact_page(request: HttpRequest, pk: int) -> HttpResponse:
+    item = item_or_404(pk, OWNER)
+
+    def redact(why: str, text: str, everything: bool) -> str:
+        done = corrections.redact(pk=pk, why=why, text=None if everything else text, actor=OWNER_UI)
+        return said.redacted(done)
+
+    shown = {"out_of_reach": OUT_OF_REACH, "erasures": erasures_of(item)}
+    return _confirming(request, "redact", item, RedactForm, redact, **shown)
+
+
+def retract_run_page(request: HttpRequest, pk: int) -> HttpResponse:
+    run = _filed_run(pk)
+    impact = corrections.impact_of(run)
+
+    def retract(why: str) -> str:
+        corrections.retract_run(run=run, why=why, actor=OWNER_UI)
+        return said.retracted(run, impact)
+
+    return _confirming(request, "retract", run, WhyForm, retract, **_shown(impact))
+
+
+def reinstate_run_page(request: HttpRequest, pk: int) -> HttpResponse:
+    run = _filed_run(pk)
+
+    def reinstate(why: str) -> str:
+        corrections.reinstate_run(run=run, why=why, actor=OWNER_UI)
+        return said.reinstated(run)
+
+    return _confirming(request, "reinstate", run, WhyForm, reinstate)
+
+
+def move_page(request: HttpRequest, pk: int) -> HttpResponse:
+    run = _filed_run(pk)
+
+    def move(to: str, why: str) -> str:
+        corrections.move_run(run=run, to=to, why=why, actor=OWNER_UI)
+        return said.moved(run)
+
+    return _confirming(request, "move", run, MoveForm, move)
+
+
+def archive_page(request: HttpRequest, name: str, *, archived: bool) -> HttpResponse:
+    def archive(why: str) -> str:
+        corrections.archive(campaign=name, archived=archived, why=why, actor=OWNER_UI)
+        return said.archived(name, archived)
+
+    verb = "archive" if archived else "unarchive"
+    return _confirming(request, verb, campaign_or_404(name), WhyIfAnyForm, archive)
+
+
+@never_cache
+def _confirming(
+    request: HttpRequest, verb: str, what: Any, form_class: type[Form], act: Callable[..., str], **shown: Any
+) -> HttpResponse:
+    """`act` takes the form's fields, and returns what to tell the owner on the page of `what`."""
+    kind = what._meta.model_name
+    its_page = reverse(kind, args=[what.pk if isinstance(what, Item | Run) else what.name])
+    form = form_class(posted(request))
+    if form.is_valid():
+        with form.showing_refusals():
+            messages.success(request, act(**form.cleaned_data))
+            return redirect(its_page)
+    context = {"verb": verb, "kind": kind, "what": what, "its_page": its_page, "form": form, **shown}
+    return render(request, "corrections/confirm.html", context)
+
+
+def _filed_run(pk: int) -> Run:
+    run = run_or_404(pk, OWNER)
+    campaign_or_404(str(run.campaign or ""))  # a run in no folder has no items to correct
+    return run
+
+
+def _shown(impact: corrections.Impact) -> dict[str, Any]:
+    runs = Run.objects.filter(assignment__in=[command.uid for command in impact.briefed])
+    started = dict(runs.values_list("assignment", "pk"))
+    return {
+        "doubted": load_items(impact.doubted[:MAX_LISTED]),
+        "doubted_count": len(impact.doubted),
+        "briefed": [(command, started.get(command.uid)) for command in impact.briefed],
+    }
+
+
+urlpatterns = [
+    path("items/<int:pk>/retract", retract_item_page, name="retract-item"),
+    path("items/<int:pk>/reinstate", reinstate_item_page, name="reinstate-item"),
+    path("items/<int:pk>/redact", redact_page, name="redact-item"),
+    path("runs/<int:pk>/retract", retract_run_page, name="retract-run"),
+    path("runs/<int:pk>/reinstate", reinstate_run_page, name="reinstate-run"),
+    path("runs/<int:pk>/move", move_page, name="move-run"),
+    path("campaigns/<name>/archive", archive_page, {"archived": True}, name="archive-campaign"),
+    path("campaigns/<name>/unarchive", archive_page, {"archived": False}, name="unarchive-campaign"),
+]
