@@ -1,39 +1,25 @@
 """Imports one log into a campaign."""
 
-from dataclasses import asdict, dataclass, field
+from contextlib import suppress
 from typing import Any
 
 from grants import audit
-from kb.models import Ledger
-from kb.protocol.errors import Conflict, Refusal
+from kb.protocol.errors import Refusal
 from kb.protocol.names import require_name
 from kb.protocol.text import cut, storable
-from sync import catchup, ledgers
-from sync.imports import directions
-from sync.imports.contents import read_contents
-from sync.imports.events import Recorder
-from sync.imports.history import RECEIPT, RECEIPT_VERSION, History, default_run, digest, find_run
-from sync.imports.log import Warnings
+from sync import catchup
+from sync.imports import directions, rereading, runs
+from sync.imports.contents import Results
+from sync.imports.history import History, digest
+from sync.imports.log import Choices, Warnings
+from sync.imports.placing import Placement, place
+from sync.imports.previews import preview, shown
+from sync.imports.request import ImportResult, Request
+from sync.imports.tails import Stale, Tail, resume_after
+from sync.imports.writing import OvertakenError, Writer, Written
 
 # Rows written in one transaction, so that a long log never keeps a rig's report waiting.
 BATCH = 500
-
-
-@dataclass(frozen=True, kw_only=True)
-class ImportResult:
-    campaign: str
-    run: str
-    rows: int
-    added: int
-    statuses: dict[str, int]
-    metric: str | None = None
-    direction: str | None = None
-    best: dict[str, Any] | None = None
-    warnings: list[str] = field(default_factory=list)
-    remaining: int = 0
-
-    def as_json(self) -> dict[str, Any]:
-        return asdict(self)
 
 
 def import_log(
@@ -44,13 +30,27 @@ def import_log(
     run: str | None = None,
     metric: str | None = None,
     direction: str | None = None,
+    description: str | None = None,
+    status: str | None = None,
+    time: str | None = None,
+    group: str | None = None,
     actor: str,
+    token: int | None = None,
     origin: str | None = None,
     limit: int | None = None,
+    dry_run: bool = False,
+    replace: bool = False,
+    follow: bool = False,
+    resume: str | None = None,
+    machine: dict[str, str] | None = None,
+    diffs: dict[str, str] | None = None,
+    running: list[dict[str, Any]] | None = None,
 ) -> ImportResult:
     """Add the rows of a log that its run lacks, at most `limit` of them.
 
     `origin` is any text that names where the file lies. It tells apart logs of the same `name`.
+    `token` is the id of the caller's token if it is a loop's, which writes only its own runs.
+    With `resume`, from an earlier answer, `content` is only what the file has gained since.
     """
     require_name(campaign, field="campaign")
     if run:
@@ -58,56 +58,106 @@ def import_log(
     better = directions.spelled(direction) if direction else None
     if direction and not better:
         raise Refusal("direction: must be lower or higher")
-    name, origin, warnings = cut(storable(name), 255), digest(origin) if origin else None, Warnings()
-    log = read_contents(name, content, metric=metric or None, direction=better, warnings=warnings)
+    request = Request(
+        name=cut(storable(name), 255),
+        content=content,
+        campaign=campaign,
+        run=run or None,
+        choices=Choices(
+            metric or None, better, description or None, status or None, time or None, group or None
+        ),
+        actor=actor,
+        token=token,
+        origin=digest(origin) if origin else None,
+        replace=replace,
+        follow=follow,
+        machine=machine or {},
+        diffs=diffs or {},
+        running=running,
+    )
+    if resume:
+        if dry_run or replace:
+            raise Refusal("resume: a dry run or a replacement needs the whole file")
+        return _import_tail(request, Tail(request, resume))
+    written = Written()
+    while True:
+        catchup.catch_up()
+        placement = place(request)
+        with suppress(OvertakenError):  # then the log is placed again, and what is still lacking is added
+            return _import(request, placement, written, limit=limit, dry_run=dry_run)
 
-    added, remaining, history = 0, 0, None
-    while history is None or (remaining and added != limit):
-        with ledgers.own_ledger(campaign) as ledger:
-            if history is not None:
-                _update(ledger, history)  # another import of this log may have run between two batches
-            elif run:
-                history = _update(ledger, History(run))
-            else:
-                history = find_run(
-                    default_run(name),
-                    origin=origin,
-                    history_of=lambda run: _update(ledger, History(run)),
-                    continues=log.continues,
-                    resembles=log.resembles,
-                )
-                if history.is_empty and history.run != default_run(name):
-                    warnings.add(
-                        f"run {default_run(name)} holds another log, so this one is run {history.run}"
-                    )
-            if objection := log.objection(history):
-                raise Conflict(objection)
-            entries = log.unrecorded(history)
-            batch = entries[: min(BATCH, limit - added) if limit else BATCH]
-            if batch:
-                recorder = Recorder(run=history.run, actor=actor)
-                if history.is_empty:
-                    recorder.start(campaign=campaign, about=log.about, at=log.started)
-                receipt = log.record(batch, history, recorder)
-                recorder.add(RECEIPT, {"version": RECEIPT_VERSION, "origin": origin, **receipt})
-                ledgers.append(ledger, recorder.events)
-        added, remaining = added + len(batch), len(entries) - len(batch)
 
-    if absent := log.absent(history):
-        warnings.add(f"run {history.run} holds {absent} more than this file has now: they stay as they are")
-    if added:
-        audit.record(
-            actor=actor, action="kb_import", campaign=campaign, run=history.run, file=name, added=added
+def _import(
+    request: Request, placement: Placement, written: Written, *, limit: int | None, dry_run: bool
+) -> ImportResult:
+    log, warnings, history = placement.reading.log, placement.reading.warnings, placement.history
+    entries = log.unrecorded(history, replacing=request.replace, updating=request.follow)
+    entries = [entry for entry in entries if entry[0] not in placement.shared and not placement.is_copy]
+    numbers = log.number(history, replacing=request.replace)
+    dropped = sorted({*history.rows, *history.ideas} - set(numbers)) if request.replace else []
+    rereading.remark(request, placement, entries)
+    if dry_run or placement.is_copy:
+        again = sum(number in history.rows or number in history.ideas for _, number in entries)
+        counts = {"added": len(entries), "updated": again, "retracted": len(dropped)}
+        return _answer(
+            history, log.summary(), warnings, **counts, **(preview(log, numbers, warnings) if dry_run else {})
         )
+
+    due = entries[: limit and max(limit - written.added, 0)]
+    remaining = len(entries) - len(due)
+    writer = Writer(request, log, history, written)
+    out_of_order = numbers != list(range(1, len(numbers) + 1))
+    about_run = {
+        "origin": request.origin,
+        "token": request.token,
+        "choices": None if placement.reading.as_before else placement.reading.choices.made(),
+        "renumbered": out_of_order or (history.renumbered and not request.replace),
+    }
+    writer.begin(about_run, placement.shared)
+    writer.add(due, batch=BATCH)
+    if not remaining:
+        writer.finish(dropped=dropped)
     catchup.catch_up()
-    said = storable({**log.summary(), "warnings": warnings.as_list()})
-    return ImportResult(campaign=campaign, run=history.run, added=added, remaining=remaining, **said)
+    retracted = rereading.correct(request, history, revived=written.revived)
+    more: dict[str, Any] = {"remaining": remaining, "retracted": retracted}
+    if request.follow and not remaining and isinstance(log, Results):
+        more["resume"] = resume_after(request, log, history, log.summary(), None)
+    return _conclude(writer, log.summary(), warnings, **more)
 
 
-def _update(ledger: Ledger, history: History) -> History:
-    """`history`, with the receipts that it has not seen yet."""
-    receipts = ledger.events.filter(run=history.run, kind=RECEIPT, number__gt=history.through)
-    for event in receipts.order_by("number"):
-        history.take(event.data["body"])
-        history.through = event.number
-    return history
+def _import_tail(request: Request, tail: Tail) -> ImportResult:
+    if not runs.is_as_it_was(tail.history):
+        raise Stale
+    writer = Writer(request, tail.log, tail.history, Written())
+    new = {number for _, number in tail.entries}
+    writer.diffs = {number: diff for number, diff in writer.diffs.items() if number in new}
+    try:
+        writer.add(tail.entries, batch=BATCH)
+        writer.finish(dropped=[])
+    except OvertakenError:
+        raise Stale from None
+    catchup.catch_up()
+    resume = resume_after(request, tail.log, tail.history, tail.summary(), tail)
+    return _conclude(writer, tail.summary(), tail.warnings, resume=resume)
+
+
+def _conclude(writer: Writer, summary: dict[str, Any], warnings: Warnings, **more: Any) -> ImportResult:
+    request, history, written = writer.request, writer.history, writer.written
+    if written.added or more.get("retracted"):
+        details = {"campaign": history.folder, "run": history.run, "file": shown(request.name)}
+        replaced = {"replaced": written.updated} if request.replace else {}
+        audit.record(actor=request.actor, action="kb_import", **details, added=written.added, **replaced)
+    if written.secrets:
+        warnings.add(f"secrets were replaced before they were stored: {', '.join(sorted(written.secrets))}")
+    if request.diffs:
+        more["diffs_taken"] = writer.diffs_taken()
+    if request.running is not None:
+        more["running"] = [entry["commit"] for entry in writer.running if entry.get("commit")]
+    counts = {"added": written.added, "updated": written.updated, "diffs": written.diffs}
+    return _answer(history, summary, warnings, **counts, **more)
+
+
+def _answer(history: History, summary: dict[str, Any], warnings: Warnings, **more: Any) -> ImportResult:
+    resume = more.pop("resume", None)
+    said = shown({**summary, **more, "warnings": warnings.as_list()})
+    return ImportResult(campaign=history.folder, run=history.run, resume=resume, **said)

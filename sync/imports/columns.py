@@ -4,20 +4,25 @@ import re
 from collections.abc import Callable, Iterable
 from itertools import pairwise
 
-from sync.imports import directions
-from sync.imports.log import MAX_COLUMNS, Sheet, key_of, words_of
+from kb.protocol.errors import Refusal
+from kb.protocol.text import cut
+from sync.imports import directions, trackers
+from sync.imports.dates import is_date
+from sync.imports.log import MAX_COLUMNS, NONE, Choices, ColumnsUsed, Sheet, key_of, words_of
 from sync.imports.numbers import is_missing, is_number
-from sync.imports.statuses import RAN, answer_of, is_status
+from sync.imports.statuses import BASELINE, CRASH, PENDING, RAN, answer_of, describes_baseline, is_status
 
 # Each role's names, likeliest first.
 _NAMES = {
-    "status": "status decision verdict outcome result kept keep accepted action state improved 状态 结果",
+    "status": "status decision verdict outcome result kept keep accepted action state improved 状态 结果 "
+    "correctness",
     "description": "description desc change changes change_summary change_description summary hypothesis "
     "idea what what_changed title experiment notes note comment comments message details name 描述 说明",
     "id": "iteration iter id run run_id exp exp_id experiment experiment_id trial attempt round n no number "
     "index idx cycle generation #",
     "commit": "commit sha hash commit_hash commit_sha git_sha git_commit git_hash rev revision",
-    "time": "timestamp ts datetime date time created_at finished_at started_at when",
+    "time": "timestamp ts start_time datetime_start datetime date time created_at created finished_at "
+    "started_at when datum fecha дата 日期",
     "reason": "rollback_reason discard_reason failure_reason reason",
     "metric_name": "metric_name metric",
     "metric": "metric primary_metric metric_value primary score value objective result fitness",
@@ -26,6 +31,12 @@ NAMES = {role: names.split() for role, names in _NAMES.items()}
 
 _COMMIT = re.compile(r"(?=\d*[a-f])[0-9a-f]{7,40}")
 _SAMPLE = 500
+_RUN_NAMES = ("tags_mlflow_run_name", "mlflow_run_name", "run_name", "name")
+_CLOCK = re.compile(r"(?:\d+ days?,? )?\d+:\d\d(?::\d\d)?[.\d]*")
+# Columns that part a log into several: always, where the log takes no decisions, or with a baseline in each.
+_GROUPS = ("kernel_type", "op_type")
+_TASKS = ("dataset", "benchmark", "task", "workload")
+_TARGETS = (*_TASKS, "target", "kernel", "skill", "suite", "problem", "group")
 
 
 def roles_named(names: Iterable[str]) -> int:
@@ -40,10 +51,14 @@ def _role_of(key: str) -> str | None:
     return next((role for role, names in NAMES.items() if key in names), None)
 
 
+def _is_decision(cell: str) -> bool:
+    return answer_of(cell) not in (None, RAN, CRASH, PENDING) and cell.lower() != "pruned"
+
+
 class Columns:
     """The name of the column in each role, or None."""
 
-    def __init__(self, sheet: Sheet) -> None:
+    def __init__(self, sheet: Sheet, choices: Choices | None = None) -> None:
         self._cells: dict[str, list[str]] = {}  # each column's first cells that hold something
         for record in sheet.records:
             for name, cell in record.cells.items():
@@ -53,27 +68,68 @@ class Columns:
                     if len(sample) < _SAMPLE and not is_missing(cell):
                         sample.append(cell)
         self._free = list(self._cells)
-        self.status = self._take(self._statuses())
-        self.commit = self._take(self._named("commit") or self._mostly(_COMMIT.fullmatch))
-        self.id = self._take([n for n in self._named("id") if not self._is_prose(n)] or self._counters())
-        self.time = self._take(
-            [n for n in self._named("time") if n.lower() != "time" or not self.holds_numbers(n)]
+        self._given = sheet.roles | self._chosen(choices or Choices())
+        self._free = [name for name in self._free if name not in self._given.values()]
+        self.status = self._take("status", self._statuses())
+        self.decides = bool(self.status and self._share(self.status, _is_decision) > 0)
+        self.is_export = not self.decides and not sheet.roles and trackers.is_export(list(self._cells))
+        marked = [name for name in self._free if trackers.marked_setting(name)]
+        self._free = [name for name in self._free if name not in marked]
+        self.commit = self._take("commit", self._named("commit") or self._commits())
+        self.id = self._take(
+            "id", [n for n in self._named("id") if not self._is_prose(n)] or self._counters()
         )
-        self.metric_name = self._take(self._texts(self._named("metric_name")))
-        self.description = self._take(
-            self._texts(self._named("description"))
-            or sorted(self._texts(self._free), key=self._wordiness)[::-1]
-        )
-        self.reason = self._take(self._texts(self._named("reason")))
-        self.numeric = [name for name in self._free if self.holds_numbers(name)]
-        self.empty = [name for name in self._free if not self._cells[name]]
+        self.time = self._take("time", self._times())
+        self.metric_name = self._take("metric_name", self._texts(self._named("metric_name")))
+        self.group = self._take("group", self._groups(sheet))
+        self.description = self._take("description", self._descriptions(has_settings=bool(marked)))
+        self.reason = self._take("reason", self._texts(self._named("reason")))
+        self.settings = marked or ([] if self.decides or sheet.roles else self._settings())
+        if choices and choices.metric:
+            self.settings = [name for name in self.settings if name != self.find(choices.metric)]
+        rest = [name for name in self._free if name not in self.settings]
+        self.numeric = [name for name in rest if self.holds_numbers(name)]
+        self.empty = [name for name in rest if not self._cells[name]]
+        self.metric: str | None = None  # metrics.py finds it, since that takes the rows
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._cells)
+
+    def used(self) -> ColumnsUsed:
+        return {
+            "description": self.description,
+            "status": self.status,
+            "metric": self.metric,
+            "time": self.time,
+            "commit": self.commit,
+            "group": self.group,
+            "settings": self.settings,
+        }
 
     def find(self, wanted: str) -> str | None:
-        """The column of this name, in any case."""
-        alike = (name for name in self._cells if key_of(name) == key_of(wanted))
-        return wanted if wanted in self._cells else next(alike, None)
+        """The column of this name, in any case, with or without a tracker's prefix."""
+        key = key_of(wanted)
+        alike = [name for name in self._cells if key_of(name) == key]
+        alike += [n for n in self._cells if trackers.marked_result(n) and key_of(n).partition("_")[2] == key]
+        alike += [name for name in self._cells if key_of(trackers.setting_of(name)) == key]
+        return wanted if wanted in self._cells else next(iter(alike), None)
 
-    def _take(self, names: list[str]) -> str | None:
+    def _chosen(self, choices: Choices) -> dict[str, str | None]:
+        chosen = {}
+        for role, wanted in choices.made().items():
+            if role not in ("metric", "direction"):
+                chosen[role] = None if wanted == NONE else self.find(wanted)
+                if chosen[role] is None and wanted != NONE:
+                    raise Refusal(
+                        f"{role}: the log has no column named {cut(wanted, 80)}: "
+                        f"pass --{role} with {NONE} or one of {cut(', '.join(self._cells), 400)}"
+                    )
+        return chosen
+
+    def _take(self, role: str, names: list[str]) -> str | None:
+        if role in self._given:
+            return self._given[role]
         if not names:
             return None
         self._free.remove(names[0])
@@ -84,7 +140,7 @@ class Columns:
         return [keys[key] for key in NAMES[role] if key in keys]
 
     def _share(self, name: str, test: Callable[[str], object]) -> float:
-        cells = self._cells[name]
+        cells = self._cells.get(name, [])
         return sum(1 for cell in cells if test(cell)) / len(cells) if cells else 0
 
     def _mostly(self, test: Callable[[str], object]) -> list[str]:
@@ -94,6 +150,69 @@ class Columns:
         # A loop that mostly crashes writes OOM or timeout where the number would be.
         numbers = self._share(name, is_number)
         return numbers > 0 and numbers + self._share(name, is_status) >= 0.5
+
+    def _commits(self) -> list[str]:
+        """A tracker's id of a run is hexadecimal too."""
+        return [name for name in self._mostly(_COMMIT.fullmatch) if "id" not in words_of(name)]
+
+    def _times(self) -> list[str]:
+        named = [n for n in self._named("time") if n.lower() != "time" or not self.holds_numbers(n)]
+        return sorted(named, key=lambda name: self._share(name, _CLOCK.fullmatch) > 0.5) or self._mostly(
+            is_date
+        )
+
+    def _descriptions(self, *, has_settings: bool) -> list[str]:
+        keys = {key_of(name): name for name in self._free}
+        run_names = self._texts([keys[key] for key in _RUN_NAMES if key in keys])
+        named = self._texts(self._named("description"))
+        if self.is_export:
+            # A note that is on every run, and is each one's own, says more than its name.
+            whole = max(map(len, self._cells.values()))
+            return [name for name in named if len(set(self._cells[name])) == whole] + run_names
+        times = self._mostly(lambda cell: is_date(cell) or _CLOCK.fullmatch(cell))
+        others = [
+            name for name in self._texts(self._free) if name not in times and not trackers.names_setting(name)
+        ]
+        if named or run_names or has_settings:
+            return sorted(named + run_names, key=self._is_constant)
+        return sorted(others, key=self._wordiness)[::-1]
+
+    def _is_constant(self, name: str) -> bool:
+        return len(self._cells[name]) > 2 and len(set(self._cells[name])) == 1
+
+    def _groups(self, sheet: Sheet) -> list[str]:
+        def each_has_baseline(name: str) -> bool:
+            firsts = {record.cells.get(name, ""): record for record in reversed(sheet.records)}
+            return all(
+                answer_of(record.cells.get(self.status or "", "")) == BASELINE
+                or any(
+                    describes_baseline(record.cells.get(n, ""), first=True)
+                    for n in self._named("description")
+                )
+                for record in firsts.values()
+            )
+
+        def parts(name: str) -> bool:
+            cells = self._cells[name]
+            if key_of(name) not in _TARGETS or not 1 < len(set(cells)) < len(cells):
+                return key_of(name) in _GROUPS
+            return (key_of(name) in _TASKS and not self.decides) or each_has_baseline(name)
+
+        return list(filter(parts, self._texts(self._free)))
+
+    def _settings(self) -> list[str]:
+        """In an export, whatever is neither a result nor bookkeeping. Elsewhere, what is named as one."""
+
+        def is_setting(name: str) -> bool:
+            if not self.is_export or trackers.names_setting(name):
+                return trackers.names_setting(name)
+            if not self.holds_numbers(name):
+                return self._share(name, is_date) < 0.5 and self._wordiness(name) < 6
+            measured = self._share(name, lambda cell: len(cell.partition(".")[2]) > 2) > 0.5
+            return not (measured or trackers.names_result(name) or _role_of(key_of(name)))
+
+        filled = [name for name in self._free if self._cells[name] and not trackers.is_bookkeeping(name)]
+        return list(filter(is_setting, filled))
 
     def _is_prose(self, name: str) -> bool:
         """`experiment` may number the rows or describe them."""
@@ -121,7 +240,8 @@ class Columns:
         ]
         unnamed = self._mostly(lambda cell: is_status(cell) and answer_of(cell) != RAN)
         unnamed = [name for name in unnamed if _role_of(key_of(name)) is None]
-        return sorted(named, key=decisive, reverse=True) or unnamed
+        checks = [name for name in named if key_of(name) == "correctness"]
+        return sorted((n for n in named if n not in checks), key=decisive, reverse=True) or checks or unnamed
 
     def _counters(self) -> list[str]:
         """The first column, if it counts the rows."""

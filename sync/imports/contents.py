@@ -1,29 +1,41 @@
 """A log that has been read, and the events that bring a run up to date with it."""
 
 from collections import Counter
-from itertools import accumulate
+from dataclasses import replace
+from itertools import accumulate, count
 from typing import Any
 
 from sync.imports.events import Recorder
 from sync.imports.formats import read_log
-from sync.imports.history import History, IdeaMark, RowMark
-from sync.imports.log import Direction, Idea, Row, Sheet, Warnings
-from sync.imports.rows import best_of, rows_of
+from sync.imports.history import History, IdeaMark, RowMark, digest
+from sync.imports.log import Choices, Direction, ListedIdea, Row, Sheet, Warnings
+from sync.imports.pairing import Pairing
+from sync.imports.rows import Understood, best_measured, best_of, understand
 from sync.imports.statuses import KEEP
+
+Entries = list[tuple[int, int]]  # the index in the log, and the number of the experiment
 
 
 class Results:
-    """Rows in the order in which they ran. A loop only ever adds to them."""
+    """Rows in the order in which they ran."""
 
-    def __init__(self, rows: list[Row], about: list[str]) -> None:
+    def __init__(
+        self, rows: list[Row], about: list[str], sheet: Sheet | None = None, read: Understood | None = None
+    ) -> None:
         self.rows = rows
         self.about = about
-        self.started = rows[0].at
-        self._marks = [RowMark.of(row) for row in rows]
-        self._champions = list(accumulate(int(row.status == KEEP) for row in rows))
+        self.sheet = sheet or Sheet()
+        self.notes = {f"n-{digest(f'{n.place} {n.description}')}": n for n in read.notes} if read else {}
+        self.columns = read.columns if read else None
+        self.started = rows[0].at if rows else None
+        self.marks = [RowMark.of(row) for row in rows]
+        self.champions = list(accumulate(int(row.status == KEEP) for row in rows))
+        self._pairings: dict[tuple[str, str, int, int], Pairing] = {}
 
     def summary(self) -> dict[str, Any]:
-        best = best_of(self.rows)
+        if not self.rows:
+            return {"rows": 0, "statuses": {}}
+        best, peak = best_of(self.rows), best_measured(self.rows)
         metric = (best or self.rows[-1]).metric
         return {
             "rows": len(self.rows),
@@ -31,33 +43,88 @@ class Results:
             "metric": metric and metric.name,
             "direction": metric and metric.direction,
             "best": best and {"row": best.number, "value": best.value},
+            "best_measurement": peak and {"row": peak.number, "value": peak.value},
+            **({"columns": self.columns.used()} if self.columns else {}),
         }
 
+    def pairing(self, history: History) -> Pairing:
+        key = (history.ledger, history.run, history.through, len(history.rows))
+        if key not in self._pairings:
+            self._pairings[key] = Pairing(self.rows, self.marks, self.sheet.records, history)
+        return self._pairings[key]
+
     def objection(self, history: History) -> str | None:
-        return history.objection(self.rows, self._marks)
+        """Why this is not the run's log with more rows at its end, if it is not."""
+        if not self.rows:
+            return None
+        if not (history.rows and (self.sheet.editable or history.renumbered or history.is_outdated)):
+            return history.objection(self.rows, self.marks)
+        pairing = self.pairing(history)
+        if self.sheet.editable:
+            return (
+                None if pairing.is_same_log() or self._is_start(history) else history.differs_at(self.rows[0])
+            )
+        last = max(pairing.numbers, default=-1)
+        for index, row in enumerate(self.rows):
+            if held := history.rows.get(pairing.numbers.get(index, 0)):
+                mark = self.marks[index]
+                same = held[:2] == mark[:2] or (held.words == mark.words and held.measure != mark.measure)
+                if not (same or held.pending or index in pairing.reread):
+                    return history.differs_at(row)
+            elif index < last or (row.place in history.rows and not (history.renumbered and last > 0)):
+                return history.differs_at(row)
+        return None
+
+    def _is_start(self, history: History) -> bool:
+        """Whether the run holds only this log's opening: a baseline, or entries that had no result yet."""
+        held = {mark[:2] if not mark.pending else mark.key for mark in history.rows.values()}
+        return held <= {part for mark in self.marks for part in (mark[:2], mark.key)}
 
     def continues(self, history: History) -> bool:
         return self.objection(history) is None
 
     def resembles(self, history: History) -> bool:
-        return not {mark.words for mark in self._marks}.isdisjoint(
-            mark.words for mark in history.rows.values()
-        )
+        return bool(history.rows) and self.pairing(history).is_same_log()
 
     def absent(self, history: History) -> int:
-        return max(len(history.rows) - len(self.rows), 0)
+        return len(history.rows) - len(self.pairing(history).numbers) if self.rows else 0
 
-    def unrecorded(self, history: History) -> list[tuple[int, int]]:
-        """The index and the experiment number of each entry that the run lacks."""
-        return [
-            (index, index + 1) for index, mark in enumerate(self._marks) if history.lacks(index + 1, mark)
-        ]
+    def number(self, history: History, *, replacing: bool = False) -> list[int]:
+        """Gives each row the number under which the run holds it, or else the next one."""
+        if replacing and not self.sheet.editable:
+            numbers = list(range(1, len(self.rows) + 1))
+        else:
+            held = self.pairing(history).numbers
+            fresh = count(max([0, *history.rows, *([] if replacing else history.ideas)]) + 1)
+            numbers = [held.get(index) or next(fresh) for index in range(len(self.rows))]
+        for row, number in zip(self.rows, numbers, strict=True):
+            row.number = number
+        return numbers
 
-    def record(self, entries: list[tuple[int, int]], history: History, recorder: Recorder) -> dict[str, Any]:
+    def unrecorded(self, history: History, *, replacing: bool = False, updating: bool = False) -> Entries:
+        """The entries that the run lacks. With `updating`, also those that it holds otherwise."""
+
+        def is_due(number: int, mark: RowMark) -> bool:
+            held = history.rows.get(number)
+            if held and number in history.shared and held.words == mark.words:
+                return False
+            may_change = replacing or bool(held and held.reading and (updating or self.sheet.editable))
+            return history.lacks(number, mark) or (may_change and held != mark)
+
+        numbered = enumerate(self.number(history, replacing=replacing))
+        return [(index, number) for index, number in numbered if is_due(number, self.marks[index])]
+
+    def record(self, entries: Entries, history: History, recorder: Recorder) -> dict[str, Any]:
         """Adds the entries' events, and returns what their receipt says."""
         for index, _ in entries:
-            recorder.row(self.rows[index], champion=self._champions[index])
-        return {"rows": [[number, *self._marks[index]] for index, number in entries]}
+            row = self.rows[index]
+            elsewhere = row.against is not None and row.against.number in history.shared
+            recorder.row(replace(row, against=None) if elsewhere else row, champion=self.champions[index])
+        if recorder.held and (
+            best := best_of([row for row in self.rows if row.number not in history.shared])
+        ):
+            recorder.champion(best, self.champions[-1])
+        return {"rows": [[number, *self.marks[index]] for index, number in entries]}
 
 
 class Ideas:
@@ -65,7 +132,7 @@ class Ideas:
 
     started = None
 
-    def __init__(self, ideas: list[Idea], about: list[str]) -> None:
+    def __init__(self, ideas: list[ListedIdea], about: list[str]) -> None:
         self.ideas = ideas
         self.about = about
         self._marks = [IdeaMark.of(idea) for idea in ideas]
@@ -77,35 +144,46 @@ class Ideas:
         return history.objection_to_ideas()
 
     def continues(self, history: History) -> bool:
-        return not {mark.name for mark in self._marks}.isdisjoint(
-            mark.name for mark in history.ideas.values()
-        )
+        return bool(self._names_in(history))
 
-    resembles = continues
+    def resembles(self, history: History) -> bool:
+        return 2 * len(self._names_in(history)) > max(len(history.ideas), len(self.ideas))
+
+    def _names_in(self, history: History) -> set[str]:
+        return {mark.name for mark in self._marks} & {mark.name for mark in history.ideas.values()}
 
     def absent(self, history: History) -> int:
         still_open = {number for number, mark in history.ideas.items() if mark.state == "open"}
-        return len(still_open - set(history.numbers_for(self._marks)))
+        return len(still_open - set(self.number(history)))
 
-    def unrecorded(self, history: History) -> list[tuple[int, int]]:
-        numbered = enumerate(history.numbers_for(self._marks))
+    def number(self, history: History, *, replacing: bool = False) -> list[int]:
+        return history.numbers_for(self._marks)
+
+    def unrecorded(self, history: History, *, replacing: bool = False, updating: bool = False) -> Entries:
+        numbered = enumerate(self.number(history))
         return [
             (index, number) for index, number in numbered if history.ideas.get(number) != self._marks[index]
         ]
 
-    def record(self, entries: list[tuple[int, int]], history: History, recorder: Recorder) -> dict[str, Any]:
+    def record(self, entries: Entries, history: History, recorder: Recorder) -> dict[str, Any]:
         for index, number in entries:
             recorder.idea(number, self.ideas[index], is_new=number not in history.ideas)
         return {"ideas": [[number, *self._marks[index]] for index, number in entries]}
 
 
-def read_contents(
-    name: str, content: bytes, *, metric: str | None, direction: Direction | None, warnings: Warnings
-) -> Results | Ideas:
+Log = Results | Ideas
+
+
+def read_with(name: str, content: bytes, choices: Choices, warnings: Warnings) -> Log:
     log = read_log(name, content, warnings)
     source = f"imported from {name}"
     if isinstance(log, Sheet):
-        return Results(
-            rows_of(log, metric=metric, direction=direction, warnings=warnings), [source, *log.about]
-        )
+        read = understand(log, choices, warnings)
+        return Results(read.rows, [source, *log.about], log, read)
     return Ideas(log, [source])
+
+
+def read_contents(
+    name: str, content: bytes, *, metric: str | None, direction: Direction | None, warnings: Warnings
+) -> Log:
+    return read_with(name, content, Choices(metric, direction), warnings)

@@ -13,8 +13,11 @@ _SPELLINGS: dict[Direction, str] = {
 # In order: `error_rate` is an error and `tokens_per_sec` a throughput, before either is a rate or a time.
 _NAMES: list[tuple[Direction, str]] = [
     ("lower", "loss bpb bpc bits ppl perplexity error errors err mse rmse mae mape wer cer nll fid regret"),
-    ("lower", "latency cost issues warnings failures violations drawdown"),
-    ("higher", "acc accuracy f1 auc auroc precision recall bleu rouge ndcg mrr iou miou dice psnr ssim r2"),
+    ("lower", "latency cost issues warnings failures violations drawdown logloss rmsle smape brier"),
+    (
+        "higher",
+        "acc accuracy f1 auc auroc precision recall bleu rouge ndcg mrr iou miou dice psnr ssim r2 map",
+    ),
     ("higher", "reward sharpe sortino pnl profit elo win winrate pass passed passing success coverage"),
     ("higher", "throughput speed speedup fps qps rps tps mfu flops gflops tflops"),
     ("lower", "time runtime duration elapsed seconds sec secs ms us μs ns cycles"),
@@ -70,6 +73,12 @@ def named(metric: str) -> Direction | None:
     return found or ("lower" if words[1:] and words[-1] == "s" else None)
 
 
+def is_resource(metric: str) -> bool:
+    """Whether the name is of time or memory, which most logs note beside what they are after."""
+    resources = " ".join(names for _, names in _NAMES[-3:]).split()
+    return not {"latency", *resources}.isdisjoint(words_of(metric)) or "per" in words_of(metric)
+
+
 def evidence(rows: Sequence[Row], values: Iterable[float | None]) -> Evidence:
     """Compares each row with the last one kept: a keep should be better, and a discard worse."""
     lower = higher = 0
@@ -77,7 +86,7 @@ def evidence(rows: Sequence[Row], values: Iterable[float | None]) -> Evidence:
     for row, value in zip(rows, values, strict=True):
         if value is None:
             continue
-        before = kept.get(row.segment, value)
+        before = kept.get(row.segment, value) if row.base is None else row.base
         if row.status in (KEEP, DISCARD) and value != before:
             if (value < before) == (row.status == KEEP):
                 lower += 1

@@ -1,17 +1,27 @@
 """The events that record a log's rows and ideas."""
 
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from kb.protocol.items.item import MAX_BODY, MAX_TITLE
 from kb.protocol.text import cut, one_line
 from kb.protocol.times import stamp
-from sync.imports.log import Idea, Row
-from sync.imports.statuses import KEEP, PENDING
+from sync.imports.log import ListedIdea, Row
+from sync.imports.statuses import BASELINE, CRASH, DISCARD, KEEP, MEASURE, PENDING
 
 Event = dict[str, Any]
 
 WRITER = "import"
+
+# An experiment's item also has its verdict to show.
+_PART = MAX_BODY - 2000
+
+
+class Held(NamedTuple):
+    """What an experiment that is recorded again keeps."""
+
+    at: datetime
+    diff: str | None
 
 
 class Recorder:
@@ -22,12 +32,14 @@ class Recorder:
         self.actor = actor
         self.now = datetime.now(UTC)
         self.events: list[Event] = []
+        self.held: dict[int, Held] = {}  # by number, for the rows that take the place of earlier ones
+        self.diffs: dict[int, str] = {}
 
     def add(self, kind: str, body: dict[str, Any], *, at: datetime | None = None, subject: str = "") -> None:
         given = {name: value for name, value in body.items() if value is not None}
         self.events.append(
             {
-                "at": stamp(at or self.now),
+                "at": stamp(min(at or self.now, self.now)),
                 "actor": self.actor,
                 "kind": kind,
                 "subject": subject or self.run,
@@ -35,57 +47,98 @@ class Recorder:
             }
         )
 
-    def start(self, *, campaign: str, about: list[str], at: datetime | None) -> None:
+    def start(
+        self, *, campaign: str, about: list[str], at: datetime | None, machine: dict[str, str] | None = None
+    ) -> None:
         direction = cut("; ".join(dict.fromkeys(about)), 2000)
-        self.add("run_created", {"campaign": campaign, "mode": "hill_climb", "direction": direction}, at=at)
+        body = {
+            "campaign": campaign,
+            "mode": "hill_climb",
+            "direction": direction,
+            "machine": machine or None,
+        }
+        self.add("run_created", body, at=at)
 
     def row(self, row: Row, *, champion: int) -> None:
         """`champion` counts the kept rows up to this one."""
         experiment, attempt = f"x-{row.number}", f"a-{row.number}"
-        details = "\n".join(f"{name}: {cell}" for name, cell in row.details.items())
-        self._experiment(experiment, row.description, details, at=row.at)
+        held = self.held.get(row.number)
+        at = row.at or (held.at if held else None)
+        shared = {"changes": row.changes or None, "replaces": True if held else None}
+        details = row.text or "\n".join(f"{name}: {cell}" for name, cell in row.details.items())
+        self._experiment(experiment, row.description, details, at=at, **shared)
         if row.status == PENDING:
             return
-        hypothesis = {"lane": WRITER, "hypothesis": cut(row.description, MAX_BODY)}
-        self.add("attempt_recorded", hypothesis, at=row.at, subject=attempt)
-        self.add("verdict", _verdict(row), at=row.at, subject=attempt)
+        diff = self.diffs.get(row.number) or (held.diff if held else None)
+        tried = {"lane": WRITER, "hypothesis": cut(row.description, MAX_BODY), "diff": diff, **shared}
+        self.add("attempt_recorded", tried, at=at, subject=attempt)
+        self.add("verdict", verdict_of(row), at=at, subject=attempt)
         self.add(
-            "experiment_finished",
-            {"id": experiment, "result": "self-reported", "attempt": attempt},
-            at=row.at,
+            "experiment_finished", {"id": experiment, "result": "self-reported", "attempt": attempt}, at=at
         )
         if row.status == KEEP:
-            self.add("champion_promoted", {"attempt": attempt, "seq": champion}, at=row.at)
+            self.champion(row, champion)
 
-    def idea(self, number: int, idea: Idea, *, is_new: bool) -> None:
+    def champion(self, row: Row, seq: int) -> None:
+        self.add("champion_promoted", {"attempt": f"a-{row.number}", "seq": seq}, at=row.at)
+
+    def note(self, ref: str, row: Row) -> None:
+        note = {"id": ref, "by": WRITER, "kind": "note", "text": cut(row.description or row.word, MAX_BODY)}
+        self.add("journal_note", note, at=row.at)
+
+    def idea(self, number: int, idea: ListedIdea, *, is_new: bool) -> None:
         experiment = f"x-{number}"
         # A dead end often gives only the idea's name and why it failed: what the idea was must stay.
         if is_new or idea.state == "open":
-            self._experiment(experiment, idea.title, idea.details)
+            replaces = True if is_new and number in self.held else None
+            self._experiment(experiment, idea.title, idea.details, at=None, replaces=replaces)
         if idea.state == "dead_ends":
             self.add("experiment_dropped", {"id": experiment, "why": cut(idea.why, MAX_BODY)})
         elif idea.state == "done":
             self.add("experiment_finished", {"id": experiment, "result": cut(idea.why, 200)})
 
-    def _experiment(self, experiment: str, text: str, details: str, *, at: datetime | None = None) -> None:
+    def _experiment(
+        self, experiment: str, text: str, details: str, *, at: datetime | None, **more: Any
+    ) -> None:
         title = cut(one_line(text), MAX_TITLE)
         if len(text) > MAX_TITLE:
             details = f"{text}\n{details}".strip()
-        body = {"id": experiment, "title": title, "by": WRITER, "state": "queued"}
-        self.add("experiment_added", {**body, "details": cut(details, MAX_BODY) or None}, at=at)
+        body = {"id": experiment, "title": title, "by": WRITER, "state": "queued", **more}
+        first, *rest = _parts(details)
+        self.add(
+            "experiment_added", {**body, "description": cut(text, MAX_BODY), "details": first or None}, at=at
+        )
+        about = {"type": "experiment", "id": experiment}
+        for number, part in enumerate(rest, 2):
+            note = {"id": f"{experiment}-part-{number}", "by": WRITER, "kind": "note", "about": about}
+            self.add("journal_note", {**note, "text": part}, at=at)
 
 
-def _verdict(row: Row) -> dict[str, Any]:
+def _parts(text: str) -> list[str]:
+    """A text that is too long for one item, cut between words so that all of it can be searched."""
+    parts = []
+    while len(text) > _PART:
+        end = max(text.rfind("\n", _PART // 2, _PART), text.rfind(" ", _PART // 2, _PART)) + 1 or _PART
+        parts.append(text[:end])
+        text = text[end:]
+    return [*parts, text]
+
+
+def verdict_of(row: Row) -> dict[str, Any]:
     measured = None
-    if row.metric and row.value is not None:
+    if row.metric and row.value is not None and row.status != MEASURE:
         measured = {name: part for name, part in row.metric._asdict().items() if part} | {"value": row.value}
-    return {
+    status = BASELINE if row.status == MEASURE else row.status
+    verdict = {
         "verdict": row.word or row.status or "unknown",
         "self_reported": True,
-        "reads_as": row.status,
+        "reads_as": status if status in (BASELINE, KEEP, DISCARD, CRASH) else None,
         "metric": measured,
         "delta": row.delta,
         "worse": row.worse,
         "segment": row.segment,
         "reason": row.reason and cut(row.reason, 2000),
+        "base": row.base if row.worse is not None else None,
+        "against": row.against and f"a-{row.against.number}",
     }
+    return {name: part for name, part in verdict.items() if part is not None}

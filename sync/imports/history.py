@@ -5,18 +5,19 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from datetime import date
 from itertools import count
 from typing import Any, NamedTuple
 
 from kb.protocol.text import one_line, storable
-from sync.imports.log import Idea, Row, key_of
+from sync.imports.log import ListedIdea, Row, key_of
 from sync.imports.statuses import PENDING
 
-# The kind of event that remembers what an import took. It changes no item.
+# The kind of event that remembers what an import took. It changes no item, and holds none of the log's text.
 RECEIPT = "log_imported"
-RECEIPT_VERSION = 1
+RECEIPT_VERSION = 2
 
-_ELSEWHERE = "import it as a new run with --run NAME"
+WAYS_OUT = "use --replace to take this reading instead, or --run to import it as a new run"
 
 
 class RowMark(NamedTuple):
@@ -26,13 +27,25 @@ class RowMark(NamedTuple):
     value: float | None
     measure: str
     pending: bool  # the log may still fill this row in
+    # A receipt of version 1 lacks the rest.
+    key: str = ""
+    commit: str = ""
+    reading: str = ""  # of all that was worked out for it
 
     @classmethod
     def of(cls, row: Row) -> "RowMark":
         measure = f"{row.metric.name} ({row.metric.direction} is better)" if row.metric else "no metric"
-        words = digest(f"{one_line(row.description)}\n{row.word.lower()}")
         unfinished = row.status == PENDING or (row.status is None and not row.word)
-        return cls(words, row.value, storable(measure), unfinished)
+        worked_out = (row.status, row.base, row.segment, row.at and row.at.timestamp(), row.changes, row.text)
+        return cls(
+            words_digest(row.written, row.word),
+            row.value,
+            storable(measure),
+            unfinished,
+            row.key and digest(row.key),
+            row.commit[:7],
+            digest(repr(worked_out)),
+        )
 
 
 class IdeaMark(NamedTuple):
@@ -41,7 +54,7 @@ class IdeaMark(NamedTuple):
     state: str
 
     @classmethod
-    def of(cls, idea: Idea) -> "IdeaMark":
+    def of(cls, idea: ListedIdea) -> "IdeaMark":
         words = one_line(f"{idea.title} {idea.details} {idea.why if idea.state == 'dead_ends' else ''}")
         return cls(digest(key_of(idea.name)), digest(words), idea.state)
 
@@ -55,42 +68,65 @@ class History:
     ideas: dict[int, IdeaMark] = field(default_factory=dict)
     origin: str | None = None
     through: int = 0  # the number of the last receipt's event
+    ledger: str = ""  # the campaign that it was first imported into
+    folder: str = ""  # where it is now
+    choices: dict[str, str] = field(default_factory=dict)  # they hold for later imports too
+    token: int | None = None  # the loop token that writes it
+    renumbered: bool = False  # rows have left the file or moved in it, so row n need not be x-n
+    shared: set[int] = field(default_factory=set)  # rows that another run of the folder has recorded
+    dropped: set[int] = field(default_factory=set)  # rows that a later reading no longer has
+    diffs: set[int] = field(default_factory=set)
+    notes: set[str] = field(default_factory=set)
 
     @property
     def is_empty(self) -> bool:
-        return not (self.rows or self.ideas)
+        return not (self.rows or self.ideas or self.through)
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether it holds rows as an earlier version of the importer read them."""
+        return any(not mark.reading for mark in self.rows.values())
 
     def take(self, receipt: dict[str, Any]) -> None:
-        self.rows |= {number: RowMark(*mark) for number, *mark in receipt.get("rows", ())}
-        self.ideas |= {number: IdeaMark(*mark) for number, *mark in receipt.get("ideas", ())}
-        self.origin = receipt.get("origin", self.origin)
+        rows = {number: RowMark(*mark) for number, *mark in receipt.get("rows", ())}
+        ideas = {number: IdeaMark(*mark) for number, *mark in receipt.get("ideas", ())}
+        for number in (*rows, *ideas, *receipt.get("dropped", ())):
+            self.rows.pop(number, None)
+            self.ideas.pop(number, None)
+            self.shared.discard(number)
+            self.dropped.discard(number)
+            self.diffs.discard(number)
+        self.rows |= rows
+        self.ideas |= ideas
+        for name in ("shared", "dropped", "diffs", "notes"):
+            getattr(self, name).update(receipt.get(name, ()))
+        for name in ("origin", "choices", "token", "renumbered"):
+            setattr(self, name, receipt.get(name, getattr(self, name)))
 
     def objection(self, rows: list[Row], marks: list[RowMark]) -> str | None:
-        """Why these rows cannot continue this run, if they cannot."""
+        """Why these rows cannot continue this run in their own order, if they cannot."""
         if self.ideas:
-            return f"run {self.run} holds ideas, not results: {_ELSEWHERE}"
+            return f"run {self.run} holds ideas, not results: {WAYS_OUT}"
         for row, mark in zip(rows, marks, strict=True):
             known = self.rows.get(row.number)
-            if known is None or known.pending or known == mark:
+            if known is None or known.pending:
                 continue
-            if known.words == mark.words and known.measure.lower() != mark.measure.lower():
-                return (
-                    f"run {self.run} was imported with {known.measure}, not {mark.measure}: "
-                    f"pass the earlier --metric and --direction, or {_ELSEWHERE}"
-                )
-            if (known.words, known.value) != (mark.words, mark.value):
-                return (
-                    f"line {row.line}: row {row.number} differs from the one that run {self.run} holds, "
-                    f"so the log was rewritten or is another log: {_ELSEWHERE}"
-                )
+            if known.words != mark.words or (known.value != mark.value and known.measure == mark.measure):
+                return self.differs_at(row)
         return None
 
+    def differs_at(self, row: Row) -> str:
+        return (
+            f"line {row.line}: row {row.number} differs from the one that run {self.run} holds, "
+            f"so the log was rewritten or is another log: {WAYS_OUT}"
+        )
+
     def objection_to_ideas(self) -> str | None:
-        return f"run {self.run} holds results, not ideas: {_ELSEWHERE}" if self.rows else None
+        return f"run {self.run} holds results, not ideas: {WAYS_OUT}" if self.rows else None
 
     def lacks(self, number: int, mark: RowMark) -> bool:
         known = self.rows.get(number)
-        return known is None or (known.pending and known != mark)
+        return known is None or (known.pending and known[:2] != mark[:2])
 
     def numbers_for(self, marks: list[IdeaMark]) -> list[int]:
         """Each idea's experiment: the very same idea, or else one of the same name, or else a new one."""
@@ -110,12 +146,16 @@ class History:
         pair(lambda known: (known.name, known.state), lambda mark: (mark.name, mark.state))
         # Only an open idea changes its state. No event opens an experiment again: it would be a new one.
         pair(lambda known: (known.name, known.state), lambda mark: (mark.name, "open"))
-        fresh = count(max(self.ideas, default=0) + 1)
+        fresh = count(max([0, *self.ideas, *self.rows]) + 1)
         return [numbers.get(index) or next(fresh) for index in range(len(marks))]
 
 
 def digest(text: str) -> str:
     return hashlib.blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()
+
+
+def words_digest(description: str, status: str) -> str:
+    return digest(f"{one_line(description)}\n{status.lower()}")
 
 
 def default_run(file_name: str) -> str:
@@ -127,6 +167,12 @@ def default_run(file_name: str) -> str:
     if not name or len(name) > 58 or not base.isascii():
         return f"{name[:49] or 'log'}-{digest(base)[:8]}"
     return name
+
+
+def night_run(file_name: str, host: str, day: date) -> str:
+    """Such as gpu-2-2026-03-01-results.tsv."""
+    machine = default_run(host.partition(".")[0])[:24]
+    return f"{machine}-{day.isoformat()}-{default_run(file_name)}"[:58].rstrip("._-")
 
 
 def find_run(

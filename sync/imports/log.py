@@ -3,10 +3,12 @@
 import re
 import unicodedata
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from itertools import groupby
 from typing import Literal, NamedTuple
+
+from typing_extensions import TypedDict
 
 from kb.protocol.errors import Refusal, TooLarge
 
@@ -15,6 +17,8 @@ MAX_LINES = 250_000
 MAX_ROWS = 50_000
 MAX_COLUMNS = 500
 MAX_LINE_LENGTH = 1_000_000
+
+NONE = "none"  # in place of a column's name: the log has no such column
 
 Direction = Literal["lower", "higher"]
 IdeaState = Literal["open", "dead_ends", "done"]
@@ -27,26 +31,65 @@ class Undecided(Refusal):
         super().__init__(message, code="undecided")
 
 
+@dataclass(frozen=True)
+class Choices:
+    """The columns and the direction that the caller names. The rest is worked out from the log."""
+
+    metric: str | None = None
+    direction: Direction | None = None
+    description: str | None = None
+    status: str | None = None
+    time: str | None = None
+    group: str | None = None
+
+    def made(self) -> dict[str, str]:
+        return {name: choice for name, choice in asdict(self).items() if choice}
+
+
+class ColumnsUsed(TypedDict):
+    description: str | None
+    status: str | None
+    metric: str | None
+    time: str | None
+    commit: str | None
+    group: str | None
+    settings: list[str]
+
+
 class Warnings:
     """What the person importing should know. The same remark on many lines is said once."""
 
     def __init__(self) -> None:
         self._lines: defaultdict[str, list[int]] = defaultdict(list)
+        self.unit = "line"  # what their numbers count
 
     def add(self, message: str, *lines: int) -> None:
         self._lines[message].extend(lines)
 
+    def about_lines(self, *, after: int, shift: int) -> "Warnings":
+        """The remarks on the lines after one, with `shift` added to their numbers."""
+        later = Warnings()
+        for message, lines in self._lines.items():
+            if numbers := [line + shift for line in lines if line > after]:
+                later.add(message, *numbers)
+        return later
+
     def as_list(self) -> list[str]:
-        return [f"{_named(lines)}: {message}" if lines else message for message, lines in self._lines.items()]
+        return [
+            f"{_named(lines, self.unit)}: {message}" if lines else message
+            for message, lines in self._lines.items()
+        ]
 
 
-def _named(lines: list[int]) -> str:
+def _named(lines: list[int], unit: str) -> str:
     """Such as `lines 3, 4, 20-90`."""
     parts = []
     for _, pairs in groupby(enumerate(lines), key=lambda pair: pair[1] - pair[0]):
         stretch = [str(line) for _, line in pairs]
         parts += [f"{stretch[0]}-{stretch[-1]}"] if len(stretch) > 10 else stretch
-    return f"line{'s' if len(lines) > 1 else ''} {', '.join(parts)}"
+    if len(parts) > 40:
+        parts[40:] = ["…"]
+    return f"{unit}{'s' if len(lines) > 1 else ''} {', '.join(parts)}"
 
 
 class Metric(NamedTuple):
@@ -63,6 +106,9 @@ class Record(NamedTuple):
     segment: int = 0
     metric: Metric | None = None  # what the log says that its `metric` cell measures
     direction: Direction | None = None  # as the last comment above it declares
+    meaning: str | None = None  # of its status, where the format knows better than the word
+    text: str = ""  # a journal's whole entry
+    key: str = ""  # what stays the same when the entry is edited or moved
 
 
 @dataclass
@@ -74,6 +120,13 @@ class Sheet:
     metric: str | None = None  # as a comment declares
     direction: Direction | None = None
     decimal_comma: bool = False  # how to read 1,234 when nothing else in its column tells
+    # A journal or a tracker's export is edited and sorted freely. A loop's log only grows at its end.
+    editable: bool = False
+    # Each role's column, from a reader of prose. Its entries may well have no measurement.
+    roles: dict[str, str | None] = field(default_factory=dict)
+    commits_keeps_only: bool = False  # so the commit of any other row is not that row's own
+    by_line: bool = False  # each record can be read from its own lines and the header's
+    header_lines: list[int] = field(default_factory=list)  # the lines without which a row cannot be read
 
     def add(self, record: Record) -> None:
         if len(self.records) == MAX_ROWS:
@@ -100,15 +153,30 @@ class Row:
     value: float | None = None
     delta: float | None = None
     worse: bool | None = None
+    place: int = 0  # among the file's records, notes included, counting from 1
+    written: str = ""  # its description in the log, or else its settings
+    key: str = ""
+    text: str = ""
+    commit: str = ""
+    group: str = ""  # rows are compared within their group, such as one kernel among several
+    settings: dict[str, str] = field(default_factory=dict)
+    changes: list[dict[str, str | None]] = field(default_factory=list)
+    base: float | None = None  # the measurement that it is compared with
+    against: "Row | None" = field(default=None, repr=False, compare=False)
 
 
-class Idea(NamedTuple):
+class ListedIdea(NamedTuple):
+    """An entry of an ideas file."""
+
     line: int
     name: str  # the part that stays the same when the idea moves to another section
     title: str
     details: str
     state: IdeaState
     why: str
+
+
+Idea = ListedIdea  # its released name
 
 
 def check_size(size: int) -> None:

@@ -5,20 +5,21 @@ from collections import defaultdict
 
 from kb.protocol.errors import Refusal
 from kb.protocol.text import cut
-from sync.imports import directions
+from sync.imports import directions, trackers
 from sync.imports.columns import NAMES, Columns
-from sync.imports.log import Direction, Metric, Row, Sheet, Undecided, Warnings, key_of, words_of
+from sync.imports.log import NONE, Direction, Metric, Row, Sheet, Undecided, Warnings, key_of, words_of
 from sync.imports.numbers import is_missing, is_zero, read_column
 from sync.imports.statuses import BASELINE, CRASH, KEEP, describes_failure
 
-NO_METRIC = "none"
+NO_METRIC = NONE
 
 # Columns that stand beside the metric: what is worked out from it, what a run used, and its settings.
 _DERIVED = re.compile("delta|δ|diff|change|improvement|gain|std|stddev|stderr|seed|segment|confidence")
 _INCIDENTAL = re.compile(
-    "best|baseline|prev|previous|before|memory|mem|v?ram|rss|gb|params|parameters|steps?|epochs?"
+    "best|old|baseline|prev|previous|before|memory|mem|v?ram|rss|gb|params|parameters|steps?|epochs?"
     "|lr|batch|depth|layers|elapsed|duration|wall|minutes"
 )
+_BEFORE, _AFTER = {"old", "before", "prev", "previous", "baseline"}, {"new", "after", "result"}
 _MOST_COMPARED = 12
 
 
@@ -32,9 +33,16 @@ def measure(
     warnings: Warnings,
 ) -> None:
     """Sets each row's `metric` and `value`. `metric` and `direction` are the caller's flags."""
-    if metric == NO_METRIC:
+    if metric == NO_METRIC or (sheet.roles and not (metric or sheet.metric)):
         return
     column = _asked_for(metric, sheet, columns) if metric else _choose(rows, sheet, columns, warnings)
+    columns.metric = column
+    if earlier := _earlier_column(column, columns):
+        written = [record.cells.get(earlier, "") for record in sheet.records]
+        for row, base in zip(
+            rows, read_column(written, decimal_comma=sheet.decimal_comma).values, strict=True
+        ):
+            row.base = base
     cells = [record.cells.get(column, "") for record in sheet.records]
     read = read_column(cells, decimal_comma=sheet.decimal_comma)
     if read.guessed is not None:
@@ -65,11 +73,22 @@ def measure(
     for (name, unit, stated), group in groups.items():
         name = cut(name, 200)
         seen = directions.evidence(group, (row.value for row in group))
-        settled = Metric(
-            name, unit and cut(unit, 40), directions.decide(name, seen, direction or stated, warnings)
-        )
+        try:
+            better = directions.decide(name, seen, direction or stated, warnings)
+        except Undecided as doubt:
+            if not sheet.roles:
+                raise
+            better = None  # a journal's verdicts stand without it
+            warnings.add(f"no entry is compared with another: {doubt.message.partition(': ')[2]}")
         for row in group:
-            row.metric = settled
+            row.metric = Metric(name, unit and cut(unit, 40), better)
+
+
+def _earlier_column(column: str, columns: Columns) -> str | None:
+    """`old_score` for `new_score`: what each row started from."""
+    stem = set(words_of(column)) - _AFTER
+    twins = (name for name in columns.numeric if name != column and _BEFORE & set(words_of(name)))
+    return next((name for name in twins if set(words_of(name)) - _BEFORE == stem), None)
 
 
 def _measured_nothing(row: Row, numbers: list[str]) -> bool:
@@ -102,16 +121,38 @@ def _choose(rows: list[Row], sheet: Sheet, columns: Columns, warnings: Warnings)
     # The metric's column is still empty while every run so far has crashed.
     awaited = [name for name in columns.empty if key_of(name) == "metric" or directions.named(name)]
     usable = [name for name in columns.numeric or awaited if not _mentions(name, _DERIVED)]
+    settings = [*filter(trackers.names_setting, usable), *filter(columns.holds_numbers, columns.settings)]
+    usable = [name for name in usable if name not in settings]
+    if columns.is_export:
+        marked = list(filter(trackers.marked_result, usable))
+        usable = marked or [name for name in usable if not trackers.is_bookkeeping(name)]
     if not usable:
+        way = f"pass --metric with {_listed(settings)}" if settings else "name one with --metric"
         raise Undecided(
-            "metric: no column holds a measurement: name one with --metric, "
-            f"or pass --metric {NO_METRIC} to import the rows without"
+            f"metric: no column holds a measurement: {way}, or pass --metric {NO_METRIC} "
+            "to import the rows without"
         )
+    if columns.is_export:
+        return _goal_among(usable, warnings)
     main = [name for name in usable if not _mentions(name, _INCIDENTAL)]
     main = main or [name for name in awaited if not _mentions(name, _INCIDENTAL)] or usable
     if outright := [name for name in main if key_of(name) in NAMES["metric"][:4]]:
         return outright[0]
     return main[0] if len(usable) == 1 else _weigh(main, usable, rows, sheet, warnings)
+
+
+def _goal_among(results: list[str], warnings: Warnings) -> str:
+    """A tracker lists its results in no telling order, and says nothing of which were kept."""
+    chosen, *others = sorted(results, key=lambda name: (key_of(name) != "value", trackers.rank(name)))
+    if others and key_of(chosen) != "value":
+        if not directions.named(chosen):
+            raise Undecided(
+                f"metric: cannot tell which column is the metric: pass --metric with {_listed(results)}"
+            )
+        warnings.add(
+            f"{chosen} is taken as the metric: if that is wrong, pass --metric with {_listed(others)}"
+        )
+    return chosen
 
 
 def _weigh(main: list[str], usable: list[str], rows: list[Row], sheet: Sheet, warnings: Warnings) -> str:
@@ -120,9 +161,14 @@ def _weigh(main: list[str], usable: list[str], rows: list[Row], sheet: Sheet, wa
     for name in list(dict.fromkeys(main + usable))[:_MOST_COMPARED]:
         cells = [record.cells.get(name, "") for record in sheet.records[:1000]]
         values = read_column(cells, decimal_comma=sheet.decimal_comma).values
-        seen[name] = directions.evidence(rows[:1000], values)
+        failed = (
+            value == 0 and row.status not in (KEEP, BASELINE)
+            for row, value in zip(rows, values, strict=False)
+        )
+        measured = (None if zero else value for zero, value in zip(failed, values, strict=True))
+        seen[name] = directions.evidence(rows[:1000], measured)
     # A running best follows the keeps perfectly, and is never the result.
-    rivals = [name for name in seen if name in main or "best" not in words_of(name)]
+    rivals = [name for name in seen if name in main or not {"best", *_BEFORE} & set(words_of(name))]
     first, leader = main[0], max(rivals, key=lambda name: seen[name].agreement)
     followed = [name for name in main if name in seen and seen[name].leans]
     if seen[leader].shows and seen[leader].agreement > seen[first].agreement + 0.3:

@@ -1,4 +1,4 @@
-"""Measurements as people write them: `0,97`, `1,234.5`, `92%`, `12 ms`, `$1.2k`, `0.97 ± 0.01`."""
+"""Measurements as people write them: `0,97`, `1,234.5`, `92%`, `12 ms`, `$1.2k`, `0.97 ± 0.01`, `38/50`."""
 
 import math
 import re
@@ -14,6 +14,7 @@ _NUMBER = re.compile(
     r"\s?(?P<unit>[%×€$£]|[^\W\d_]{1,10}(?:/[^\W\d_]{1,10})?)?"
     r"\s*(?:(?:±|\+/?-).*|\(.*\)|[↑↓*✅])?"
 )
+_FRACTION = re.compile(r"[*`]*(\d{1,9}(?:\.\d{1,9})?) ?/ ?([1-9]\d{0,8})[*`]*(?: ?\(.{0,30}\))?")
 _EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6}
@@ -59,6 +60,8 @@ def read_column(cells: Sequence[str], *, decimal_comma: bool) -> Measurements:
 
 
 def _match(cell: str) -> re.Match[str] | None:
+    if "/" in cell and (score := _FRACTION.fullmatch(cell)) and float(score[1]) <= int(score[2]):
+        cell = f"{float(score[1]) / int(score[2]):.12f}"
     return _NUMBER.fullmatch(cell.strip("*`").translate(_FULL_WIDTH)) if len(cell) <= 60 else None
 
 

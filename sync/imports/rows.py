@@ -1,49 +1,68 @@
-"""Understands a sheet: each row's status, segment, measurement and change."""
+"""Understands a sheet: each row's order, status, time and measurement."""
 
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from itertools import pairwise
+from typing import NamedTuple
 
 from kb.protocol.errors import Refusal
 from kb.protocol.text import cut
-from kb.protocol.times import parse_time
+from sync.imports import trackers
 from sync.imports.columns import Columns
-from sync.imports.log import Direction, Record, Row, Sheet, Undecided, Warnings
+from sync.imports.comparing import compare, find_segments
+from sync.imports.dates import read_dates
+from sync.imports.log import Choices, Direction, Record, Row, Sheet, Undecided, Warnings
 from sync.imports.metrics import measure
 from sync.imports.numbers import is_missing
-from sync.imports.statuses import (
-    BASELINE,
-    CRASH,
-    DISCARD,
-    KEEP,
-    RAN,
-    answer_of,
-    describes_baseline,
-    describes_failure,
-)
+from sync.imports.statuses import BASELINE, CRASH, KEEP, NOTE, PENDING, RAN, answer_of, describes_baseline
 
-_EPOCH = re.compile(r"(\d{10})(?:\.?(\d{3})\d*|\.\d+)?")
+_HASH = re.compile(r"[0-9a-f]{6,64}")
+
+
+class Understood(NamedTuple):
+    rows: list[Row]
+    notes: list[Row]
+    columns: Columns
+
+
+def understand(sheet: Sheet, choices: Choices, warnings: Warnings) -> Understood:
+    """Leaves in `sheet.records` the record of each row, in the rows' order."""
+    if not sheet.records:
+        skipped = "".join(f" ({cut(warning, 200)})" for warning in warnings.as_list()[:1])
+        raise Undecided(f"file: the log holds no experiments{skipped}")
+    columns = Columns(sheet, choices)
+    if trackers.is_curve(columns.names):
+        raise Refusal("file: this is a chart's export, with a row for each step: export the table of runs")
+    if not (columns.status or columns.numeric or columns.settings):
+        raise Refusal("file: this table is not an experiment log: it has no statuses and no numbers")
+    if not (columns.description or columns.settings):
+        warnings.add("no column describes the experiments: each is named after its row")
+    sheet.editable |= columns.is_export
+    read = [_row(place, record, columns, choices, warnings) for place, record in enumerate(sheet.records, 1)]
+    _date(read, columns, warnings)
+    rows = _in_order([row for row in read if row.status != NOTE], sheet, columns, warnings)
+    if not rows:
+        raise Undecided("file: the log holds no experiments, only notes")
+    sheet.records = [sheet.records[row.place - 1] for row in rows]
+    for number, row in enumerate(rows, 1):
+        row.number, row.description = number, row.description or f"Row {number}"
+        row.written = row.written or row.description
+    find_segments(rows, sheet, columns)
+    measure(rows, sheet, columns, metric=choices.metric, direction=choices.direction, warnings=warnings)
+    if any(row.status == RAN and row.value is not None for row in rows):
+        warnings.add(
+            "the log does not say which rows were kept: one that beats the best before it counts as kept"
+        )
+    if columns.group and not choices.group and len({row.group for row in rows}) > 1:
+        warnings.add(f"rows are compared within each {columns.group}: pass --group none if that is wrong")
+    compare(rows, sheet, warnings)
+    return Understood(rows, [row for row in read if row.status == NOTE], columns)
 
 
 def rows_of(
     sheet: Sheet, *, metric: str | None, direction: Direction | None, warnings: Warnings
 ) -> list[Row]:
-    if not sheet.records:
-        skipped = "".join(f" ({cut(warning, 200)})" for warning in warnings.as_list()[:1])
-        raise Undecided(f"file: the log holds no experiments{skipped}")
-    columns = Columns(sheet)
-    if not (columns.status or columns.numeric):
-        raise Refusal("file: this table is not an experiment log: it has no statuses and no numbers")
-    if columns.description is None:
-        warnings.add("no column describes the experiments: each is named after its row")
-    rows = [_row(number, record, columns, warnings) for number, record in enumerate(sheet.records, 1)]
-    _find_segments(rows, sheet, columns)
-    measure(rows, sheet, columns, metric=metric, direction=direction, warnings=warnings)
-    if any(row.status == RAN for row in rows):
-        warnings.add(
-            "the log does not say which rows were kept: one that beats the best before it counts as kept"
-        )
-    _compare(rows)
-    return rows
+    return understand(sheet, Choices(metric, direction), warnings).rows
 
 
 def best_of(rows: list[Row]) -> Row | None:
@@ -51,79 +70,94 @@ def best_of(rows: list[Row]) -> Row | None:
     return next((r for r in reversed(rows) if r.status in (KEEP, BASELINE) and r.value is not None), None)
 
 
-def _row(number: int, record: Record, columns: Columns, warnings: Warnings) -> Row:
+def best_measured(rows: list[Row]) -> Row | None:
+    """The best measurement, kept or not, that can be compared with where the loop stands."""
+    measured = [row for row in rows if row.value is not None and row.status not in (CRASH, PENDING)]
+    standing = best_of(rows) or next(reversed(measured), None)
+    if not (standing and standing.metric and standing.metric.direction):
+        return None
+    sign = 1 if standing.metric.direction == "lower" else -1
+    alike = (row for row in measured if (row.segment, row.metric) == (standing.segment, standing.metric))
+    return min(alike, key=lambda row: sign * (row.value or 0))
+
+
+def _row(place: int, record: Record, columns: Columns, choices: Choices, warnings: Warnings) -> Row:
     details = {name: cell for name, cell in record.cells.items() if not is_missing(cell)}
     word = cut(details.get(columns.status or "", ""), 200)
     status = answer_of(word) if columns.status else RAN
-    description = details.pop(columns.description or "", f"Row {number}")
-    if not word and describes_baseline(description, first=False):
+    if record.meaning and not choices.status:
+        status = record.meaning
+    description = details.pop(columns.description or "", "")
+    if not word and status != RAN and describes_baseline(description, first=False):
         status = BASELINE
     if status is None:
         problem = f"the status “{cut(word, 40)}” is not known" if word else "no status"
         warnings.add(f"{problem}: imported with no outcome of its own", record.line)
-    if at := _moment(details.get(columns.time or "", "")):
-        del details[columns.time or ""]
-    return Row(
-        number,
+    settings = {trackers.setting_of(name): details[name] for name in columns.settings if name in details}
+    commit = details.get(columns.commit or "", "").lower()
+    row = Row(
+        place,
         record.line,
         description=description,
         word=word,
         status=status,
         segment=record.segment,
-        at=at,
         details=details,
         reason=details.get(columns.reason or ""),
+        place=place,
+        written=description or (repr(sorted(settings.items())) if settings else ""),
+        key=record.key,
+        text=record.text,
+        commit=commit if _HASH.fullmatch(commit) else "",
+        group=details.get(columns.group or "", ""),
+        settings=settings,
     )
-
-
-def _moment(text: str) -> datetime | None:
-    """An ISO 8601 or Unix time. Other spellings leave the day and the month in doubt, and stay as text."""
-    try:
-        epoch = _EPOCH.fullmatch(text)
-        moment = parse_time(
-            datetime.fromtimestamp(float(f"{epoch[1]}.{epoch[2] or 0}"), UTC) if epoch else text
+    if columns.is_export:
+        row.key = (
+            f"{details.get(columns.id or '', description)} {details.get(columns.time or '', '')[:10]}".strip()
         )
-    except ValueError:
-        return None
-    return moment if moment.year >= 1970 and moment <= datetime.now(UTC) else None
+        if word.lower() == "pruned":  # its value is from the middle of training
+            record.cells.pop("value", None)
+    return row
 
 
-def _find_segments(rows: list[Row], sheet: Sheet, columns: Columns) -> None:
-    """A segment starts where the log says so, and at each baseline after the first."""
-    segment, written, has_start = 0, sheet.records[0].segment, False
-    for row, record in zip(rows, sheet.records, strict=True):
-        if record.segment != written:
-            segment, written, has_start = segment + 1, record.segment, False
-        labels = [
-            row.description,
-            *(record.cells.get(name or "", "") for name in (columns.id, columns.commit)),
-        ]
-        if row.status in (KEEP, RAN) and any(
-            describes_baseline(text, first=not has_start) for text in labels
-        ):
-            row.status = BASELINE
-        if row.status == BASELINE and has_start:
-            segment += 1
-        has_start = has_start or row.status in (BASELINE, KEEP, RAN)
-        row.segment = segment
+def _date(rows: list[Row], columns: Columns, warnings: Warnings) -> None:
+    if columns.time is None:
+        return
+    cells = [row.details.get(columns.time, "") for row in rows]
+    moments, guessed = read_dates(cells)
+    if guessed is not None and (moment := moments[guessed]):
+        warnings.add(
+            f"day and month cannot be told apart: {cut(cells[guessed], 40)} is read as "
+            f"{moment.day} {moment:%B %Y}: if that is wrong, write the dates like {moment:%Y-%m-%d}",
+            rows[guessed].line,
+        )
+    tomorrow = datetime.now(UTC) + timedelta(days=1)  # a time with no zone may be ahead of UTC
+    for row, cell, moment in zip(rows, cells, moments, strict=True):
+        row.at = moment
+        if moment and moment < tomorrow:
+            del row.details[columns.time]
+        elif cell:
+            problem = "lies in the future" if moment else "is not a date with a year"
+            warnings.add(f"{cut(columns.time, 80)} {problem}: dated by its import", row.line)
 
 
-def _compare(rows: list[Row]) -> None:
-    """Measures each row against the best kept row before it, of the same segment and metric."""
-    bests: dict[tuple[int, str], float] = {}
-    for row in rows:
-        if row.value is None or row.metric is None:
-            if row.status == RAN:
-                row.status = CRASH if describes_failure(row.description) else None
-            continue
-        best = bests.get((row.segment, row.metric.name))
-        gain = 0.0
-        if best is not None:
-            gain = best - row.value if row.metric.direction == "lower" else row.value - best
-            row.worse = gain < 0
-            if best and abs(gain / best) <= 1e300:
-                row.delta = gain / abs(best)
-        if row.status == RAN:
-            row.status = BASELINE if best is None else KEEP if gain > 0 else DISCARD
-        if row.status in (KEEP, BASELINE) and (best is None or gain > 0):
-            bests[row.segment, row.metric.name] = row.value
+def _in_order(rows: list[Row], sheet: Sheet, columns: Columns, warnings: Warnings) -> list[Row]:
+    """Oldest first. A loop's log is taken as it stands, unless it runs backwards throughout."""
+    ids = [re.findall(r"^\D{0,12}(\d{1,9})$", row.details.get(columns.id or "", "")) for row in rows]
+    times = [row.at.timestamp() for row in rows if row.at]
+    if len(times) > len(rows) / 2 and len(set(times)) > 1:
+        order = times
+    else:
+        order = [float(found[0]) for found in ids if found] if sum(map(bool, ids)) > len(rows) / 2 else []
+    falls = sum(earlier > later for earlier, later in pairwise(order))
+    rises = sum(earlier < later for earlier, later in pairwise(order))
+    if (falls > rises if sheet.editable else falls > 1 and not rises) and rows[0].status != BASELINE:
+        rows, sheet.editable = rows[::-1], True
+        if not columns.is_export:
+            warnings.add("the newest row comes first: the rows are read from the bottom up")
+    if columns.is_export and times:
+        return sorted(rows, key=lambda row: row.at or datetime.max.replace(tzinfo=UTC))
+    if columns.is_export and not order:
+        warnings.add("no column dates the runs: they are compared in the file's order")
+    return rows

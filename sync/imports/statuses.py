@@ -8,17 +8,21 @@ from sync.imports.log import words_of
 BASELINE, KEEP, DISCARD, CRASH = "baseline", "keep", "discard", "crash"
 RAN = "ran"  # it finished, and the log does not say whether it was kept
 PENDING = "pending"
+MEASURE = "measure"  # a measurement with no change to judge
+NOTE = "note"  # a remark between experiments
 
 _WORDS = {
-    BASELINE: "baseline base rebaseline initial init reference 基线",
+    BASELINE: "baseline base rebaseline initial init reference drift 基线",
     KEEP: "keep kept keeper accept accepted adopt adopted merge merged improved improvement better win won "
-    "winner best promote promoted committed retain retained 保留",
+    "confirmed winner best promote promoted committed retain retained 保留",
     DISCARD: "discard discarded revert reverted reject rejected drop dropped rollback rolled undo undone "
-    "worse regress regressed regression neutral same tie unchanged noop lose lost abandoned 丢弃 放弃 回滚",
+    "worse regress regressed regression neutral same tie unchanged noop lose lost abandoned "
+    "pruned refuted 丢弃 放弃 回滚",
     CRASH: "crash crashed fail failed failure error errored oom timeout timed broken broke invalid killed "
     "aborted diverged blocked exception 崩溃 失败",
     RAN: "ok success successful succeeded pass passed done complete completed finished",
-    PENDING: "pending running queued started planned todo wip progress",
+    PENDING: "pending running queued started planned todo wip progress waiting scheduled",
+    MEASURE: "measure measured measurement",
 }
 _MEANINGS = {word: meaning for meaning, words in _WORDS.items() for word in words.split()}
 _SIGNS = {
@@ -27,6 +31,7 @@ _SIGNS = {
     for sign in signs
 }
 _ANSWERS = dict.fromkeys(("yes", "y", "true", "1"), KEEP) | dict.fromkeys(("no", "n", "false", "0"), DISCARD)
+_NOTES = ("refine", "pivot", "search", "split", "note")  # as codex-autoresearch writes them
 _NEGATIONS = ("no", "not", "non")
 
 _A_START = re.compile(r"base-?line|基线|\b(?:initial|original|unmodified|starting point|as[- ]is)\b", re.I)
@@ -36,6 +41,11 @@ _A_NEW_START = re.compile(
     r"|\W*baseline *(?:$|[(:]|re-?run)",
     re.I,
 )
+_A_RERUN = re.compile(
+    r"\b(?:re-?(?:run|ran|test|measur|check|verif)|noise|again|repeat|reproduc|varian[ct]e|verif|confirm"
+    r"|sanity|stability|same (?:code|commit|config)|no (?:code )?change|unchanged)",
+    re.I,
+)
 _A_FAILURE = re.compile(r"\b(?:crash|fail|oom\b|out of memory|time[d ]*out|diverge|nan\b|killed)", re.I)
 
 
@@ -43,6 +53,8 @@ _A_FAILURE = re.compile(r"\b(?:crash|fail|oom\b|out of memory|time[d ]*out|diver
 def meaning_of(status: str) -> str | None:
     """What a status such as `KEPT`, `keep (simpler)`, `not kept` or `✅` means, if it is known."""
     words = words_of(status)
+    if len(words) == 1 and words[0] in _NOTES:
+        return NOTE
     if words and words[0] in _NEGATIONS and len(words) > 1:
         return DISCARD if _MEANINGS.get(words[1]) == KEEP or words[1] in ("op", "change", "gain") else None
     # Only a short status is searched: in a sentence, any of these words may turn up.
@@ -53,7 +65,7 @@ def meaning_of(status: str) -> str | None:
 
 def answer_of(status: str) -> str | None:
     """The same, in a column known to hold statuses, where yes and no answer "was it kept?"."""
-    return _ANSWERS.get(status.lower()) or meaning_of(status)
+    return _ANSWERS.get(status.partition("(")[0].strip().lower()) or meaning_of(status)
 
 
 def is_status(cell: str) -> bool:
@@ -63,6 +75,10 @@ def is_status(cell: str) -> bool:
 def describes_baseline(text: str, *, first: bool) -> bool:
     """Whether a kept row is a starting point. It takes plainer words once another row has been kept."""
     return bool(_A_START.search(text) if first else _A_NEW_START.match(text))
+
+
+def describes_rerun(text: str) -> bool:
+    return _A_RERUN.search(text) is not None
 
 
 def describes_failure(text: str) -> bool:

@@ -3,6 +3,7 @@
 import json
 import platform
 import time
+import zlib
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,12 +12,15 @@ from typing import Annotated, Any
 import typer
 
 from kb.protocol.errors import Refusal
+from kb.protocol.outcomes import percent
+from sync.imports.usual import logs_in
 from thermite.cli.output import AsJson, say, say_json
 from thermite.cli.remote import control
 
 app = typer.Typer()
 
 ROWS_PER_REQUEST = 2500
+MOST_REQUESTS = 5  # control reads the whole file for each
 POLL_SECONDS = 1.0
 
 Answer = dict[str, Any]
@@ -24,20 +28,43 @@ Answer = dict[str, Any]
 
 @app.command("import")
 def import_logs(
-    files: Annotated[list[Path], typer.Argument(help="Tables, JSON lines or Markdown lists of ideas.")],
+    files: Annotated[
+        list[Path], typer.Argument(help="Logs, journals, trackers' exports, or folders with the usual files.")
+    ],
     campaign: Annotated[str, typer.Option(help="The campaign whose folder takes them.")],
     run: Annotated[str | None, typer.Option(help="The run's name. By default, the file's.")] = None,
     metric: Annotated[str | None, typer.Option(help="The column to compare rows by, or none.")] = None,
     direction: Annotated[str | None, typer.Option(help="Which is better: lower or higher.")] = None,
     follow: Annotated[bool, typer.Option("--follow", help="Keep importing as the logs grow.")] = False,
     as_json: AsJson = False,
+    description: Annotated[str | None, typer.Option(help="The column that says what was tried.")] = None,
+    status: Annotated[str | None, typer.Option(help="The column that says how it ended, or none.")] = None,
+    time: Annotated[str | None, typer.Option(help="The column that dates the rows, or none.")] = None,
+    group: Annotated[
+        str | None, typer.Option(help="Compare rows within this column's values, or none.")
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show how it is read, and store nothing.")
+    ] = False,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Take the place of the earlier reading.")
+    ] = False,
+    repo: Annotated[Path | None, typer.Option(help="The git repository that has the rows' commits.")] = None,
 ) -> None:
     """Import experiment logs. Importing a log again adds only its new rows."""
+    files = [log for path in files for log in _logs_at(path)]
     if run and len(files) > 1:
         raise Refusal("--run names the run of one log: import these files one at a time, or leave it out")
-    options = {"campaign": campaign, "run": run, "metric": metric, "direction": direction}
-    sender = Sender({name: value for name, value in options.items() if value is not None})
+    if follow and (dry_run or replace):
+        raise Refusal("--dry-run and --replace are for one import: do that first, then --follow")
+    named = {"metric": metric, "description": description, "status": status, "time": time, "group": group}
+    flags = {"dry_run": dry_run, "replace": replace, "follow": follow}
+    options = {"campaign": campaign, "run": run, "direction": direction, **named}
+    options |= {name: "true" for name, is_set in flags.items() if is_set}
     control()  # a missing token is said once, before any file is read
+    if repo or follow:
+        options["machine"] = _machine(repo, is_here=follow)
+    sender = Sender({name: value for name, value in options.items() if value is not None}, repo)
     if follow:
         with suppress(KeyboardInterrupt):
             _follow([Follower(path, sender, as_json) for path in files])
@@ -45,25 +72,77 @@ def import_logs(
         raise typer.Exit(1)
 
 
+def _logs_at(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    if not (logs := logs_in(path)):
+        raise Refusal(
+            f"{path}: found no results.tsv, .auto/log.jsonl, EXPERIMENTS.md or the like: name the file"
+        )
+    return logs
+
+
+def _machine(repo: Path | None, *, is_here: bool) -> str | None:
+    """Only a log that is followed is known to be written on this machine."""
+    from thermite.loop import git
+
+    if repo and not (repo.is_dir() and git.top(repo)):
+        raise Refusal(f"--repo: {repo} is not in a git repository")
+    return json.dumps(git.machine(repo)) if is_here else None
+
+
 @dataclass
 class Sender:
     options: dict[str, str]
+    repo: Path | None = None
 
-    def send(self, path: Path, content: bytes) -> Answer:
-        """Imports a long log in several requests, so that each is short and progress can be shown."""
-        answer = self._request(path, content)
-        added, warnings = answer["added"], answer["warnings"]
-        while answer["remaining"]:
-            say(f"{path}: {added:,} of {added + answer['remaining']:,} rows…", err=True)
-            answer = self._request(path, content)
-            added += answer["added"]
-        return {**answer, "added": added, "warnings": warnings}
+    def send(self, path: Path, content: bytes, *, resume: str | None = None, known: int = 0) -> Answer:
+        """Imports a long log in several requests, so that each is short and progress can be shown.
 
-    def _request(self, path: Path, content: bytes) -> Answer:
+        Diffs are looked up for what follows the `known` bytes. With `resume`, only that is sent.
+        """
+        fields = {"limit": str(ROWS_PER_REQUEST), **({"resume": resume} if resume else {})}
+        batches = self._diffs(path, content, known)
+        content = content[known:] if resume else content
+        first = answer = self._request(path, content, fields, batches.pop() if batches else None)
+        totals = {name: answer.get(name, 0) for name in ("added", "updated", "diffs")}
+        fields["limit"] = str(max(ROWS_PER_REQUEST, answer["remaining"] // (MOST_REQUESTS - 1) + 1))
+        while answer["remaining"] or (batches and not resume):
+            if answer["remaining"]:
+                say(
+                    f"{path}: {totals['added']:,} of {totals['added'] + answer['remaining']:,} rows…",
+                    err=True,
+                )
+            answer = self._request(path, content, fields, None if answer["remaining"] else batches.pop())
+            totals = {name: total + answer.get(name, 0) for name, total in totals.items()}
+        warnings = list(dict.fromkeys([*first["warnings"], *answer["warnings"]]))
+        if self.repo and not (
+            known or totals["diffs"] or "diffs_taken" in answer or "dry_run" in self.options
+        ):
+            warnings.append(f"{self.repo} holds none of the log's commits")
+        return {**answer, **totals, "warnings": warnings}
+
+    def _diffs(self, path: Path, content: bytes, known: int) -> list[dict[str, str]]:
+        if self.repo is None or "dry_run" in self.options:
+            return []
+        from thermite.loop import history
+
+        # The rows just before tell where the first new experiment's commits begin.
+        lines = content[max(known - 100_000, 0) : known].splitlines(keepends=True)[-20:]
+        diffs = history.diffs_for(self.repo, path, b"".join(lines) + content[known:])
+        batches = list(history.in_batches(diffs))
+        # Rows that wait for a later request would miss a diff that came with the first.
+        return [*batches, {}] if content.count(b"\n", known) > ROWS_PER_REQUEST else batches
+
+    def _request(
+        self, path: Path, content: bytes, fields: dict[str, str], diffs: dict[str, str] | None
+    ) -> Answer:
         origin = f"{platform.node()}:{path.resolve().as_uri()}"
-        fields = {**self.options, "origin": origin, "limit": str(ROWS_PER_REQUEST)}
-        name = path.name.encode(errors="replace").decode()
-        return control().request("POST", "/v1/imports", data=fields, files={"file": (name, content)})
+        files = {"file": (path.name.encode(errors="replace").decode(), content)}
+        if diffs:
+            files["diffs"] = ("diffs.json", json.dumps(diffs).encode())
+        data = {**self.options, "origin": origin, **fields}
+        return control().request("POST", "/v1/imports", data=data, files=files)
 
 
 class Follower:
@@ -74,7 +153,9 @@ class Follower:
         self.sender = sender
         self.as_json = as_json
         self._seen: tuple[int, int] | None = None
-        self._sent: bytes | None = None
+        self._sent: tuple[int, int] | None = None  # its length and its checksum
+        self._resume: str | None = None
+        self._run: str | None = None
         self._said: set[str] = set()
 
     def poll(self) -> None:
@@ -97,20 +178,38 @@ class Follower:
                 raise Refusal(f"{self.path}: {refusal.message}") from refusal
 
     def _import(self, content: bytes) -> None:
-        whole = content[: content.rfind(b"\n") + 1]  # the loop may be halfway through the last line
+        whole = content
+        if self.path.suffix.lower() != ".json":
+            whole = content[: content.rfind(b"\n") + 1]  # the loop may be halfway through the last line
         if content[len(whole) :].strip():
             self._say_once("a last line is imported once it ends in a line break")
-        if whole == self._sent:
+        length, checksum = self._sent or (0, 0)
+        if zlib.crc32(memoryview(whole)[:length]) != checksum or len(whole) < length:
+            length, checksum, self._resume = 0, 0, None
+        elif self._sent and len(whole) == length:
             return
-        answer = self.sender.send(self.path, whole)
-        if answer["added"] or self._sent is None:
-            if self.as_json:
-                say(json.dumps({"file": str(self.path), **answer}))
-            else:
-                say(_summary(self.path, answer))
-        self._sent = whole
+        answer = self._send(whole, length)
+        self._sent = (len(whole), zlib.crc32(whole[length:], checksum))
+        self._resume = (answer.pop("resume", None) or {}).get("token")
+        if answer["added"] or answer["run"] != self._run:
+            say(
+                json.dumps({"file": str(self.path), **answer})
+                if self.as_json
+                else _summary(self.path, answer)
+            )
+        if answer["run"] != self._run and not self.as_json:
+            say(_columns(answer))
+        self._run = answer["run"]
         for warning in answer["warnings"]:
             self._say_once(f"warning: {warning}")
+
+    def _send(self, whole: bytes, known: int) -> Answer:
+        try:
+            return self.sender.send(self.path, whole, resume=self._resume, known=known)
+        except Refusal as refusal:
+            if refusal.extra.get("code") != "stale":
+                raise
+            return self.sender.send(self.path, whole, known=known)
 
     def _say_once(self, message: str) -> None:
         if message not in self._said:
@@ -138,7 +237,7 @@ def _import_once(files: list[Path], sender: Sender, as_json: bool) -> bool:
             say(f"thermite: {path}: {answer['error']}", err=True)
         else:
             if not as_json:
-                say(_summary(path, answer))
+                say("\n".join([_summary(path, answer), _columns(answer), *_preview(answer)]))
                 for warning in answer["warnings"]:
                     say(f"{path}: warning: {warning}", err=True)
         answers.append({"file": str(path), **answer})
@@ -158,11 +257,33 @@ def _read(path: Path) -> bytes:
 
 def _summary(path: Path, answer: Answer) -> str:
     rows, best = answer["rows"], answer["best"]
-    parts = [f"{rows:,} row{'' if rows == 1 else 's'}, {answer['added']:,} new"]
+    parts = [f"{rows:,} row{'' if rows == 1 else 's'}, {answer['added'] - answer['updated']:,} new"]
+    for field, words in (("updated", "read again"), ("retracted", "retracted"), ("diffs", "with a diff")):
+        if answer.get(field):
+            parts[0] += f", {answer[field]:,} {words}"
     if answer["statuses"]:
         parts.append(", ".join(f"{count:,} {word}" for word, count in answer["statuses"].items()))
     if answer["metric"]:
-        parts.append(f"{answer['metric']} ({answer['direction']} is better)")
+        parts.append(
+            answer["metric"] + (f" ({answer['direction']} is better)" if answer["direction"] else "")
+        )
     if best:
         parts.append(f"best {best['value']:.12g} at row {best['row']}")
+    if (peak := answer.get("best_measurement")) and peak["value"] != (best or {}).get("value"):
+        parts.append(f"the best measurement is {peak['value']:.12g}, at row {peak['row']}")
     return f"{path} → {answer['campaign']}/{answer['run']}: " + "; ".join(parts)
+
+
+def _columns(answer: Answer) -> str:
+    used = {role: name for role, name in answer.get("columns", {}).items() if name}
+    said = [f"{role}: {name if isinstance(name, str) else ', '.join(name)}" for role, name in used.items()]
+    return f"  columns used: {'; '.join(said) or 'none'}"
+
+
+def _preview(answer: Answer) -> list[str]:
+    lines = []
+    for row in answer.get("preview", ()):
+        value = "" if row["value"] is None else f"{row['value']:.6g}"
+        change = "" if row["delta"] is None else percent(row["delta"])
+        lines.append(f"  {row['row']:>4}  {row['outcome'] or '-':<8} {value:>10} {change:>9}  {row['title']}")
+    return [*lines, "  This was a dry run: nothing is stored."] if "preview" in answer else []

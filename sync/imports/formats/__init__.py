@@ -4,8 +4,8 @@ import re
 from typing import Protocol
 
 from kb.protocol.errors import Refusal, TooLarge
-from sync.imports.formats import ideas, json_lines, table
-from sync.imports.log import MAX_LINE_LENGTH, MAX_LINES, Idea, Sheet, Undecided, Warnings, check_size
+from sync.imports.formats import ideas, json_array, json_lines, table
+from sync.imports.log import MAX_LINE_LENGTH, MAX_LINES, ListedIdea, Sheet, Undecided, Warnings, check_size
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,30}m")  # left by a terminal program's output
 
@@ -13,19 +13,20 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]{0,30}m")  # left by a terminal program's out
 class Format(Protocol):
     def claims(self, name: str, lines: list[str]) -> bool: ...
 
-    def read(self, lines: list[str], warnings: Warnings) -> Sheet | list[Idea]: ...
+    def read(self, lines: list[str], warnings: Warnings) -> Sheet | list[ListedIdea]: ...
 
 
 # The first to claim a file reads it.
 FORMATS: list[Format] = [
+    json_array,
     json_lines,
     ideas,
     table,
 ]
 
 
-def read_log(name: str, content: bytes, warnings: Warnings) -> Sheet | list[Idea]:
-    lines = _lines(content)
+def read_log(name: str, content: bytes, warnings: Warnings) -> Sheet | list[ListedIdea]:
+    lines = lines_of(content)
     if not any(line.strip() for line in lines):
         raise Undecided("file: the log is empty")
     for candidate in FORMATS:
@@ -36,7 +37,7 @@ def read_log(name: str, content: bytes, warnings: Warnings) -> Sheet | list[Idea
     )
 
 
-def _lines(content: bytes) -> list[str]:
+def lines_of(content: bytes) -> list[str]:
     check_size(len(content))
     if b"\0" in content:
         raise Refusal(

@@ -9,7 +9,7 @@ from kb.protocol.errors import TooLarge
 from kb.protocol.text import cut, one_line
 from sync.imports.columns import roles_named
 from sync.imports.formats import table
-from sync.imports.log import Idea, IdeaState, Undecided, Warnings
+from sync.imports.log import IdeaState, ListedIdea, Undecided, Warnings
 
 MAX_CHARACTERS = 200_000
 
@@ -41,13 +41,13 @@ def claims(name: str, lines: list[str]) -> bool:
     return listed and ("idea" in name or roles_named(layout.names) < 2)
 
 
-def read(lines: list[str], warnings: Warnings) -> list[Idea]:
+def read(lines: list[str], warnings: Warnings) -> list[ListedIdea]:
     text = "\n".join(lines)
     if len(text) > MAX_CHARACTERS:
         raise TooLarge(f"file: an ideas file has at most {MAX_CHARACTERS:,} characters: split it")
     blocks = SyntaxTreeNode(MarkdownIt().disable(["inline", "html_block"]).parse(text)).children
     listed = any(block.type.endswith("_list") for block in blocks)
-    ideas: list[Idea] = []
+    ideas: list[ListedIdea] = []
     headings: dict[int, str] = {}
     for block, following in zip(blocks, [*blocks[1:], None], strict=False):
         start, end = block.map or (0, 0)
@@ -86,7 +86,7 @@ def _section(headings: dict[int, str]) -> tuple[IdeaState, str]:
     return "open", ""
 
 
-def _idea(line: int, text: str, headings: dict[int, str]) -> Idea:
+def _idea(line: int, text: str, headings: dict[int, str]) -> ListedIdea:
     state, why = _section(headings)
     if box := _BOX.match(text):
         text = text[box.end() :] or text
@@ -100,8 +100,8 @@ def _idea(line: int, text: str, headings: dict[int, str]) -> Idea:
         name, rest = [*_BREAK.split(text, maxsplit=1), ""][:2]
     name = one_line(name) or one_line(text)
     if state == "dead_ends":
-        return Idea(line, name, name, rest if len(rest) > 2000 else "", state, rest or why)
+        return ListedIdea(line, name, name, rest if len(rest) > 2000 else "", state, rest or why)
     if marked:
-        return Idea(line, name, name, rest, state, why)
+        return ListedIdea(line, name, name, rest, state, why)
     title, _, details = text.partition("\n- ")
-    return Idea(line, name, one_line(title), details and f"- {details}", state, why)
+    return ListedIdea(line, name, one_line(title), details and f"- {details}", state, why)

@@ -1,7 +1,7 @@
 """One JSON object a line, as pi-autoresearch writes: a config line opens each segment."""
 
 import json
-import re
+from collections.abc import Iterable
 from typing import Any
 
 from kb.protocol.errors import Refusal
@@ -10,6 +10,7 @@ from sync.imports import directions
 from sync.imports.columns import roles_named
 from sync.imports.log import Metric, Record, Sheet, Warnings, key_of
 
+_SETTINGS = ("params", "parameters", "hyperparameters", "hyperparams", "hparams", "config")
 _EXPERIMENTS = ("run", "result", "experiment", "iteration", "trial")
 
 
@@ -21,28 +22,35 @@ def claims(name: str, lines: list[str]) -> bool:
 
 
 def read(lines: list[str], warnings: Warnings) -> Sheet:
-    if re.match(r"\s*\[\s*\{", "".join(lines[:20])):
-        raise Refusal("file: this is one JSON array: write one object to a line, as `jq -c '.[]'` does")
+    entries = ((number, _entry(line, number, warnings)) for number, line in enumerate(lines, 1))
+    sheet = sheet_of(((number, entry) for number, entry in entries if entry is not None), warnings)
+    sheet.by_line = True
+    return sheet
+
+
+def sheet_of(entries: Iterable[tuple[int, dict[str, Any]]], warnings: Warnings) -> Sheet:
+    """The records of JSON objects, each given with its line."""
     sheet = Sheet()
     metric = None
     segment = 0
     written_segment: object = None
-    for number, line in enumerate(lines, 1):
-        entry = _entry(line, number, warnings)
-        if entry is None:
-            continue
+    for number, entry in entries:
         kind = _text(entry.pop("type", None)).lower()
         if kind == "config":
             config = {key_of(name): _text(value) for name, value in entry.items()}
             metric = _metric(config, metric)
             segment += 1
+            sheet.header_lines.append(number)
+            sheet.commits_keeps_only = True
             if config.get("name"):
                 sheet.about.append(config["name"])
         elif kind == "hook":
             continue
         elif (kind in _EXPERIMENTS or "status" in entry or not kind) and roles_named(entry):
             previous, written_segment = written_segment, entry.pop("segment", written_segment)
-            segment += written_segment != previous
+            segment += written_segment != previous and (
+                previous is not None or written_segment not in (0, None)
+            )
             sheet.add(Record(number, _cells(entry), segment, metric if "metric" in entry else None))
         else:
             warnings.add("skipped: not an experiment", number)
@@ -82,6 +90,11 @@ def _cells(entry: dict[str, Any]) -> dict[str, str]:
         cells["asi"] = "\n".join(f"{name}: {_text(note)}" for name, note in notes.items())
     elif notes:
         cells["asi"] = _text(notes)
+    for name in (*_SETTINGS, "value"):
+        if isinstance(entry.get(name), dict):
+            del cells[name]
+            prefix = "value_" if name == "value" else "params."
+            cells |= {f"{prefix}{inner}": _text(value) for inner, value in entry[name].items()}
     others = entry.get("metrics")
     for name, value in others.items() if isinstance(others, dict) else [("metrics", others)]:
         cells[f"metrics.{name}" if name in cells else name] = _text(value)

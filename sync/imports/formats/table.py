@@ -38,12 +38,15 @@ def read(lines: list[str], warnings: Warnings) -> Sheet:
     separator, names = layout.separator, layout.names
     if len(names) > MAX_COLUMNS:
         raise TooLarge(f"file: line {layout.start + 1}: a row has at most {MAX_COLUMNS} columns")
-    sheet = Sheet(decimal_comma=separator == ";")
+    sheet = Sheet(decimal_comma=separator == ";", by_line=layout.has_header)
     for number, line in enumerate(lines[: layout.start], 1):
         _note(line, sheet)
+        sheet.header_lines.append(number)
         if _has_result(_filled(line, separator)):
             warnings.add("skipped: above the header", number)
-    if not layout.has_header:
+    if layout.has_header:
+        sheet.header_lines.append(layout.start + 1)
+    else:
         warnings.add("the table has no header: its columns are told from what they hold")
     places = _Places.among(names)
     index, segment = layout.start + layout.has_header, 0
@@ -56,11 +59,14 @@ def read(lines: list[str], warnings: Warnings) -> Sheet:
         if _COMMENT.match(line):
             declared = (sheet.metric, sheet.direction)
             _note(line, sheet)
-            segment += any(declared) and declared != (sheet.metric, sheet.direction)
+            if declared != (sheet.metric, sheet.direction):
+                segment += any(declared)
+                sheet.header_lines.append(number)
             if _has_result(filled):
                 warnings.add("skipped: commented out", number)
         elif _header_score(filled) >= 3 and not any(map(is_status, filled)):
             names = _names(cells)  # the loop changed its columns
+            sheet.header_lines.append(number)
             places = _Places.among(names)
         elif (fitted := _fit(cells, len(names), places, separator)) and not _is_margin(fitted, places):
             if len(filled) < 2 or len(cells) < len(names):

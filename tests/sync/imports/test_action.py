@@ -39,8 +39,21 @@ def test_each_row_is_an_experiment_with_its_attempt():
         "metric": "val_loss",
         "direction": "lower",
         "best": {"row": 6, "value": 1.2},
+        "best_measurement": {"row": 6, "value": 1.2},
+        "columns": {
+            "description": "description",
+            "status": "status",
+            "metric": "val_loss",
+            "time": None,
+            "commit": "commit",
+            "group": None,
+            "settings": [],
+        },
         "warnings": [],
         "remaining": 0,
+        "updated": 0,
+        "retracted": 0,
+        "diffs": 0,
     }
     outcomes = [None, "won", "regress", "broken", "neutral", "won", "regress"]
     assert [item("experiment", f"x-{n}").outcome for n in range(1, 8)] == outcomes
@@ -83,7 +96,7 @@ def test_a_rewritten_log_is_refused_until_it_gets_its_own_run(old, new, origin):
     with pytest.raises(Conflict, match=r"line 4: row 3 .* --run"):
         imported(rewritten, origin=origin)
     assert Event.objects.count() == events
-    assert imported(rewritten, run="second").added == 7
+    assert imported(rewritten, run="second").added == 5  # rows 2 and 4 are there already
 
 
 def test_another_direction_is_not_mixed_into_a_run():

@@ -66,6 +66,14 @@ def test_lines_that_are_not_experiments_are_named():
     ]
 
 
-def test_one_json_array_is_refused_with_the_way_out():
-    with pytest.raises(Refusal, match="one object to a line"):
-        log_of(json.dumps([run(1)], indent=2))
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("wrap", [lambda rows: rows, lambda rows: {"goal": "speed", "results": rows}])
+def test_a_json_array_is_read_like_its_lines(wrap, indent):
+    rows = [{"loss": loss, "status": "keep", "description": f"try {loss}"} for loss in (2, 1)]
+    log = read(json.dumps(wrap(rows), indent=indent), name="runs.json")
+    assert [(row.description, row.delta) for row in log.rows] == [("try 2", None), ("try 1", 0.5)]
+
+
+def test_a_broken_array_is_refused_with_its_line():
+    with pytest.raises(Refusal, match="line 2 is not valid JSON"):
+        read('[{"loss": 1},\n{"loss": ]', name="runs.json")

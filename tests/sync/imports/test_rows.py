@@ -71,11 +71,12 @@ def test_an_unknown_status_is_kept_as_written_and_named():
     assert log.warnings[0].startswith("line 3: the status “Parked” is not known")
 
 
-def test_only_times_that_leave_no_doubt_date_a_row():
-    times = ["2024-03-01T10:00:00-04:00", "1709301600000", "01/03/2024", "9999-01-01"]
+def test_a_time_that_cannot_be_read_stays_as_text_with_a_warning():
+    times = ["2024-03-01T10:00:00-04:00", "1709301600000", "last night", "9999-01-01"]
     log = log_of(*(f"1|keep|try it|{time}" for time in times), header="loss|status|description|timestamp")
     assert [row.at for row in log.rows] == [datetime(2024, 3, 1, 14, tzinfo=UTC)] * 2 + [None] * 2
-    assert log.rows[2].details["timestamp"] == "01/03/2024"
+    assert log.rows[2].details["timestamp"] == "last night"
+    assert log.warnings[0] == "lines 4, 5: timestamp is not a date with a year: dated by its import"
 
 
 def test_the_metric_is_the_column_that_the_keeps_follow():

@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 import subprocess
 
@@ -9,6 +10,8 @@ from tests.sync.imports.logs import ROWS, table
 from thermite.cli.imports import ROWS_PER_REQUEST
 
 pytestmark = [pytest.mark.e2e, pytest.mark.sqlite]
+
+OTHER = ("0a1b2c3", "1.9", "4.1", "keep", "another night's idea")
 
 
 @pytest.fixture(scope="module")
@@ -30,12 +33,12 @@ def titles(control, campaign):
 
 def test_files_of_one_name_get_a_run_each_together_or_alone(control, tmp_path):
     first = written(tmp_path / "a" / "results.tsv", table())
-    second = written(tmp_path / "b" / "results.tsv", table([ROWS[0], *ROWS[4:]]))
+    second = written(tmp_path / "b" / "results.tsv", table([ROWS[0], OTHER]))
     together = json.loads(control.cli("import", first, second, "--campaign", "names", "--json").stdout)
     alone = json.loads(control.cli("import", second, "--campaign", "names", "--json").stdout)
     assert [(answer["run"], answer["added"]) for answer in [*together, alone]] == [
         ("results.tsv", 7),
-        ("results.tsv-2", 4),
+        ("results.tsv-2", 2),
         ("results.tsv-2", 0),
     ]
 
@@ -95,10 +98,13 @@ def test_follow_takes_each_row_once_it_is_whole(control, following):
     assert process.wait(30) == 0
 
 
-def test_follow_stops_at_a_rewritten_log(control, following):
-    process, log, said = following("rewritten")
+def test_follow_starts_a_new_run_when_the_log_starts_afresh(control, following):
+    process, log, said = following("afresh")
     log.write_text(table())
-    wait_for(lambda: titles(control, "rewritten"), "the rows")
-    log.write_text(table(ROWS[1:]))
-    assert process.wait(60) == 1
-    assert "line 2: row 1 differs" in said()
+    wait_for(lambda: titles(control, "afresh"), "the rows")
+    log.write_text(table([ROWS[0], OTHER]))
+    wait_for(lambda: "started afresh" in said(), "the new run")
+    runs = control.owner.get("/v1/kb/items", campaign="afresh", kind="run")["items"]
+    first, second = sorted(run["run"] for run in runs)
+    assert re.fullmatch(r".+-\d{4}-\d\d-\d\d-live.tsv", first)
+    assert (second, len(titles(control, "afresh")), process.poll()) == (f"{first}-2", 9, None)

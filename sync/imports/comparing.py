@@ -1,0 +1,143 @@
+"""Compares each row with the best one before it."""
+
+import re
+
+from kb.protocol.events import MAX_CHANGES
+from kb.protocol.text import cut
+from sync.imports import trackers
+from sync.imports.columns import Columns
+from sync.imports.log import Row, Sheet, Warnings
+from sync.imports.statuses import (
+    BASELINE,
+    CRASH,
+    DISCARD,
+    KEEP,
+    MEASURE,
+    RAN,
+    describes_baseline,
+    describes_failure,
+    describes_rerun,
+)
+
+
+def find_segments(rows: list[Row], sheet: Sheet, columns: Columns) -> None:
+    """A segment starts where the log says so, at each baseline after the first, and for each group."""
+    segments: dict[str, int] = {}  # each group's present one
+    started: set[int] = set()
+    last, written = -1, rows[0].segment
+    for row, record in zip(rows, sheet.records, strict=True):
+        if record.segment != written:
+            segments, written = {}, record.segment
+        has_start = segments.get(row.group) in started
+        labels = [row.description, *(record.cells.get(n or "", "") for n in (columns.id, columns.commit))]
+        described = row.status in (KEEP, RAN) and any(
+            describes_baseline(text, first=not has_start) for text in labels
+        )
+        opens = not has_start and (row.status == MEASURE or (row.status == KEEP and row.group and last >= 0))
+        if opens or (described and not (columns.is_export and has_start)):
+            row.status = BASELINE
+        if row.group not in segments or (row.status == BASELINE and has_start):
+            last = segments[row.group] = last + 1
+        row.segment = segments[row.group]
+        if row.status in (BASELINE, KEEP, RAN):
+            started.add(row.segment)
+
+
+def compare(rows: list[Row], sheet: Sheet, warnings: Warnings) -> None:
+    """Measures each row against the best kept row before it, of the same segment and metric."""
+    bests: dict[tuple[int, str], Row] = {}
+    standing: dict[int, Row] = {}
+    names_commits = not sheet.editable and len({row.commit for row in rows} - {""}) > 1
+    varied = _varied_settings(rows)
+    for row in rows:
+        scope = (row.segment, row.metric.name if row.metric else "")
+        best = bests.get(scope)
+        if row.settings:
+            _name_changes(row, best, varied)
+        if _is_rerun(row, standing.get(row.segment), names_commits=names_commits):
+            row.status = BASELINE
+            warnings.add("the same commit as the last kept row: taken as a rerun, which is no win", row.line)
+        elif row.status != MEASURE:
+            _judge(row, best, trusts_base=bool(sheet.roles))
+        if row.status in (KEEP, BASELINE):
+            standing[row.segment] = row
+            if row.value is not None and (best is None or _gain(row, best.value) > 0):
+                bests[scope] = row
+
+
+def _judge(row: Row, best: Row | None, *, trusts_base: bool) -> None:
+    """A journal's entry is compared with what it says it started from: its setups vary more than a loop's."""
+    if row.value is None or not (row.metric and row.metric.direction):
+        row.base = None
+        if row.status == RAN:
+            row.status = CRASH if describes_failure(row.description) else None
+        return
+    if best and (row.base is None or row.base == best.value or not trusts_base):
+        row.base, row.against = best.value, best
+    gain = _gain(row, row.base)
+    if row.base is not None:
+        row.worse = gain < 0
+        if row.base and abs(gain / row.base) <= 1e300:
+            row.delta = gain / abs(row.base)
+    if row.status == RAN:
+        row.status = BASELINE if row.base is None else KEEP if gain > 0 else DISCARD
+
+
+def _gain(row: Row, base: float | None) -> float:
+    if base is None or row.value is None or not (row.metric and row.metric.direction):
+        return 0.0
+    return base - row.value if row.metric.direction == "lower" else row.value - base
+
+
+def _is_rerun(row: Row, standing: Row | None, *, names_commits: bool) -> bool:
+    """A commit also repeats where a loop changes settings outside git. Such a row names a value."""
+    if row.status != KEEP or not (standing and row.commit and row.commit == standing.commit):
+        return False
+    if row.description == standing.description or describes_rerun(row.description):
+        return True
+    return names_commits and not re.search(r"[\d=→]|->", row.description)
+
+
+def _varied_settings(rows: list[Row]) -> set[str]:
+    names = {name for row in rows for name in row.settings}
+    return {name for name in names if len({row.settings.get(name) for row in rows}) > 1}
+
+
+def _name_changes(row: Row, best: Row | None, varied: set[str]) -> None:
+    """Sets the row's changes, which are its title too when it has no name of its own."""
+    earlier = best.settings if best else row.settings
+    row.changes = [
+        {
+            "setting": cut(name, 200),
+            "before": _text(earlier.get(name)),
+            "after": _text(row.settings.get(name)),
+        }
+        for name in {**row.settings, **earlier}
+        if not _same(earlier.get(name), row.settings.get(name))
+    ][:MAX_CHANGES]
+    said = [
+        f"{change['setting']} {_short(change['before'])} → {_short(change['after'])}"
+        for change in row.changes
+    ] or [f"{name}={_short(value)}" for name, value in row.settings.items() if name in varied or not varied]
+    if said and row.written != row.description:
+        row.description = ", ".join(said)
+    elif said and trackers.is_invented(row.description):
+        row.description += f": {', '.join(said)}"
+
+
+def _text(value: str | None) -> str | None:
+    return value and cut(value, 2000)
+
+
+def _same(one: str | None, other: str | None) -> bool:
+    try:
+        return one == other or float(one or "") == float(other or "")
+    except ValueError:
+        return False
+
+
+def _short(value: str | None) -> str:
+    """A sampled value has 17 digits, of which a title needs four."""
+    if value and re.fullmatch(r"-?\d*\.\d{9,}(?:e-?\d+)?", value):
+        return f"{float(value):.4g}"
+    return cut(value or "unset", 60)

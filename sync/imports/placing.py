@@ -1,0 +1,244 @@
+"""Decides which run a log belongs to, and reads it as that run was read."""
+
+import re
+from dataclasses import dataclass, field, replace
+
+from django.utils import timezone
+
+from kb.protocol.errors import Conflict, Forbidden, Refusal
+from sync.imports import directions
+from sync.imports.contents import Ideas, Log, Results, read_with
+from sync.imports.history import WAYS_OUT, History, default_run, find_run, night_run
+from sync.imports.log import NONE, Choices, Undecided, Warnings
+from sync.imports.request import Request
+from sync.imports.runs import ImportedRuns, is_live
+from sync.imports.statuses import BASELINE
+
+
+@dataclass
+class Reading:
+    log: Log
+    choices: Choices
+    warnings: Warnings
+    as_before: bool = False  # it keeps to an outdated run's metric, against today's choice
+
+
+@dataclass
+class Placement:
+    reading: Reading
+    history: History
+    shared: set[int] = field(default_factory=set)  # the indexes of rows that other runs have recorded
+    is_copy: bool = False  # the run holds all of it already, and is not the caller's to write
+
+
+def place(request: Request) -> Placement:
+    return _Placing(request).place()
+
+
+class _Placing:
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.runs = ImportedRuns(request.campaign)
+        self.remarks: list[str] = []
+
+    def place(self) -> Placement:
+        request = self.request
+        own = self._own_runs()
+        reading = self._read(own[0] if own else None)
+        history = self._among_own(reading.log, own) or self._among_others(reading.log, afresh=bool(own))
+        if not history.is_empty and history is not (own[0] if own else None):
+            reading = self._read(history)
+        placement = Placement(reading, history)
+        if history.is_empty:
+            placement = self._without_repeats(placement)
+        else:
+            self._check(placement)
+        if placement.history.folder != request.campaign:
+            if request.token:
+                raise Forbidden(f"run {history.run} was moved to another folder: attach the loop to that one")
+            self.remarks.append(f"run {history.run} was moved, and continues in {history.folder}")
+        for remark in self.remarks:
+            placement.reading.warnings.add(remark)
+        return placement
+
+    def _own_runs(self) -> list[History]:
+        """The runs that the caller names or that came from the same file, the newest first."""
+        run = self.request.run
+        from_file = list(filter(self._may_write, self.runs.of_origin(self.request.origin)))
+        if not run:
+            return from_file
+        named = self.runs.named(run)
+        if not (named.is_empty or self._may_write(named)):
+            raise Forbidden(f"run: {run} is another machine's run")
+        restarts = [
+            h for h in from_file if self.request.follow and re.fullmatch(rf"{re.escape(run)}-\d+", h.run)
+        ]
+        return [] if named.is_empty else [*restarts, named]
+
+    def _may_write(self, history: History) -> bool:
+        """A loop's run is its own, and passes to a new token for that file once the old one is revoked."""
+        token, origin = self.request.token, self.request.origin
+        if token is None or history.token == token:
+            return True
+        return bool(origin) and history.origin == origin and not (history.token and is_live(history.token))
+
+    def _read(self, history: History | None) -> Reading:
+        """The log with the caller's choices, and for the rest those that the run was imported with."""
+        given = self.request.choices
+        if history is None or self.request.replace:
+            return self._read_with(given)
+        kept = replace(Choices(), **(history.choices | given.made()))  # type: ignore[arg-type]
+        candidates = list(dict.fromkeys([kept, given]))
+        if history.is_outdated:
+            candidates.append(replace(_measure_of(history), **kept.made()))  # type: ignore[arg-type]
+        readings, refusals = [], []
+        for choices in candidates:
+            try:
+                readings.append(self._read_with(choices))
+            except Refusal as refusal:
+                refusals.append(refusal)
+                continue
+            if not _other_measure(readings[-1].log, history):
+                readings[-1].as_before = choices not in (kept, given) and len(readings) > 1
+                return readings[-1]
+        if not readings:
+            raise refusals[0]
+        return readings[0]
+
+    def _read_with(self, choices: Choices) -> Reading:
+        request, warnings = self.request, Warnings()
+        try:
+            return Reading(read_with(request.name, request.content, choices, warnings), choices, warnings)
+        except Undecided as doubt:
+            if request.running is None or request.replace:
+                raise
+            warnings.add(doubt.message)  # what a loop is trying counts before its first row does
+            return Reading(Results([], [f"imported from {request.name}"]), choices, warnings)
+
+    def _among_own(self, log: Log, own: list[History]) -> History | None:
+        request = self.request
+        if own and (request.replace or (request.run and not request.follow) or _is_other_format(log, own[0])):
+            return own[0]
+        if own and (log.continues(own[0]) or not (own[0].rows or own[0].ideas)):
+            return own[0]
+        return next((history for history in own if log.resembles(history)), None)
+
+    def _among_others(self, log: Log, *, afresh: bool) -> History:
+        request, plain = self.request, default_run(self.request.name)
+        if request.run:
+            return self._unused(request.run)
+
+        def is_unplaced(history: History) -> bool:
+            """Where only one of the two says where it lies, they may be one file."""
+            return self._may_write(history) and not (request.origin and history.origin)
+
+        def fits(history: History) -> bool:
+            # A loop that runs keeps a run to itself, even if it began with a copy of another's log.
+            return is_unplaced(history) or (self._may_write(history) and not request.follow)
+
+        def is_namesake(history: History) -> bool:
+            return log.continues(history) and bool(log.summary()["rows"]) and fits(history)
+
+        found = find_run(
+            plain,
+            origin=None,
+            history_of=self.runs.named,
+            continues=lambda history: not afresh and is_namesake(history),
+            resembles=lambda h: is_unplaced(h) and (log.resembles(h) or _is_other_format(log, h)),
+        )
+        if not found.is_empty:
+            return found
+        for history in filter(fits, self.runs.in_use()):
+            if log.resembles(history) and (request.replace or log.continues(history)):
+                self.remarks.append(f"this log is already there, as run {history.run}: no row counts twice")
+                return history
+        if request.replace and found.run != plain:
+            if not self._may_write(self.runs.named(plain)):
+                raise Forbidden(f"run: {plain} is another machine's run")
+            raise Conflict(
+                f"run: no run holds rows of this log: pass --run with the one to replace, such as {plain}"
+            )
+        if (host := request.machine.get("host")) and request.follow:
+            found = self._unused(night_run(request.name, host, timezone.localdate()))
+        if afresh:
+            self.remarks.append(f"the log has started afresh, so it is a new run, {found.run}")
+        elif found.run != plain and not request.follow:
+            self.remarks.append(f"run {plain} holds another log, so this one is run {found.run}")
+        return found
+
+    def _unused(self, name: str) -> History:
+        return find_run(
+            name[:58] if not self.runs.named(name).is_empty else name,
+            origin=None,
+            history_of=self.runs.named,
+            continues=lambda _: False,
+            resembles=lambda _: False,
+        )
+
+    def _without_repeats(self, placement: Placement) -> Placement:
+        """A new run leaves out the tries that the folder holds already."""
+        log = placement.reading.log
+        for other in filter(log.resembles, self.runs.in_use()):
+            if isinstance(log, Results):
+                held = log.pairing(other)
+                same = set(filter(held.is_repeat, held.numbers))
+                is_copy = len(held.numbers) == len(log.rows) and log.continues(other)
+            else:
+                same, is_copy = set(), not log.unrecorded(other)
+            if is_copy and not self.request.follow:
+                self.remarks = [
+                    f"this log is already there, as run {other.run}, so nothing is added: "
+                    "to change how it is read, import it into that run with --replace"
+                ]
+                return Placement(self._read(other), other, is_copy=True)
+            if isinstance(log, Results):
+                same = {index for index in same if log.rows[index].status != BASELINE} - placement.shared
+                placement.shared |= same
+            if same:
+                self.remarks.append(
+                    f"{len(same):,} of its rows are already there, in run {other.run}, and are left out"
+                )
+        return placement
+
+    def _check(self, placement: Placement) -> None:
+        request, log, history = self.request, placement.reading.log, placement.history
+        if request.replace or _is_other_format(log, history):
+            return
+        objection = log.objection(history)
+        is_mended = isinstance(log, Results) and request.follow and not history.ideas
+        if objection and not is_mended:
+            raise Conflict(objection)
+        if isinstance(log, Results) and (measures := _other_measure(log, history)):
+            asked = {
+                name: choice
+                for name, choice in request.choices.made().items()
+                if name in ("metric", "direction")
+            }
+            if not (request.follow or log.sheet.editable) or not asked.items() <= history.choices.items():
+                raise Conflict(
+                    f"run {history.run} was imported with {measures[0]}, not {measures[1]}: {WAYS_OUT}"
+                )
+            self.remarks.append(f"the log now reads as {measures[1]}, not {measures[0]}")
+
+
+def _other_measure(log: Log, history: History) -> tuple[str, str] | None:
+    """The run's metric and direction and the log's, if they differ."""
+    if isinstance(log, Ideas):
+        return None
+    for index, number in log.pairing(history).numbers.items():
+        held, mark = history.rows[number], log.marks[index]
+        if not held.pending and held.measure.lower() != mark.measure.lower():
+            return held.measure, mark.measure
+    return None
+
+
+def _measure_of(history: History) -> Choices:
+    """The choices that give the run's last metric and direction."""
+    name, _, better = history.rows[max(history.rows)].measure.rpartition(" (")
+    return Choices(name or NONE, directions.spelled(better))
+
+
+def _is_other_format(log: Log, history: History) -> bool:
+    """An earlier version read a journal as a list of ideas, or all its tables as one."""
+    is_journal = isinstance(log, Results) and bool(log.sheet.roles)
+    return is_journal and (history.is_outdated or bool(history.ideas))

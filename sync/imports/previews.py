@@ -1,0 +1,47 @@
+"""How a log was read, as it may be shown."""
+
+from typing import Any
+
+from kb.protocol.items.item import MAX_TITLE
+from kb.protocol.outcomes import outcome_of
+from kb.protocol.text import cut, one_line, storable
+from sync.imports.contents import Log, Results
+from sync.imports.events import verdict_of
+from sync.imports.log import Row, Warnings
+from sync.imports.request import PreviewRow
+from sync.imports.statuses import PENDING
+
+ROWS = 20
+
+_IDEA_OUTCOMES = {"open": "open", "dead_ends": "dropped", "done": "unclear"}
+
+
+def shown(value: Any) -> Any:
+    return storable(value)
+
+
+def preview(log: Log, numbers: list[int], warnings: Warnings) -> dict[str, Any]:
+    """What a dry run adds to the answer: the first rows, and the columns to choose from."""
+    if isinstance(log, Results):
+        return {
+            "preview": list(map(_previewed, log.rows[:ROWS])),
+            "header": log.columns and log.columns.names,
+        }
+    rows = [
+        PreviewRow(
+            row=number, title=_title(idea.title), outcome=_IDEA_OUTCOMES[idea.state], value=None, delta=None
+        )
+        for number, idea in zip(numbers, log.ideas[:ROWS], strict=False)
+    ]
+    return {"preview": rows}
+
+
+def _previewed(row: Row) -> PreviewRow:
+    outcome = outcome_of(None if row.status == PENDING else verdict_of(row))
+    return PreviewRow(
+        row=row.number, title=_title(row.description), outcome=outcome, value=row.value, delta=row.delta
+    )
+
+
+def _title(text: str) -> str:
+    return cut(one_line(shown(text)), MAX_TITLE)

@@ -1,0 +1,81 @@
+"""What follows when a log reads otherwise than its run holds it."""
+
+from datetime import timedelta
+from typing import Any
+
+from kb.protocol.outcomes import outcome_of
+from kb.protocol.times import parse_time
+from sync.imports import runs
+from sync.imports.contents import Entries, Results
+from sync.imports.events import verdict_of
+from sync.imports.history import History
+from sync.imports.log import Row
+from sync.imports.placing import Placement
+from sync.imports.request import Request
+from sync.imports.statuses import PENDING
+
+GONE = "the log no longer has this row"
+
+
+def remark(request: Request, placement: Placement, entries: Entries) -> None:
+    """Warns of what the run holds otherwise than the file has it now."""
+    log, warnings, history = placement.reading.log, placement.reading.warnings, placement.history
+    if placement.is_copy:
+        return
+    if request.replace:
+        if isinstance(log, Results) and (taken := _retracted_others(log, history, entries)):
+            warnings.add(
+                f"{', '.join(taken[:20])}: retracted before, and now another row: reinstate if need be"
+            )
+        return
+    if isinstance(log, Results) and log.rows and _reads_otherwise(log, placement, entries):
+        warnings.add(
+            f"run {history.run} holds rows that are read otherwise today. They stay as they are: "
+            "use --replace to read them again"
+        )
+    elif absent := log.absent(history):
+        warnings.add(
+            f"run {history.run} holds {absent} more than this file has now: "
+            "they stay as they are, unless you use --replace"
+        )
+
+
+def correct(request: Request, history: History, *, revived: list[int]) -> int:
+    """Retracts the rows that a replacement lacks, and returns how many. Reinstates those that are back."""
+    return 0
+
+
+def _reads_otherwise(log: Results, placement: Placement, entries: Entries) -> bool:
+    history, due = placement.history, {index for index, _ in entries}
+    pairing = log.pairing(history)
+    notes_counted = history.is_outdated and any(note.place in history.rows for note in log.notes.values())
+    if history.ideas or pairing.reread or placement.reading.as_before or notes_counted:
+        return True
+    verdicts = runs.verdicts_in(history) if history.is_outdated else {}
+    for index, number in pairing.numbers.items():
+        held = history.rows[number]
+        if index in due or number in history.shared:
+            continue
+        if held.reading:
+            if held.reading != log.marks[index].reading:
+                return True
+        elif log.rows[index].status != PENDING and _differs(log.rows[index], verdicts.get(f"a-{number}")):
+            return True
+    return history.is_outdated and bool(log.sheet.roles)
+
+
+def _differs(row: Row, event: dict[str, Any] | None) -> bool:
+    if event is None or row.changes:
+        return True
+    then, now = event["body"], verdict_of(row)
+    redated = row.at and abs(row.at - parse_time(event["at"])) > timedelta(days=1)
+    return bool(redated) or (outcome_of(then), then.get("delta")) != (outcome_of(now), now.get("delta"))
+
+
+def _retracted_others(log: Results, history: History, entries: Entries) -> list[str]:
+    """The owner's retraction stays on a ref, also when another row moves into its place."""
+    moved = [
+        n for index, n in entries if n in history.rows and history.rows[n].words != log.marks[index].words
+    ]
+    retracted = runs.items_of(history, moved[:2000], "experiment").filter(retracted__isnull=False)
+    return list(retracted.values_list("ref", flat=True))

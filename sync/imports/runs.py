@@ -1,0 +1,93 @@
+"""What the store holds of a campaign's imported runs."""
+
+from typing import Any
+
+from django.db.models import OuterRef, Q, QuerySet, Subquery
+
+from grants.models import Token
+from kb.models import Event, Item, Run
+from sync.imports.events import Held
+from sync.imports.history import RECEIPT, History
+
+
+class ImportedRuns:
+    """Those in the campaign's folder, and those that were moved out of it."""
+
+    def __init__(self, campaign: str) -> None:
+        self.campaign = campaign
+        self._histories: dict[tuple[str, str], History] = {}
+        receipts = Event.objects.filter(ledger=OuterRef("ledger"), run=OuterRef("name"), kind=RECEIPT)
+        self._runs = list(
+            Run.objects.filter(Q(campaign__name=campaign) | Q(ledger__name=campaign), ledger__own=True)
+            .annotate(origin=Subquery(receipts.order_by("-number").values("data__body__origin")[:1]))
+            .order_by("-pk")
+            .values_list("name", "ledger__name", "campaign__name", "origin")
+        )
+
+    def named(self, name: str) -> History:
+        """The run of that name, which is empty if there is none."""
+        found = [run for run in self._runs if run[0] == name]
+        found.sort(key=lambda run: run[2] != self.campaign)
+        return self._history(*found[0][:3]) if found else self._history(name, self.campaign, self.campaign)
+
+    def of_origin(self, origin: str | None) -> list[History]:
+        """The newest first."""
+        return [self._history(*run[:3]) for run in self._runs if origin and str(run[3]) == origin]
+
+    def in_use(self) -> list[History]:
+        """The folder's runs that were not retracted, oldest first."""
+        runs = Item.objects.in_use().filter(kind="run", campaign__name=self.campaign, run__ledger__own=True)
+        names = runs.order_by("run").values_list("run__name", "run__ledger__name")
+        return [self._history(name, ledger, self.campaign) for name, ledger in names]
+
+    def _history(self, name: str, ledger: str, folder: str) -> History:
+        if (ledger, name) not in self._histories:
+            history = self._histories[ledger, name] = History(name, ledger=ledger, folder=folder)
+            for number, data in _events(history, RECEIPT).values_list("number", "data"):
+                history.take(data["body"])
+                history.through = number
+        return self._histories[ledger, name]
+
+
+def _events(history: History, kind: str) -> QuerySet[Event]:
+    run = Event.objects.filter(ledger__own=True, ledger__name=history.ledger, run=history.run, kind=kind)
+    return run.order_by("number")
+
+
+def is_current(history: History) -> bool:
+    """Whether no other import has written to the run since its history was read."""
+    return not _events(history, RECEIPT).filter(number__gt=history.through).exists()
+
+
+def is_as_it_was(history: History) -> bool:
+    """Whether the run is in the same folder, and the receipt that was its last still is."""
+    run = Run.objects.filter(ledger__own=True, ledger__name=history.ledger, name=history.run)
+    last = _events(history, RECEIPT).values_list("number", flat=True).last()
+    return last == history.through and run.filter(campaign__name=history.folder).exists()
+
+
+def running_in(history: History) -> list[dict[str, Any]]:
+    last = _events(history, "work_in_progress").last()
+    return last.data["body"]["running"] if last else []
+
+
+def verdicts_in(history: History) -> dict[str, dict[str, Any]]:
+    """The last verdict event of each attempt."""
+    return {data["subject"]: data for data in _events(history, "verdict").values_list("data", flat=True)}
+
+
+def items_of(history: History, numbers: list[int] | set[int], *kinds: str) -> QuerySet[Item]:
+    refs = [f"{letter}-{number}" for number in numbers for letter in "xa"]
+    run = Run.objects.filter(ledger__own=True, ledger__name=history.ledger, name=history.run)
+    return Item.objects.filter(run__in=run, kind__in=kinds or ("experiment", "attempt"), ref__in=refs)
+
+
+def held_in(history: History, numbers: list[int], *, same_code: set[int]) -> dict[int, Held]:
+    """What these experiments keep when they are recorded again. Only those in `same_code` keep a diff."""
+    dates = dict(items_of(history, numbers, "experiment").values_list("ref", "at"))
+    diffs = {item.ref: item.diff() for item in items_of(history, same_code & history.diffs, "attempt")}
+    return {n: Held(dates[f"x-{n}"], diffs.get(f"a-{n}")) for n in numbers if f"x-{n}" in dates}
+
+
+def is_live(token: int) -> bool:
+    return Token.objects.filter(pk=token, revoked_at=None).exists()

@@ -1,0 +1,136 @@
+"""What the names of a tracker's columns say: MLflow's, Optuna's, Weights & Biases', or a sweep's own."""
+
+import re
+
+from sync.imports import directions
+from sync.imports.log import key_of, words_of
+
+_SETTING_PREFIX = re.compile(r"(?:(?:hyper)?param(?:eter)?s?|hparams?|config)[._/:](?![mkb]$)(?=.)", re.I)
+_RESULT_PREFIX = re.compile(r"(?:metrics?|summary)[./](?=.)|values?_(?=.)", re.I)
+_SETTING_WORDS = frozenset(
+    [
+        "lr",
+        "learning",
+        "rate",
+        "batch",
+        "bs",
+        "depth",
+        "width",
+        "layers",
+        "layer",
+        "heads",
+        "hidden",
+        "dim",
+        "dims",
+        "dropout",
+        "decay",
+        "wd",
+        "momentum",
+        "alpha",
+        "beta",
+        "beta1",
+        "beta2",
+        "gamma",
+        "lambda",
+        "eps",
+        "epsilon",
+        "seed",
+        "warmup",
+        "epochs",
+        "estimators",
+        "leaves",
+        "subsample",
+        "temperature",
+        "threshold",
+        "patience",
+        "units",
+        "channels",
+        "filters",
+        "rank",
+        "workers",
+        "threads",
+        "optimizer",
+        "scheduler",
+        "weight",
+        "coef",
+        "ratio",
+        "split",
+        "kernel",
+        "vocab",
+        "block",
+        "chunk",
+        "window",
+        "image",
+        "img",
+    ]
+)
+_RESULT_WORDS = frozenset(
+    ["score", "val", "valid", "validation", "test", "eval", "dev", "cv", "oof", "lb", "result", "objective"]
+)
+_BOOKKEEPING = re.compile(
+    r"_.*|(?:tags?|mlflow|user_attrs|system_attrs|system|source|git)(?:[._ /].*)?"
+    r"|(?:run|experiment|job)?[ _]?(?:id|name|type)|artifact_uri"
+    r"|(?:end|start|created?|update[d]?)(?:[ _]?time)?"
+    r"|datetime_\w+|duration|runtime|user|sweep|group|notes|description|hostname|commit|github|state|status"
+    r"|gpu (?:count|type)|(?:trainer/)?(?:global_)?step|epoch|column_\d+|unnamed: \d+|datasets|models",
+    re.I,
+)
+_INVENTED_NAME = re.compile(r"[a-z]+-[a-z]+-\d+")  # such as painted-yak-760
+
+
+def setting_of(column: str) -> str:
+    """The setting's own name: `alpha` for `params.alpha`."""
+    return _SETTING_PREFIX.sub("", column, count=1) if marked_setting(column) else column
+
+
+def marked_setting(column: str) -> bool:
+    return _SETTING_PREFIX.match(column) is not None
+
+
+def marked_result(column: str) -> bool:
+    return _RESULT_PREFIX.match(column) is not None
+
+
+def is_bookkeeping(column: str) -> bool:
+    return _BOOKKEEPING.fullmatch(column) is not None
+
+
+def names_setting(column: str) -> bool:
+    """`batch_size` and `loss_weight` are settings. `val_loss`, `error_rate` and `batch_ms` are not."""
+    words = words_of(column)
+    if marked_result(column) or _SETTING_WORDS.isdisjoint(words):
+        return marked_setting(column)
+    if words[-1] in ("rate", "ratio"):
+        return not (directions.named(column) or "sharpe" in words) and words[0] not in ("hit", "compression")
+    return words[-1] in _SETTING_WORDS or words[-1] == "size" or not names_result(column)
+
+
+def names_result(column: str) -> bool:
+    return bool(marked_result(column) or directions.named(column) or _RESULT_WORDS & set(words_of(column)))
+
+
+def rank(column: str) -> tuple[bool, bool, int]:
+    """Among a run's results the likeliest goal sorts first: a quality, on held-out data."""
+    words = set(words_of(column))
+    splits = ({"val", "valid", "validation", "eval", "dev", "cv"}, {"test"}, set(), {"train", "training"})
+    split = next((n for n, names in enumerate(splits) if names & words), 2)
+    return directions.is_resource(column), not directions.named(column), split
+
+
+def is_export(columns: list[str]) -> bool:
+    keys = set(map(key_of, columns))
+    return bool(
+        keys & {"datetime_start", "tags_mlflow_run_name", "mlflow_run_name", "artifact_uri", "wandb", "sweep"}
+        or {"run_id", "start_time"} <= keys
+        or {"name", "created"} <= keys
+        or "Name" in columns[:2]
+    )
+
+
+def is_curve(columns: list[str]) -> bool:
+    """Whether this is the export of a chart, which has a row for each step of training."""
+    return any(column.endswith("__MIN") for column in columns)
+
+
+def is_invented(name: str) -> bool:
+    return _INVENTED_NAME.fullmatch(name) is not None

@@ -1,0 +1,120 @@
+"""Appends to a run what it lacks of a log."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from sync import ledgers
+from sync.imports import runs
+from sync.imports.commits import RowsByCommit
+from sync.imports.contents import Entries, Log, Results
+from sync.imports.events import Recorder
+from sync.imports.history import RECEIPT, RECEIPT_VERSION, History
+from sync.imports.request import Request
+from sync.imports.statuses import PENDING
+
+
+class OvertakenError(Exception):
+    """Another import wrote to the run since its history was read."""
+
+
+@dataclass
+class Written:
+    added: int = 0
+    updated: int = 0
+    diffs: int = 0
+    revived: list[int] = field(default_factory=list)  # dropped rows that the log has again
+    secrets: set[str] = field(default_factory=set)
+
+
+class Writer:
+    """Each batch is one transaction that ends in its receipt, so an import that is cut short can go on."""
+
+    def __init__(self, request: Request, log: Log, history: History, written: Written) -> None:
+        self.request, self.log, self.history, self.written = request, log, history, written
+        self.commits = RowsByCommit(log if isinstance(log, Results) else Results([], []))
+        found = ((self.commits.find(key), diff) for key, diff in reversed(request.diffs.items()))
+        self.diffs = {row.number: diff for row, diff in found if row and diff}
+        self.running: list[dict[str, Any]] = []
+
+    def begin(self, receipt: dict[str, Any], shared: set[int]) -> None:
+        """Starts a new run, and notes what has changed about an old one: its choices, its file, its token."""
+        log, history, recorder = self.log, self.history, self._recorder()
+        receipt = {name: fact for name, fact in receipt.items() if fact not in (None, getattr(history, name))}
+        if history.is_empty:
+            recorder.start(
+                campaign=history.folder, about=log.about, at=log.started, machine=self.request.machine
+            )
+        if shared and isinstance(log, Results):
+            rows = [[log.rows[index].number, *log.marks[index]] for index in sorted(shared)]
+            receipt |= {"rows": rows, "shared": [row[0] for row in rows]}
+        if receipt or recorder.events:
+            self._commit(recorder, receipt)
+
+    def add(self, entries: Entries, *, batch: int) -> None:
+        history = self.history
+        for start in range(0, len(entries), batch):
+            part = entries[start : start + batch]
+            recorder, numbers = self._recorder(), [number for _, number in part]
+            known = (history.rows, history.ideas, history.dropped)
+            if again := [number for number in numbers if any(number in held for held in known)]:
+                recorder.held = runs.held_in(history, again, same_code=self._same_code(part))
+            recorder.diffs = {number: self.diffs[number] for number in numbers if number in self.diffs}
+            kept = [number for number, held in recorder.held.items() if held.diff]
+            receipt = self.log.record(part, history, recorder)
+            revived, gained = history.dropped.intersection(numbers), recorder.diffs.keys() - kept
+            self._commit(recorder, receipt | {"diffs": sorted({*kept, *recorder.diffs})})
+            self.written.added += len(part)
+            self.written.updated += len(again)
+            self.written.diffs += len(gained)
+            self.written.revived += revived
+
+    def finish(self, *, dropped: list[int]) -> None:
+        """Adds the log's notes, the diffs of earlier rows, and what is running now."""
+        history, recorder = self.history, self._recorder()
+        notes = self.log.notes if isinstance(self.log, Results) else {}
+        new_notes = [] if history.is_outdated else [ref for ref in notes if ref not in history.notes]
+        for ref in new_notes:
+            recorder.note(ref, notes[ref])
+        lacking = [
+            n for n in self.diffs if n in history.rows and n not in history.diffs and n not in history.shared
+        ]
+        for number in lacking:
+            recorder.add("attempt_diff", {"diff": self.diffs[number]}, subject=f"a-{number}")
+        before = runs.running_in(history)
+        self.running = self.commits.still_running(
+            before if self.request.running is None else self.request.running
+        )
+        if self.running != before:
+            recorder.add("work_in_progress", {"running": self.running})
+        if recorder.events or dropped:
+            self._commit(recorder, {"notes": new_notes, "diffs": lacking, "dropped": dropped})
+        self.written.diffs += len(lacking)
+
+    def diffs_taken(self) -> list[str]:
+        rows = {key: self.commits.find(key) for key in self.request.diffs}
+        return [key for key, row in rows.items() if row and row.number in self.history.rows]
+
+    def _same_code(self, entries: Entries) -> set[int]:
+        """The entries that are still the try whose diff the run holds."""
+        if not isinstance(self.log, Results):
+            return set()
+        marks = {n: self.log.marks[i] for i, n in entries if self.log.rows[i].status != PENDING}
+        held = {number: self.history.rows[number] for number in marks if number in self.history.rows}
+        return {
+            n for n, was in held.items() if (was.commit or was.words) in (marks[n].commit, marks[n].words)
+        }
+
+    def _recorder(self) -> Recorder:
+        return Recorder(run=self.history.run, actor=self.request.actor)
+
+    def _commit(self, recorder: Recorder, receipt: dict[str, Any]) -> None:
+        history = self.history
+        # A log's run is looked up by the origin in its last receipt.
+        receipt = {"origin": history.origin} | {name: fact for name, fact in receipt.items() if fact != []}
+        recorder.add(RECEIPT, {"version": RECEIPT_VERSION, **receipt})
+        with ledgers.own_ledger(history.ledger) as ledger:
+            if not runs.is_current(history):
+                raise OvertakenError
+            self.written.secrets.update(ledgers.append(ledger, recorder.events) or ())
+        history.take(receipt)
+        history.through = ledger.stored_through
