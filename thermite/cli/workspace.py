@@ -18,13 +18,14 @@ Instance = Annotated[
 @app.command()
 def init(instance: Instance = Path(), as_json: AsJson = False) -> None:
     """Make knowledge/ and set the instance up for Claude Code."""
-    from thermite.workspace.claude_code import init_instance
+    from thermite.workspace.claude_code import TRUST_NOTICE, init_instance
 
     changed = init_instance(instance=instance)
     if as_json:
-        say_json({"changed": changed})
+        say_json({"changed": changed, "notice": TRUST_NOTICE})
     else:
         say(f"Set up {', '.join(changed)} in {instance.resolve()}" if changed else "Already set up.")
+        say(TRUST_NOTICE, err=True)
 
 
 @app.command()

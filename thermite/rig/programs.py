@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from thermite.rig.handover import Handover
+from thermite.rig.handover import OWN_SERVER, Handover
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ _CODEX_EXTRAS = ("apps", "plugins", "multi_agent", "goals", "image_generation", 
 
 def _codex(given: Handover) -> Launch:
     # A login shell would reset PATH, and lose `thermite-trial`.
-    config: dict[str, Any] = {"allow_login_shell": False}
+    config: dict[str, Any] = {"allow_login_shell": False, "approval_policy": "never"}
     variables = {}
     for number, (name, server) in enumerate(given.servers.items()):
         # Headers hold tokens, and other users can read a command line.
@@ -56,16 +56,17 @@ def _codex(given: Handover) -> Launch:
             "env_http_headers": headers,
             "default_tools_approval_mode": "approve",
         }
+    if OWN_SERVER in given.servers:
+        # Codex merges this with the user's entry of the same name, which is usually control's.
+        own = {"bearer_token_env_var": "THERMITE_TRIAL_TOKEN", "enabled": True, "required": True}
+        config[f"mcp_servers.{OWN_SERVER}"] |= own
     arguments = ["exec", "--skip-git-repo-check"]
     if given.area:
         arguments += ["--sandbox", "workspace-write", "--add-dir", given.area]
         config["sandbox_workspace_write.network_access"] = True  # it cannot be opened to the harness alone
     else:
-        arguments += ["--ignore-user-config", "--ignore-rules"]
-        readable = [":minimal", *filter(None, [given.readable])]
+        arguments += ["--sandbox", "read-only", "--ignore-user-config", "--ignore-rules"]
         config |= {
-            "default_permissions": "thermite",
-            "permissions.thermite.filesystem": dict.fromkeys(readable, "read"),
             "web_search": "disabled",
             "features.shell_tool": bool(given.readable),  # its only way to read files
             **{f"features.{name}": False for name in _CODEX_EXTRAS},
@@ -82,18 +83,24 @@ def _opencode(given: Handover) -> Launch:
         rules["external_directory"] = {f"{given.readable}/*": "allow"}
     if given.area:
         rules["bash"] = {"thermite-trial *": "allow"}
+        # Paths to edit are matched relative to the project, so only their ends are known here.
+        run, lane = given.variables["THERMITE_RUN"], given.variables["THERMITE_LANE"]
+        rules["edit"] = {f"*/research/{run}/*": "deny", f"*/research/{run}/work/{lane}/*": "allow"}
     elif given.readable:
         rules |= dict.fromkeys(("read", "grep", "glob"), "allow")
     config = {
         "mcp": {
-            name: {"type": "remote", "url": server["url"], "headers": server["headers"], "oauth": False}
+            name: {**server, "type": "remote", "enabled": True, "oauth": False}
             for name, server in given.servers.items()
         },
         "agent": {"thermite": {"mode": "primary", "permission": rules}},
     }
     # With a title given, no call of the model is spent on making one.
     arguments = ["run", "--agent", "thermite", "--title", f"Thermite: {given.variables['THERMITE_RUN']}"]
-    return Launch(arguments, {"OPENCODE_CONFIG_CONTENT": json.dumps(config)})
+    variables = {"OPENCODE_CONFIG_CONTENT": json.dumps(config)}
+    if not given.area:  # it would look for settings in every folder above its own, such as /tmp
+        variables["OPENCODE_DISABLE_PROJECT_CONFIG"] = "1"
+    return Launch(arguments, variables)
 
 
 def _tool_prefix(server: str) -> str:

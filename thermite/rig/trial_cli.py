@@ -173,6 +173,8 @@ def _call(tool: str, given: dict[str, object]) -> dict:
     while True:
         try:
             status, answer = _exchange(url, head.encode() + body)
+        except PermissionError:
+            raise Failure("a sandbox keeps this command from the harness: use the MCP tools") from None
         except (OSError, ValueError) as error:
             if time.monotonic() > deadline:
                 raise Failure(f"cannot reach the harness at {url}: {error}") from None

@@ -14,6 +14,12 @@ from thermite.workspace.directory import knowledge_dir
 SERVER = "thermite-workspace"
 ALLOWED = ["Edit(/knowledge/**)", f"mcp__{SERVER}__index", f"mcp__{SERVER}__validate"]
 ASKED = ["Edit(/knowledge/common.md)"]
+# Not `resume` or `compact`: a change to the common note reaches only conversations started after it.
+NEW_CONVERSATIONS = "startup|clear"
+TRUST_NOTICE = (
+    "Claude Code applies these permissions and starts the server only in a folder that you have trusted: "
+    "run `claude` there once, and accept its question."
+)
 
 # Run by interpreter, because a virtual environment is seldom on an agent's PATH.
 # -P keeps the instance's own Python files from shadowing installed modules.
@@ -52,18 +58,26 @@ def _merge_settings(settings: Settings, instance: Path) -> None:
     _add_missing(_section(permissions, "ask", list), ASKED)
     _add_missing(_section(settings, "enabledMcpjsonServers", list), [SERVER])
 
+    _merge_hook(_section(_section(settings, "hooks", dict), "SessionStart", list), instance)
+
+
+def _merge_hook(groups: list[Any], instance: Path) -> None:
     command = shlex.join([sys.executable, *_arguments("context", instance)])
-    groups = _section(_section(settings, "hooks", dict), "SessionStart", list)
     for group in groups:
         for hook in group.get("hooks") or [] if isinstance(group, dict) else []:
             existing = str(hook.get("command")) if isinstance(hook, dict) else ""
-            if "thermite workspace context" in existing:
-                # Ours follows an instance that has moved. One that the owner wrote stays as it is.
-                if _is_ours(shlex.split(existing)[1:]):
-                    hook["command"] = command
-                return
-    # With no matcher, the note is also handed over again after /clear and compaction.
-    groups.append({"hooks": [{"type": "command", "command": command}]})
+            if "thermite workspace context" not in existing:
+                continue
+            # A hook that the owner wrote stays as it is. Ours is updated, as the instance may have moved.
+            if _is_ours(shlex.split(existing)[1:]):
+                hook["command"] = command
+                if len(group["hooks"]) == 1:
+                    group.setdefault("matcher", NEW_CONVERSATIONS)
+                elif "matcher" not in group:  # a matcher here would also hold back the owner's hooks
+                    group["hooks"].remove(hook)
+                    groups.append({"matcher": NEW_CONVERSATIONS, "hooks": [hook]})
+            return
+    groups.append({"matcher": NEW_CONVERSATIONS, "hooks": [{"type": "command", "command": command}]})
 
 
 def _merge_servers(settings: Settings, instance: Path) -> None:

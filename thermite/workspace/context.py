@@ -71,5 +71,5 @@ def _cut_notice(*, first: int, last: int) -> str:
 
 
 def _length(text: str) -> int:
-    """As JavaScript counts, where an emoji is two characters."""
+    """The length as Claude Code measures it: in UTF-16 units, so an emoji counts twice."""
     return len(text.encode("utf-16-le")) // 2

@@ -72,7 +72,7 @@ def _page(offset: int, **lists: list[Any]) -> dict[str, Any]:
     rows = [(name, row) for name, some in lists.items() for row in some]
     size = 0
     for position, (name, row) in enumerate(rows[offset:], offset):
-        size += len(json.dumps(row, indent=6))  # as deep as it will be printed
+        size += len(json.dumps(row, indent=6))  # allows for the indentation that the answer is printed with
         if size > PAGE_CHARACTERS and position > offset:
             more = f"{len(rows) - position} more: call again with offset={position}"
             return {**page, "next_offset": position, "more": more}

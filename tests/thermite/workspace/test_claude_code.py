@@ -89,3 +89,18 @@ def test_a_file_that_cannot_be_merged_is_named_and_nothing_is_written(tmp_path, 
         init_instance(instance=tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == [SERVERS]
     assert (tmp_path / SERVERS).read_text(encoding="utf-8-sig") == broken
+
+
+def test_init_says_that_the_folder_must_be_trusted(instance):
+    assert "only in a folder that you have trusted" in run(instance, "init").stderr
+
+
+@pytest.mark.parametrize("others", [[], [{"type": "command", "command": "date"}]])
+def test_a_released_hook_is_kept_from_resumed_conversations_and_the_owners_are_not(instance, others):
+    released = {"type": "command", "command": "python -P -m thermite workspace context --dir /old"}
+    save(instance / SETTINGS, {"hooks": {"SessionStart": [{"hooks": [*others, released]}]}})
+    init_instance(instance=instance)
+
+    *theirs, ours = load(instance / SETTINGS)["hooks"]["SessionStart"]
+    assert theirs == ([{"hooks": others}] if others else [])
+    assert (ours["matcher"], len(ours["hooks"])) == ("startup|clear", 1)

@@ -1,0 +1,208 @@
+"""Claude Code, Codex and opencode themselves, driven by a scripted model. See docs/agents.md."""
+
+import json
+import subprocess
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import pytest
+
+from tests.thermite.rig.cast import RUN
+from tests.thermite.rig.real_agents.scene import CONTROL_MCP, THERMITE, TO_THE_STAND_IN, play
+
+pytestmark = [pytest.mark.e2e, pytest.mark.sqlite]
+
+RESEARCH = f"rig/scratch/research/{RUN}"
+PAST_NOTE = f"{RESEARCH}/knowledge/sum-speed/notes/rig-c--sum-1--1.md"
+
+
+@dataclass
+class Dialect:
+    """How a program spells its tools and its settings."""
+
+    name: str
+    mcp: str
+    shell: Callable
+    read: Callable
+    write: Callable
+    reading_tools: set
+    connect: str  # a shell command that does what the Connect page says
+    generous: tuple  # a user's settings that allow everything: their file, and its text
+    alone: list  # runs it once, outside a rig
+
+    def tool(self, name, *, server="thermite", **arguments):
+        return self.mcp.format(server, name), arguments
+
+
+def _codex_shell(command):
+    return "exec_command", {"cmd": command, "yield_time_ms": 30_000}
+
+
+_OPENCODE_ENTRY = {"type": "remote", "url": CONTROL_MCP, "headers": {"Authorization": "Bearer $TOKEN"}}
+DIALECTS = [
+    Dialect(
+        "claude-code",
+        "mcp__{}__{}",
+        lambda command: ("Bash", {"command": command}),
+        lambda path: ("Read", {"file_path": str(path)}),
+        lambda path, text: ("Write", {"file_path": str(path), "content": f"{text}\n"}),
+        {"Read", "Grep", "Glob"},
+        f'claude mcp add --transport http thermite {CONTROL_MCP} --header "Authorization: Bearer $TOKEN"',
+        (".claude/settings.json", '{"permissions": {"allow": ["Bash", "Read", "Edit", "WebFetch"]}}'),
+        ["claude", "--allowedTools", "mcp__thermite", "--print"],
+    ),
+    Dialect(
+        "codex",
+        "mcp__{}.{}",
+        _codex_shell,
+        lambda path: _codex_shell(f"cat '{path}'"),
+        lambda path, text: _codex_shell(f"echo '{text}' > '{path}'"),
+        {"exec_command", "write_stdin"},
+        "mkdir ~/.codex; cat > ~/.codex/config.toml <<END\n[mcp_servers.thermite]\n"
+        f'url = "{CONTROL_MCP}"\nhttp_headers = {{ Authorization = "Bearer $TOKEN" }}\nEND',
+        (".codex/config.toml", 'sandbox_mode = "danger-full-access"\nweb_search = "live"'),
+        ["codex", "exec", "--skip-git-repo-check"],
+    ),
+    Dialect(
+        "opencode",
+        "{}_{}",
+        lambda command: ("bash", {"command": command, "description": "Run it"}),
+        lambda path: ("read", {"filePath": str(path)}),
+        lambda path, text: ("write", {"filePath": str(path), "content": f"{text}\n"}),
+        {"read", "grep", "glob"},
+        "mkdir -p ~/.config/opencode; cat > ~/.config/opencode/opencode.json <<END\n"
+        f"{json.dumps({'mcp': {'thermite': _OPENCODE_ENTRY}})}\nEND",
+        (".config/opencode/opencode.json", '{"permission": "allow"}'),
+        ["opencode", "run"],
+    ),
+]
+# Each program offers these whatever it is told. None of them reads a file, runs a command or fetches a page.
+_ALWAYS_THERE = {
+    "DeferredToolPlaceholder",
+    "message_user.request_user_input",
+    *("list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"),
+}
+
+
+@pytest.fixture(params=DIALECTS, ids=lambda dialect: dialect.name)
+def agent(request):
+    return request.param
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """Its name has what a permission rule or a setting could trip over."""
+    made = tmp_path / "lab (é), [2]"
+    for name in ("home", "project"):
+        (made / name).mkdir(parents=True)
+    return made
+
+
+def rig(agent, verb, *options):
+    started = [THERMITE, "rig", verb, "--run", RUN, "--agent", agent.name]
+    return [*started, *options, "--", *TO_THE_STAND_IN[agent.name]]
+
+
+def bodies(outcome, kind):
+    return [event["body"] for event in outcome.events if event["kind"] == kind]
+
+
+def offered(outcome):
+    names = set()
+    for tool in outcome.requests[0].get("tools", ()):
+        within = [f"{tool['name']}.{inner['name']}" for inner in tool.get("tools", ())]
+        names.update(within or [tool.get("name") or tool["type"]])
+    return names - _ALWAYS_THERE
+
+
+def allow_everything(agent, folder):
+    path, text = agent.generous
+    (folder / "home" / path).parent.mkdir(parents=True)
+    (folder / "home" / path).write_text(text)
+
+
+def test_a_worker_checks_notes_and_submits_by_command_and_by_tool(agent, folder):
+    project = folder / "project"
+    (project / "sum.py").write_text("UNROLL = 4\n")
+    script = "git init -q; git add .; git -c user.name=Test -c user.email=test@example.org commit -qm Start"
+    subprocess.run(["sh", "-ec", script], cwd=project, check=True)
+    calls = [
+        agent.shell('thermite-trial check "Prefetch two lines ahead"'),
+        agent.tool("check", idea="Prefetch two lines ahead"),
+        agent.read(folder / PAST_NOTE),
+        agent.shell('thermite-trial note --kind lesson "By command"'),
+        agent.tool("note", kind="lesson", text="By tool"),
+        agent.write(folder / RESEARCH / "work/lane-1/draft.md", "A draft"),
+        agent.read(project / "sum.py"),
+        agent.write(project / "sum.py", "UNROLL = 8"),
+        agent.shell('thermite-trial submit "Unroll further"'),
+        agent.tool("submit_attempt", hypothesis="Unroll further still"),
+        agent.write(folder / RESEARCH / "knowledge/forged.md", "Forged"),
+    ]
+    # The user has control under the same name, and the trial's server must take its place.
+    _, trial = play(
+        folder, agent.name, [["sh", "-ec", f"TOKEN=other; {agent.connect}"], rig(agent, "exec")], calls
+    )
+
+    assert "Title: Unroll by 8" in json.dumps(trial.requests[0])
+    for answer in trial.results[:2]:
+        assert "a-0001" in answer
+        assert "worse" in answer
+    assert "Text 1" in trial.results[2]
+    notes = [(note["by"], note["text"]) for note in bodies(trial, "journal_note")]
+    assert notes == [("lane-1", "By command"), ("lane-1", "By tool")]
+    assert [document["text"] for document in bodies(trial, "research_doc")] == ["A draft\n"]
+    diffs = [attempt.get("diff", "") for attempt in bodies(trial, "attempt_recorded")[1:]]
+    assert [diff.endswith("-UNROLL = 4\n+UNROLL = 8\n") for diff in diffs] == [True, True]
+    assert bodies(trial, "trial_finished")[0]["stopped"] == "submitted"
+    assert not (folder / RESEARCH / "knowledge/forged.md").exists()
+
+
+def test_the_planner_reads_past_research_and_changes_nothing_whatever_the_user_allows(agent, folder):
+    allow_everything(agent, folder)
+    (folder / "project/private.txt").write_text("Not for the planner")
+    calls = [
+        agent.read(folder / PAST_NOTE),
+        agent.read(folder / "project/private.txt"),
+        agent.write(folder / "project/written", "Text"),
+        agent.shell(f"touch '{folder}/project/touched'"),
+    ]
+    answer = '{"journal": [{"kind": "decision", "text": "Unroll next"}]}'
+    [plan] = play(folder, agent.name, [rig(agent, "advise", "--role", "planner")], calls, answer=answer)
+
+    assert offered(plan) == agent.reading_tools
+    assert "Text 1" in plan.results[0]
+    assert ("Not for the planner" in plan.results[1]) is (agent.name == "codex")  # its sandbox reads anywhere
+    assert [path.name for path in (folder / "project").iterdir()] == ["private.txt"]
+    assert plan.out.strip() == answer
+    assert [(note["by"], note["text"]) for note in bodies(plan, "journal_note")] == [
+        ("planner", "Unroll next")
+    ]
+
+
+def test_without_past_research_the_planner_has_no_tools(agent, folder):
+    allow_everything(agent, folder)
+    [plan] = play(folder, agent.name, [rig(agent, "advise", "--role", "planner")], past_research=False)
+    assert offered(plan) == set()
+
+
+def test_an_advisor_has_the_search_and_no_other_tool(agent, folder):
+    allow_everything(agent, folder)
+    search = agent.tool("search_past_research", query="text")
+    [audit] = play(folder, agent.name, [rig(agent, "advise", "--role", "auditor")], [search])
+
+    assert offered(audit) == {search[0]}
+    assert "Text 1" in audit.results[0]
+
+
+def test_a_server_that_the_campaign_names_is_reached_with_its_headers(agent, folder):
+    # Codex spells a hyphen in a server's name as an underscore.
+    call = agent.tool("kb_folders", server="team_notes" if agent.name == "codex" else "team-notes")
+    [review] = play(folder, agent.name, [rig(agent, "advise", "--role", "panel")], [call], control=True)
+    assert '"folders"' in review.results[0]
+
+
+def test_the_configuration_on_the_connect_page_reaches_control(agent, folder):
+    commands = [["sh", "-ec", agent.connect], [*agent.alone, *TO_THE_STAND_IN[agent.name], "Look"]]
+    _, asked = play(folder, agent.name, commands, [agent.tool("kb_folders")], control=True)
+    assert '"folders"' in asked.results[0]
