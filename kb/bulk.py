@@ -1,14 +1,52 @@
 """Rows and blobs at the driver's speed. `bulk_create` takes longer over its SQL than the driver."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 from django.db import connection, models
 from pydantic_core import to_json
 
+_KEYS_AT_ONCE = 2000
+
 
 def insert(model: type[models.Model], names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Each row has a value for each field in `names`, where a foreign key is named as in `run_id`."""
+    insert_raw(model._meta.db_table, *_for_the_driver(model, names, rows))
+
+
+def save(instances: Collection[models.Model], names: Sequence[str]) -> None:
+    """As `save(update_fields=names)` on each of `instances`, which are of one model."""
+    if not instances:
+        return
+    model, quoted = type(next(iter(instances))), connection.ops.quote_name
+    names = [*names, "id"]
+    [*columns, _], rows = _for_the_driver(model, names, map(attrgetter(*names), instances))
+    changes = ", ".join(f"{quoted(column)} = %s" for column in columns)
+    with connection.cursor() as cursor:
+        cursor.executemany(f"UPDATE {quoted(model._meta.db_table)} SET {changes} WHERE id = %s", rows)
+
+
+def ids_of(model: type[models.Model], columns: Sequence[str], keys: Sequence[Sequence[Any]]) -> list[int]:
+    """The ids of the rows whose `columns` equal any of `keys`. The columns should be those of an index."""
+    quoted, ids = connection.ops.quote_name, []
+    equal = " AND ".join(f"stored.{quoted(name)} = wanted.column{n}" for n, name in enumerate(columns, 1))
+    for start in range(0, len(keys), _KEYS_AT_ONCE):
+        some = keys[start : start + _KEYS_AT_ONCE]
+        values = ", ".join([f"({', '.join(['%s'] * len(columns))})"] * len(some))
+        # SQLite takes the tables of a CROSS JOIN in the order written, and so looks each key up.
+        tables = f"(VALUES {values}) AS wanted CROSS JOIN {quoted(model._meta.db_table)} AS stored"
+        with connection.cursor() as cursor:
+            cursor.execute(f"SELECT stored.id FROM {tables} WHERE {equal}", list(chain.from_iterable(some)))
+            ids += [pk for [pk] in cursor.fetchall()]
+    return ids
+
+
+def _for_the_driver(
+    model: type[models.Model], names: Sequence[str], rows: Iterable[Sequence[Any]]
+) -> tuple[list[str], list[list[Any]]]:
+    """The columns of the fields in `names`, and `rows` with values that the driver takes."""
     by_name = {field.attname: field for field in model._meta.fields}
     fields = [by_name[name] for name in names]
     adapters = [(place, adapt) for place, field in enumerate(fields) if (adapt := _adapter(field))]
@@ -17,7 +55,7 @@ def insert(model: type[models.Model], names: Sequence[str], rows: Iterable[Seque
         for row in ready:
             if row[place] is not None:
                 row[place] = adapt(row[place])
-    insert_raw(model._meta.db_table, [str(field.column) for field in fields], ready)
+    return [str(field.column) for field in fields], ready
 
 
 def insert_raw(

@@ -3,10 +3,9 @@
 import dataclasses
 import itertools
 import time
-from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
-from datetime import datetime
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from operator import attrgetter
+from typing import NamedTuple
 
 from django.db.models import Max, Q, QuerySet
 from django.utils import timezone
@@ -29,30 +28,46 @@ _COLUMNS = ["seq", "run_id", "campaign_id", *_SHARED]
 _CHANGING = ["seq", "campaign", *(name for name in _SHARED if name not in ("kind", "ref"))]
 
 
+class Batch(NamedTuple):
+    """New and changed items of one ledger, with their runs by name and the stored items that they replace."""
+
+    items: Sequence[reading.Item]
+    runs: Mapping[str, Run]
+    earlier: Mapping[Key, Item]
+
+
+class _Change(NamedTuple):
+    seq: int
+    item: reading.Item
+    run: Run
+    replaced: Item | None
+
+
 def recall(*, ledger: Ledger, runs: Mapping[str, Run], wanted: Wanted) -> dict[Key, Item]:
     """The ledger's stored items that `wanted` names. `runs` holds the filed runs that it names."""
-    refs: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
-    for key in wanted.keys:
-        refs[key.run, key.kind].append(key.ref)
-    links: defaultdict[str | None, list[str]] = defaultdict(list)
-    for run, link in wanted.links:
-        links[run].append(link)
+    return recall_together(runs={ledger.pk: runs}, wanted={ledger.pk: wanted})[ledger.pk]
 
-    found = [
-        Item.objects.filter(run=runs[run], kind=kind, ref__in=names)
-        for (run, kind), names in refs.items()
-        if run in runs
-    ]
-    found += [Item.objects.filter(run=runs[run], link__in=links[run]) for run in runs if run in links]
-    if None in links:
-        found.append(Item.objects.filter(run__ledger=ledger, link__in=links[None]))
+
+def recall_together(
+    *, runs: Mapping[int, Mapping[str, Run]], wanted: Mapping[int, Wanted]
+) -> dict[int, dict[Key, Item]]:
+    """As `recall`, for several ledgers by their ids, in the queries of one."""
+    keys, links, ids = [], [], []
+    for ledger, (its_keys, its_links) in wanted.items():
+        filed = runs[ledger]
+        keys += [(filed[key.run].pk, key.kind, key.ref) for key in its_keys if key.run in filed]
+        links += [(link, filed[run].pk) for run, link in its_links if run is not None and run in filed]
+        if of_any_run := [link for run, link in its_links if run is None]:
+            parts = Item.objects.filter(run__ledger=ledger, link__in=of_any_run)
+            for pk, run_id, run in parts.values_list("pk", "run", "run__name"):
+                ids.append(pk)
+                keys.append((run_id, "run", run))  # a verdict also changes what its run has kept
     # Most events make new items. Asking for ids alone is the quickest way to learn that.
-    ids = [pk for query in found for pk in query.values_list("pk", flat=True)]
-    if None in links:  # a verdict that names no run also changes what its run has kept
-        of_runs = Item.objects.filter(kind="run", run__in=Item.objects.filter(pk__in=ids).values("run"))
-        ids += of_runs.values_list("pk", flat=True)
-    rows = Item.objects.select_related("run__campaign").in_bulk(ids).values()
-    return {Key(row.run.name, row.kind, row.ref): row for row in rows}
+    ids += bulk.ids_of(Item, ["run_id", "kind", "ref"], keys) + bulk.ids_of(Item, ["link", "run_id"], links)
+    found: dict[int, dict[Key, Item]] = {ledger: {} for ledger in wanted}
+    for row in Item.objects.select_related("run__campaign").in_bulk(set(ids)).values():
+        found[row.run.ledger_id][Key(row.run.name, row.kind, row.ref)] = row
+    return found
 
 
 def as_read(row: Item) -> reading.Item:
@@ -69,15 +84,23 @@ def keep(
     earlier: Mapping[Key, Item],
 ) -> None:
     """Give new and changed items their `seq`, and store them with their counts and index entries."""
-    if not items:
+    keep_together(counter=counter, batches=[Batch(items, runs, earlier)])
+
+
+def keep_together(*, counter: SeqCounter, batches: Iterable[Batch]) -> None:
+    """As `keep`, for several ledgers in the queries of one, and into one new segment of the index."""
+    before, seqs = counter.seq, itertools.count(counter.seq + 1)
+    changes = [
+        _Change(next(seqs), item, runs[item.run], earlier.get(item.key))
+        for items, runs, earlier in batches
+        for item in items
+    ]
+    if not changes:
         return
-    numbered = dict(enumerate(items, counter.seq + 1))
     new: list[tuple[object, ...]] = []
     changed: list[tuple[object, ...]] = []
-    for seq, item in numbered.items():
-        run = runs[item.run]
-        row = (seq, run.pk, run.campaign_id, *_shared_values(item))
-        (changed if item.key in earlier else new).append(row)
+    for seq, item, run, replaced in changes:
+        (changed if replaced else new).append((seq, run.pk, run.campaign_id, *_shared_values(item)))
     bulk.insert(Item, _COLUMNS, new)
     QuerySet[Item](Item).bulk_create(
         [Item(**dict(zip(_COLUMNS, row, strict=True))) for row in changed],
@@ -85,19 +108,15 @@ def keep(
         unique_fields=["run", "kind", "ref"],
         update_fields=_CHANGING,
     )
-    before = counter.seq
     ids = dict(Item.objects.filter(seq__gt=before).values_list("seq", "pk"))
-    counter.seq += len(items)
+    counter.seq += len(changes)
     counter.save()
-    _count(numbered, earlier)
-    index.add(_document(ids[seq], seq, item, earlier.get(item.key)) for seq, item in numbered.items())
-    for name, at in _last_changes(items).items():
-        run = runs[name]
-        if run.active_at is None or at > run.active_at:
-            run.active_at = at
-            run.save(update_fields=["active_at"])
+    _count(changes)
+    index.add((_document(ids[change.seq], change) for change in changes), merge_later=True)
+    for run in _note_activity(changes):
         if run.corrected:
             settle(counter=counter, run=run, after=before)
+    announce()
 
 
 def settle(*, counter: SeqCounter, run: Run, after: int = 0) -> None:
@@ -127,13 +146,20 @@ def mark_corrected(ids: Collection[int]) -> None:
     announce()
 
 
-def _last_changes(items: Sequence[reading.Item]) -> dict[str, datetime]:
-    """By run. A time to come is taken as now."""
-    now, ordered = timezone.now(), sorted(items, key=attrgetter("updated_at"))
-    return {item.run: min(item.updated_at, now) for item in ordered}
+def _note_activity(changes: Sequence[_Change]) -> list[Run]:
+    """Moves each run's `active_at` on, and returns the runs. A time to come is taken as now."""
+    now, ordered = timezone.now(), sorted(changes, key=lambda change: change.item.updated_at)
+    newest = {change.run.pk: change for change in ordered}.values()
+    for _, item, run, _ in newest:
+        at = min(item.updated_at, now)
+        run.active_at = max(run.active_at or at, at)
+    runs = [change.run for change in newest]
+    bulk.save(runs, ["active_at"])
+    return runs
 
 
-def _document(pk: int, seq: int, item: reading.Item, replaced: Item | None) -> Document:
+def _document(pk: int, change: _Change) -> Document:
+    seq, item, _, replaced = change
     kind = RETRACTED + item.kind if replaced and replaced.retracted else item.kind
     return Document(pk, seq, item.title, item.body, item.campaign, item.run, kind, item.outcome)
 
@@ -142,21 +168,20 @@ def in_journal(item: Item | reading.Item) -> bool:
     return item.kind == "note" and item.sub in JOURNAL_KINDS
 
 
-def _count(numbered: Mapping[int, reading.Item], earlier: Mapping[Key, Item]) -> None:
+def _count(changes: Sequence[_Change]) -> None:
     now = timezone.now()
-    names = {item.campaign for item in numbered.values()}
-    left = {row.campaign_id for row in earlier.values()}  # other than these, when a run is moved
+    names = {change.item.campaign for change in changes}
+    left = {change.replaced.campaign_id for change in changes if change.replaced}  # others, if a run is moved
     by_id = Campaign.objects.filter(Q(name__in=names) | Q(pk__in=left)).in_bulk()
     folders = {folder.name: folder for folder in by_id.values()}
-    for seq, item in numbered.items():
-        if replaced := earlier.get(item.key):
+    for seq, item, _, replaced in changes:
+        if replaced:
             _add(by_id[replaced.campaign_id], replaced, -1)
         _add(folder := folders[item.campaign], item, 1)
         folder.seq = seq
         # A rig's clock may be wrong, and a time to come would hide every later change.
         folder.updated_at = min(max(folder.updated_at or item.updated_at, item.updated_at), now)
-    for folder in folders.values():
-        folder.save(update_fields=["counts", "journal", "secrets_screened", "seq", "updated_at"])
+    bulk.save(folders.values(), ["counts", "journal", "secrets_screened", "seq", "updated_at"])
 
 
 def _add(folder: Campaign, item: Item | reading.Item, count: int) -> None:

@@ -3,25 +3,41 @@
 import contextlib
 import logging
 import threading
+from collections.abc import Iterator
 from datetime import timedelta
+from itertools import accumulate
 from typing import Any
 
-from django.db import DatabaseError
+from django.db import DatabaseError, OperationalError
 from django.utils import timezone
 
 from briefings.commands import adopt_applied
 from grants import audit
 from grants.models import AuditEntry
+from kb import bulk
 from kb.models import Ledger, SeqCounter
 from kb.protocol.errors import Refusal
 from kb.protocol.events import Event, parse_event
-from sync.deriving import derive_items, stored_batch
+from kb.search import index
+from kb.wakeups import announce
+from sync.deriving import BATCH, EventBatch, derive_together, stored_batch
 from sync.filing import file_run
 
 logger = logging.getLogger(__name__)
 
-# The store's lock admits one writer anyway. Threads queue here, where waiting costs no polling of SQLite.
+# The database admits one writer of items anyway. Threads queue here, in order and without polling SQLite.
 _turn = threading.RLock()
+_TURN_SECONDS = 60
+
+
+@contextlib.contextmanager
+def writers_turn() -> Iterator[None]:
+    if not _turn.acquire(timeout=_TURN_SECONDS):
+        raise OperationalError("another writer has kept the database for too long")
+    try:
+        yield
+    finally:
+        _turn.release()
 
 
 def catch_up() -> None:
@@ -29,33 +45,86 @@ def catch_up() -> None:
 
     With nothing to read this is one query, and takes no lock.
     """
-    for ledger in Ledger.objects.behind().order_by("pk").prefetch_related("rig"):
-        try:
-            through = ledger.stored_through
-            while _read_batch(ledger, through):
-                pass
-        except Exception as error:  # the report is taken and the read answered, whatever went wrong here
+    _catch_up()
+
+
+def catch_up_or_fail() -> None:
+    """As `catch_up`, for the background job, whose failure should be seen."""
+    if failures := _catch_up():
+        raise next(iter(failures.values()))
+
+
+def merge_segments() -> None:
+    """Merge the search index's small segments, which catch-up leaves so that no request waits for it."""
+    while index.merge_next(_writing):
+        pass
+
+
+@contextlib.contextmanager
+def _writing() -> Iterator[SeqCounter]:
+    with writers_turn(), SeqCounter.locked() as counter:
+        yield counter
+
+
+def _catch_up() -> dict[int, Exception]:
+    """Returns the error of each ledger that failed."""
+    goals = dict(Ledger.objects.behind().values_list("pk", "stored_through"))
+    failures: dict[int, Exception] = {}
+    while goals:
+        with writers_turn():
+            # Whoever has the turn reads for everyone, so most threads find their events read by now.
+            behind = Ledger.objects.behind().exclude(pk__in=failures).select_related("rig")
+            ledgers = sorted(behind, key=lambda ledger: (ledger.pk not in goals, ledger.pk))
+            if _unmet(goals, ledgers):
+                failures |= _read_or_report(_one_batch_of(ledgers))
+        goals = _unmet(goals, [ledger for ledger in ledgers if ledger.pk not in failures])
+    return failures
+
+
+def _unmet(goals: dict[int, int], ledgers: list[Ledger]) -> dict[int, int]:
+    return {
+        ledger.pk: goals[ledger.pk] for ledger in ledgers if ledger.read_through < goals.get(ledger.pk, 0)
+    }
+
+
+def _one_batch_of(ledgers: list[Ledger]) -> list[Ledger]:
+    """The first ledger, and as many more as fit in one batch of events."""
+    totals = accumulate(ledger.stored_through - ledger.read_through for ledger in ledgers)
+    return ledgers[: max(sum(total <= BATCH for total in totals), 1)]
+
+
+def _read_or_report(ledgers: list[Ledger]) -> dict[int, Exception]:
+    try:
+        _read_together(ledgers)
+    except Exception as error:  # the report is taken and the read answered, whatever went wrong here
+        if len(ledgers) > 1 and not isinstance(error, OperationalError):
+            # One ledger's events may be the cause, and must not hold up the others.
+            return {pk: error for ledger in ledgers for pk, error in _read_or_report([ledger]).items()}
+        for ledger in ledgers:
             _report_failure(ledger, error)
+        return {ledger.pk: error for ledger in ledgers}
+    return {}
 
 
-def _read_batch(ledger: Ledger, through: int) -> bool:
-    """Returns whether there is more to read."""
-    with _turn:
-        ledger.refresh_from_db(fields=["read_through"])
-        after = ledger.read_through
-        if after >= through:
-            return False
-        # Loaded before the write lock is taken, which leaves other writers a gap between batches.
-        batch = stored_batch(ledger, after=after, through=through)
-        with SeqCounter.locked() as counter:
-            ledger.refresh_from_db(fields=["read_through", "kinds"])
-            if ledger.read_through != after:  # another process read it meanwhile
-                return True
-            events = _track_runs(ledger, batch)
-            derive_items(counter=counter, ledger=ledger, events=events, kinds=ledger.kinds)
-            ledger.read_through = batch[-1]["id"]
-            ledger.save(update_fields=["read_through"])
-    return ledger.read_through < through
+def _read_together(ledgers: list[Ledger]) -> None:
+    """Read a batch of each ledger in one transaction, into one new segment of the index."""
+    # Loaded before the write lock is taken, which leaves other processes a gap between batches.
+    stored = {
+        ledger: stored_batch(ledger, after=ledger.read_through, through=ledger.stored_through)
+        for ledger in ledgers
+    }
+    with SeqCounter.locked() as counter:
+        # Read again under the lock: another process may have read or backfilled some meanwhile.
+        now = Ledger.objects.in_bulk([ledger.pk for ledger in ledgers])
+        batches = []
+        for ledger, data in stored.items():
+            if (current := now[ledger.pk]).read_through == ledger.read_through:
+                batches.append(EventBatch(ledger, _track_runs(ledger, data), current.kinds))
+                current.read_through = data[-1]["id"]
+        derive_together(counter=counter, batches=batches)
+        bulk.save(now.values(), ["read_through"])
+    for ledger in ledgers:
+        ledger.read_through = now[ledger.pk].read_through
 
 
 def _track_runs(ledger: Ledger, batch: list[dict[str, Any]]) -> list[Event]:
@@ -76,6 +145,7 @@ def _track_runs(ledger: Ledger, batch: list[dict[str, Any]]) -> list[Event]:
             file_run(ledger=ledger, created=event)
         elif event.kind == "run_status":
             ledger.runs.filter(name=event.run).update(status=event.body.status)
+            announce()
     if malformed:
         details = {"rig": ledger.rig.name, "ledger_id": ledger.name, "count": len(malformed)}
         logger.warning("malformed events left out of the knowledge base", extra=details)

@@ -1,36 +1,50 @@
 """Takes a rig's signed report."""
 
+import contextlib
 from datetime import timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.utils import timezone
 
 from grants import audit
+from kb import bulk
 from kb.models import Ledger, Rig
 from kb.protocol.errors import Conflict, Forbidden, Refusal
 from kb.protocol.reports import Report, signed_part
 from kb.protocol.signing import fingerprint, same_key, verifies
 from kb.protocol.text import storable
 from kb.protocol.wire import checked
-from sync.catchup import catch_up
+from sync.catchup import catch_up, writers_turn
 from sync.ledgers import append
 from sync.news import seen_lately
 
 MAX_CLOCK_LEAD = timedelta(minutes=5)
 
 
+class Ingested(NamedTuple):
+    added: int = 0  # events
+    secrets: int = 0  # that were removed from them
+
+
 def ingest(*, rig: Rig, sent: dict[str, Any]) -> int:
-    """Store the report's new events and return how many they are. They are durable when this returns."""
+    """As `take_report`, and returns how many events were new."""
+    return take_report(rig=rig, sent=sent).added
+
+
+def take_report(*, rig: Rig, sent: dict[str, Any]) -> Ingested:
+    """Store the report's new events. They are durable when this returns."""
     report = _verified(rig, sent)
-    ledger = rig.current_ledger()
-    if ledger and _says_nothing_new(rig, ledger, report):
+    # An empty report from a rig that was seen lately needs no write.
+    if not report.events and (ledger := rig.current_ledger()) and _says_nothing_new(rig, ledger, report):
         if ledger.read_through < ledger.stored_through:
             catch_up()
-        return 0
-    added = _store(rig, report)
+        return Ingested()
+    # SQLite lets one writer in at a time, and would have the others sleep and try again.
+    with writers_turn() if connection.vendor == "sqlite" else contextlib.nullcontext():
+        ingested = _store(rig, report)
     catch_up()
-    return added
+    return ingested
 
 
 def _verified(rig: Rig, sent: dict[str, Any]) -> Report:
@@ -75,16 +89,15 @@ def _says_nothing_new(rig: Rig, ledger: Ledger, report: Report) -> bool:
 
 
 @transaction.atomic
-def _store(rig: Rig, report: Report) -> int:
+def _store(rig: Rig, report: Report) -> Ingested:
     # This update is also the lock that takes one rig's reports one at a time.
-    Rig.objects.filter(pk=rig.pk).update(last_seen_at=timezone.now())
+    rig.last_seen_at = timezone.now()
+    bulk.save([rig], ["last_seen_at"])
     ledger = _ledger_for(rig, report)
     new = [event for event in report.events if event["id"] > ledger.stored_through]
     if report.cursor > ledger.stored_through or ledger.stored_through + len(new) < report.next:
         raise Conflict("a gap in the event stream", expected_cursor=ledger.stored_through)
-    if new:
-        append(ledger, new)
-    return len(new)
+    return Ingested(len(new), len(append(ledger, new))) if new else Ingested()
 
 
 def _ledger_for(rig: Rig, report: Report) -> Ledger:

@@ -37,7 +37,7 @@ def append(ledger: Ledger, events: Sequence[dict[str, Any]]) -> list[str]:
         rows.append((ledger.pk, number, kind, run_named_by(data), data))
     bulk.insert(Event, ["ledger_id", "number", "kind", "run", "data"], rows)
     ledger.stored_through += len(rows)
-    ledger.save(update_fields=["stored_through"])
+    bulk.save([ledger], ["stored_through"])
     return secrets
 
 

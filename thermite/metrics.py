@@ -16,6 +16,8 @@ from grants.authentication import HasToken
 from grants.models import Role
 from kb.models import Campaign, Ledger, Rig
 from kb.protocol.names import KINDS
+from sync.models import JobRun
+from sync.waiting import waiting_room
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +36,7 @@ class MetricsMiddleware:
         started = time.perf_counter()
         response = self.get_response(request)
         seconds, status = time.perf_counter() - started, response.status_code
-        # A route's name and never its path, of which a stranger could make up any number.
+        # By the route's name. By path, a stranger could create any number of series.
         route = request.resolver_match.view_name if request.resolver_match else "other"
         REQUEST_SECONDS.labels(route, status).observe(seconds)
         if route in _OF_ONE_ROUTE:
@@ -73,12 +75,20 @@ class StoreCollector:
         yield items
 
         seen = GaugeMetricFamily(
-            "thermite_rig_last_seen_timestamp_seconds", "When a rig last reported.", labels=["rig"]
+            "thermite_rig_last_seen_timestamp_seconds", "When a rig last reported or waited.", labels=["rig"]
         )
         for name, at in Rig.objects.values_list("name", "last_seen_at"):
             if at:
                 seen.add_metric([name], at.timestamp())
         yield seen
+        yield GaugeMetricFamily("thermite_waiting_rigs", "Rigs that wait on this process.", len(waiting_room))
+
+        failures = GaugeMetricFamily("thermite_job_failures", "A job's failures in a row.", labels=["job"])
+        ran = GaugeMetricFamily("thermite_job_last_run_timestamp_seconds", "When it ran.", labels=["job"])
+        for job in JobRun.objects.all():
+            failures.add_metric([job.name], job.failures)
+            ran.add_metric([job.name], job.last_run_at.timestamp())
+        yield from (failures, ran)
 
 
 class IsReader(HasToken):
@@ -90,7 +100,7 @@ class MetricsView(APIView):
     schema = None
 
     def perform_content_negotiation(self, request: Request, force: bool = False) -> tuple:
-        # A scraper accepts no JSON, and a refusal is JSON all the same.
+        # A scraper's Accept header leaves out JSON, which would turn a 401 into a 406.
         return super().perform_content_negotiation(request, force=True)
 
     def get(self, request: Request) -> HttpResponse:

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from grants.models import AuditEntry
 from kb import item_store
 from kb.journal import well_formed
-from kb.models import Campaign, Item
+from kb.models import Campaign, Item, Ledger
 from kb.protocol.items import read_all
 from sync import catchup
 from tests import cast, example
@@ -39,7 +39,7 @@ def test_a_changed_item_keeps_its_id_and_moves_to_the_end(rig, owner, example_ru
 
 def test_a_failure_is_logged_audited_and_healed_by_the_next_read(rig, owner, monkeypatch, caplog):
     with monkeypatch.context() as broken:
-        broken.setattr(item_store.index, "add", lambda documents: 1 / 0)
+        broken.setattr(item_store.index, "add", lambda documents, **how: 1 / 0)
         assert rig.report(created("r", "c"), note("r", 1, "kept")) == {"added": 2}
         assert owner.get("/v1/kb/search").json()["items"] == []
 
@@ -50,11 +50,11 @@ def test_a_failure_is_logged_audited_and_healed_by_the_next_read(rig, owner, mon
 
 
 def test_one_failing_ledger_holds_up_no_other(rig, other_rig, monkeypatch):
-    derive = catchup.derive_items
+    derive = catchup.derive_together
     monkeypatch.setattr(
         catchup,
-        "derive_items",
-        lambda **batch: 1 / 0 if batch["ledger"].rig.name == "rig-c" else derive(**batch),
+        "derive_together",
+        lambda **batch: 1 / 0 if batch["batches"][0].ledger.rig.name == "rig-c" else derive(**batch),
     )
 
     rig.report(created("r", "c"))
@@ -120,10 +120,46 @@ def test_any_split_into_reports_gives_the_items_of_one_reading(reports):
 
 
 def test_two_failing_ledgers_are_each_audited_once_however_many_reads_follow(rig, other_rig, ui, monkeypatch):
-    monkeypatch.setattr(catchup, "derive_items", lambda **batch: 1 / 0)
+    monkeypatch.setattr(catchup, "derive_together", lambda **batch: 1 / 0)
     rig.report(created("r", "c"))
     other_rig.report(created("s", "c"))
 
     assert [ui.get("/ui/knowledge").status_code for _ in range(3)] == [200] * 3
     failures = AuditEntry.objects.filter(action="kb_failed").order_by("pk")
     assert [entry.details["rig"] for entry in failures] == ["rig-c", "rig-d"]
+
+
+def stored_but_unread(monkeypatch, rigs, events):
+    with monkeypatch.context() as paused:
+        paused.setattr("sync.ingest.catch_up", lambda: None)
+        for rig in rigs:
+            rig.report(*events)
+
+
+def test_ledgers_with_runs_of_one_name_are_read_together_and_kept_apart(db, monkeypatch):
+    rigs, (first, *rest) = [cast.ReportingRig(f"rig-{n}") for n in range(4)], example.events()
+    stored_but_unread(monkeypatch, rigs, [first, *rest[:20]])
+    catchup.catch_up()
+    stored_but_unread(monkeypatch, rigs, rest[20:])
+    catchup.catch_up()
+
+    assert len(item_store.index.store.listings()) == 2
+    for rig in rigs:
+        items = Item.objects.filter(run__ledger__rig__name=rig.name)
+        assert sorted(items.values_list("body", flat=True)) == sorted(one["body"] for one in example.items())
+    assert Campaign.objects.get().item_count == Item.objects.count()
+
+
+def test_a_ledger_that_fails_among_others_is_the_only_one_left_behind(rig, other_rig, monkeypatch):
+    stored_but_unread(monkeypatch, [rig, other_rig], [created("r", "c")])
+    track = catchup._track_runs
+
+    def track_or_fail(ledger, data):
+        return 1 / 0 if ledger.rig.name == "rig-d" else track(ledger, data)
+
+    monkeypatch.setattr(catchup, "_track_runs", track_or_fail)
+
+    catchup.catch_up()
+
+    assert [ledger.rig.name for ledger in Ledger.objects.behind()] == ["rig-d"]
+    assert (Item.objects.count(), Campaign.objects.get().run_count) == (1, 1)

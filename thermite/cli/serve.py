@@ -61,10 +61,7 @@ def _run(listener: socket.socket) -> None:
             waiting_room.close()  # uvicorn waits for open requests before it tells the application
             await super().shutdown(sockets)
 
-    # Each waiting rig holds a socket, and many systems start a process with room for only 1,024.
-    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = _OPEN_FILES if most == resource.RLIM_INFINITY else min(most, _OPEN_FILES)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, wanted), most))
+    allow_many_sockets()
     config = uvicorn.Config(
         "thermite.asgi:application",
         lifespan="on",
@@ -74,6 +71,13 @@ def _run(listener: socket.socket) -> None:
         timeout_keep_alive=KEEP_ALIVE_SECONDS,
     )
     Server(config).run(sockets=[listener])
+
+
+def allow_many_sockets() -> None:
+    """Each waiting rig holds one, and many systems start a process with room for only 1,024 open files."""
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if most == resource.RLIM_INFINITY else min(most, _OPEN_FILES)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, wanted), most))
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -3,8 +3,9 @@
 import math
 import secrets
 import unicodedata
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from itertools import groupby
 from operator import attrgetter
 
 import numpy as np
@@ -15,7 +16,7 @@ from kb.engine.search.arrays import Mask
 from kb.engine.search.cache import cache
 from kb.engine.search.documents import EVERYTHING, Document, Scope
 from kb.engine.search.queries import Cosines, Found, Match, Statistics
-from kb.engine.search.reader import Reader, consistently
+from kb.engine.search.reader import Missing, Reader, consistently
 from kb.engine.search.rule import query_words
 from kb.engine.search.segment import Segment
 from kb.engine.search.store import Listing, SegmentStore
@@ -31,6 +32,7 @@ FULL_SIZE = 16_000_000  # a segment this large is not merged again
 MERGE_SIZE = 20_000_000  # the most that is merged at once
 SMALL_SIZE = 8_000  # segments up to this size share the lowest tier
 FAN_IN = 4  # a tier is merged when it has this many segments, and each tier's are this much larger
+BACKLOG = 64  # so many segments may wait for `merge_next`. Each adds a little to every search
 _DOCUMENT_SIZE = 200  # what a document counts for besides its text
 
 
@@ -40,13 +42,39 @@ class Index:
     def __init__(self, store: SegmentStore) -> None:
         self.store = store
 
-    def add(self, documents: Iterable[Document]) -> None:
-        """Indexes `documents`, in any order of seq. Each replaces any earlier one with its key."""
+    def add(self, documents: Iterable[Document], *, merge_later: bool = False) -> None:
+        """Indexes `documents`, in any order of seq. Each replaces any earlier one with its key.
+
+        With `merge_later` the caller sees to `merge_next`, and this merges only if that falls far behind.
+        """
         for batch in batches(documents):
             self.remove([document.key for document in batch])
             self.store.insert(*_packed(Segment.build(batch), size=sum(map(_size, batch))))
-            while due := _due_for_merging(self.store.listings()):
-                self._merge(due)
+            while due := _due_for_merging(self.store.listings(), tolerated=BACKLOG if merge_later else 0):
+                self._replace(due, *self._merged(due))
+
+    def merge_next(self, writing: Callable[[], AbstractContextManager[object]]) -> bool:
+        """Does one merge that is due, if any, and says whether there may be more.
+
+        Call it outside a transaction. It keeps other writers out, with `writing`, only to store the result.
+        """
+        due = _due_for_merging(self.store.listings())
+        if not due:
+            return False
+        try:
+            listing, parts = self._merged(due)
+        except Missing as missing:
+            if any(listing.id == missing.segment for listing in self.store.listings()):
+                raise
+            return True  # a writer has replaced it meanwhile
+        with writing():
+            now = {listing.id: listing for listing in self.store.listings()}
+            if all(old.id in now for old in due):
+                # Documents that were removed during the merge are in the new segment, and are masked there.
+                live = np.concatenate([now[old.id].live()[old.live()] for old in due])
+                removed = b"" if live.all() else np.packbits(~live).tobytes()
+                self._replace(due, listing._replace(removed=removed), parts)
+        return True
 
     def remove(self, keys: Collection[int]) -> None:
         wanted = np.fromiter(keys, np.int64)
@@ -72,7 +100,7 @@ class Index:
             if listing.removed and (
                 keys is None or np.isin(Reader(self.store, listing).columns.keys, list(keys)).any()
             ):
-                self._merge([listing])
+                self._replace([listing], *self._merged([listing]))
         cache.keep_only(self.store.name, {listing.id for listing in self.store.listings()})
 
     def clear(self) -> None:
@@ -131,18 +159,20 @@ class Index:
         elif not np.array_equal(live, reader.live):
             self.store.set_removed(reader.listing.id, np.packbits(~live).tobytes())
 
-    def _merge(self, listings: Sequence[Listing]) -> None:
+    def _merged(self, listings: Sequence[Listing]) -> tuple[Listing, dict[str, bytes]]:
         readers = [Reader(self.store, listing) for listing in listings]
-        merged = _packed(
+        return _packed(
             Segment.merge([reader.whole() for reader in readers], [reader.live for reader in readers]),
             size=sum(listing.live_size for listing in listings),
         )
-        self.store.delete([listing.id for listing in listings])
-        self.store.insert(*merged)
+
+    def _replace(self, old: Sequence[Listing], new: Listing, parts: dict[str, bytes]) -> None:
+        self.store.delete([listing.id for listing in old])
+        self.store.insert(new, parts)
 
 
 def _packed(segment: Segment, *, size: int) -> tuple[Listing, dict[str, bytes]]:
-    """What the store keeps. Let go of `segment` before storing it: the driver copies each blob twice more."""
+    """What the store keeps. Storing copies each blob twice more, so callers free `segment` first."""
     keys, seqs = segment.columns.keys, segment.columns.seqs
     listing = Listing(
         id=secrets.token_hex(16),
@@ -174,17 +204,24 @@ def batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
         yield list(batch.values())
 
 
-def _due_for_merging(listings: Iterable[Listing]) -> list[Listing]:
+def _due_for_merging(listings: Iterable[Listing], *, tolerated: int = 0) -> list[Listing]:
     """Segments of like size that should become one, so that each document is rewritten only a few times."""
-    tiers: dict[int, list[Listing]] = defaultdict(list)
-    for listing in sorted(listings, key=attrgetter("live_size")):
-        if listing.live_size >= FULL_SIZE:
-            break
-        tier = tiers[math.ceil(math.log(max(listing.live_size / SMALL_SIZE, 1), FAN_IN))]
-        together = listing.live_size + sum(member.live_size for member in tier)
-        if together > MERGE_SIZE:
-            return tier if len(tier) > 1 else []  # the segments still to come are no smaller
-        tier.append(listing)
-        if len(tier) == FAN_IN or together >= FULL_SIZE:
-            return tier
+    growing = [listing for listing in listings if listing.live_size < FULL_SIZE]
+    if len(growing) <= tolerated:
+        return []
+    for _, tier in groupby(sorted(growing, key=attrgetter("live_size")), key=_tier):
+        due, together = [], 0
+        for listing in tier:
+            if together + listing.live_size > MERGE_SIZE:
+                return due if len(due) > 1 else []  # the segments still to come are no smaller
+            due.append(listing)
+            together += listing.live_size
+            if together >= FULL_SIZE:
+                return due
+        if len(due) >= FAN_IN:
+            return due
     return []
+
+
+def _tier(listing: Listing) -> int:
+    return math.ceil(math.log(max(listing.live_size / SMALL_SIZE, 1), FAN_IN))

@@ -1,4 +1,4 @@
-"""Turning what each document holds into the documents that hold each thing."""
+"""Inverts each document's words into each word's documents."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -9,11 +9,11 @@ import numpy as np
 
 from kb.engine.search.arrays import Integers, narrowed
 
-_MAX_FREQUENCY = 255  # BM25 has long stopped caring by then
+_MAX_FREQUENCY = 255  # fits a byte, and BM25's score hardly rises beyond it
 
 
 class Postings(NamedTuple):
-    """That row `rows[i]` is in `documents[i]`, so many more times."""
+    """The token or term numbered `rows[i]` occurs `times[i]` times in `documents[i]`. Repeats add up."""
 
     rows: Integers
     documents: Integers

@@ -4,8 +4,6 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TypeVar
 
-import numpy as np
-
 from kb.engine.search.arrays import Damaged, Mask
 from kb.engine.search.cache import Part, cache
 from kb.engine.search.documents import Columns, Scope
@@ -18,7 +16,7 @@ Answer = TypeVar("Answer")
 
 
 class Missing(Damaged):
-    """A listed segment has no blob. Unless it is still listed, it was only merged meanwhile."""
+    """A segment has no blob. That is damage if it is still listed; otherwise a merge has replaced it."""
 
     def __init__(self, segment: str) -> None:
         super().__init__("a part is missing")
@@ -26,7 +24,7 @@ class Missing(Damaged):
 
 
 class Reader:
-    """One listed segment, whose parts are loaded when needed. Writers leave the cache as it is."""
+    """One listed segment, whose parts are loaded when needed. Only searches add them to the cache."""
 
     def __init__(self, store: SegmentStore, listing: Listing, *, caching: bool = False) -> None:
         self.listing = listing
@@ -35,9 +33,7 @@ class Reader:
 
     @cached_property
     def live(self) -> Mask:
-        if not self.listing.removed:
-            return np.ones(self.listing.documents, bool)
-        return np.unpackbits(np.frombuffer(self.listing.removed, np.uint8), count=self.listing.documents) == 0
+        return self.listing.live()
 
     @cached_property
     def columns(self) -> Columns:

@@ -111,7 +111,7 @@ def _merged_tokens(
 
 
 def _joined(parts: Iterable[tuple[int, Postings]], numbers: Sequence[Integers]) -> Iterator[Postings]:
-    """Each part has so many rows, which follow the last part's. A new document number of -1 drops it."""
+    """Renumbers each part's (row count, postings) to follow the part before. Document -1 is dropped."""
     first_row = 0
     for (height, (rows, documents, times)), renumbered in zip(parts, numbers, strict=True):
         documents = renumbered[documents]

@@ -3,6 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
+from kb.engine.search.arrays import Mask
+
 
 class Listing(NamedTuple):
     """A segment's row. Only `removed` ever changes."""
@@ -15,6 +19,12 @@ class Listing(NamedTuple):
     max_key: int
     max_seq: int
     removed: bytes  # a bit for each document, or empty while none is removed
+
+    def live(self) -> Mask:
+        """Which documents are not removed."""
+        if not self.removed:
+            return np.ones(self.documents, bool)
+        return np.unpackbits(np.frombuffer(self.removed, np.uint8), count=self.documents) == 0
 
     @property
     def live_documents(self) -> int:

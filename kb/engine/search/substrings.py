@@ -46,7 +46,7 @@ def find(word: bytes, text: Integers, numbers: Integers) -> Integers:
     flat = text[:-_OVERLAP].reshape(-1, BLOCK).take(numbers, axis=0).ravel()
     second = np.empty(len(flat), bool)
     np.equal(flat[1:], word[1], out=second[:-1])
-    second[BLOCK - 1 :: BLOCK] = True  # there `flat` goes on with another block
+    second[BLOCK - 1 :: BLOCK] = True  # a block's last byte is followed in `flat` by an unrelated block
     hits = ((flat == word[0]) & second).nonzero()[0]
     found = numbers.take(hits // BLOCK) * BLOCK + (hits & (BLOCK - 1))
     for offset in range(1, len(word)):

@@ -15,7 +15,7 @@ from kb.engine.search import substrings
 from kb.engine.search.arrays import Arrays, Integers, Mask, narrowed, spans
 from kb.engine.search.postings import Postings, invert, numbered, owners, utf8
 
-_FEW_BLOCKS = 64  # reading this many takes no longer than choosing among them
+_FEW_BLOCKS = 64  # reading so few is quicker than working out which of them to skip
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,7 @@ class Tokens(Arrays):
     """Line `n` of `text` is in the documents at `documents[starts[n]:starts[n + 1]]`.
 
     First comes a line for each token that documents share. Then each document has a line of its own, with
-    its other tokens. Those are most of the text, and a search reads them only for documents still in doubt.
+    its other tokens. Those are most of the text, and a search reads them only until it finds the word.
     """
 
     text: Integers  # UTF-8
@@ -52,7 +52,7 @@ class Tokens(Arrays):
         )
 
     def lines(self) -> tuple[list[bytes], Postings]:
-        """What `build` makes the same list of."""
+        """The lines and their documents, from which `build` would make this list again."""
         lines = self.text.tobytes().split(b"\n")[: len(self.ends)]
         return lines, Postings(owners(np.diff(self.starts)), self.documents)
 
@@ -77,7 +77,9 @@ class Tokens(Arrays):
         return among & ~lacking
 
     def _worth_reading(self, blocks: Integers, lacking: Mask) -> Iterator[Integers]:
-        """`blocks` in batches, less those with only own lines of documents that are not `lacking` by then."""
+        """`blocks` in batches. The caller updates `lacking` after each, and the last batch skips the lines of
+        documents in which the word has been found by then.
+        """
         # Tokens are listed as they first came, so the common ones are early and often settle it.
         yield blocks[:_FEW_BLOCKS]
         if len(blocks := blocks[_FEW_BLOCKS:]):
@@ -87,7 +89,7 @@ class Tokens(Arrays):
             shared = blocks.searchsorted(edges[0] // substrings.BLOCK, side="right")
             yield blocks[:shared]
             own, documents = blocks[shared:], lacking.nonzero()[0]
-            if len(own) and len(documents) < len(lacking) // 2:  # or choosing would spare too few
+            if len(own) and len(documents) < len(lacking) // 2:  # otherwise few blocks would be skipped
                 firsts, lasts = (edges.take(at) // substrings.BLOCK for at in (documents, documents + 1))
                 own = own[firsts.searchsorted(own, side="right") > lasts.searchsorted(own)]
             yield own
