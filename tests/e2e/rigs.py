@@ -8,6 +8,9 @@ from pathlib import Path
 from tests.e2e.control import THERMITE, clean_environment, free_port, wait_for
 from thermite.client import Client
 
+# With these, only control's news can bring an item in time. The short poll makes for quick retries.
+ONLY_WAITING = {"THERMITE_POLL_SECONDS": "0.5", "THERMITE_KB_SYNC_SECONDS": "3600"}
+
 
 class Rig:
     """`thermite rig join`, then `thermite rig serve`; with `split`, a process for each half.

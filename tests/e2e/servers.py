@@ -1,15 +1,20 @@
 """Postgres, Redis and Celery as processes of a test's own, which it may stop."""
 
+import ipaddress
 import os
 import shutil
 import signal
 import subprocess
 import tempfile
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import psycopg
 import pytest
 import redis
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
 
 from tests.e2e.control import THERMITE, free_port, wait_for
 
@@ -17,6 +22,21 @@ from tests.e2e.control import THERMITE, free_port, wait_for
 def program(name):
     folders = [os.environ["PATH"], "/usr/sbin", *map(str, Path("/usr/lib/postgresql").glob("*/bin"))]
     return shutil.which(name, path=os.pathsep.join(folders)) or pytest.skip(f"needs {name}")
+
+
+def write_certificate(folder):
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
+    name = x509.Name.from_rfc4514_string("CN=127.0.0.1")
+    certificate = (
+        x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(1), now + timedelta(1))
+        .add_extension(
+            x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]), False
+        )
+        .sign(key, hashes.SHA256())
+    )
+    pem, plain = serialization.Encoding.PEM, serialization.NoEncryption()
+    (folder / "fullchain.pem").write_bytes(certificate.public_bytes(pem))
+    (folder / "privkey.pem").write_bytes(key.private_bytes(pem, serialization.PrivateFormat.PKCS8, plain))
 
 
 class Process:
@@ -58,10 +78,11 @@ def celery(control, role, log):
 
 
 class Redis(Process):
-    def __init__(self, folder):
+    def __init__(self, folder, *options):
         self.port = free_port()
         self.url = f"redis://127.0.0.1:{self.port}/0"
-        command = [program("redis-server"), "--bind", "127.0.0.1", "--port", self.port, "--save", ""]
+        options = ("--bind", "127.0.0.1", "--port", self.port, "--save", "", *options)
+        command = [program("redis-server"), *options]
         super().__init__(command, folder / "redis.log", cwd=folder)
 
     def answers(self):

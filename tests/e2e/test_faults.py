@@ -1,4 +1,4 @@
-"""Two web processes, two workers and eight rigs at work, while each part in turn fails."""
+"""Two web processes, two workers and eight waiting rigs at work, while each part in turn fails."""
 
 import contextlib
 import itertools
@@ -15,13 +15,13 @@ from kb.protocol.errors import Refusal
 from tests.cast import created, note
 from tests.e2e import checks
 from tests.e2e.control import Control, wait_for
-from tests.e2e.rigs import Rig
+from tests.e2e.rigs import ONLY_WAITING, Rig
 from tests.e2e.servers import Postgres, Redis, celery
+from thermite.errors import DATABASE_AWAY
 
 pytestmark = [pytest.mark.e2e, pytest.mark.postgres]
 
 CAMPAIGNS = ["alpha", "beta", "gamma", "delta"]
-UNHURRIED = {"THERMITE_POLL_SECONDS": "0.5", "THERMITE_KB_SYNC_SECONDS": "1"}
 
 
 class Scribes:
@@ -96,7 +96,7 @@ def test_nothing_acknowledged_is_lost_or_doubled_and_every_folder_converges(tmp_
         # All at once on an empty database, as compose starts them.
         workers = [enter(celery(control, "worker", tmp_path / f"worker-{n}.log")) for n in range(2)]
         beat = enter(celery(control, "beat", tmp_path / "beat.log"))
-        rigs = [Rig(webs[n % 2], f"rig-{n}", tmp_path / f"rig-{n}", **UNHURRIED) for n in range(8)]
+        rigs = [Rig(webs[n % 2], f"rig-{n}", tmp_path / f"rig-{n}", **ONLY_WAITING) for n in range(8)]
         campaign_of = dict(zip(rigs, sorted(CAMPAIGNS * 2), strict=True))
         with ThreadPoolExecutor(4) as pool:
             list(pool.map(enter, webs))
@@ -116,6 +116,12 @@ def test_nothing_acknowledged_is_lost_or_doubled_and_every_folder_converges(tmp_
             victim.kill()
             victim.start()
             scribes.carry_on()
+
+        # Wake-ups are lost until each web process listens again.
+        with psycopg.connect(postgres.url) as database:
+            listeners = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE query LIKE 'LISTEN %'"
+            assert len(database.execute(listeners).fetchall()) == len(webs)
+        scribes.carry_on()
 
         wait_for(lambda: all(is_connected(worker.process, redis.port) for worker in workers), "the workers")
         refused_before = len(scribes.refused)
@@ -156,5 +162,42 @@ def test_nothing_acknowledged_is_lost_or_doubled_and_every_folder_converges(tmp_
 
         unfinished = "SELECT 1 FROM kb_ledger WHERE NOT kinds ? 'claim'"
         wait_for(lambda: not database.execute(unfinished).fetchone(), "a worker's backfill")
+        noted = "SELECT count(*) FROM sync_jobrun WHERE failures = 0"
+        wait_for(lambda: database.execute(noted).fetchone()[0] > 2, "the workers' notes of their jobs")
         assert [one.process.poll() for one in (*workers, beat)] == [None] * 3
         checks.assert_verified(control)
+
+
+def test_control_answers_503_while_postgres_is_away_and_recovers_at_once_with_a_full_pool(tmp_path):
+    with (
+        Postgres(tmp_path) as postgres,
+        Control(tmp_path / "control", DATABASE_URL=postgres.url) as control,
+        httpx2.Client(base_url=control.url, timeout=20) as http,  # the pool's own pauses would take longer
+    ):
+        http.headers["Authorization"] = f"Bearer {control.token}"
+        http.cookies["sessionid"] = "0" * 32  # which a page looks up
+
+        def fill_the_pool():
+            blocked = "SELECT count(*) FROM pg_locks WHERE NOT granted"
+            with ThreadPoolExecutor(20) as callers, psycopg.connect(postgres.url) as database:
+                database.execute("LOCK TABLE grants_token")
+                for _ in range(20):
+                    callers.submit(http.get, "/v1/rigs")
+                wait_for(lambda: database.execute(blocked).fetchone()[0] >= 18, "a full pool")
+
+        fill_the_pool()
+        postgres.kill()
+        postgres.start()
+        assert [http.get("/v1/kb/search").status_code for _ in range(3)] == [200] * 3
+
+        fill_the_pool()
+        postgres.kill()
+        health, search, page = (http.get(path) for path in ("/v1/health", "/v1/kb/search", "/ui/knowledge"))
+        assert {(one.status_code, one.headers["Retry-After"]) for one in (health, search, page)} == {
+            (503, "5")
+        }
+        assert search.json() == {"error": DATABASE_AWAY}
+        assert "The database is not available" in page.text
+
+        postgres.start()
+        assert [http.get("/v1/kb/search").status_code for _ in range(3)] == [200] * 3

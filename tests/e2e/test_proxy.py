@@ -1,39 +1,21 @@
 """Control behind deploy/nginx.conf, with TLS on loopback."""
 
 import contextlib
-import ipaddress
 import socket
 import ssl
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import httpx2
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
-from tests.e2e.control import Control, free_port
-from tests.e2e.servers import Process, program
+from tests.cast import assignment
+from tests.e2e.control import Control, free_port, wait_for
+from tests.e2e.rigs import Rig
+from tests.e2e.servers import Process, program, write_certificate
 
 pytestmark = [pytest.mark.e2e, pytest.mark.sqlite]
 
 EXAMPLE = Path(__file__).parents[2] / "deploy/nginx.conf"
-
-
-def write_certificate(folder):
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
-    name = x509.Name.from_rfc4514_string("CN=127.0.0.1")
-    certificate = (
-        x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(1), now + timedelta(1))
-        .add_extension(
-            x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]), False
-        )
-        .sign(key, hashes.SHA256())
-    )
-    pem, plain = serialization.Encoding.PEM, serialization.NoEncryption()
-    (folder / "fullchain.pem").write_bytes(certificate.public_bytes(pem))
-    (folder / "privkey.pem").write_bytes(key.private_bytes(pem, serialization.PrivateFormat.PKCS8, plain))
 
 
 class Nginx(Process):
@@ -123,3 +105,23 @@ def test_without_tls_only_health_and_metrics_are_not_redirected(proxy):
     paths = ("/v1/health", "/metrics", "/v1/rigs", "/login")
 
     assert [httpx2.get(proxy.control.url + path).status_code for path in paths] == [200, 401, 301, 301]
+
+
+def test_a_rig_waits_through_it_and_is_sent_a_note_with_no_interval_due(proxy, tmp_path):
+    through = {"CONTROL_URL": proxy.url, "SSL_CERT_FILE": str(proxy.folder / "fullchain.pem")}
+    never = {"THERMITE_POLL_SECONDS": "3600", "THERMITE_KB_SYNC_SECONDS": "3600"}
+    rig = Rig(proxy.control, "rig-c", tmp_path, **through, **never)
+    rig.cli("join", "rig-c", THERMITE_TOKEN=proxy.control.token)
+    with proxy.visitor("127.0.0.2", Authorization=f"Bearer {proxy.control.token}") as owner:
+        try:
+            rig.start()
+            for run in ("writer", "reader"):
+                command = {"rig": "rig-c", "kind": "assign_campaign", "payload": assignment(run, "alpha")}
+                owner.post("/v1/commands", json=command).raise_for_status()
+                rig.wait_for_run(run)
+            rig.record("writer", "journal_note", {"kind": "note", "text": "Through the proxy"})
+
+            wait_for(lambda: "alpha/notes/rig-c--writer--1.md" in rig.files("reader"), "the note")
+            assert "polling control" not in rig.log.read_text()
+        finally:
+            rig.kill()

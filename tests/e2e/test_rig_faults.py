@@ -8,7 +8,7 @@ import time
 import pytest
 
 from tests.e2e.control import THERMITE, wait_for
-from tests.e2e.rigs import Rig
+from tests.e2e.rigs import ONLY_WAITING, Rig
 
 pytestmark = [pytest.mark.e2e, pytest.mark.sqlite]
 
@@ -32,7 +32,8 @@ def notes_on(control, run):
 
 def test_no_acknowledged_note_is_lost_or_doubled_whatever_is_killed(control, tmp_path):
     pauses, stop = random.Random(4), tmp_path / "stop"
-    with Rig(control, "rig-c", tmp_path / "rig", split=True, THERMITE_EXPORT_SECONDS="0.3") as rig:
+    settings = ONLY_WAITING | {"THERMITE_EXPORT_SECONDS": "0.3"}
+    with Rig(control, "rig-c", tmp_path / "rig", split=True, **settings) as rig:
         rig.start_run("sum-speed", "writer")
         rig.start_run("sum-speed", "reader")
         command = [THERMITE, "rig", "exec", "--run", "writer", "sh", "-c", SCRIBE, "scribe", stop]

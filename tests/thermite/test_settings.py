@@ -3,9 +3,14 @@ import runpy
 from pathlib import Path
 
 import pytest
+import redis
+from celery import Celery
 from django.core.exceptions import ImproperlyConfigured
+from django.db import connection
 
 import thermite
+from tests.e2e.control import free_port
+from tests.e2e.servers import Redis, write_certificate
 
 PACKAGE = Path(thermite.__file__).parent
 
@@ -28,6 +33,7 @@ def load(monkeypatch):
         ("REDIS_URL", "127.0.0.1:6379"),
         ("THERMITE_PUBLIC_URL", "thermite.example.org"),
         ("THERMITE_PUBLIC_URL", "https://example.org/thermite"),
+        ("THERMITE_SCREEN_SECRETS", "perhaps"),
         ("THERMITE_LOG_LEVEL", "loud"),
         ("THERMITE_LOG_FORMAT", "xml"),
     ],
@@ -57,3 +63,30 @@ def test_every_setting_has_its_heading_in_the_docs():
     headings = re.findall(r"^### `(\w+)`", (PACKAGE.parent / "docs/settings.md").read_text(), re.MULTILINE)
 
     assert set(re.findall(r'"(THERMITE_\w+|[A-Z]+_URL)"', source)) - {"THERMITE_DEMO"} <= set(headings)
+
+
+@pytest.mark.sqlite
+def test_a_broker_over_tls_must_have_a_trusted_certificate_for_its_name(load, tmp_path):
+    write_certificate(tmp_path)
+    port, certificate = free_port(), tmp_path / "fullchain.pem"
+    tls = ["--tls-port", port, "--tls-cert-file", certificate, "--tls-key-file", tmp_path / "privkey.pem"]
+
+    def connect(url):
+        app = Celery(set_as_current=False)
+        app.config_from_object(load(REDIS_URL=url), namespace="CELERY")
+        with app.connection_for_write() as broker:
+            return broker.channel().client.ping()
+
+    with Redis(tmp_path, *tls, "--tls-auth-clients", "no"):
+        assert connect(f"rediss://127.0.0.1:{port}/0?ssl_ca_certs={certificate}")
+        for url in (f"127.0.0.1:{port}/0", f"localhost:{port}/0?ssl_ca_certs={certificate}"):
+            with pytest.raises(redis.ConnectionError, match="CERTIFICATE_VERIFY_FAILED"):
+                connect(f"rediss://{url}")
+
+
+@pytest.mark.sqlite
+@pytest.mark.django_db
+def test_sqlite_overwrites_what_is_deleted_and_syncs_each_commit():
+    with connection.cursor() as cursor:
+        pragmas = ("secure_delete", "fullfsync", "synchronous")
+        assert [cursor.execute(f"PRAGMA {name}").fetchone()[0] for name in pragmas] == [1, 1, 2]

@@ -1,0 +1,64 @@
+import random
+import threading
+from collections import Counter
+
+import pytest
+
+from kb.protocol.errors import NotFound
+from tests.thermite.rig.cast import RUN
+from thermite.rig.supervisor.loop import Supervisor
+from thermite.rig.supervisor.waiting import OLDER_CONTROL_SECONDS, Backoff, News, NewsWaiter
+
+
+@pytest.fixture
+def waiting(links, stand_in):
+    """A supervisor that has started, and now waits."""
+    supervisor = Supervisor(links)
+    turn(supervisor)
+    supervisor._waiter.is_waiting = True
+    stand_in.reports, stand_in.asked = 0, []
+    return supervisor
+
+
+def turn(supervisor):
+    supervisor.poll()
+    supervisor.sync_due_runs()
+
+
+def test_a_waiting_rig_calls_control_only_for_a_new_event_or_for_news(waiting, links, stand_in):
+    def calls_after_a_turn():
+        turn(waiting)
+        return stand_in.reports, len(stand_in.asked)
+
+    assert calls_after_a_turn() == (0, 0)
+    links.harness.post("/v1/records", {"kind": "note", "text": "New"}, run=RUN, kind="journal_note")
+    assert calls_after_a_turn() == (1, 0)
+    waiting._take_news(News(changed=False, runs=[RUN], next=""))
+    assert calls_after_a_turn() == (1, 1)
+    waiting._take_news(News(changed=True, runs=[], next=""))
+    assert calls_after_a_turn() == (2, 2)
+    assert calls_after_a_turn() == (2, 2)
+
+
+def test_a_control_that_has_no_waiting_is_polled_and_seldom_asked_again(links, monkeypatch):
+    def not_found(*_, **__):
+        raise NotFound("no such route")
+
+    monkeypatch.setattr(links.control, "request", not_found)
+    stop, pauses = threading.Event(), []
+    stop.wait = lambda seconds: (pauses.append(seconds), stop.set())
+    waiter = NewsWaiter(links, on_news=pytest.fail)
+
+    waiter.run(stop)
+
+    assert (waiter.is_waiting, pauses) == (False, [OLDER_CONTROL_SECONDS])
+
+
+def test_after_an_outage_rigs_return_spread_over_half_a_minute():
+    random.seed(1)
+    rigs = [Backoff(5) for _ in range(300)]
+    rounds = [[rig.pause() for rig in rigs] for _ in range(6)]
+
+    assert max(rounds[0]) <= 5
+    assert max(rounds[-1]) <= 30
+    assert max(Counter(map(int, rounds[-1])).values()) < 30  # in any one second
