@@ -2,22 +2,27 @@ import argparse
 import os
 import platform
 import sqlite3
+import sys
 import tempfile
+import time
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from benchmarks import speed
-from benchmarks.speed import keeping, load, pages, searching, syncing
+from benchmarks.speed import keeping, load, pages, rigs, searching, syncing
 from benchmarks.speed.corpus import Corpus
-from benchmarks.speed.figures import HEADING, Wrong
+from benchmarks.speed.figures import HEADING, Figure, Wrong, markdown
 from benchmarks.speed.lab import Lab
 from benchmarks.speed.postgres import Postgres
 from kb.protocol.errors import Refusal
+from thermite.cli.serve import allow_many_sockets
 
-# The last two change the stores most, so they come last.
+# Those that change the stores most come last.
 ROWS = {
     "ingest": keeping.ingest,
+    "screening": keeping.screening,
     "search": searching.every_word,
     "ranked": searching.ranked,
     "sync": syncing.sync,
@@ -25,9 +30,15 @@ ROWS = {
     "pages": pages.pages,
     "backup": keeping.backup,
     "backfill": keeping.backfill,
-    "load": load.load,
+    "disk": rigs.disk,
+    "brief": rigs.brief,
+    "crossing": rigs.crossing,
+    "fleet": load.fleet,
+    "polling": load.polling,
+    "small": load.small_reports,
 }
 DATABASES = ["sqlite", "postgres"]
+QUICK = {"items": [100_000], "rounds": 1, "seconds": 15}
 
 
 def _options() -> argparse.Namespace:
@@ -48,14 +59,13 @@ def _options() -> argparse.Namespace:
     add("--databases", **some_of(DATABASES))
     add("--keep", type=Path, metavar="FOLDER", help="keep the stores here, and use those that are there")
     add("--rounds", type=_positive, default=3, help="how often each query is timed (%(default)s)")
-    add(
-        "--rigs",
-        type=_positive,
-        default=200,
-        help="that poll under load; a tenth as many report (%(default)s)",
-    )
+    add("--rigs", type=_positive, default=1000, help="that wait; a fifth as many poll (%(default)s)")
+    add("--tries", type=partial(_positive, least=100), default=50_000, help="behind a brief (%(default)s)")
     add("--seconds", type=_positive, default=30, help="of each load (%(default)s)")
     add("--seed", type=int, default=0)
+    add("--quick", action="store_true", help="smaller defaults, which take about ten minutes")
+    if parser.parse_args().quick:
+        parser.set_defaults(**QUICK)
     return parser.parse_args()
 
 
@@ -71,6 +81,7 @@ def _sizes(text: str) -> list[int]:
 
 def _measure(options: argparse.Namespace) -> None:
     corpus = Corpus(options.text, seed=options.seed)
+    allow_many_sockets()
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="thermite-bench-")))
         scratch.chmod(0o711)  # Postgres may run as another user
@@ -85,6 +96,7 @@ def _measure(options: argparse.Namespace) -> None:
             databases=options.databases,
             rounds=options.rounds,
             rigs=options.rigs,
+            tries=options.tries,
             seconds=options.seconds,
             folder=folder,
             scratch=scratch,
@@ -95,9 +107,26 @@ def _measure(options: argparse.Namespace) -> None:
             f"Python {platform.python_version()}; SQLite {sqlite3.sqlite_version}\n{HEADING}",
             flush=True,
         )
-        for row in options.only:
+        _run_rows(lab, options.only)
+
+
+def _run_rows(lab: Lab, rows: list[str]) -> None:
+    """A row that fails leaves the others to run, and fails the benchmark at its end."""
+    figures: list[Figure] = []
+    failed, began = [], time.monotonic()
+    for row in rows:
+        start = time.monotonic()
+        try:
             for figure in ROWS[row](lab):
+                figures.append(figure)
                 print(figure.line(), flush=True)
+        except (Refusal, Wrong) as problem:
+            failed.append(row)
+            print(f"{row} failed: {problem}", file=sys.stderr)
+        print(f"({row} took {time.monotonic() - start:.0f} s)", flush=True)
+    print(f"\n{markdown(figures)}\nThe run took {(time.monotonic() - began) / 60:.0f} minutes.")
+    if failed:
+        raise Wrong(f"these rows failed: {', '.join(failed)}")
 
 
 if __name__ == "__main__":

@@ -27,6 +27,14 @@ _KINDS = {
     LONG: ["doc", "source"],
 }
 _VERDICTS = ["win_confirmed", "neutral", "neutral", "regress", "regress", "crash_candidate"]
+_PARTS = [
+    *("attention", "batch", "cache", "decoder", "embed", "encoder", "gate", "head", "layer", "loss"),
+    *("matrix", "memory", "muon", "norm", "pool", "queue", "router", "scalar", "token", "warmup"),
+]
+_KNOBS = [
+    *("alpha", "beta", "bits", "clip", "count", "decay", "depth", "dropout", "factor", "gain"),
+    *("heads", "interval", "length", "limit", "lr", "rank", "ratio", "scale", "size", "width"),
+]
 _SUFFIXES = (".txt", ".md", ".rst", ".jsonl")
 _START = datetime(2025, 1, 1, tzinfo=UTC)
 
@@ -109,6 +117,16 @@ class Writer:
             events += self._item(
                 self._chance.choice(_KINDS[length]), self._corpus.passage(self._chance, length)
             )
+        return events
+
+    def tries(self, count: int) -> list[Json]:
+        """Attempts that each change one of 400 settings, with their verdicts."""
+        events, chance = [], self._chance
+        for _ in range(count):
+            self._number += 1
+            before, after = chance.sample(range(1, 100), 2)
+            change = f"set {chance.choice(_PARTS)}_{chance.choice(_KNOBS)} from {before} to {after}"
+            events += self._item("attempt", f"{change}: {self._corpus.passage(chance, (40, 80))}")
         return events
 
     def document(self, path: str) -> Json:

@@ -4,15 +4,21 @@ import math
 import os
 import statistics
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 Name = TypeVar("Name")
 
 HEADING = (
-    f"{'':<27}{'database':<9}{'items':>10}{'product':>13}{'baseline':>13}{'ratio':>8}{'reach':>7}{'load':>12}"
+    f"{'':<27}{'database':<9}{'items':>10}{'product':>15}{'baseline':>15}{'ratio':>8}{'reach':>7}{'load':>12}"
 )
+
+# The tables of docs/performance.md.
+FLEET, PLAIN, TENTH = "A live fleet", "Against plain baselines", "Against a tenth of the size"
+POLLING = "Rigs that poll"
+NO_DATABASE = "-"
+_NAMES = {"sqlite": "SQLite: ", "postgres": "Postgres: ", NO_DATABASE: ""}
 
 
 class Wrong(Exception):
@@ -27,20 +33,71 @@ class Figure:
     unit: str
     product: float
     baseline: float | None = None
-    reach: float | None = None  # the most that product / baseline should be
+    reach: float | None = None  # the most that product / baseline should be, or with no baseline the product
     note: str = ""
+    table: str = PLAIN
+    higher_is_better: bool = False  # then `reach` is the least
+
+    @property
+    def score(self) -> float:
+        return self.product / self.baseline if self.baseline else self.product
+
+    @property
+    def verdict(self) -> str:
+        if not self.reach:
+            return ""
+        holds = self.score >= self.reach if self.higher_is_better else self.score <= self.reach
+        return "holds" if holds else "MISS"
 
     def line(self) -> str:
-        baseline = ratio = verdict = ""
-        if self.baseline:
-            baseline, ratio = f"{self.baseline:,.1f} {self.unit}", f"{self.product / self.baseline:.3f}"
-            if self.reach:
-                verdict = "holds" if self.product <= self.reach * self.baseline else "MISS"
-        product = f"{self.product:,.1f} {self.unit}"
+        baseline, ratio = (self._amount(self.baseline), f"{self.score:.3f}") if self.baseline else ("", "")
         return (
-            f"{self.work:<27}{self.database:<9}{self.items:>10,}{product:>13}{baseline:>13}{ratio:>8}"
-            f"{self.reach or '':>7} {verdict:<6}{os.getloadavg()[0]:>5.1f}  {self.note}"
+            f"{self.work:<27}{self.database:<9}{self.items:>10,}{self._amount(self.product):>15}{baseline:>15}"
+            f"{ratio:>8}{self.reach or '':>7} {self.verdict:<6}{os.getloadavg()[0]:>5.1f}  {self.note}"
         ).rstrip()
+
+    def cell(self) -> str:
+        text = self._amount(self.product)
+        if self.baseline:
+            text += f" / {self._amount(self.baseline)} = {_rounded(self.score)}"
+        return f"{text} (missed)" if self.verdict == "MISS" else text
+
+    def target(self) -> str:
+        if not self.reach:
+            return ""
+        bound = f"{'≥' if self.higher_is_better else '≤'} {self.reach}"
+        return bound if self.baseline else f"{bound} {self.unit}"
+
+    def _amount(self, value: float) -> str:
+        return f"{_rounded(value)} {self.unit}"
+
+
+def _rounded(value: float) -> str:
+    return f"{value:,.0f}" if value >= 10 else f"{value:#.2g}".rstrip(".")
+
+
+def markdown(figures: Sequence[Figure]) -> str:
+    """The figures as the tables of docs/performance.md, each followed by its notes."""
+    lines = []
+    for table in (FLEET, PLAIN, TENTH, POLLING):
+        rows: dict[tuple[str, int], dict[str, Figure]] = {}
+        for figure in figures:
+            if figure.table == table:
+                rows.setdefault((figure.work, figure.items), {})[figure.database] = figure
+        if not rows:
+            continue
+        lines += [f"## {table}", "", "| Work | Items | SQLite | Postgres | Target |", "| --- " * 5 + "|"]
+        notes = []
+        for (work, items), row in rows.items():
+            first, name = next(iter(row.values())), work[0].upper() + work[1:]
+            # Work that uses no database of control's has one figure, in the first column.
+            cells = [row.get("sqlite", row.get(NO_DATABASE)), row.get("postgres")]
+            texts = [name, f"{items:,}", *(one.cell() if one else "" for one in cells), first.target()]
+            lines.append(f"| {' | '.join(texts)} |")
+            said = [f"{_NAMES[one.database]}{one.note}." for one in row.values() if one.note]
+            notes += [f"- {name}, at {items:,}. {' '.join(said)}"] if said else []
+        lines += ["", *notes, ""]
+    return "\n".join(lines)
 
 
 def timed(work: Callable[..., object], *arguments: Any) -> float:

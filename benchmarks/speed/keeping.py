@@ -2,39 +2,55 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import ExitStack, closing
 
 from benchmarks.speed.figures import Figure, Wrong, timed
-from benchmarks.speed.lab import Lab, Store
-from benchmarks.speed.programs import Program
+from benchmarks.speed.lab import Lab, Setup
+from benchmarks.speed.programs import Program, Reporter
 
 
 def ingest(lab: Lab) -> Iterator[Figure]:
     """Measured while the stores are built. A kept store repeats the figures of its build."""
     peaks = {}
-    for store in lab.stores(tenths=True):
-        record = lab.build_record(store.items)
-        built = record[store.database]
-        peaks[store] = built["peak"]
-        if store in lab.stores():
+    for setup in lab.setups(tenths=True):
+        record = lab.build_record(setup.items)
+        built = record[setup.database]
+        peaks[setup] = built["peak"]
+        if setup in lab.setups():
             note = (
-                f"{store.items / built['seconds']:,.0f} items/s; "
+                f"{setup.items / built['seconds']:,.0f} items/s; "
                 f"{record['characters'] / 1e6:,.0f} MB of text in {built['bytes'] / 1e6:,.0f} MB"
             )
             yield Figure(
-                "reports, until searchable", *store, "s", built["seconds"], record["baseline"], 2, note
+                "reports, until searchable", *setup, "s", built["seconds"], record["baseline"], 2, note
             )
     yield from lab.beside_a_tenth("memory of ingest", "MB", peaks)
 
 
+def screening(lab: Lab) -> Iterator[Figure]:
+    """Each batch goes to two new controls in turn, of which one screens for secrets."""
+    items = max(lab.sizes[0] // 10, 100)
+    with ExitStack() as stack:
+        on, off = (stack.enter_context(lab.serve_empty(THERMITE_SCREEN_SECRETS=flag)) for flag in "10")
+        seconds = {stack.enter_context(closing(Reporter(control, "screened"))): 0.0 for control in (on, off)}
+        for batch in lab.corpus.batches(items):
+            for rig in seconds:
+                seconds[rig] += timed(rig.report, batch.events)
+        if {on.items(), off.items()} != {items}:
+            raise Wrong("a control does not hold exactly the items that it acknowledged")
+    screened, plain = seconds.values()
+    yield Figure("reports, screened and not", "sqlite", items, "s", screened, plain, 1.15)
+
+
 def backup(lab: Lab) -> Iterator[Figure]:
     peaks, notes = {}, {}
-    for store in lab.stores(tenths=True):
-        file = lab.scratch / f"{store.name}.backup"
+    for setup in lab.setups(tenths=True):
+        file = lab.scratch / f"{setup.name}.backup"
         program = Program(
-            "thermite", "backup", str(file), settings=lab.settings(store), log=file.with_suffix(".log")
+            "thermite", "backup", str(file), settings=lab.settings(setup), log=file.with_suffix(".log")
         )
         seconds = timed(program.finish)
-        peaks[store], notes[store] = (
+        peaks[setup], notes[setup] = (
             program.peak_megabytes(),
             f"{file.stat().st_size / 1e6:,.0f} MB in {seconds:.0f} s",
         )
@@ -44,20 +60,20 @@ def backup(lab: Lab) -> Iterator[Figure]:
 
 def backfill(lab: Lab) -> Iterator[Figure]:
     peaks, notes = {}, {}
-    for store in lab.stores(tenths=True):
-        peaks[store], notes[store] = _backfill(lab, store)
+    for setup in lab.setups(tenths=True):
+        peaks[setup], notes[setup] = _backfill(lab, setup)
     yield from lab.beside_a_tenth("memory of backfill", "MB", peaks, notes)
 
 
-def _backfill(lab: Lab, store: Store) -> tuple[float, str]:
+def _backfill(lab: Lab, setup: Setup) -> tuple[float, str]:
     older = Program(
-        "benchmarks.speed.older_store", settings=lab.settings(store), log=lab.scratch / "older.log"
+        "benchmarks.speed.older_store", settings=lab.settings(setup), log=lab.scratch / "older.log"
     )
     older.finish()
     kept, before = map(int, older.says(r"kept (\d+) of (\d+)").groups())
     if kept == before:
         raise Wrong("the backfill has nothing to do")
-    with lab.serve(store) as control:
+    with lab.serve(setup) as control:
         start = time.perf_counter()
         control.wait_until(lambda: control.items() >= before, every=0.5)
         return control.peak_megabytes(), f"{before - kept:,} items in {time.perf_counter() - start:.0f} s"

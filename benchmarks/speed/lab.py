@@ -4,27 +4,29 @@ import json
 import shutil
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.speed.baselines import Table, write_files
 from benchmarks.speed.corpus import Corpus, Json
-from benchmarks.speed.figures import Figure, Wrong, timed
+from benchmarks.speed.figures import TENTH, Figure, Wrong, timed
 from benchmarks.speed.postgres import Postgres
 from benchmarks.speed.programs import Control, Reporter
 
 LEVEL = 1.5  # the most that ten times the items may cost
 
 
-class Store(NamedTuple):
+class Setup(NamedTuple):
+    """A kind of database, filled with so many items."""
+
     database: str
     items: int
 
     @property
-    def tenth(self) -> "Store":
-        return Store(self.database, self.items // 10)
+    def tenth(self) -> "Setup":
+        return Setup(self.database, self.items // 10)
 
     @property
     def name(self) -> str:
@@ -37,30 +39,48 @@ class Lab:
     sizes: list[int]
     databases: list[str]
     rounds: int
-    rigs: int  # that poll under load
+    rigs: int  # that wait under load
+    tries: int  # behind the larger brief
     seconds: int  # of each load
     folder: Path  # the stores, which a later run may use again
     scratch: Path  # rigs, files and backups
     postgres: Postgres | None
 
-    def stores(self, *, tenths: bool = False) -> list[Store]:
+    def setups(self, *, tenths: bool = False) -> list[Setup]:
         sizes = {*self.sizes, *(size // 10 for size in self.sizes if tenths)}
-        return [Store(database, size) for size in sorted(sizes) for database in self.databases]
+        return [Setup(database, size) for size in sorted(sizes) for database in self.databases]
 
     def beside_a_tenth(
-        self, work: str, unit: str, values: Mapping[Store, float], notes: Mapping[Store, str] | None = None
+        self, work: str, unit: str, values: Mapping[Setup, float], notes: Mapping[Setup, str] | None = None
     ) -> Iterator[Figure]:
-        for store in self.stores():
-            note = notes[store] if notes else ""
-            yield Figure(work, *store, unit, values[store], values[store.tenth], LEVEL, note)
+        for setup in self.setups():
+            note = notes[setup] if notes else ""
+            yield Figure(work, *setup, unit, values[setup], values[setup.tenth], LEVEL, note, table=TENTH)
 
-    def settings(self, store: Store) -> dict[str, str]:
+    def settings(self, setup: Setup) -> dict[str, str]:
         """The store's environment. It is built first, if need be."""
-        self.build_record(store.items)
-        return self._settings(store)
+        self.build_record(setup.items)
+        return self._settings(setup)
 
-    def serve(self, store: Store) -> closing[Control]:
-        return closing(Control(self.settings(store)))
+    def serve(self, setup: Setup) -> closing[Control]:
+        return closing(Control(self.settings(setup)))
+
+    @contextmanager
+    def serve_fleet(self, setup: Setup) -> Iterator[list[Control]]:
+        """The web processes of a fleet's control: one on SQLite, and two on Postgres."""
+        with ExitStack() as stack:
+            yield [
+                stack.enter_context(self.serve(setup))
+                for _ in range(2 if setup.database == "postgres" else 1)
+            ]
+
+    def serve_empty(self, **settings: str) -> closing[Control]:
+        settings["THERMITE_CONTROL_DIR"] = str(self.scratch / f"control-{new_name()}")
+        return closing(Control({"THERMITE_EMBEDDING_MODEL": "", **settings}))
+
+    def smallest(self) -> list[Setup]:
+        """For the rows whose subject is not the number of items."""
+        return [Setup(database, self.sizes[0]) for database in self.databases]
 
     def table(self, items: int) -> closing[Table]:
         self.build_record(items)
@@ -88,43 +108,43 @@ class Lab:
 
     def _build(self, items: int) -> Json:
         """Each batch goes to the baseline and then to each control, so that all meet the same machine."""
-        stores = [Store(database, items) for database in self.databases]
+        setups = [Setup(database, items) for database in self.databases]
         if self.postgres:
-            self.postgres.empty(Store("postgres", items).name)
+            self.postgres.empty(Setup("postgres", items).name)
         with ExitStack() as stack:
             table = stack.enter_context(closing(Table(self.folder / str(items) / "baseline.sqlite3")))
             controls = {
-                store: stack.enter_context(closing(Control(self._settings(store)))) for store in stores
+                setup: stack.enter_context(closing(Control(self._settings(setup)))) for setup in setups
             }
-            rigs: dict[tuple[Store, str], Reporter] = {}
-            seconds, baseline, characters = dict.fromkeys(stores, 0.0), 0.0, 0
+            rigs: dict[tuple[Setup, str], Reporter] = {}
+            seconds, baseline, characters = dict.fromkeys(setups, 0.0), 0.0, 0
             for batch in self.corpus.batches(items):
                 texts = batch.items()
                 characters += sum(len(item["title"]) + len(item["body"]) for item in texts)
                 baseline += timed(table.insert, texts)
-                for store, control in controls.items():
-                    if (store, batch.rig) not in rigs:
-                        rigs[store, batch.rig] = stack.enter_context(closing(Reporter(control, batch.rig)))
-                    seconds[store] += timed(rigs[store, batch.rig].report, batch.events)
+                for setup, control in controls.items():
+                    if (setup, batch.rig) not in rigs:
+                        rigs[setup, batch.rig] = stack.enter_context(closing(Reporter(control, batch.rig)))
+                    seconds[setup] += timed(rigs[setup, batch.rig].report, batch.events)
             record: Json = {"corpus": self.corpus.fingerprint, "baseline": baseline, "characters": characters}
-            for store, control in controls.items():
+            for setup, control in controls.items():
                 peak = control.peak_megabytes()
-                seconds[store] += timed(_require_searchable, control, items, texts[-1])
-                record[store.database] = {"seconds": seconds[store], "peak": peak, "bytes": self._size(store)}
+                seconds[setup] += timed(_require_searchable, control, items, texts[-1])
+                record[setup.database] = {"seconds": seconds[setup], "peak": peak, "bytes": self._size(setup)}
         return record
 
-    def _settings(self, store: Store) -> dict[str, str]:
-        server = self.postgres if store.database == "postgres" else None
+    def _settings(self, setup: Setup) -> dict[str, str]:
+        server = self.postgres if setup.database == "postgres" else None
         return {
-            "THERMITE_CONTROL_DIR": str(self.folder / str(store.items) / store.database),
+            "THERMITE_CONTROL_DIR": str(self.folder / str(setup.items) / setup.database),
             "THERMITE_EMBEDDING_MODEL": "",  # words alone, as in the baselines
-            "DATABASE_URL": server.url(store.name) if server else "",
+            "DATABASE_URL": server.url(setup.name) if server else "",
         }
 
-    def _size(self, store: Store) -> int:
-        if self.postgres and store.database == "postgres":
-            return self.postgres.size(store.name)
-        folder = Path(self._settings(store)["THERMITE_CONTROL_DIR"])
+    def _size(self, setup: Setup) -> int:
+        if self.postgres and setup.database == "postgres":
+            return self.postgres.size(setup.name)
+        folder = Path(self._settings(setup)["THERMITE_CONTROL_DIR"])
         return sum(file.stat().st_size for file in folder.glob("*.sqlite3*"))
 
 

@@ -1,127 +1,144 @@
-"""Many rigs at once against one `thermite serve`, with searches alongside. Each caller is a thread."""
+"""The rows on many rigs at once. On Postgres they share two web processes."""
 
-import itertools
-import random
 import time
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
 
-from benchmarks.speed import questions
-from benchmarks.speed.corpus import Corpus, Writer
-from benchmarks.speed.figures import Figure, Wrong, p95, timed
-from benchmarks.speed.lab import Lab, Store, new_name
-from benchmarks.speed.programs import Control, Reporter
-from kb.protocol.errors import Refusal
+from benchmarks.speed.callers import (
+    POLL_SECONDS,
+    REPORT_ITEMS,
+    SYNC_SECONDS,
+    Caller,
+    PlayedRig,
+    in_parallel,
+    keep_calling,
+    played_rigs,
+    searcher,
+    waiting,
+)
+from benchmarks.speed.corpus import BATCH, Json
+from benchmarks.speed.figures import FLEET, POLLING, Figure, Wrong, p95, timed
+from benchmarks.speed.lab import Lab, Setup, new_name
+from benchmarks.speed.programs import Control
 
-POLL_SECONDS = 5  # a supervisor's default
-SYNC_SECONDS = 60  # three times as often as a supervisor's default
-SEARCH_SECONDS = 0.5
-SEARCHERS = 2
-REPORT_ITEMS = 20
-RUN = "load-1"
-
-
-class Caller(NamedTuple):
-    work: str
-    call: Callable[[], object]
-    every: float  # seconds from the start of one call to the next
-
-
-class BusyRig(Reporter):
-    def __init__(self, control: Control, corpus: Corpus, *, name: str, campaign: str) -> None:
-        super().__init__(control, name)
-        self.reported = 0
-        self._writer = Writer(corpus, RUN, first=int(name.rpartition("-")[2]))
-        self._after = 0
-        control.assign(rig=name, run=RUN, campaign=campaign)
-        for command in self._pending():
-            self.client.post(
-                f"/v1/rigs/{name}/commands/{command['envelope']['id']}/ack", {"status": "delivered"}
-            )
-        self.report([self._writer.run_created(campaign)])
-
-    def poll(self) -> None:
-        self._pending()
-        self.report()
-
-    def report_items(self) -> None:
-        self.report(self._writer.items(REPORT_ITEMS))
-        self.reported += REPORT_ITEMS
-
-    def sync(self) -> None:
-        self._after = self.client.get(f"/v1/rigs/{self.name}/kb", run=RUN, after=self._after)["next"]
-
-    def _pending(self) -> list[dict[str, dict[str, str]]]:
-        return self.client.get(f"/v1/rigs/{self.name}/commands/pending")["commands"]
+REPORTERS = 20
+RIGS_OF_A_CAMPAIGN = 10
+POLLING_SHARE = 5  # a fifth as many rigs poll as wait: one process does not carry a thousand that poll
 
 
-def load(lab: Lab) -> Iterator[Figure]:
-    for store in lab.stores():
-        with lab.serve(store) as control, ExitStack() as stack:
-            name, reporting = f"load-{new_name()}", max(lab.rigs // 10, 1)
-            rigs = [
-                stack.enter_context(
-                    closing(
-                        BusyRig(control, lab.corpus, name=f"{name}-{n}", campaign=f"{name}-{n % reporting}")
-                    )
-                )
-                for n in range(reporting + lab.rigs)
+def small_reports(lab: Lab) -> Iterator[Figure]:
+    for setup in lab.smallest():
+        with lab.serve_fleet(setup) as controls, ExitStack() as stack:
+            name = f"small-{new_name()}"
+            campaigns = [f"{name}-{number}" for number in range(REPORTERS + 1)]
+            bulk, *rigs = played_rigs(controls, lab.corpus, campaigns, stack)
+            before, each = controls[0].items(), REPORT_ITEMS * max(lab.seconds // 4, 1)
+            large = small = 0.0
+            for _ in range(lab.rounds + 1):  # in turns, with the same number of items
+                large += _report([bulk], items=each * REPORTERS, at_a_time=BATCH)
+                small += _report(rigs, items=each, at_a_time=REPORT_ITEMS)
+            items = (lab.rounds + 1) * each * REPORTERS
+            _require_added(controls[-1], before + 2 * items)
+            rates = ("a second", items / small, items / large, 0.35)
+            yield Figure("items in small reports", *setup, *rates, table=FLEET, higher_is_better=True)
+
+
+def _report(rigs: Sequence[PlayedRig], *, items: int, at_a_time: int) -> float:
+    """The seconds until each rig, flat out, has signed and sent so many items."""
+    sizes = [min(at_a_time, items - start) for start in range(0, items, at_a_time)]
+    reports: dict[PlayedRig, list[list[Json]]] = {rig: [rig.writer.items(n) for n in sizes] for rig in rigs}
+
+    def send(rig: PlayedRig) -> None:
+        for events in reports[rig]:
+            rig.report(events)
+
+    return timed(partial(in_parallel, send, rigs, threads=len(rigs)))
+
+
+def fleet(lab: Lab) -> Iterator[Figure]:
+    for setup in lab.smallest():
+        # The rigs close last, since their waits end only when control stops.
+        with ExitStack() as stack, lab.serve_fleet(setup) as controls:
+            name = f"fleet-{new_name()}"
+            campaigns = [f"{name}-{number // RIGS_OF_A_CAMPAIGN}" for number in range(lab.rigs)]
+            reporters = played_rigs(controls, lab.corpus, sorted(set(campaigns))[:REPORTERS], stack)
+            rigs = played_rigs(controls, lab.corpus, campaigns, stack)
+            in_parallel(PlayedRig.wait, rigs)
+            yield from _fleet(lab, setup, controls, rigs, reporters)
+
+
+def _fleet(
+    lab: Lab, setup: Setup, controls: list[Control], rigs: list[PlayedRig], reporters: list[PlayedRig]
+) -> Iterator[Figure]:
+    search, questions = searcher(controls, lab.corpus)
+    # Every question is asked once in each measurement, however long that is.
+    searching = Caller("search", search, lab.seconds / questions)
+    paced = [Caller("report", rig.report_items, POLL_SECONDS) for rig in reporters]
+    before = controls[0].items()
+    alone = p95(keep_calling([searching], seconds=lab.seconds)["search"])
+
+    pollers = rigs[::POLLING_SHARE]
+    polls = [caller for rig in pollers for caller in rig.polling()]
+    polling_cpu = _processor_share(controls, polls, seconds=lab.seconds) / len(pollers)
+
+    syncs = [Caller("sync", rig.sync, SYNC_SECONDS) for rig in rigs]  # waiting rigs keep this interval too
+    with waiting(rigs):
+        time.sleep(1)
+        waiting_cpu = _processor_share(controls, syncs, seconds=lab.seconds) / len(rigs)
+        note = f"{len(rigs):,} waiting and {len(pollers)} polling"
+        costs = ("ms/min", 60_000 * waiting_cpu, 60_000 * polling_cpu, 0.1, note)
+        yield Figure("processor for an idle rig", *setup, *costs, table=FLEET)
+
+        times = keep_calling([searching, *paced, *syncs], seconds=lab.seconds)
+        late = timed(_wait_for_delivery, rigs, reporters)
+    note = (
+        f"{len(rigs):,} waiting, no error; reports took {1000 * p95(times['report'] or [0]):,.0f} ms at p95, "
+        f"and every reader had every item {late:.0f} s after the last"
+    )
+    searches = ("ms", 1000 * p95(times["search"]), 1000 * alone, 3, note)
+    yield Figure("search in a fleet, p95", *setup, *searches, table=FLEET)
+    _require_added(controls[0], before + sum(rig.reported for rig in reporters))
+
+
+def polling(lab: Lab) -> Iterator[Figure]:
+    """Rigs of release 0.1, beside paced reporters and four searches a second."""
+    for setup in lab.smallest():
+        with lab.serve_fleet(setup) as controls, ExitStack() as stack:
+            name, count = f"polling-{new_name()}", max(lab.rigs // POLLING_SHARE, 1)
+            campaigns = [f"{name}-{number // RIGS_OF_A_CAMPAIGN}" for number in range(count)]
+            reporters = played_rigs(controls, lab.corpus, sorted(set(campaigns))[:REPORTERS], stack)
+            rigs = played_rigs(controls, lab.corpus, campaigns, stack)
+            callers = [
+                Caller("search", searcher(controls, lab.corpus)[0], 0.25),
+                *(caller for rig in rigs for caller in rig.polling()),
+                *(Caller("report", rig.report_items, POLL_SECONDS) for rig in reporters),
             ]
-            reporters, pollers = rigs[:reporting], rigs[reporting:]
-            search = _searcher(control, lab.corpus)
-            others = [
-                *(Caller("poll", rig.poll, POLL_SECONDS) for rig in pollers),
-                *(Caller("sync", rig.sync, SYNC_SECONDS) for rig in pollers),
-                *[Caller("search", search, SEARCH_SECONDS)] * SEARCHERS,
-            ]
-            before = control.items()
-            for pace, every in [("paced", POLL_SECONDS), ("flat out", 0)]:
-                callers = others + [Caller("report", rig.report_items, every) for rig in reporters]
-                yield from _run(callers, store, pace=pace, seconds=lab.seconds)
-            if control.items() - before != sum(rig.reported for rig in reporters):
-                raise Wrong("control does not hold exactly the items that it acknowledged")
+            before, times = controls[0].items(), keep_calling(callers, seconds=lab.seconds)
+            _require_added(controls[0], before + sum(rig.reported for rig in reporters))
+            for work in ("poll", "report", "sync", "search"):
+                if taken := times[work]:
+                    name = f"{work}, {count} polling, p95"
+                    yield Figure(name, *setup, "ms", 1000 * p95(taken), table=POLLING)
 
 
-def _searcher(control: Control, corpus: Corpus) -> Callable[[], object]:
-    asked = [
-        question.params | {"mode": mode}
-        for question in questions.with_and_without_filters(corpus)
-        for mode in ("words", "ranked")
-    ]
-    for params in asked:  # a server that has been up for a while has its index in memory
-        control.owner.get("/v1/kb/search", **params)
-    random.Random(corpus.seed).shuffle(asked)
-    endless = itertools.cycle(asked)
-    return lambda: control.owner.get("/v1/kb/search", **next(endless))
+def _processor_share(controls: Sequence[Control], callers: Sequence[Caller], *, seconds: float) -> float:
+    """How much of a core the web processes use meanwhile, their background jobs included."""
+    before = sum(control.cpu_seconds() for control in controls)
+    elapsed = timed(partial(keep_calling, callers, seconds=seconds))
+    return (sum(control.cpu_seconds() for control in controls) - before) / elapsed
 
 
-def _run(callers: list[Caller], store: Store, *, pace: str, seconds: float) -> Iterator[Figure]:
-    times: defaultdict[str, list[float]] = defaultdict(list)
-    errors: defaultdict[str, list[str]] = defaultdict(list)
-    chance, start = random.Random(0), time.monotonic()
+def _wait_for_delivery(rigs: Sequence[PlayedRig], reporters: Sequence[PlayedRig]) -> None:
+    sent = Counter({rig.campaign: rig.reported for rig in reporters})
+    deadline = time.monotonic() + SYNC_SECONDS
+    while missing := sum(rig.received != sent[rig.campaign] for rig in rigs):
+        if time.monotonic() > deadline:
+            raise Wrong(f"{missing} waiting rigs do not have exactly the items of their folders")
+        time.sleep(0.1)
 
-    def keep_calling(caller: Caller, due: float) -> None:
-        while due < start + seconds:
-            time.sleep(max(due - time.monotonic(), 0))
-            try:
-                times[caller.work].append(timed(caller.call))
-            except Refusal as refusal:
-                errors[caller.work].append(refusal.message)
-            due = max(due + caller.every, time.monotonic())
 
-    with ThreadPoolExecutor(len(callers)) as threads:
-        list(
-            threads.map(
-                keep_calling, callers, [start + chance.uniform(0, caller.every) for caller in callers]
-            )
-        )
-    elapsed = max(time.monotonic() - start, seconds)
-    for work, taken in sorted(times.items()):
-        items = f" ({len(taken) * REPORT_ITEMS / elapsed:,.0f} items/s)" if work == "report" else ""
-        note = f"{len(taken) / elapsed:.1f} a second{items}; {len(errors[work])} errors"
-        yield Figure(f"{pace}: {work}, p95", *store, "ms", 1000 * p95(taken or [float("inf")]), note=note)
-    if failures := Counter(itertools.chain(*errors.values())):
-        raise Wrong(f"requests failed under load: {dict(failures)}")
+def _require_added(control: Control, expected: int) -> None:
+    if control.items() != expected:
+        raise Wrong("control does not hold exactly the items that it acknowledged")

@@ -21,17 +21,17 @@ SAMPLES = 15  # for each round
 
 def pages(lab: Lab) -> Iterator[Figure]:
     with ExitStack() as stack:
-        controls = {store: stack.enter_context(lab.serve(store)) for store in lab.stores(tenths=True)}
+        controls = {setup: stack.enter_context(lab.serve(setup)) for setup in lab.setups(tenths=True)}
         rounds, reader = SAMPLES * lab.rounds, f"reader-{new_name()}"
         browsers = {}
-        for store, control in controls.items():
+        for setup, control in controls.items():
             control.owner.post("/v1/campaigns", {"campaign": reader, "mode": "hill_climb"})
-            browsers[store] = stack.enter_context(httpx2.Client(base_url=control.url, timeout=120))
-            _sign_in(browsers[store], password=(control.folder / "owner-password").read_text().strip())
-        grants = {store: partial(_grant, control, reader) for store, control in controls.items()}
+            browsers[setup] = stack.enter_context(httpx2.Client(base_url=control.url, timeout=120))
+            _sign_in(browsers[setup], password=(control.folder / "owner-password").read_text().strip())
+        grants = {setup: partial(_grant, control, reader) for setup, control in controls.items()}
         yield from lab.beside_a_tenth("a grant", "ms", in_turns(grants, rounds=rounds))
         for work, path in PAGES.items():
-            visits = {store: partial(timed, _visit, browser, path) for store, browser in browsers.items()}
+            visits = {setup: partial(timed, _visit, browser, path) for setup, browser in browsers.items()}
             yield from lab.beside_a_tenth(work, "ms", in_turns(visits, rounds=rounds))
 
 

@@ -1,5 +1,6 @@
 """The product's own programs as processes, and a rig that only speaks the protocol."""
 
+import itertools
 import json
 import os
 import re
@@ -12,13 +13,16 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.speed.corpus import Json
-from benchmarks.speed.figures import Wrong
+from benchmarks.speed.figures import Wrong, timed
 from kb.protocol.reports import signed_report
 from kb.protocol.signing import Signer, new_private_pem
 from thermite.client import Client
+from thermite.rig.harness_client import HarnessClient
+from thermite.rig.settings import Settings
 
 _OURS = ("THERMITE_", "DJANGO_", "DATABASE_URL", "REDIS_URL", "CONTROL_URL")
-_PATIENCE_SECONDS = 3600
+_PATIENCE_SECONDS = 1800
+_numbers = itertools.count(1)
 
 
 def _python(arguments: Sequence[str], settings: dict[str, str], **streams: Any) -> "subprocess.Popen[str]":
@@ -46,6 +50,11 @@ class Program:
                 self._peak = int(found[1]) * 1024 / 1e6
         return self._peak
 
+    def cpu_seconds(self) -> float:
+        """The processor time of all its threads so far."""
+        fields = Path(f"/proc/{self._process.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
     def wait_until(self, condition: Callable[[], object], *, every: float = 0.02) -> None:
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while not condition():
@@ -57,6 +66,9 @@ class Program:
         """Waits for `pattern` in its log."""
         self.wait_until(lambda: re.search(pattern, self._log.read_text()))
         return next(re.finditer(pattern, self._log.read_text()))
+
+    def send_signal(self, number: int) -> None:
+        self._process.send_signal(number)
 
     def finish(self) -> None:
         while self._process.poll() is None:
@@ -78,24 +90,74 @@ class Control(Program):
 
     def __init__(self, settings: dict[str, str]) -> None:
         self.folder = Path(settings["THERMITE_CONTROL_DIR"])
-        super().__init__(
-            "thermite", "serve", "--port", "0", settings=settings, log=self.folder.with_suffix(".log")
-        )
+        log = self.folder.with_name(f"{self.folder.name}-{next(_numbers)}.log")
+        super().__init__("thermite", "serve", "--port", "0", settings=settings, log=log)
         self.url = self.says(r"is at (http\S+)\n")[1]
         self.token = (self.folder / "owner-token").read_text().strip()
         self.owner = Client(self.url, self.token)
         self.owner.get("/v1/health")
 
+    def open_campaign(self, campaign: str, *, reads: Sequence[str] = ()) -> None:
+        self.owner.post("/v1/campaigns", {"campaign": campaign, "mode": "hill_climb"})
+        for folder in reads:
+            self.owner.request("PUT", f"/v1/campaigns/{campaign}/reads/{folder}")
+
     def items(self) -> int:
         return sum(folder["items"] for folder in self.owner.get("/v1/kb/folders")["folders"])
 
-    def assign(self, *, rig: str, run: str, campaign: str) -> None:
+    def assign(self, *, rig: str, run: str, campaign: str) -> str:
+        """Returns the command's id."""
         payload = {"run": run, "contract": {"campaign": campaign, "version": 1, "mode": "hill_climb"}}
-        self.owner.post("/v1/commands", {"rig": rig, "kind": "assign_campaign", "payload": payload})
+        command = {"rig": rig, "kind": "assign_campaign", "payload": payload}
+        return self.owner.post("/v1/commands", command)["id"]
 
     def close(self) -> None:
         self.owner.close()
         super().close()
+
+
+class Rig(Program):
+    """`thermite rig serve`, joined under a new name. `settings` are added to the defaults."""
+
+    def __init__(self, control: Control, folder: Path, **settings: str) -> None:
+        self.name, self.folder, self._control = folder.name, folder, control
+        self._environment = {
+            "THERMITE_RIG_DIR": str(folder),
+            "THERMITE_HARNESS_LISTEN": "127.0.0.1:0",
+            "THERMITE_EMBEDDING_MODEL": "",
+            "CONTROL_URL": control.url,
+            **settings,
+        }
+        joining = self._environment | {"THERMITE_TOKEN": control.token}
+        Program(
+            "thermite", "rig", "join", self.name, settings=joining, log=folder.with_suffix(".log")
+        ).finish()
+        self._serve("supervisor started")
+        self.settings = Settings.from_environment(self._environment)
+        self.harness = HarnessClient(self.settings)
+
+    def start_run(self, run: str, campaign: str) -> float:
+        """Returns the seconds from the run's start until the files of its past research are written."""
+        command = self._control.assign(rig=self.name, run=run, campaign=campaign)
+        self.says(f"command delivered .*{command}")
+        return timed(self.says, f'past research synced {{"run": "{run}"')
+
+    def index(self, run: str) -> None:
+        """A search waits until all is indexed. The corpus has no reports, so this one reads no words."""
+        self.harness.get("/v1/knowledge", run=run, kinds="report")
+
+    def stop_supervisor(self) -> None:
+        super().close()
+        self._serve("harness listening", "--only", "harness")
+
+    def close(self) -> None:
+        self.harness.close()
+        super().close()
+
+    def _serve(self, ready: str, *options: str) -> None:
+        log = self.folder.with_suffix(".log")
+        super().__init__("thermite", "rig", "serve", *options, settings=self._environment, log=log)
+        self.says(ready)
 
 
 class Asker:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from benchmarks.speed import questions
 from benchmarks.speed.baselines import ripgrep
 from benchmarks.speed.corpus import Json
-from benchmarks.speed.figures import Figure, Wrong, in_turns, p95, timed
-from benchmarks.speed.lab import Lab, Store
+from benchmarks.speed.figures import NO_DATABASE, Figure, Wrong, in_turns, p95, timed
+from benchmarks.speed.lab import Lab, Setup
 from benchmarks.speed.programs import Asker, Control
 from benchmarks.speed.questions import Question
 from kb.engine.search import matches
@@ -51,7 +51,7 @@ def over_files(lab: Lab) -> Iterator[Figure]:
     for size in lab.sizes:
         folder = lab.files(size)
         median = 1000 * statistics.median(timed(ripgrep, word, folder) for word in words)
-        yield Figure("ripgrep, median", "files", size, "ms", median)
+        yield Figure("ripgrep, median", NO_DATABASE, size, "ms", median)
 
 
 def _compare(
@@ -72,12 +72,12 @@ def _compare(
         return asker.seconds_for(question.params | filters | {"limit": mode.limit, "mode": mode.name})
 
     with ExitStack() as stack:
-        stores = [Store(database, size) for database in lab.databases]
-        controls = {store: stack.enter_context(lab.serve(store)) for store in stores}
-        askers = {store: stack.enter_context(closing(Asker(lab.settings(store)))) for store in stores}
+        setups = [Setup(database, size) for database in lab.databases]
+        controls = {setup: stack.enter_context(lab.serve(setup)) for setup in setups}
+        askers = {setup: stack.enter_context(closing(Asker(lab.settings(setup)))) for setup in setups}
         # A word that no item has makes a process read the whole index into memory.
         absent = next(question for question in asked if question.sort == "absent")
-        first = {store: as_a_call(asker, absent) for store, asker in askers.items()}
+        first = {setup: as_a_call(asker, absent) for setup, asker in askers.items()}
         for control in controls.values():
             over_http(control, absent)
 
@@ -87,27 +87,27 @@ def _compare(
             timings: dict[object, Callable[[], float]] = {
                 "baseline": partial(timed, baseline, question, mode.limit)
             }
-            for store in stores:
-                if not mode.is_right(question, over_http(controls[store], question), expected):
+            for setup in setups:
+                if not mode.is_right(question, over_http(controls[setup], question), expected):
                     raise Wrong(
-                        f"on {store.database}, the answer to {question} falls short of the baseline's"
+                        f"on {setup.database}, the answer to {question} falls short of the baseline's"
                     )
-                timings[store, "call"] = partial(as_a_call, askers[store], question)
-                timings[store, "http"] = partial(timed, over_http, controls[store], question)
+                timings[setup, "call"] = partial(as_a_call, askers[setup], question)
+                timings[setup, "http"] = partial(timed, over_http, controls[setup], question)
             taken.append(in_turns(timings, rounds=lab.rounds))
 
         plain = [times["baseline"] for times in taken]
-        for store in stores:
-            call, http = ([times[store, way] for times in taken] for way in ("call", "http"))
+        for setup in setups:
+            call, http = ([times[setup, way] for times in taken] for way in ("call", "http"))
             note = (
                 f"median {statistics.median(call):.1f} beside {statistics.median(plain):.1f} ms; "
-                f"first search {1000 * first[store]:,.0f} ms"
+                f"first search {1000 * first[setup]:,.0f} ms"
             )
-            yield Figure(f"{mode.work}, p95", *store, "ms", p95(call), p95(plain), mode.reach, note)
+            yield Figure(f"{mode.work}, p95", *setup, "ms", p95(call), p95(plain), mode.reach, note)
             note = (
-                f"median {statistics.median(http):.1f} ms; {controls[store].peak_megabytes():.0f} MB resident"
+                f"median {statistics.median(http):.1f} ms; {controls[setup].peak_megabytes():.0f} MB resident"
             )
-            yield Figure("  the same over HTTP", *store, "ms", p95(http), p95(plain), note=note)
+            yield Figure(f"{mode.work} by HTTP", *setup, "ms", p95(http), p95(plain), note=note)
 
 
 def _check_every_word(question: Question, items: list[Json], expected: int) -> bool:

@@ -10,9 +10,7 @@ from pathlib import Path
 from benchmarks.speed.corpus import Corpus, Writer
 from benchmarks.speed.figures import Figure, Wrong, in_turns, timed
 from benchmarks.speed.lab import Lab, new_name
-from benchmarks.speed.programs import Control, Program, Reporter
-from thermite.rig.harness_client import HarnessClient
-from thermite.rig.settings import Settings
+from benchmarks.speed.programs import Control, Reporter, Rig
 from thermite.rig.supervisor.links import Links
 from thermite.rig.supervisor.syncing import Syncer
 
@@ -26,43 +24,20 @@ class Follower:
     def __init__(self, control: Control, corpus: Corpus, scratch: Path, stack: ExitStack) -> None:
         self._control = control
         self._name = f"reader-{new_name()}"  # of the rig and of its campaign
-        folder = scratch / self._name
-        environment = {
-            "THERMITE_RIG_DIR": str(folder),
-            "THERMITE_HARNESS_LISTEN": "127.0.0.1:0",
-            "THERMITE_POLL_SECONDS": "1",
-            "THERMITE_KB_SYNC_SECONDS": "86400",  # after the first, only the syncs that are timed
-            "THERMITE_EXPORT_SECONDS": "0",
-            "CONTROL_URL": control.url,
-        }
-        log = folder.with_suffix(".log")
-        joining = environment | {"THERMITE_TOKEN": control.token}
-        Program("thermite", "rig", "join", self._name, settings=joining, log=log).finish()
         self.rig = stack.enter_context(
-            closing(Program("thermite", "rig", "serve", settings=environment, log=log))
+            closing(Rig(control, scratch / self._name, THERMITE_EXPORT_SECONDS="0"))
         )
-        self.rig.says("supervisor started")
-        settings = Settings.from_environment(environment)
-        self.files = settings.research(RUN) / "knowledge"
-        harness = stack.enter_context(closing(HarnessClient(settings)))
-        self._links = stack.enter_context(closing(Links(settings, harness)))
+        self.files = self.rig.settings.research(RUN) / "knowledge"
+        self._links = stack.enter_context(closing(Links(self.rig.settings, self.rig.harness)))
         self._other = stack.enter_context(closing(Reporter(control, f"writer-{new_name()}")))
         self._writer = Writer(corpus, "writer-1")
 
     def first_sync(self, folders: list[str]) -> float:
-        """The seconds from the run's start until its last file is written."""
-        self._control.owner.post("/v1/campaigns", {"campaign": self._name, "mode": "hill_climb"})
-        for folder in folders:
-            self._control.owner.request("PUT", f"/v1/campaigns/{self._name}/reads/{folder}")
-        self._control.assign(rig=self._name, run=RUN, campaign=self._name)
-        self.rig.says("command delivered")
-        return timed(self.rig.says, "past research synced")
-
-    def index(self) -> None:
-        """A search waits until all is indexed. The corpus has no reports, so this one reads no words."""
-        self._links.harness.get("/v1/knowledge", run=RUN, kinds="report")
+        self._control.open_campaign(self._name, reads=folders)
+        return self.rig.start_run(RUN, self._name)
 
     def start_writer(self) -> None:
+        self.rig.stop_supervisor()  # from now on, only the syncs that are timed
         self._control.assign(rig=self._other.name, run="writer-1", campaign=self._name)
         self._other.report([self._writer.run_created(self._name), self._writer.document("plan.md")])
         self.sync(expecting=2)
@@ -82,24 +57,24 @@ class Follower:
 def sync(lab: Lab) -> Iterator[Figure]:
     with ExitStack() as stack:
         followers, peaks, notes = {}, {}, {}
-        for store in lab.stores(tenths=True):
-            control = stack.enter_context(lab.serve(store))
-            follower = followers[store] = Follower(control, lab.corpus, lab.scratch, stack)
-            plain, baseline = lab.write_files(store.items)
+        for setup in lab.setups(tenths=True):
+            control = stack.enter_context(lab.serve(setup))
+            follower = followers[setup] = Follower(control, lab.corpus, lab.scratch, stack)
+            plain, baseline = lab.write_files(setup.items)
             seconds = follower.first_sync(sorted(folder.name for folder in plain.iterdir()))
-            indexing = timed(follower.index)
+            indexing = timed(follower.rig.index, RUN)
             _require_same_files(plain, follower.files)
-            peaks[store], notes[store] = (
+            peaks[setup], notes[setup] = (
                 follower.rig.peak_megabytes(),
                 f"control: {control.peak_megabytes():.0f} MB",
             )
-            if store in lab.stores():
+            if setup in lab.setups():
                 note = f"searchable on the rig {indexing:.1f} s later"
-                yield Figure("first sync", *store, "s", seconds, baseline, 4, note)
+                yield Figure("first sync", *setup, "s", seconds, baseline, 4, note)
             follower.start_writer()
         yield from lab.beside_a_tenth("memory of sync, on the rig", "MB", peaks, notes)
         for work, action in [("idle sync", Follower.sync), ("one-item change", Follower.change_one_item)]:
-            timings = {store: partial(action, follower) for store, follower in followers.items()}
+            timings = {setup: partial(action, follower) for setup, follower in followers.items()}
             yield from lab.beside_a_tenth(work, "ms", in_turns(timings, rounds=SAMPLES * lab.rounds))
 
 

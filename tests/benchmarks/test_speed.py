@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.speed.corpus import CAMPAIGNS, Corpus
-from benchmarks.speed.figures import Figure, p95
+from benchmarks.speed.figures import Figure, markdown, p95
 from kb.protocol.errors import Refusal
 
 ROOT = Path(__file__).parents[2]
@@ -40,12 +40,15 @@ def corpus_of(folder, name, content, seed=0):
 @pytest.mark.e2e
 @pytest.mark.sqlite
 def test_every_row_runs_against_the_real_programs():
-    printed = bench("--databases", "sqlite", "--rounds", "1", "--rigs", "4", "--seconds", "1")
+    printed = bench(
+        "--databases", "sqlite", "--rounds", "1", "--rigs", "4", "--seconds", "1", "--tries", "100"
+    )
     for work in [
         *("reports, until searchable", "every-word search", "ranked search", "first sync", "idle sync"),
         *("one-item change", "a grant", "the Knowledge page", "a campaign's page", "the admin's item list"),
         *(f"memory of {work}" for work in ("ingest", "sync", "backup", "backfill")),
-        "flat out: report",
+        *("reports, screened", "disk of two runs", "a brief", "a note to another", "items in small"),
+        *("processor for an idle rig", "search in a fleet", "search, 1 polling", "| Search in a fleet"),
     ]:
         assert f"\n{work}" in printed
 
@@ -87,6 +90,18 @@ def test_too_little_text_is_refused(tmp_path):
 def test_a_figure_past_its_reach_is_a_miss():
     assert " holds " in Figure("work", "sqlite", 1, "s", product=2, baseline=1, reach=2).line()
     assert " MISS " in Figure("work", "sqlite", 1, "s", product=2.1, baseline=1, reach=2).line()
+
+
+def test_the_tables_put_the_two_databases_side_by_side():
+    rates = {"unit": "a second", "baseline": 2000, "reach": 0.35, "higher_is_better": True}
+    figures = [
+        Figure("items", name, 1000, product=n, **rates) for name, n in [("sqlite", 900), ("postgres", 600)]
+    ]
+
+    assert (
+        "| Items | 1,000 | 900 a second / 2,000 a second = 0.45 "
+        "| 600 a second / 2,000 a second = 0.30 (missed) | ≥ 0.35 |"
+    ) in markdown(figures)
 
 
 def test_p95_is_the_nearest_rank():

@@ -1,0 +1,97 @@
+"""The rows on real rigs with default settings: a note's way between two, their disk, and a worker's brief."""
+
+import random
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from functools import partial
+from pathlib import Path
+
+from benchmarks.speed.corpus import BATCH, CAMPAIGNS, Writer
+from benchmarks.speed.figures import FLEET, NO_DATABASE, Figure, Wrong, in_turns, p95, timed
+from benchmarks.speed.lab import Lab, new_name
+from benchmarks.speed.programs import Control, Reporter, Rig
+
+SAMPLES = 15  # for each round
+
+
+def crossing(lab: Lab) -> Iterator[Figure]:
+    """On Postgres each rig has its own web process."""
+    for setup in lab.smallest():
+        with lab.serve_fleet(setup) as controls, ExitStack() as stack:
+            campaign, chance = f"crossing-{new_name()}", random.Random(0)
+            writer, reader = (
+                stack.enter_context(closing(Rig(control, lab.scratch / f"rig-{new_name()}")))
+                for control in (controls[0], controls[-1])
+            )
+            controls[0].assign(rig=writer.name, run="writer", campaign=campaign)
+            writer.says("command delivered")
+            reader.start_run("reader", campaign)
+            notes, taken = reader.settings.research("reader") / "knowledge" / campaign / "notes", []
+            for number in range(1, max(SAMPLES * lab.rounds, lab.seconds) + 1):
+                time.sleep(chance.uniform(0, 0.3))  # so that the notes keep step with no timer
+                start = time.perf_counter()
+                writer.harness.post(
+                    "/v1/records",
+                    {"kind": "lesson", "text": f"Note {number}"},
+                    run="writer",
+                    kind="journal_note",
+                )
+                reader.wait_until((notes / f"{writer.name}--writer--{number}.md").exists, every=0.005)
+                taken.append(time.perf_counter() - start)
+            note = f"{len(taken)} notes, the slowest in {max(taken):.2f} s"
+            yield Figure(
+                "a note to another rig, p95", *setup, "s", p95(taken), reach=2, note=note, table=FLEET
+            )
+
+
+def disk(lab: Lab) -> Iterator[Figure]:
+    setup, name = lab.smallest()[0], f"disk-{new_name()}"
+    with lab.serve(setup) as control, closing(Rig(control, lab.scratch / name)) as rig:
+        control.open_campaign(name, reads=CAMPAIGNS[:1])
+        used, files = [], []
+        for run in ("first", "second"):
+            rig.start_run(run, name)
+            rig.index(run)
+            used.append(_megabytes(rig.folder))
+            files.append(len(list((rig.settings.research(run) / "knowledge" / CAMPAIGNS[0]).glob("*/*"))))
+    if not 0 < files[0] == files[1]:
+        raise Wrong(f"the two runs see {files} files of one folder")
+    yield Figure(
+        "disk of two runs, and one", NO_DATABASE, files[0], "MB", used[1], used[0], 1.25, table=FLEET
+    )
+
+
+def _megabytes(folder: Path) -> float:
+    """As `du` counts: in blocks, and a file with several names once."""
+    blocks = {status.st_ino: status.st_blocks for status in map(Path.lstat, folder.rglob("*"))}
+    return sum(blocks.values()) * 512 / 1e6
+
+
+def brief(lab: Lab) -> Iterator[Figure]:
+    with lab.serve_empty() as control, ExitStack() as stack:
+        timings, first = {}, {}
+        for tries in (lab.tries // 10, lab.tries):
+            name = f"brief-{tries}"
+            _report_tries(lab, control, campaign=name, tries=tries)
+            rig = stack.enter_context(closing(Rig(control, lab.scratch / f"{name}-{new_name()}")))
+            rig.start_run("worker", name)
+            rig.index("worker")
+            timings[tries] = partial(timed, partial(_brief, rig, campaign=name))
+            first[tries] = timings[tries]()
+        small, large = in_turns(timings, rounds=SAMPLES * lab.rounds).values()
+    note = f"The first brief after the sync took {1000 * first[lab.tries]:,.0f} ms"
+    yield Figure("a brief, and at a tenth", NO_DATABASE, lab.tries, "ms", large, small, 2, note, table=FLEET)
+
+
+def _report_tries(lab: Lab, control: Control, *, campaign: str, tries: int) -> None:
+    with closing(Reporter(control, f"tries-{new_name()}")) as reporter:
+        writer = Writer(lab.corpus, "earlier")
+        reporter.report([writer.run_created(campaign)])
+        for start in range(0, tries, BATCH):
+            reporter.report(writer.tries(min(BATCH, tries - start)))
+
+
+def _brief(rig: Rig, *, campaign: str) -> None:
+    if campaign not in rig.harness.get("/v1/brief", run="worker", role="worker", lane=1)["text"]:
+        raise Wrong("the brief says nothing of past research")
