@@ -11,7 +11,8 @@ from tests.e2e.mcp_client import Mcp
 pytestmark = pytest.mark.e2e
 
 OWNER, THAT_RIG = {"owner"}, {"that rig"}
-ANY_TOKEN = {"owner", "operator", "agent", "reader", "that rig", "another rig"}
+READERS = {"owner", "loop", "viewer"}
+ANY_TOKEN = READERS | {"operator", "agent", "reader", "that rig", "another rig"}
 CALLERS = ANY_TOKEN | {"revoked", "wrong", "none"}
 
 ROUTES = {
@@ -22,6 +23,8 @@ ROUTES = {
     "GET /v1/rigs/{rig}/commands/pending": THAT_RIG,
     "POST /v1/rigs/{rig}/commands/{id}/ack": THAT_RIG,
     "GET /v1/rigs/{rig}/mcp-servers": THAT_RIG,
+    "GET /v1/rigs/{rig}/corrections": THAT_RIG,
+    "GET /v1/rigs/{rig}/wait": THAT_RIG,
     "GET /v1/rigs": OWNER,
     "POST /v1/rigs": OWNER,
     "POST /v1/rigs/{rig}/key/accept": OWNER,
@@ -35,7 +38,7 @@ ROUTES = {
     "GET /v1/commands/{id}": OWNER,
     "POST /v1/commands/{id}/cancel": OWNER,
     "POST /v1/campaigns": OWNER,
-    "GET /v1/campaigns/{campaign}": OWNER,
+    "GET /v1/campaigns/{campaign}": READERS,
     "POST /v1/campaigns/{campaign}/runs": OWNER,
     "POST /v1/campaigns/{campaign}/suggestions": OWNER,
     "PUT /v1/campaigns/{campaign}/reads/{other}": OWNER,
@@ -43,21 +46,27 @@ ROUTES = {
     "GET /v1/mcp-servers": OWNER,
     "POST /v1/mcp-servers": OWNER,
     "DELETE /v1/mcp-servers/{name}": OWNER,
-    "GET /v1/kb/folders": OWNER,
-    "GET /v1/kb/search": OWNER,
-    "GET /v1/kb/tried": OWNER,
-    "GET /v1/kb/items": OWNER,
-    "GET /v1/kb/items/{id}": OWNER,
-    "POST /v1/imports": OWNER,
+    "GET /v1/kb/folders": READERS,
+    "GET /v1/kb/search": READERS,
+    "GET /v1/kb/tried": READERS,
+    "GET /v1/kb/items": READERS,
+    "GET /v1/kb/items/{id}": READERS,
+    "POST /v1/kb/items/{id}/retract": OWNER,
+    "POST /v1/kb/items/{id}/reinstate": OWNER,
+    "POST /v1/kb/items/{id}/redact": OWNER,
+    "POST /v1/campaigns/{campaign}/runs/{run}/retract": OWNER,
+    "POST /v1/campaigns/{campaign}/runs/{run}/reinstate": OWNER,
+    "POST /v1/campaigns/{campaign}/runs/{run}/move": OWNER,
+    "PUT /v1/campaigns/{campaign}/archived": OWNER,
+    "DELETE /v1/campaigns/{campaign}/archived": OWNER,
+    "POST /v1/imports": {"owner", "loop"},
     "GET /v1/audit": OWNER,
     "POST /v1/rigs/{rig}/token": OWNER,  # after the rig's own routes, since it ends the rig's token
 }
-OUTSIDE_THE_API = {"GET /metrics": {"reader"}, "POST /mcp": {"owner", "operator", "agent"}}
+OUTSIDE_THE_API = {"GET /metrics": {"reader"}, "POST /mcp": READERS | {"operator", "agent"}}
 TOOLS = {
-    **{
-        name: {"owner", "operator"}
-        for name in ("kb_folders", "kb_search", "kb_read", "kb_tried", "kb_grant", "kb_revoke")
-    },
+    **{name: READERS | {"operator"} for name in ("kb_folders", "kb_search", "kb_read", "kb_tried")},
+    **{name: {"owner", "operator"} for name in ("kb_grant", "kb_revoke")},
     **{name: {"owner", "operator", "agent"} for name in ("get_run", "issue_command")},
 }
 
@@ -67,7 +76,8 @@ def test_each_route_and_tool_admits_exactly_its_tokens(tmp_path):
         revoked = control.owner.post("/v1/tokens", {"role": "owner", "name": "old"})
         control.owner.request("DELETE", f"/v1/tokens/{revoked['id']}")
         tokens = {
-            **{role: control.new_token(role) for role in ("owner", "operator", "agent", "reader")},
+            **{role: control.new_token(role) for role in ("owner", "operator", "agent", "reader", "viewer")},
+            "loop": control.owner.post("/v1/tokens", {"role": "loop", "name": "a", "campaign": "c"})["token"],
             "that rig": control.enrol("rig-c").token,
             "another rig": control.enrol("rig-d").token,
             "revoked": revoked["token"],

@@ -5,7 +5,19 @@ import sys
 import typer
 
 from kb.protocol.errors import Refusal
-from thermite.cli import backup, commands, imports, kb, operations, rig, serve, tokens, workspace
+from thermite.cli import (
+    backup,
+    commands,
+    corrections,
+    imports,
+    kb,
+    loops,
+    operations,
+    rig,
+    serve,
+    tokens,
+    workspace,
+)
 from thermite.cli.output import say
 
 app = typer.Typer(
@@ -14,9 +26,11 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands_of in (serve, imports, commands, operations, backup):
+for commands_of in (serve, loops, imports, commands, operations, backup):
     app.add_typer(commands_of.app)
 app.add_typer(kb.app, name="kb")
+app.add_typer(corrections.runs, name="run")
+app.add_typer(corrections.campaigns, name="campaign")
 app.add_typer(tokens.app, name="token")
 app.add_typer(rig.app, name="rig")
 app.add_typer(workspace.app, name="workspace")

@@ -1,6 +1,6 @@
 """`thermite token`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -12,12 +12,21 @@ app = typer.Typer(help="Make, list and revoke tokens.", no_args_is_help=True)
 
 @app.command()
 def create(
-    role: Annotated[str, typer.Argument(help="owner, operator, agent or reader.")],
+    role: Annotated[str, typer.Argument(help="owner, operator, agent, reader, loop or viewer.")],
     name: Annotated[str, typer.Argument(help="What it is for.")],
     as_json: AsJson = False,
+    campaigns: Annotated[
+        list[str] | None,
+        typer.Option("--campaign", "--campaigns", "-c", help="A loop's campaign, or a viewer's folders."),
+    ] = None,
 ) -> None:
     """Make a token and print it. It is shown only this once."""
-    answer = control().post("/v1/tokens", {"role": role, "name": name})
+    request: dict[str, Any] = {"role": role, "name": name}
+    if campaigns and role == "loop":
+        request["campaign"] = ",".join(campaigns)  # control refuses more than one
+    elif campaigns:
+        request["campaigns"] = ",".join(campaigns).split(",")
+    answer = control().post("/v1/tokens", request)
     return say_json(answer) if as_json else say(answer["token"])
 
 
@@ -25,8 +34,7 @@ def create(
 def list_tokens(as_json: AsJson = False) -> None:
     """List the tokens that work."""
     answer = control().get("/v1/tokens")
-    lines = ["{id:>4}  {role:8}  {created_at}  {name}".format(**token) for token in answer["tokens"]]
-    return say_json(answer) if as_json else say("\n".join(lines))
+    return say_json(answer) if as_json else say("\n".join(_line(token) for token in answer["tokens"]))
 
 
 @app.command()
@@ -36,3 +44,9 @@ def revoke(
     """Revoke a token."""
     answer = control().request("DELETE", f"/v1/tokens/{id}")
     return say_json(answer) if as_json else say(f"Token {id} is revoked.")
+
+
+def _line(token: dict[str, Any]) -> str:
+    scope = token["campaign"] or ", ".join(token["campaigns"] or [])
+    facts = [token["prefix"] and f"{token['prefix']}…", scope, f"last used {token['used_at'] or 'never'}"]
+    return "{id:>4}  {role:8}  {created_at}  {name}".format(**token) + f"  ({'; '.join(filter(None, facts))})"

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from kb.protocol.diffs import Sort, sort_of
 from kb.protocol.diffs.patches import LEFT_OUT
+from kb.protocol.screening import screened
 
 # A hook inherits these from the commit, and they would point git at the wrong index or repository.
 _INHERITED = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR", "GIT_DIFF_OPTS"}
@@ -107,7 +108,7 @@ def history(repo: Path, name: str, *, limit: int) -> list[Commit]:
 def diff_between(repo: Path, base: str | None, commit: str, *, without: Collection[str] = ()) -> str:
     """A diff that `git apply` takes, of at most MAX_BYTES. With no `base`, from an empty tree.
 
-    It lacks logs, charts, lock files, files of secrets, binaries and the paths in `without`.
+    It lacks logs, charts, lock files, secrets, binaries and the paths in `without`.
     """
     return _cleaned(run(repo, *_DIFF, base or _empty_tree(repo), commit, "--"), without)
 
@@ -162,22 +163,26 @@ def _empty_tree(repo: Path) -> str:
 def _cleaned(diff: str, without: Collection[str]) -> str:
     """Files are kept or left out whole, since half a file's patch would not apply."""
     parts = re.split(r"^(?=diff --git )", diff, flags=re.MULTILINE)[1:]
-    files = [(_path_of(part), part) for part in parts]
-    files = [(path, part) for path, part in files if path not in without]
-    room, kept, notes = MAX_BYTES - 300 * _MAX_LEFT_OUT, set(), []
-    for path, part in sorted(files, key=lambda file: (sort_of(file[0]) is not Sort.WORK, len(file[1]))):
-        if sort_of(path) not in (Sort.WORK, Sort.NOTES):
+    files = [(sort_of(path), path, part) for part in parts if (path := _path_of(part)) not in without]
+    room, kept, notes = MAX_BYTES - 300 * _MAX_LEFT_OUT, {}, []
+    for sort, path, part in sorted(files, key=lambda file: (file[0] is not Sort.WORK, len(file[2]))):
+        if sort not in (Sort.WORK, Sort.NOTES):
             continue
-        is_text = not re.search("^Binary files |[\0\ud800-\udfff]", part, re.MULTILINE)
-        if is_text and len(part.encode()) <= room:
-            room -= len(part.encode())
-            kept.add(part)
-        elif sort_of(path) is Sort.WORK:
+        if re.search("^Binary files |[\0\ud800-\udfff]", part, re.MULTILINE):
+            why = "binary"
+        elif len(part.encode()) > room:
+            why = "too large"
+        elif (safe := screened(part)[0]).count("\n") != part.count("\n"):
+            why = "a private key"
+        else:
+            kept[part] = safe
+            room -= len(safe.encode())
+            continue
+        if sort is Sort.WORK:
             # The file's new hash keeps two experiments that differ only here from having one digest.
             version = "".join(re.findall(r"^index \w+\.\.(\w{7})", part, re.MULTILINE))
-            name, why = path[-60:].encode(errors="replace").decode(), "too large" if is_text else "binary"
-            notes.append(f"{LEFT_OUT}{name} ({why}, {version})\n")
-    return "".join([*notes[:_MAX_LEFT_OUT], *(part for _, part in files if part in kept)])
+            notes.append(f"{LEFT_OUT}{path[-60:].encode(errors='replace').decode()} ({why}, {version})\n")
+    return "".join([*notes[:_MAX_LEFT_OUT], *(kept.get(part, "") for _, _, part in files)])
 
 
 def _path_of(part: str) -> str:

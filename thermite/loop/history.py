@@ -9,6 +9,7 @@ from thermite.loop import git
 from thermite.loop.git import Commit
 
 MAX_COMMITS = 12  # of one experiment
+_ROWS_BEHIND = 200  # searched for where an experiment began
 BATCH_BYTES = 4_000_000
 
 _HASH = re.compile(r"(?<![\w.])[0-9a-f]{6,64}(?![\w.]\w)(?!\w)")
@@ -16,22 +17,31 @@ _REVERT = re.compile(r"(\w+(\(.*?\))?: *)?(revert|undo|roll ?back)(s|ed)?\b", re
 _UPKEEP = re.compile(r"(fix|feat|chore|docs|deps|build|ci|refactor|style|setup|cleanup|results?|log)\b\S*: ")
 
 
-def diffs_for(repo: Path, log: Path, content: bytes) -> dict[str, str]:
-    """The whole diff of each commit that the log names and the repository holds, by its full hash."""
+def diffs_for(
+    repo: Path, log: Path, content: bytes, *, since: int = 0, known: Collection[str] = ()
+) -> dict[str, str]:
+    """The whole diff of each commit that the log names and the repository holds, by its full hash.
+
+    The `known` commits, and those named in the log's first `since` bytes, are passed over.
+    """
     root = git.top(repo) or repo
     without = [inside(root, log) or log.name]
-    rows = rows_by_hash(content)
-    commits = {sha: rows[name] for name, sha in git.resolve(root, rows).items()}
+    done = rows_by_hash(b"\n".join(content[:since].splitlines()[-_ROWS_BEHIND:]))
+    rows = done | rows_by_hash(content[since:])
+    if all(name in done or any(sha.startswith(name) for sha in known) for name in rows):
+        return {}
+    shas = git.resolve(root, rows)
     diffs: dict[str, str] = {}
-    previous = ""
-    for sha, row in commits.items():
-        limit = MAX_COMMITS + 1 if diffs else 1  # before the first row lies the project's own history
-        chain = _chain(root, git.history(root, sha, limit=limit), commits, previous, without)
-        while len(chain) > 1 and not (
-            changes_work(chain[-1], without) and _may_belong(chain[-1], chain[0], row)
-        ):
-            chain.pop()
-        diffs[sha] = previous = git.diff_between(root, chain[-1].parent, sha, without=without)
+    previous = None
+    for name, sha in shas.items():
+        if name not in done and sha not in known and sha not in diffs:
+            # Before the first row lies the project's own history.
+            commits = git.history(root, sha, limit=MAX_COMMITS + 1 if previous else 1)
+            chain = _chain(root, commits, shas.values(), diffs.get(previous or "", ""), without)
+            while len(chain) > 1 and not _may_belong(chain[-1], chain[0], rows[name], without):
+                chain.pop()
+            diffs[sha] = git.diff_between(root, chain[-1].parent, sha, without=without)
+        previous = sha
     return {sha: diff for sha, diff in diffs.items() if diff}
 
 
@@ -88,7 +98,7 @@ def _chain(
     return commits[:1]
 
 
-def _may_belong(earlier: Commit, last: Commit, row: str) -> bool:
+def _may_belong(earlier: Commit, last: Commit, row: str, logs: Collection[str]) -> bool:
     """False for upkeep between two experiments, such as `fix: report memory in GB`.
 
     That is a labelled commit which the row does not speak of, when it does speak of its own commit.
@@ -98,6 +108,7 @@ def _may_belong(earlier: Commit, last: Commit, row: str) -> bool:
         words = set(re.findall(r"[^\W_]{3,}", re.sub(r"^\w+: ", "", commit.subject).lower()))
         return sum(word in row for word in words) / max(len(words), 1)
 
-    return (
-        not _UPKEEP.match(earlier.subject) or echoed(last) < 0.5 or echoed(earlier) >= min(echoed(last), 0.6)
+    is_upkeep = (
+        _UPKEEP.match(earlier.subject) and echoed(last) >= 0.5 and echoed(earlier) < min(echoed(last), 0.6)
     )
+    return changes_work(earlier, logs) and not is_upkeep

@@ -102,8 +102,10 @@ def _in_code(text: str) -> Iterator[Binding]:
             target = tokens[part_starts[-1] : index]
             is_spaced = text[token.start - 1 : token.start] == " " or text[token.end :].startswith(" ")
             is_statement = not opened and token.text != ":" and (is_spaced or not text[0].isspace())
+            if any(part.text == "=" for part in target):
+                continue
             value = _value(tokens[index + 1 :], to_comma=not (is_statement and part_starts[-1] == 0))
-            if not value or any(part.text == "=" for part in target):
+            if not value:
                 continue
             if token.text == ":":
                 yield from _entry(text, target, value)
@@ -116,14 +118,16 @@ def _assigns_several(text: str) -> bool:
 
 
 def _value(tokens: list[Token], *, to_comma: bool) -> list[Token]:
-    """The tokens up to the value's end. None, if it goes on in the next line."""
+    """The tokens up to the value's end. There are none if it goes on in the next line."""
     depth = 0
     for index, token in enumerate(tokens):
         depth += (token.text in _OPENING) - (token.text in _CLOSING)
-        following = [later.text for later in tokens[index + 1 : index + 3]]
-        ends_at_comma = to_comma or not following or following[1:] == ["="]
-        if depth < 0 or (depth == 0 and (token.text == ";" or (token.text == "," and ends_at_comma))):
+        if depth < 0 or (depth == 0 and token.text == ";"):
             return tokens[:index]
+        if depth == 0 and token.text == ",":
+            following = [later.text for later in tokens[index + 1 : index + 3]]
+            if to_comma or not following or following[1:] == ["="]:  # else it is a tuple's comma
+                return tokens[:index]
     goes_on = depth or (tokens and tokens[-1].kind == "sign" and tokens[-1].text not in _CLOSING)
     return [] if goes_on else tokens
 

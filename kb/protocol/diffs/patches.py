@@ -10,14 +10,14 @@ MAX_READ = 250_000  # characters
 # Starts the line, above a diff's first file, that names a changed file which the diff lacks.
 LEFT_OUT = "Left out: "
 
-_STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
+_STRING = r""""(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+'"""
 _COMMENTS = {
     Syntax.HASH_CODE: re.compile(rf"({_STRING})|#.*"),
     Syntax.SLASH_CODE: re.compile(rf"({_STRING})|//.*|/\*.*?(?:\*/|$)|^\s*\*(?:\s[^;=]*|/|)$"),
     Syntax.CONFIG: re.compile(rf"({_STRING})|(?<!\S)#.*|^\s*;.*"),
     Syntax.SHELL: re.compile(rf"({_STRING})|(?<!\S)#(?!SBATCH).*"),
 }
-MAX_LINE = 600  # a longer line is data or minified code
+MAX_LINE = 400  # a longer line is data or minified code
 
 
 class Line(NamedTuple):
@@ -91,7 +91,11 @@ def parents(lines: list[Line], index: int, path: str) -> list[str]:
     if not path.lower().endswith((".yaml", ".yml", ".json", ".toml", ".ini", ".cfg")):
         return []
     other_side = "+" if lines[index].sign == "-" else "-"
-    above = [line.text for line in reversed(lines[:index][-200:]) if line.sign != other_side and line.text]
+    above = [
+        line.text
+        for line in reversed(lines[max(index - 50, 0) : index])
+        if line.sign != other_side and line.text
+    ]
     if path.lower().endswith((".toml", ".ini", ".cfg")):
         return [found[1] for text in above if (found := re.fullmatch(r"\s*\[+([\w.:-]+)\]+", text))][:1]
     found_keys, depth = [], _indent(lines[index].text)
@@ -107,13 +111,15 @@ def _places(patch: Patch) -> list[str]:
     """Tells `lr: 0.1` under `actor:` from the same line under `critic:`."""
     if not patch.path.lower().endswith((".yaml", ".yml")):
         return []
-    firsts = (
-        parents(hunk, index, patch.path)[:1]
-        for hunk in patch.hunks
-        for index, line in enumerate(hunk)
-        if line.sign in "-+" and line.text
-    )
-    return sorted({key for keys in firsts for key in keys})
+    places = set()
+    for hunk in patch.hunks:
+        top_key = ""
+        for line in hunk:
+            if line.text and not _indent(line.text):
+                top_key = line.text
+            elif line.text and line.sign in "-+":
+                places.add(top_key)
+    return sorted(places - {""})
 
 
 def _moves_lines(patch: Patch) -> bool:

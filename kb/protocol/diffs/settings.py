@@ -10,8 +10,11 @@ from kb.protocol.diffs.files import Syntax, is_test, syntax_of
 from kb.protocol.diffs.patches import MAX_LINE, Line, Patch, is_partial, parents, work_in
 
 MAX_CHANGES = 40
+MAX_TOKENS = 8000  # read from one diff, which bounds its cost. Files past that are rewrites
+MAX_LINE_TOKENS = 100
 MAX_TEXT = 100  # of a setting's name, and of a value
 
+_ROUGH_TOKEN = re.compile(r"\w+|\S")
 # Lines that only report, and sentences, as in a docstring.
 _TALK = re.compile(
     r"""\s*(print\w*|e?println!|fprintf|assert\w*|raise|throw|echo|(console|log|logger|logging|plt|ax\d?)\.\w+)\b
@@ -61,11 +64,16 @@ def only_settings(diff: str) -> bool:
 
 def _read(diff: str) -> tuple[list[Change], bool]:
     changes: dict[Hashable, Change] = {}
-    is_all = True
+    is_all, room = True, MAX_TOKENS
     for patch in work_in(diff):
         if is_test(patch.path):
             continue
-        for change in [None] if syntax_of(patch.path) is Syntax.TEXT or patch.is_new else _in_patch(patch):
+        size = sum(len(_ROUGH_TOKEN.findall(text)) + 2 for sign in "-+" for text in patch.lines(sign))
+        if syntax_of(patch.path) is Syntax.TEXT or patch.is_new or size > room:
+            is_all = False
+            continue
+        room -= size
+        for change in _in_patch(patch):
             if change and all(len(str(part)) <= MAX_TEXT for part in change.values()):
                 changes.setdefault(tuple(change.values()), change)
             else:
@@ -122,7 +130,7 @@ def _code(hunk: list[Line], index: int, path: str) -> _Code:
     text, syntax = hunk[index].text, syntax_of(path)
     tokens = tokens_in(text) if len(text) <= MAX_LINE else []
     is_code = syntax in (Syntax.HASH_CODE, Syntax.SLASH_CODE)
-    if not tokens or (is_code and (_TALK.match(text) or _is_sentence(tokens))):
+    if not 0 < len(tokens) <= MAX_LINE_TOKENS or (is_code and (_TALK.match(text) or _is_sentence(tokens))):
         return _Code(text, (), [Token("sign", text, 0, len(text))], [])
     bindings = bindings_in(text, syntax)
     if any(binding.name == "default" for binding in bindings):
@@ -185,7 +193,9 @@ def _but_for_arguments(code: _Code) -> Hashable:
     text = code.text
     for binding in reversed(code.bindings):
         if not binding.is_statement:
-            head = re.sub(r"""(?<![\w."'+-])[\w."'+-]+\s*(:[^=,(]*=|[:=])?\s*$""", "", text[: binding.start])
+            head = re.sub(
+                r"""(?<![\w."'+-])[\w."'+-]++\s*+(:[^=,(:]*+=|[:=])?\s*$""", "", text[: binding.start]
+            )
             text = head + text[binding.end :]
     return re.sub(r"[\s,\\]", "", text) or (code.bindings[0].name if code.bindings else None)
 

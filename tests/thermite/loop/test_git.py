@@ -40,6 +40,21 @@ def test_a_diff_holds_only_the_experiment_and_applies(repo):
     assert repo.git("diff", "--name-only", "--no-ext-diff", commit).split() == sorted(unwanted | unusable)
 
 
+def test_secrets_stay_out_of_a_diff_that_still_applies(repo):
+    base = repo.commit("start", {"train.py": "LR = 1\n"})
+    token, body = "hf_" + "aB" * 17, "MIIB" * 16
+    key = f"-----BEGIN PRIVATE KEY-----\n{body}\n-----END PRIVATE KEY-----\n"
+    commit = repo.commit("try", {"train.py": f"LR = 2\nlogin('{token}')\n", "deploy": key})
+
+    diff = git.diff_between(repo.path, base, commit)
+
+    assert token not in diff
+    assert body not in diff
+    repo.git("reset", "-q", "--hard", base)
+    repo.git("apply", given=diff)
+    assert (repo.path / "train.py").read_text().startswith("LR = 2")
+
+
 def test_the_uncommitted_diff_has_new_files_and_the_digest_of_its_commit(repo):
     base = repo.commit("start", {"train.py": "LR = 1\n", ".gitignore": "cache\n"})
     edits = {"train.py": "LR = 2\n", "sub/[new].py": "step()\n"}

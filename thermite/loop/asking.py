@@ -1,0 +1,18 @@
+"""Asks control, as this loop, whether something was tried."""
+
+from kb.protocol.diffs import digest
+from thermite.loop import connection
+from thermite.loop.delivery import progress_of
+from thermite.loop.state import Loop
+
+
+def ask(loop: Loop, *, idea: str, diff: str) -> connection.Answer:
+    """Naming its run keeps the loop from being warned of its own running experiment."""
+    settings = loop.settings
+    question = {"q": idea, "diff": diff if settings.diffs else None, "run": progress_of(loop).run}
+    return connection.post(settings, "/v1/kb/tried", question)
+
+
+def of_work(diff: str) -> str:
+    """`diff`, unless it changes only comments and notes."""
+    return diff if digest(diff) else ""

@@ -1,0 +1,164 @@
+"""Connects a repository to a campaign, says how it stands, and disconnects it."""
+
+import contextlib
+import os
+import platform
+import shutil
+from pathlib import Path
+from typing import Any
+
+from kb.protocol.errors import Refusal
+from kb.protocol.names import require_name
+from thermite.client import control_url
+from thermite.home import control_dir
+from thermite.loop import connection, delivery, experiments, git, history, installing, log, state, watcher
+from thermite.loop.state import Loop, Settings
+
+
+def attach(
+    *,
+    loop: Loop,
+    campaign: str,
+    log_file: Path | None = None,
+    diffs: bool | None = None,
+    metric: str | None = None,
+    direction: str | None = None,
+) -> None:
+    """Attaching again keeps the choices that are not given anew. A refusal changes nothing."""
+    require_name(campaign, field="--campaign")
+    if log_file and log_file.is_dir():
+        raise Refusal(f"--log: {log_file} is a folder")
+    before = loop.settings if loop.is_attached else None
+    url = (os.environ.get("CONTROL_URL") or (before.url if before else control_url())).rstrip("/")
+    if not url.lower().startswith(("http://", "https://")):
+        raise Refusal("CONTROL_URL: must start with http:// or https://")
+    chosen = {"diffs": diffs, "metric": metric, "direction": direction, "gpu": git.machine().get("gpu")}
+    chosen["log"] = log_file and (history.inside(loop.root, log_file) or str(log_file.resolve()))
+    settings = (before or Settings(url, "", campaign))._replace(
+        url=url, campaign=campaign, **{name: value for name, value in chosen.items() if value is not None}
+    )
+    is_same = before is not None and (before.url, before.campaign) == (url, campaign)
+    settings = _with_token(loop, settings, may_keep=is_same)
+
+    with loop.locked("sending"), loop.locked("state"):
+        (loop.folder / "progress.json").unlink(missing_ok=True)  # so that everything is offered again
+        if before and before.log != settings.log:
+            (loop.folder / "log").unlink(missing_ok=True)
+        state.write(loop.folder / "settings.json", settings._asdict())
+    installing.install(loop)
+    try:
+        delivery.deliver(loop)
+    finally:
+        watcher.start(loop)
+
+
+def detach(*, loop: Loop) -> bool:
+    """Whether control has everything. If not, what waits stays for the next `attach`."""
+    settings = loop.settings
+    is_delivered = delivery.deliver_within(loop, connection.QUICK_SECONDS)
+    loop.settings_file.unlink()
+    folders = [loop.shared, *loop.shared.parent.glob(f"worktrees/*/{state.FOLDER}")]
+    tokens_in_use = [state.read(folder / "settings.json").get("token") for folder in folders]
+    if not any(tokens_in_use):
+        installing.uninstall(loop)
+    if is_delivered:
+        with loop.locked("sending"):
+            _clear(loop.folder)
+    with contextlib.suppress(OSError):
+        loop.shared.rmdir()
+    if settings.token_id and settings.token not in tokens_in_use and (owners := _given_token(settings.url)):
+        with contextlib.suppress(Refusal):  # only the owner revokes, and may not be here
+            connection.delete(settings._replace(token=owners), f"/v1/tokens/{settings.token_id}")
+    return is_delivered
+
+
+def status(*, loop: Loop) -> dict[str, Any]:
+    """Sends what waits, if it can, and says what is left."""
+    settings, problem = loop.settings, None
+    try:
+        connection.get(settings, f"/v1/campaigns/{settings.campaign}")
+        delivery.deliver_within(loop, connection.QUICK_SECONDS)
+    except Refusal as refusal:
+        problem = refusal.message
+    watcher.start(loop)
+    with loop.locked("state"):
+        content = log.refresh(loop)
+        experiment = experiments.last(loop, content)
+    progress, path = delivery.progress_of(loop), log.path_of(loop)
+    logs = [*(waiting.read_bytes() for waiting in log.waiting(loop)), content]
+    sent = next((text[: progress.size] for text in logs if progress.is_start_of(text)), b"")
+    unsent = {line for text in logs for line in text.splitlines()[1:]} - set(sent.splitlines())
+    return {
+        "control": settings.url,
+        "campaign": settings.campaign,
+        "run": progress.run,
+        "log": history.inside(loop.root, path) or str(path),
+        "log_exists": path.exists(),
+        "rows": progress.rows,
+        "waiting": len(unsent - {b""}),
+        "keeps_diffs": settings.diffs,
+        "saved_diffs": len(experiments.saved(loop)),
+        "running": experiment.title if experiment and experiment.is_running else None,
+        "hook": installing.is_installed(loop),
+        "problem": problem or progress.problem,
+        "warnings": progress.warnings,
+    }
+
+
+def _with_token(loop: Loop, settings: Settings, *, may_keep: bool) -> Settings:
+    """A loop's token that is given is stored. The owner's is swapped for one, and never stored."""
+    given = settings._replace(token=_given_token(settings.url), token_id=None)
+    if not (given.token.isascii() and given.token.isprintable()):
+        raise Refusal("THERMITE_TOKEN holds characters that no token has")
+    is_owners = bool(given.token) and _is_owners(given)
+    if given.token and not is_owners and _may_import(loop, given):
+        return settings if given.token == settings.token else given
+    if may_keep and (is_owners or not os.environ.get("THERMITE_TOKEN")) and _may_import(loop, settings):
+        return settings
+    if not (is_owners and _may_import(loop, given)):
+        raise Refusal(
+            f"set THERMITE_TOKEN to the owner's token, or a loop's for campaign {settings.campaign}: "
+            "control's Connect page gives the line to paste"
+        )
+    name = f"{platform.node()}: {loop.root.name}".encode(errors="replace").decode()[:80]
+    made = connection.post(given, "/v1/tokens", {"role": "loop", "name": name, "campaign": settings.campaign})
+    return settings._replace(token=made["token"], token_id=made["id"])
+
+
+def _given_token(url: str) -> str:
+    local = (
+        state.read_bytes(control_dir() / "owner-token").decode() if url == control_url().rstrip("/") else ""
+    )
+    return (os.environ.get("THERMITE_TOKEN") or local).strip()
+
+
+def _is_owners(settings: Settings) -> bool:
+    try:
+        connection.get(settings, "/v1/tokens")
+    except Refusal as refusal:
+        if refusal.status != 401:
+            raise
+        return False
+    return True
+
+
+def _may_import(loop: Loop, settings: Settings) -> bool:
+    """Raises if the token may, but the log cannot be read."""
+    path = log.path_of(loop, settings)
+    fields = delivery.import_fields(settings, path) | {"dry_run": "true", "running": "[]"}
+    try:
+        connection.upload(settings, "/v1/imports", fields, {"file": (path.name, log.whole_rows(path))})
+    except Refusal as refusal:
+        if refusal.status in (401, 403, 404):
+            return False
+        raise Refusal(f"{path}: {refusal.message}") from refusal
+    return True
+
+
+def _clear(folder: Path) -> None:
+    """Leaves the hook's own files, which other worktrees may need."""
+    for path in folder.iterdir():
+        if path.name not in installing.FILES:
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+    with contextlib.suppress(OSError):
+        folder.rmdir()

@@ -1,0 +1,83 @@
+"""Calls control through the standard library. `thermite.client` would double the time of a commit's hook."""
+
+import http.client
+import json
+import os
+import urllib.request
+from typing import Any
+
+from kb.protocol.errors import Refusal
+from thermite.loop.state import Settings
+
+QUICK_SECONDS = 10
+UPLOAD_SECONDS = 60
+
+Answer = dict[str, Any]
+
+
+def get(settings: Settings, path: str) -> Answer:
+    return _request(settings, "GET", path)
+
+
+def delete(settings: Settings, path: str) -> Answer:
+    return _request(settings, "DELETE", path)
+
+
+def post(settings: Settings, path: str, body: dict[str, Any]) -> Answer:
+    given = {name: value for name, value in body.items() if value}
+    return _request(settings, "POST", path, json.dumps(given).encode())
+
+
+def upload(
+    settings: Settings, path: str, fields: dict[str, Any], files: dict[str, tuple[str, bytes]]
+) -> Answer:
+    boundary = os.urandom(16).hex()
+    parts = [(f'name="{name}"', str(value).encode()) for name, value in fields.items() if value is not None]
+    for name, (file_name, content) in files.items():
+        plain = "".join(
+            letter if letter.isprintable() and letter not in '"\\' else "_" for letter in file_name
+        )
+        parts.append((f'name="{name}"; filename="{plain}"', content))
+    body = b"".join(
+        f"--{boundary}\r\nContent-Disposition: form-data; {names}\r\n\r\n".encode() + content + b"\r\n"
+        for names, content in parts
+    )
+    body += f"--{boundary}--\r\n".encode()
+    return _request(settings, "POST", path, body, f"multipart/form-data; boundary={boundary}", UPLOAD_SECONDS)
+
+
+def may_pass(refusal: Refusal) -> bool:
+    """Whether the same request may succeed later."""
+    return refusal.status >= 500 or refusal.status in (401, 408, 429)
+
+
+def _request(
+    settings: Settings,
+    method: str,
+    path: str,
+    body: bytes | None = None,
+    content_type: str = "application/json",
+    seconds: float = QUICK_SECONDS,
+) -> Answer:
+    # No handler for redirects, which would carry the token to another host.
+    opener = urllib.request.OpenerDirector()
+    opener.add_handler(urllib.request.ProxyHandler())
+    is_secure = settings.url.lower().startswith("https:")
+    opener.add_handler(urllib.request.HTTPSHandler() if is_secure else urllib.request.HTTPHandler())
+    headers = {"Content-Type": content_type, "Authorization": f"Bearer {settings.token}"}
+    request = urllib.request.Request(settings.url + path, body, headers, method=method)
+    try:
+        with opener.open(request, timeout=seconds) as got:
+            status, text = got.status, got.read()
+    except (OSError, http.client.HTTPException) as error:
+        reason = getattr(error, "reason", error)
+        raise Refusal(f"cannot reach control at {settings.url}: {reason}", status=503) from error
+    try:
+        answer = dict(json.loads(text))
+    except (ValueError, TypeError):
+        raise Refusal(f"{settings.url} answered HTTP {status}, but not as control does", status=503) from None
+    if status == 401:
+        raise Refusal("control refuses this loop's token: run `thermite attach` with a new one", status=401)
+    if status >= 300:
+        raise Refusal(str(answer.get("error")), status=status, code=answer.get("code"))
+    return answer

@@ -1,0 +1,151 @@
+"""Sends control whatever it lacks: rows, their diffs, and what is running. Sending twice changes nothing."""
+
+import contextlib
+import hashlib
+import json
+import platform
+import threading
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from kb.protocol.errors import Refusal
+from thermite.loop import connection, experiments, git, history, log, state
+from thermite.loop.connection import Answer
+from thermite.loop.state import Loop, Settings
+
+ROWS_PER_REQUEST = 2500
+
+
+class Progress(NamedTuple):
+    """What control has."""
+
+    run: str | None = None
+    rows: int = 0
+    size: int = 0  # of the log that was sent
+    checksum: str = ""
+    joined: int = 0  # bytes of it whose rows were offered their diffs
+    branch: str | None = None
+    running: list[dict[str, Any]] = []
+    next_diff: dict[str, str] = {}  # of an uncommitted change, by its row
+    ideas: str = ""  # the checksum of the lists of ideas
+    warnings: list[str] = []
+    problem: str | None = None
+
+    def is_start_of(self, content: bytes) -> bool:
+        return not self.size or _checksum(content[: self.size]) == self.checksum
+
+    def holds(self, content: bytes) -> bool:
+        return len(content) == self.size and self.is_start_of(content)
+
+
+def progress_of(loop: Loop) -> Progress:
+    return Progress(**state.read(loop.folder / "progress.json"))
+
+
+def deliver(loop: Loop, *, settle: float = 0) -> Progress:
+    """Raises a refusal that may pass, such as control being away. Any other is the progress's `problem`."""
+    with loop.locked("sending"):
+        with loop.locked("state"):
+            content = log.refresh(loop, settle=settle)
+            experiment, waiting = experiments.last(loop, content), log.waiting(loop)
+        is_running = experiment and experiment.is_running
+        running = [experiment.as_running(with_diff=loop.settings.diffs)] if experiment and is_running else []
+        for path in waiting:
+            progress = _send(loop, path.read_bytes(), [])
+            diff = state.read_bytes(path.with_suffix(".diff")).decode()
+            is_counted = diff and progress.rows and not progress.problem
+            _note(loop, progress._replace(next_diff={f"a-{progress.rows + 1}": diff} if is_counted else {}))
+            path.unlink()
+            path.with_suffix(".diff").unlink(missing_ok=True)
+        _send(loop, content, running)
+        return _send_ideas(loop)
+
+
+def deliver_within(loop: Loop, seconds: float) -> bool:
+    """Whether control had everything in that time. If not, the watcher goes on trying."""
+    done = threading.Event()
+
+    def send() -> None:
+        with contextlib.suppress(Refusal, OSError):
+            if not deliver(loop).problem:
+                done.set()
+
+    sender = threading.Thread(target=send, daemon=True)
+    sender.start()
+    sender.join(seconds)
+    return done.is_set()
+
+
+def import_fields(settings: Settings, path: Path) -> dict[str, Any]:
+    fields = {"campaign": settings.campaign, "metric": settings.metric, "direction": settings.direction}
+    return fields | {"origin": f"{platform.node()}:{path.resolve().as_uri()}", "follow": "true"}
+
+
+def _send(loop: Loop, content: bytes, running: list[dict[str, Any]]) -> Progress:
+    progress = progress_of(loop)
+    if progress.holds(content) and running == progress.running:
+        return progress
+    if not progress.is_start_of(content):
+        progress = progress._replace(joined=0, next_diff={})
+    progress = progress._replace(branch=git.branch(loop.root))
+    sent = progress._replace(size=len(content), checksum=_checksum(content), running=running, problem=None)
+    try:
+        for diffs in history.in_batches(_diffs(loop, content, progress.joined) | progress.next_diff):
+            answer = _import(loop, content, diffs, sent)
+    except Refusal as refusal:
+        if connection.may_pass(refusal):
+            raise
+        return _note(loop, sent._replace(problem=refusal.message))
+    joined = len(content) if answer["rows"] else 0  # none are read until the log shows which way is better
+    return _note(
+        loop, sent._replace(joined=joined, **{name: answer[name] for name in ("run", "rows", "warnings")})
+    )
+
+
+def _send_ideas(loop: Loop) -> Progress:
+    progress, lists = progress_of(loop), {path: state.read_bytes(path) for path in log.lists_of_ideas(loop)}
+    checksum = _checksum(b"".join(lists.values())) if lists else ""
+    if checksum == progress.ideas:
+        return progress
+    for path, content in lists.items():
+        fields = import_fields(loop.settings._replace(metric=None, direction=None), path)
+        try:
+            connection.upload(loop.settings, "/v1/imports", fields, {"file": (path.name, content)})
+        except Refusal as refusal:  # an empty list, or other notes under that name
+            if connection.may_pass(refusal):
+                raise
+    return _note(loop, progress._replace(ideas=checksum))
+
+
+def _diffs(loop: Loop, content: bytes, joined: int) -> dict[str, str]:
+    """For the rows after `joined`: as the hook saved them, or else as git still has them."""
+    if not loop.settings.diffs or joined == len(content):
+        return {}
+    saved = experiments.saved_diffs(loop, content[joined:])
+    return history.diffs_for(loop.root, log.path_of(loop), content, since=joined, known=saved) | saved
+
+
+def _import(loop: Loop, content: bytes, diffs: dict[str, str], progress: Progress) -> Answer:
+    settings, path = loop.settings, log.path_of(loop)
+    machine = {"host": platform.node()[:80], "gpu": settings.gpu, "branch": (progress.branch or "")[:80]}
+    fields = import_fields(settings, path) | {
+        "machine": json.dumps({name: value for name, value in machine.items() if value}),
+        "running": json.dumps(progress.running),
+        "limit": ROWS_PER_REQUEST,
+    }
+    files = {"file": (path.name, content), "diffs": ("diffs.json", json.dumps(diffs).encode())}
+    answer = connection.upload(settings, "/v1/imports", fields, files)
+    while answer["remaining"]:
+        answer = connection.upload(settings, "/v1/imports", fields, files)
+    for sha in diffs.keys() & set(answer["diffs_taken"]):
+        (loop.folder / "diffs" / f"{sha}.json").unlink(missing_ok=True)
+    return answer
+
+
+def _note(loop: Loop, progress: Progress) -> Progress:
+    state.write(loop.folder / "progress.json", progress._asdict())
+    return progress
+
+
+def _checksum(content: bytes) -> str:
+    return hashlib.blake2b(content, digest_size=16).hexdigest()
