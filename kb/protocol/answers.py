@@ -89,6 +89,7 @@ class Correction(TypedDict):
     retracted: Retraction | None
     doubted: list[int]
     erased: Annotated[list[str], Field(description="Fingerprints of its redacted texts.")]
+    briefed: Annotated[list[str], Field(description="The rig's runs that were handed it.")]
     item: Annotated[WireItem | None, Field(description="Null when the rig may not read it.")]
 
 

@@ -1,5 +1,6 @@
 """How rigs hear of corrections."""
 
+from collections import defaultdict
 from functools import cache
 
 from briefings.models import Command
@@ -21,24 +22,26 @@ def corrections_page(*, rig: Rig, after: int) -> CorrectionsPage:
     rows = list(Item.objects.with_origin().filter(corrected__gt=after).order_by("corrected")[: PAGE + 1])
     page = rows[:PAGE]
 
-    @cache
-    def handed() -> set[tuple[str, str, str]]:
-        payloads = rig.commands.filter(kind="assign_campaign").values_list(
-            "signed__envelope__payload", flat=True
-        )
-        return {(run, *name) for payload in payloads.iterator(20) for _, _, run, name in entries_of(payload)}
-
-    @cache
-    def reads(run: Run) -> bool:
-        return not readable.isdisjoint(folders_of(run))
-
-    corrections = [
-        _correction(row, shown=row.run.ledger.rig == rig or row.campaign.name in readable)
-        for row in page
-        if row.run.ledger.rig == rig or reads(row.run) or (row.run.name, row.kind, row.ref) in handed()
-    ]
+    handed = _handed(rig) if page else {}
+    folders_in = cache(folders_of)
+    corrections = []
+    for row in page:
+        own, held = row.run.ledger.rig == rig, folders_in(row.run)
+        origins = handed.get((row.run.name, row.kind, row.ref), [])
+        briefed = sorted({run for run, folder in origins if folder is None or folder in held})
+        if own or briefed or not readable.isdisjoint(held):
+            corrections.append(_correction(row, briefed, shown=own or row.campaign.name in readable))
     last = page[-1].corrected if page else None
     return {"folders": folders, "corrections": corrections, "next": last or after, "more": len(rows) > PAGE}
+
+
+def _handed(rig: Rig) -> dict[tuple[str, str, str], list[tuple[str, str | None]]]:
+    """For each item's run, kind and ref: the runs that were handed it, and the folder each named."""
+    handed = defaultdict(list)
+    for command in rig.commands.filter(kind="assign_campaign").iterator(20):
+        for _, folder, run, (kind, ref) in entries_of(command.payload):
+            handed[run, kind, ref].append((command.run, folder))
+    return handed
 
 
 def _folders_by_run(rig: Rig) -> dict[str, list[str]]:
@@ -49,7 +52,7 @@ def _folders_by_run(rig: Rig) -> dict[str, list[str]]:
     return {run: [] if runs[run] == "closed" else reads(campaign) for run, campaign in campaigns.items()}
 
 
-def _correction(row: Item, *, shown: bool) -> Correction:
+def _correction(row: Item, briefed: list[str], *, shown: bool) -> Correction:
     assert row.corrected is not None
     return {
         "seq": row.corrected,
@@ -63,5 +66,6 @@ def _correction(row: Item, *, shown: bool) -> Correction:
         "retracted": row.retracted,
         "doubted": row.doubted or [],
         "erased": row.erased or [],
+        "briefed": briefed,
         "item": as_told(row.as_json()) if shown else None,
     }

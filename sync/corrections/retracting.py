@@ -85,6 +85,8 @@ def _set(kind: str, ids: Collection[int], why: str, actor: str) -> list[int]:
 def _set_run(kind: str, run: Run, why: str, actor: str) -> None:
     with correcting() as counter:
         run.refresh_from_db(fields=["retracted", "campaign"])
+        if run.campaign is None:
+            raise Conflict(f"run {run} is in no folder, so none of it is in use")
         if bool(run.retracted) != (kind == "run_retracted"):
             record(kind, run, why=why, actor=actor)
             item_store.settle(counter=counter, run=run)

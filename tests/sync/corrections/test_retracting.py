@@ -157,7 +157,9 @@ def test_a_rig_hears_only_of_corrections_that_concern_it(owner, rig, other_rig, 
 
     assert correct(owner, "retract", "finding", "f-1")["briefed"] == ["b"]
     page = heard(other_rig)
-    assert [(one["ref"], one["item"]) for one in page["corrections"]] == [("f-1", None)]
+    assert [(one["ref"], one["item"], one["briefed"]) for one in page["corrections"]] == [
+        ("f-1", None, ["b"])
+    ]
     assert page["folders"] == {"other-1": [], "b": ["other"]}
 
 
