@@ -4,20 +4,19 @@ from django.http import HttpRequest
 
 from briefings.commands import cancel_command
 from briefings.models import Command, McpServer
-from grants.audit import OWNER_UI
-from kb.admin_base import ReadOnlyAdmin, pretty
+from kb.admin_actions import action_on
+from kb.admin_base import ReadOnlyAdmin, RelatedFilter, pretty
 
 
 @admin.register(Command)
 class CommandAdmin(ReadOnlyAdmin):
     list_display = ["issued_at", "kind", "rig", "run", "campaign", "status_now", "issued_by"]
-    list_filter = ["status", "kind", "rig"]
+    list_filter = ["status", "kind", ("rig", RelatedFilter)]
     list_select_related = ["rig", "campaign"]
     sortable_by = ()
     search_fields = ["uid", "run"]
     exclude = ["signed"]
     readonly_fields = ["as_signed"]
-    actions = ["cancel"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Command]:
         return Command.objects.without_payloads()
@@ -29,11 +28,11 @@ class CommandAdmin(ReadOnlyAdmin):
     def as_signed(self, command: Command) -> str:
         return pretty(command.signed)
 
-    @admin.action(description="Cancel the selected commands", permissions=["owner"])
-    def cancel(self, request: HttpRequest, commands: QuerySet[Command]) -> None:
-        self.act_on_each(
-            request, commands, lambda one: cancel_command(uid=one.uid, actor=OWNER_UI), done="cancelled"
-        )
+
+@action_on(Command, "Cancel the selected commands", permission="briefings.change_command")
+def cancel(command: Command, actor: str) -> str:
+    cancel_command(uid=command.uid, actor=actor)
+    return f"{command} is cancelled."
 
 
 @admin.register(McpServer)

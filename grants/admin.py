@@ -1,11 +1,14 @@
+from django import forms
 from django.contrib import admin
-from django.db.models import QuerySet
-from django.http import HttpRequest
 
-from grants.audit import OWNER_UI
+import kb.admin  # noqa: F401 - registers the lists that the actions below join
+from grants import granting
 from grants.models import AuditEntry, Grant, Token
+from grants.rigs import accept_key
 from grants.tokens import revoke_token
-from kb.admin_base import ReadOnlyAdmin, listed_filter
+from kb.admin_actions import action_on
+from kb.admin_base import ReadOnlyAdmin, RelatedFilter, listed_filter
+from kb.models import Campaign, Rig
 from kb.protocol.text import cut
 
 _COMMON_ACTIONS = [
@@ -14,6 +17,9 @@ _COMMON_ACTIONS = [
     "kb_import",
     "kb_failed",
     "kb_event_skipped",
+    "item_retracted",
+    "item_redacted",
+    "secrets_removed",
     "command_issued",
     "token_issued",
     "token_revoked",
@@ -25,22 +31,15 @@ _COMMON_ACTIONS = [
 @admin.register(Grant)
 class GrantAdmin(ReadOnlyAdmin):
     list_display = ["campaign", "reads", "granted_by", "granted_at"]
-    list_filter = ["campaign", "reads"]
+    list_filter = [("campaign", RelatedFilter), ("reads", RelatedFilter)]
     search_fields = ["campaign__name", "reads__name"]
 
 
 @admin.register(Token)
 class TokenAdmin(ReadOnlyAdmin):
-    list_display = ["name", "role", "created_at", "revoked_at"]
+    list_display = ["name", "role", "prefix", "created_at", "used_at", "revoked_at"]
     list_filter = ["role", ("revoked_at", admin.EmptyFieldListFilter)]
     search_fields = ["name"]
-    actions = ["revoke"]
-
-    @admin.action(description="Revoke the selected tokens", permissions=["owner"])
-    def revoke(self, request: HttpRequest, tokens: QuerySet[Token]) -> None:
-        self.act_on_each(
-            request, tokens, lambda token: revoke_token(pk=token.pk, actor=OWNER_UI), done="revoked"
-        )
 
 
 @admin.register(AuditEntry)
@@ -53,3 +52,37 @@ class AuditEntryAdmin(ReadOnlyAdmin):
     @admin.display(description="details")
     def summary(self, entry: AuditEntry) -> str:
         return cut(", ".join(f"{name}: {value}" for name, value in entry.details.items()), 140)
+
+
+class FolderForm(forms.Form):
+    reads = forms.ModelChoiceField(Campaign.objects.listed(), label="The folder that they may read")
+
+
+class FingerprintForm(forms.Form):
+    fingerprint = forms.CharField(
+        max_length=200, help_text="As `thermite rig status` prints it on that machine."
+    )
+
+
+@action_on(
+    Campaign, "Let the selected campaigns read a folder", permission="grants.add_grant", form=FolderForm
+)
+def grant_folder(campaign: Campaign, actor: str, reads: Campaign) -> str:
+    return granting.grant(campaign=campaign.name, reads=reads.name, actor=actor)
+
+
+@action_on(Grant, "Revoke the selected grants", permission="grants.delete_grant")
+def revoke_grant(granted: Grant, actor: str) -> str:
+    return granting.revoke(campaign=granted.campaign.name, reads=granted.reads.name, actor=actor)
+
+
+@action_on(Rig, "Accept the selected rig’s new key", permission="kb.accept_rig_key", form=FingerprintForm)
+def accept_rig_key(rig: Rig, actor: str, fingerprint: str) -> str:
+    accept_key(name=rig.name, fingerprint=fingerprint, actor=actor)
+    return f"Control now takes {rig}’s reports under its new key."
+
+
+@action_on(Token, "Revoke the selected tokens", permission="grants.delete_token")
+def revoke(token: Token, actor: str) -> str:
+    revoke_token(pk=token.pk, actor=actor)
+    return f"{token} no longer works."

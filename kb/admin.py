@@ -1,23 +1,45 @@
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.urls import reverse
 
-from kb.admin_base import BoundedPaginator, ReadOnlyAdmin, listed_filter, pretty
+from kb.admin_base import (
+    BoundedPaginator,
+    ReadOnlyAdmin,
+    RelatedFilter,
+    link_to,
+    link_to_list,
+    listed_filter,
+    pretty,
+)
 from kb.engine.search import MAX_QUERY, Scope
 from kb.models import Campaign, CampaignVersion, Event, Item, Ledger, Rig, Run
 from kb.protocol.events import BODIES
 from kb.protocol.names import is_name
 from kb.protocol.text import cut
 from kb.search import index
+from kb.search.indexing import RETRACTED
 
 admin.site.site_header = admin.site.site_title = "Thermite admin"
 
 
 @admin.register(Campaign)
 class CampaignAdmin(ReadOnlyAdmin):
-    list_display = ["name", "mode", "run_count", "item_count", "updated_at"]
-    list_filter = ["mode"]
+    list_display = ["name", "mode", "its_runs", "its_items", "updated_at", "archived_at"]
+    list_filter = ["mode", ("archived_at", admin.EmptyFieldListFilter)]
     search_fields = ["name"]
+    readonly_fields = ["its_runs", "its_items"]
+
+    def view_on_site(self, campaign: Campaign) -> str:  # type: ignore[override]
+        return reverse("campaign", args=[campaign.name])
+
+    @admin.display(description="runs", ordering="run_count")
+    def its_runs(self, campaign: Campaign) -> str:
+        return link_to_list(Run, f"{campaign.run_count:,}", campaign__id__exact=campaign.pk)
+
+    @admin.display(description="items")
+    def its_items(self, campaign: Campaign) -> str:
+        return link_to_list(Item, f"{campaign.item_count:,}", campaign__id__exact=campaign.pk)
 
 
 @admin.register(CampaignVersion)
@@ -37,23 +59,48 @@ class RigAdmin(ReadOnlyAdmin):
 @admin.register(Ledger)
 class LedgerAdmin(ReadOnlyAdmin):
     list_display = ["name", "rig", "stored_through", "read_through", "opened_at", "closed_at"]
-    list_filter = [("closed_at", admin.EmptyFieldListFilter), "rig"]
+    list_filter = [("closed_at", admin.EmptyFieldListFilter), ("rig", RelatedFilter)]
     search_fields = ["name", "rig__name"]
 
 
 @admin.register(Run)
 class RunAdmin(ReadOnlyAdmin):
-    list_display = ["name", "campaign", "ledger", "mode", "status", "started_at"]
-    list_filter = [listed_filter("status", ["running", "paused", "closed"]), "campaign", "ledger__rig"]
+    list_display = ["name", "folder", "its_items", "ledger", "mode", "status", "started_at"]
+    list_filter = [
+        listed_filter("status", ["running", "paused", "closed"]),
+        ("campaign", RelatedFilter),
+        ("ledger__rig", RelatedFilter),
+    ]
     list_select_related = ["campaign", "ledger__rig"]
     search_fields = ["name", "named_campaign"]
+    readonly_fields = ["its_items"]
+
+    def view_on_site(self, run: Run) -> str:  # type: ignore[override]
+        return reverse("run", args=[run.pk])
+
+    def folder(self, run: Run) -> str:
+        return link_to(run.campaign)
+
+    @admin.display(description="items")
+    def its_items(self, run: Run) -> str:
+        return link_to_list(Item, "items", run__id__exact=run.pk)
 
 
 @admin.register(Item)
 class ItemAdmin(ReadOnlyAdmin):
-    list_display = ["seq", "short_title", "kind", "outcome", "campaign", "run", "by", "updated_at"]
+    list_display = [
+        "seq",
+        "short_title",
+        "kind",
+        "outcome",
+        "in_use",
+        "folder",
+        "its_run",
+        "by",
+        "updated_at",
+    ]
     list_display_links = ["short_title"]
-    list_filter = ["kind", "outcome", "campaign"]
+    list_filter = ["kind", "outcome", ("campaign", RelatedFilter)]
     list_select_related = ()  # prefetched, so that no join decides the order of the scan
     ordering = ["-seq"]
     sortable_by = ["seq"]
@@ -71,16 +118,28 @@ class ItemAdmin(ReadOnlyAdmin):
         if not search_term:
             return queryset, False
         kind, outcome = request.GET.get("kind__exact"), request.GET.get("outcome__exact")
-        folder = request.GET.get("campaign__id__exact")
         scope = Scope(
-            kinds=[kind] if kind else None,
+            kinds=[kind, RETRACTED + kind] if kind else None,
             outcomes=[outcome] if outcome else None,
-            folders=list(Campaign.objects.filter(pk=folder).values_list("name", flat=True))
-            if folder
-            else None,
+            folders=_names(Campaign, request.GET.get("campaign__id__exact")),
+            runs=_names(Run, request.GET.get("run__id__exact")),
         )
         found = index.every_word(search_term[:MAX_QUERY], scope, limit=BoundedPaginator.MOST)
         return queryset.filter(pk__in=[match.key for match in found.matches]), False
+
+    def view_on_site(self, item: Item) -> str:  # type: ignore[override]
+        return reverse("item", args=[item.pk])
+
+    def folder(self, item: Item) -> str:
+        return link_to(item.campaign)
+
+    @admin.display(description="run")
+    def its_run(self, item: Item) -> str:
+        return link_to(item.run)
+
+    @admin.display(boolean=True)
+    def in_use(self, item: Item) -> bool:
+        return item.retracted is None
 
     @admin.display(description="title")
     def short_title(self, item: Item) -> str:
@@ -91,10 +150,15 @@ class ItemAdmin(ReadOnlyAdmin):
         return pretty(item.facts)
 
 
+def _names(model: type[Campaign | Run], pk: str | None) -> list[str] | None:
+    """The name of the row that a list is filtered by. The list has checked that it is a number."""
+    return list(model._default_manager.filter(pk=int(pk)).values_list("name", flat=True)) if pk else None
+
+
 @admin.register(Event)
 class EventAdmin(ReadOnlyAdmin):
     list_display = ["number", "kind", "ledger", "run", "actor", "at"]
-    list_filter = [listed_filter("kind", list(BODIES)), "ledger__rig"]
+    list_filter = [listed_filter("kind", list(BODIES)), ("ledger__rig", RelatedFilter)]
     list_select_related = ()
     sortable_by = ()
     search_fields = ["run"]

@@ -1,17 +1,18 @@
-"""What the admin's lists share: they change nothing, and stay quick over millions of rows."""
+"""What the admin's lists share: nothing is edited by hand, and they stay quick over millions of rows."""
 
 import json
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from django.contrib import admin, messages
+from django.contrib import admin
 from django.core.paginator import Paginator
-from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.db.models import Model, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
 from django.utils.html import format_html
-
-from kb.protocol.errors import Refusal
+from django.utils.http import urlencode
 
 
 class BoundedPaginator(Paginator):
@@ -32,6 +33,10 @@ class ReadOnlyAdmin(admin.ModelAdmin):
     show_full_result_count = False
     show_facets = admin.ShowFacets.NEVER
 
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._offered: dict[str, tuple[Callable[..., Any], str, str]] = {}
+
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
 
@@ -41,35 +46,55 @@ class ReadOnlyAdmin(admin.ModelAdmin):
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
 
-    def has_owner_permission(self, request: HttpRequest) -> bool:
-        return request.user.is_superuser
+    def offer(self, action: Callable[..., Any], *, description: str, permission: str) -> None:
+        self._offered[action.__name__] = (action, description, permission)
 
-    def act_on_each(
-        self, request: HttpRequest, rows: QuerySet[Any], action: Callable[[Any], None], *, done: str
-    ) -> None:
-        for row in rows:
-            try:
-                action(row)
-            except Refusal as refusal:
-                self.message_user(request, f"{row}: {refusal.message}", messages.WARNING)
-            else:
-                self.message_user(request, f"{row}: {done}.", messages.SUCCESS)
+    def get_actions(self, request: HttpRequest) -> dict[str, Any]:
+        return {
+            name: (action, name, description)
+            for name, (action, description, permission) in self._offered.items()
+            if request.user.has_perm(permission)
+        }
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        if "%00" in request.GET.urlencode():  # Postgres takes no NUL, not even to compare with
+            return redirect(f"{request.path}?e=1")
+        return super().changelist_view(request, extra_context)
+
+
+class RelatedFilter(admin.RelatedFieldListFilter):
+    """Django's own is dropped, with the value that it was given, while it has fewer than two choices."""
+
+    def has_output(self) -> bool:
+        return True
 
 
 def listed_filter(field: str, values: list[str] | tuple[str, ...]) -> type[admin.SimpleListFilter]:
-    """A filter over known values. Django's own would scan the table to find them."""
+    """A filter that offers known values, and takes any. Django's own would scan the table to find them."""
 
     class Listed(admin.SimpleListFilter):
         title = parameter_name = field
 
         def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-            return [(value, value) for value in values]
+            return [(value, value) for value in dict.fromkeys([*values, self.value()]) if value]
 
         def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
-            return queryset.filter(**{field: self.value()}) if self.value() in values else queryset
+            return queryset.filter(**{field: self.value()}) if self.value() else queryset
 
     return Listed
 
 
 def pretty(value: Any) -> str:
     return format_html("<pre>{}</pre>", json.dumps(value, ensure_ascii=False, indent=2))
+
+
+def link_to(row: Model | None) -> str:
+    if row is None:
+        return "-"
+    page = reverse(f"admin:{row._meta.app_label}_{row._meta.model_name}_change", args=[row.pk])
+    return format_html('<a href="{}">{}</a>', page, row)
+
+
+def link_to_list(model: type[Model], label: object, **filters: object) -> str:
+    page = reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_changelist")
+    return format_html('<a href="{}?{}">{}</a>', page, urlencode(filters), label)  # type: ignore[arg-type]

@@ -4,6 +4,7 @@ from django.contrib import admin
 from django.urls import URLPattern, URLResolver, include, path
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
+from thermite.admin_health import health_page
 from thermite.health import HealthView
 from thermite.metrics import MetricsView
 
@@ -25,6 +26,7 @@ urlpatterns = [
     path("v1/docs", api_page, name="api-docs"),
     path("v1/", include((api, "api"))),
     path("metrics", MetricsView.as_view(), name="metrics"),
+    path("admin/health/", admin.site.admin_view(health_page), name="admin-health"),
     path("admin/", admin.site.urls),
     path("", include("thermite.pages.urls")),
 ]

@@ -1,13 +1,16 @@
 import pytest
 from django.contrib import admin
-from django.contrib.auth.models import Group
+from django.contrib.auth.models import Group, Permission, User
 from django.test import Client
+from django.utils import timezone
 
 from briefings.campaigns import save_campaign
 from briefings.mcp_servers import add_server
 from grants.granting import grant
-from grants.models import Token
-from kb.models import Item
+from grants.models import AuditEntry, Grant, Token
+from kb.models import Campaign, Item, Ledger, Rig, Run
+from kb.protocol.signing import Signer, new_private_pem
+from sync.models import JobRun
 from tests.cast import created, item, note
 
 OURS = [model for model in admin.site._registry if model._meta.app_label in ("kb", "grants", "briefings")]
@@ -66,6 +69,99 @@ def test_only_the_owner_revokes_a_token(staff, ui, rig):
     assert Token.objects.get().revoked_at is None
     ui.post(list_url(Token), action)
     assert Token.objects.get().revoked_at is not None
+
+
+def allow(codename):
+    User.objects.get(username="staff").user_permissions.add(Permission.objects.get(codename=codename))
+
+
+def act(client, action, row, **fields):
+    chosen = {"action": action, "_selected_action": [row.pk]}
+    return client.post(list_url(type(row)), chosen | fields, follow=True).text
+
+
+def test_staff_grant_and_revoke_only_by_permission(staff, one_of_everything):
+    speed, later = Campaign.objects.get(name="sum-speed"), Campaign.objects.get(name="next")
+    granted = Grant.objects.filter(campaign=speed)
+
+    act(staff, "grant_folder", speed, reads=later.pk, confirmed="yes")
+    assert not granted.exists()
+    allow("add_grant")
+    assert "The folder that they may read" in act(staff, "grant_folder", speed)
+    assert "may now read" in act(staff, "grant_folder", speed, reads=later.pk, confirmed="yes")
+    assert granted.get().granted_by == "staff:staff"
+
+    act(staff, "revoke_grant", granted.get())
+    allow("delete_grant")
+    assert "no longer read" in act(staff, "revoke_grant", granted.get())
+
+
+def test_staff_accept_a_key_by_permission_and_only_the_one_that_they_name(staff, rig, example_run):
+    rig.signer = Signer(new_private_pem())
+    rig.send(rig.signed([]))
+    offering = Rig.objects.get(name=rig.name)
+    allow("accept_rig_key")
+
+    assert "not that of the key" in act(staff, "accept_rig_key", offering, fingerprint="0f", confirmed="yes")
+    act(staff, "accept_rig_key", offering, fingerprint=offering.offered_fingerprint, confirmed="yes")
+
+    assert rig.report() == {"added": 0}
+
+
+def test_staff_correct_by_permission_and_with_a_reason(staff, example_run):
+    act(staff, "retract", item("note", "1"), why="wrong", confirmed="yes")
+    assert item("note", "1").retracted is None
+    allow("correct_item")
+
+    assert "This is needed" in act(staff, "retract", item("note", "1"), confirmed="yes")
+    act(staff, "retract", item("note", "1"), why="wrong", confirmed="yes")
+    act(staff, "redact", item("note", "2"), why="private", everything="on", confirmed="yes")
+    act(staff, "retract_run", example_run, why="broken", confirmed="yes")
+
+    assert item("note", "1").retracted["by"] == "staff:staff"
+    assert item("note", "2").title == "[redacted]"
+    assert Run.objects.get().retracted["why"] == "broken"
+
+
+def test_a_campaign_links_to_its_runs_and_on_to_their_items_and_pages(staff, rig, example_run):
+    rig.start("other", "other")
+    runs = f"{list_url(Run)}?campaign__id__exact={example_run.campaign_id}"
+    items = f"{list_url(Item)}?run__id__exact={example_run.pk}"
+
+    assert runs in staff.get(list_url(Campaign)).text
+    assert items in staff.get(runs).text
+    assert {found.run for found in staff.get(items).context["cl"].result_list} == {example_run}
+    assert f"/ui/runs/{example_run.pk}" in staff.get(f"{list_url(Run)}{example_run.pk}/change/").text
+
+
+def test_a_filter_takes_any_value_and_a_bad_one_is_no_error(staff, example_run):
+    def listed(model, query):
+        return staff.get(f"{list_url(model)}?{query}").context["cl"].result_list
+
+    assert {entry.action for entry in listed(AuditEntry, "action=rig_enrolled")} == {"rig_enrolled"}
+    assert not listed(Item, "campaign__id__exact=999")
+    for bad in (
+        "campaign__id__exact=abc",
+        "run__id__exact=abc",
+        "kind__exact=%00",
+        f"run__id__exact={10**30}",
+    ):
+        assert staff.get(f"{list_url(Item)}?q=sum&{bad}", follow=True).status_code == 200
+
+
+def test_health_shows_lag_failures_and_the_embedding_backlog(staff, example_run):
+    Ledger.objects.update(stored_through=1036)
+    now = timezone.now()
+    JobRun.objects.create(
+        name="backfill", last_run_at=now, seconds=1, failures=2, last_failed_at=now, last_error="no disk"
+    )
+
+    page = staff.get("/admin/health/")
+
+    assert page.context["backlog"] == 22
+    for said in ("<strong>1,000</strong>", "failing (2 in a row)", "no disk", "never run"):
+        assert said in page.text
+    assert Client().get("/admin/health/").status_code == 302
 
 
 def test_item_search_uses_the_every_word_rule_with_the_filters(staff, example_run):
