@@ -1,6 +1,6 @@
 from django.urls import path
 
-from grants.api import views
+from grants.api import aliases, views
 
 urlpatterns = [
     path("tokens", views.TokenListView.as_view(), name="tokens"),
@@ -10,5 +10,6 @@ urlpatterns = [
     path("rigs/<str:rig>/key/accept", views.AcceptKeyView.as_view(), name="accept-key"),
     path("kb/folders", views.FolderListView.as_view(), name="folders"),
     path("campaigns/<str:campaign>/reads/<str:other>", views.GrantView.as_view(), name="grant"),
+    path("campaigns/<str:campaign>/aliases", aliases.AliasesView.as_view(), name="aliases"),
     path("audit", views.AuditView.as_view(), name="audit"),
 ]

@@ -1,5 +1,7 @@
 """The route that answers "was this tried?"."""
 
+from typing import Any
+
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -7,17 +9,72 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from kb.api.access import READERS, access_of
-from kb.api.fields import validated
-from kb.api.schema import answer
+from kb.api.fields import CommaSeparated, limit_field, name_field, validated
+from kb.api.schema import described
 from kb.api.serializers import TriedParameters
-from kb.tried import tried
+from kb.engine.tried import MAX_LIMIT, Answer, check_text
+from kb.protocol.events import MAX_CHANGES, MAX_DIFF, SettingChange
+from kb.protocol.wire import checked
+from kb.tried import tried_by
+
+_CAMPAIGN = "The asker's own campaign. A loop's token implies it."
+_RUN = "The asker's own run, whose work in progress is not reported back to it."
+
+
+class AskerParameters(TriedParameters):
+    campaign = name_field(default=None, help_text=_CAMPAIGN)
+    run = name_field(default=None, help_text=_RUN)
+
+
+class ChangeSerializer(serializers.Serializer[Any]):
+    setting = serializers.CharField()
+    before = serializers.JSONField(default=None, allow_null=True)
+    after = serializers.JSONField(default=None, allow_null=True)
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        return checked(SettingChange, attrs, prefix="changes.").model_dump()
+
+
+class FolderList(serializers.ListField):
+    """A list, or as in a query string."""
+
+    child = serializers.CharField()
+
+    def to_internal_value(self, data: Any) -> list[Any]:
+        return super().to_internal_value(
+            CommaSeparated().to_internal_value(data) if isinstance(data, str) else data
+        )
+
+
+class QuestionSerializer(serializers.Serializer[Any]):
+    q = serializers.CharField(default="", allow_blank=True, allow_null=True, help_text="An idea, in words.")
+    diff = serializers.CharField(
+        default=None, allow_blank=True, allow_null=True, trim_whitespace=False, max_length=MAX_DIFF
+    )
+    changes = serializers.ListField(
+        child=ChangeSerializer(), default=None, allow_null=True, max_length=MAX_CHANGES
+    )
+    campaigns = FolderList(default=None, allow_null=True)
+    campaign = name_field(default=None, allow_null=True, help_text=_CAMPAIGN)
+    run = name_field(default=None, allow_null=True, help_text=_RUN)
+    limit = limit_field(default=10, most=MAX_LIMIT)
 
 
 class TriedView(APIView):
     roles = READERS
 
-    @extend_schema(parameters=[TriedParameters], responses=answer("Tried", tally=serializers.DictField()))
+    @extend_schema(parameters=[AskerParameters], responses=described(Answer))
     def get(self, request: Request) -> Response:
-        """The past tries closest to an idea, and how they ended."""
-        asked = validated(TriedParameters, request.query_params)
-        return Response(tried(**asked | {"campaigns": access_of(request).within(asked["campaigns"])}))
+        """The past tries closest to an idea, how they ended, and what to make of that."""
+        return _answered(request, validated(AskerParameters, request.query_params))
+
+    @extend_schema(request=QuestionSerializer, responses=described(Answer))
+    def post(self, request: Request) -> Response:
+        """The same for an idea, a diff, a list of changes, or several of these. It changes nothing."""
+        asked = validated(QuestionSerializer, request.data)
+        return _answered(request, asked | {"q": asked["q"] or ""})
+
+
+def _answered(request: Request, asked: dict[str, Any]) -> Response:
+    answer = tried_by(access_of(request), **asked)
+    return Response(answer | {"check": check_text(answer)})

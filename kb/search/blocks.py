@@ -9,11 +9,11 @@ from typing import Self
 import numpy as np
 from django.db.models import Max, Sum
 
+from kb.engine.encoder import Vector
 from kb.engine.search.arrays import Arrays, Floats, Integers
 from kb.engine.search.cache import cache
 from kb.models import SeqCounter
 from kb.models.search import VectorBlock
-from kb.search.encoder import Vector
 
 BLOCK_ITEMS = 2_048
 _CACHED_AS = "control's vectors"

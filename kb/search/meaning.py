@@ -2,18 +2,22 @@
 
 import time
 from collections.abc import Collection
+from functools import lru_cache, partial
 from typing import Literal, NamedTuple
 
 import numpy as np
 from django.conf import settings
 
+from kb.engine.encoder import Encoder, Vector
+from kb.engine.loading import loader_of
 from kb.engine.search.arrays import Floats, Integers
 from kb.engine.search.queries import Cosines
+from kb.engine.tried import Meaning
+from kb.engine.tried.clauses import wording_of_item
 from kb.models import Item
+from kb.protocol.items.wire import WireItem
 from kb.search.blocks import Blocks
-from kb.search.encoder import Encoder, Vector
 from kb.search.indexing import index
-from kb.search.loading import loader_of
 
 _BATCH = 256
 
@@ -95,6 +99,25 @@ def vectors(ids: Collection[int]) -> dict[int, Floats]:
     return found
 
 
+def of_tries() -> Meaning | None:
+    """What Tried needs to compare meanings; None while there is no encoder."""
+    encoder = _encoder()
+    if encoder is None:
+        return None
+
+    def stored(items: Collection[tuple[int, int]]) -> dict[int, Vector]:
+        blocks = Blocks(encoder.fingerprint)
+        through = blocks.through()
+        ids = [pk for pk, seq in items if seq <= through]
+        found: dict[int, Vector] = {}
+        for block in blocks.read(ids) if ids else ():
+            rows = np.isin(block.ids, ids)
+            found.update(zip(block.ids[rows].tolist(), block.vectors[rows], strict=True))
+        return found
+
+    return Meaning(encoder.fingerprint, partial(_encoded, encoder), stored)
+
+
 def _encoder(*, wait: float = 0) -> Encoder | None:
     model = settings.THERMITE_EMBEDDING_MODEL
     return loader_of(model).encoder(wait=wait) if model else None
@@ -103,15 +126,27 @@ def _encoder(*, wait: float = 0) -> Encoder | None:
 def _embed_batch(encoder: Encoder, deadline: float) -> int:
     blocks = Blocks(encoder.fingerprint)
     after = through = blocks.through()
-    pending = Item.objects.filter(seq__gt=after).order_by("seq").values_list("id", "seq", "title", "body")
     made: dict[int, Vector] = {}
-    for pk, seq, title, body in pending[:_BATCH]:
-        # A note's or an attempt's title is only the start of its text.
-        made[pk] = encoder.encode(body if body.startswith(title.removesuffix("…")) else f"{title}\n{body}")
-        through = seq
+    for item in Item.objects.filter(seq__gt=after).order_by("seq")[:_BATCH].as_json():
+        made[item["id"]] = _encoded(encoder, _text_of(item))
+        through = item["seq"]
         if time.monotonic() >= deadline:
             break
     return len(made) if made and blocks.add(made, after=after, through=through) else 0
+
+
+def _text_of(item: WireItem) -> str:
+    title, body = item["title"], item["body"]
+    if item["kind"] in ("experiment", "attempt"):
+        return wording_of_item(item).gist  # Tried uses this vector too
+    # A note's title is only the start of its text.
+    return body if body.startswith(title.removesuffix("…")) else f"{title}\n{body}"
+
+
+# The halves of a try, and the tries of a sweep, have one text.
+@lru_cache(maxsize=1024)
+def _encoded(encoder: Encoder, text: str) -> Vector:
+    return encoder.encode(text)
 
 
 def _words_alone(reason: str) -> str:

@@ -1,6 +1,7 @@
-"""`thermite kb tried`."""
+"""`thermite kb tried` and `thermite kb alias`."""
 
 from typing import Annotated
+from urllib.parse import quote
 
 import typer
 
@@ -14,11 +15,33 @@ app = typer.Typer()
 def tried(
     idea: Annotated[list[str], typer.Argument(help="The idea, in words.")],
     campaigns: Campaigns = None,
+    campaign: Annotated[
+        str | None, typer.Option("--for", help="Your own campaign, in which a failure is a repeat.")
+    ] = None,
     limit: Annotated[int, typer.Option(help="How many tries to list.")] = 10,
     as_json: AsJson = False,
 ) -> None:
     """Ask whether an idea was tried, and how it ended."""
     from kb.engine.tried import answer_lines
 
-    answer = control().get("/v1/kb/tried", q=" ".join(idea), campaigns=known_folders(campaigns), limit=limit)
-    return say_json(answer) if as_json else say("\n".join(answer_lines(answer)))
+    answer = control().get(
+        "/v1/kb/tried", q=" ".join(idea), campaigns=known_folders(campaigns), campaign=campaign, limit=limit
+    )
+    if as_json:
+        return say_json(answer)
+    advice = [f"Advice: {answer['advice']['sentence']}"] if "advice" in answer else []
+    return say("\n".join([*answer_lines(answer), *advice]))
+
+
+@app.command()
+def alias(
+    names: Annotated[list[str], typer.Argument(help="The names. One alone is parted from its aliases.")],
+    campaign: Annotated[str, typer.Option("--campaign", "-c", help="Whoever reads its folder gets them.")],
+    as_json: AsJson = False,
+) -> None:
+    """Say that several names are one setting."""
+    answer = control().request(
+        "PUT", f"/v1/campaigns/{quote(campaign, safe='')}/aliases", json={"names": names}
+    )
+    lines = [" = ".join(group) for group in answer["aliases"]] or [f"{campaign} has no aliases."]
+    return say_json(answer) if as_json else say("\n".join(lines))

@@ -1,27 +1,49 @@
 """The tools that answer "was this tried?"."""
 
+from typing import Any
+
 from pydantic import Field
 
 from kb.access import Access
-from kb.tried import tried
+from kb.engine.tried import check_text
+from kb.protocol.events import Changes, Diff
+from kb.protocol.names import Name
+from kb.tried import tried_by
 from thermite.mcp.budget import excerpted, first_that_fit, page, size
-from thermite.mcp.registry import READERS, Paged, tool
+from thermite.mcp.registry import READERS, Arguments, Paged, tool
 from thermite.mcp.tool import Answer
 
+_ROOM = 5000  # bytes for each of `maybe` and `related`
 
-class TriedArguments(Paged):
-    q: str = Field(min_length=1, description="The idea, in words.")
+
+class CheckArguments(Arguments):
+    q: str = Field("", description="The idea, in words. Give this, `diff` or `changes`, or several.")
+    diff: Diff | None = Field(None, description="The change as a unified diff.")
+    changes: Changes | None = Field(None, description="The settings that it changes.")
+    campaign: Name | None = Field(None, description="Your own campaign, in which a failure is a repeat.")
     campaigns: list[str] | None = Field(
-        None, description="The folders to look in; every folder when left out."
+        None, description="The folders to look in; every folder when left out or empty."
     )
+
+
+class TriedArguments(CheckArguments, Paged):
     limit: int = Field(10, ge=1, le=100)
 
 
 @tool(READERS)
+def kb_check(arguments: CheckArguments, access: Access) -> Answer:
+    """Call this before an experiment. Says in a few lines whether the idea was tried, and how that ended."""
+    answer = tried_by(access, **arguments.model_dump())
+    return {"kind": answer["advice"]["kind"], "text": check_text(answer)}
+
+
+@tool(READERS)
 def kb_tried(arguments: TriedArguments, access: Access) -> Answer:
-    """Ask whether an idea was tried. Gives a tally and the closest past tries, each with how it ended."""
-    answer = tried(q=arguments.q, campaigns=access.within(arguments.campaigns), limit=arguments.limit)
+    """Ask whether an idea was tried, and get every field of the closest tries. kb_check is much shorter."""
+    answer: dict[str, Any] = dict(tried_by(access, **arguments.model_dump(exclude={"offset"})))
     items = [excerpted(item) for item in answer.pop("items")[arguments.offset :]]
-    related = [excerpted(item) for item in answer.get("related", [])]
-    answer["related"] = first_that_fit([item for item in related if size(item) < 6000], 6000)
+    for part in ("maybe", "related"):
+        answer[part] = first_that_fit(
+            [one for one in map(excerpted, answer[part]) if size(one) < _ROOM], _ROOM
+        )
     return page(answer, "items", items, offset=arguments.offset)

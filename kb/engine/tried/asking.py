@@ -1,115 +1,195 @@
 """Answers "was this tried?" over any store of items."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any
+import math
+import re
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
-from kb.engine.search import Index, Scope
-from kb.engine.tried.closeness import Question
-from kb.engine.tried.context import read_in_context
-from kb.engine.tried.ideas import Idea, read_idea, terms_in
-from kb.engine.tried.sentences import tally
-from kb.engine.tried.spellings import shorter_forms
-from kb.engine.tried.tries import Link, Try, Wire, link_of
+import numpy as np
+
+from kb.engine.tried import advice
+from kb.engine.tried.answers import Advice, Answer, Found, Relation, Tally
+from kb.engine.tried.clauses import wording_of
+from kb.engine.tried.matching import Mask, Matches
+from kb.engine.tried.names import canonical_terms
+from kb.engine.tried.past import Past
+from kb.engine.tried.proposal import Proposal
+from kb.engine.tried.repeats import same_subjects
+from kb.engine.tried.sentences import changes_text
+from kb.engine.tried.tries import Entry, link_of
 from kb.protocol.errors import Refusal
-from kb.protocol.names import DATA_NOTE
+from kb.protocol.items.wire import Running, SettingChange
+from kb.protocol.names import DATA_NOTE, OUTCOMES
+
+__all__ = ["MAX_LIMIT", "Past", "ask"]
 
 MAX_LIMIT = 100
-# A try is close from this score on, and from this share of the closest one's.
-THRESHOLD = 0.25
-SHARE_OF_BEST = 0.5
-# How many of the index's best matches are read: the second number when the first leaves close ones unread.
-DEPTHS = (1000, 8000)
-# These are read whatever their words, because the index cannot find "learning rate" from `LR`.
-NEWEST = 200
+MAX_MAYBE = 5
+# Among tries that are about as close, those of the asker's own campaign come first.
+HERE_FIRST = 0.5
 
 
-@dataclass(frozen=True)
-class Past:
-    """Where to look."""
-
-    index: Index
-    load: Callable[[Sequence[int]], Iterable[Wire]]  # the items with these keys in the index
-    linked: Callable[[Collection[Link]], Iterable[Wire]]  # at least the items that have these links
-    folders: Collection[str] | None = None  # those that the asker may read; None for all
-    by_meaning: Callable[[str, Scope], Iterable[Wire]] | None = None  # items that say a text in other words
-
-    @property
-    def scope(self) -> Scope:
-        return Scope(folders=self.folders, kinds=("experiment", "attempt"))
+class _Shown(NamedTuple):
+    entry: Entry
+    relation: Relation
+    closeness: float
+    why: str
 
 
-def ask(past: Past, *, q: str, limit: int = 10) -> dict[str, Any]:
-    """`{note, tally, items, related}`. The tally counts every close try, and the lists hold `limit` each."""
-    if not q.strip():
+def ask(
+    past: Past,
+    *,
+    q: str = "",
+    limit: int = 10,
+    diff: str | None = None,
+    changes: Sequence[SettingChange] | None = None,
+    campaign: str | None = None,
+    run: str | None = None,
+    ledger: str | None = None,
+    by: str | None = None,
+    but: Collection[str | None] = (),
+) -> Answer:
+    """The tally counts every sure try, and each list holds at most `limit`.
+
+    `campaign`, `run` and its `ledger` are the asker's own, and `by` is its lane. It is not told of its own
+    work in progress, nor of the experiments and attempts of its run that `but` names.
+    """
+    if not (q.strip() or diff or changes):
         raise Refusal("q is required")
     if not 1 <= limit <= MAX_LIMIT:
         raise Refusal(f"limit is a whole number from 1 to {MAX_LIMIT}")
-    close, complete = _close_tries(past, read_idea(q))
-    same = [one for one in close if _relation(one) == "same"]
-    shown = _best(same, limit)
-    related = _best([one for one in close if _relation(one) != "same"], limit)
-    if not close and past.by_meaning:
-        # Embeddings cannot tell "read timeout" from "write timeout", so what they find is never tallied.
-        alike = {link_of(item): item for item in past.by_meaning(q, past.scope) if item["outcome"]}
-        related = [Try(item) for item in alike.values()][:limit]
-    described = _describe(past, [*shown, *related])
-    return {
-        "note": DATA_NOTE,
-        "tally": tally(same, complete=complete),
-        "items": described[: len(shown)],
-        "related": described[len(shown) :],
-    }
+
+    def is_own(origin: tuple[str, ...]) -> bool:
+        return origin[2] == run and ledger in (None, origin[1])
+
+    proposal = Proposal.of(q, diff=diff, changes=changes)
+    question = past.question(proposal)
+    with past.held.lock:
+        visible = past.visible()
+        for origin in (origin for origin in past.held.runs if but and is_own(origin)):
+            visible[[row for ref in but for row in past.held.rows_named(origin, ref or "")]] = False
+        matches = past.match(question, proposal, visible)
+        tally = past.tally(matches)
+        here = past.held.rows.at("folder", matches.rows) == past.held.folders.get(campaign or "", -1)
+        failure = past.failure_of(proposal, campaign=campaign, visible=visible) if campaign else None
+        lists = [
+            _best(past, matches, proposal, among, here, most)
+            for among, most in (
+                (matches.sure, limit),
+                (matches.maybe, min(limit, MAX_MAYBE)),
+                (matches.related, limit),
+            )
+        ]
+        said = _from_tally(past, matches, tally, here if campaign else None)
+    if failure:
+        is_part = not past.pairs(proposal.changes) <= past.pairs(failure.changes)
+        said = advice.repeat(failure, kept_since=past.kept_since(failure), is_part=is_part)
+    for item, work in past.running():
+        in_own_run = is_own(link_of(item)) and campaign in (None, item["campaign"])
+        is_askers = (
+            (by is None and ledger is None) or work.get("by", "") == by or work.get("experiment", "") in but
+        )
+        if not (in_own_run and is_askers) and _is_the_same(past, proposal, work):
+            said = advice.running(item, work)
+            break
+    items, maybe, related = _described(past, lists, campaign)
+    return Answer(note=DATA_NOTE, advice=said, tally=tally, items=items, maybe=maybe, related=related)
 
 
-def _close_tries(past: Past, idea: Idea) -> tuple[list[Try], bool]:
-    """The close tries, and whether that is all of them."""
-    if not idea:
-        return [], True
-    head = [move for move in idea if not move.aside]
-    terms = terms_in(idea).union(*(shorter_forms(move.terms) for move in head))
-    newest = [match.key for match in past.index.every_word("", past.scope, limit=NEWEST).matches]
-    for depth in DEPTHS:
-        keys = [match.key for match in past.index.ranked_by_terms(terms, past.scope, limit=depth)]
-        last = keys[depth * 9 // 10 :] if len(keys) == depth else []
-        tail = list(past.load(last))
-        close = _close_among(past, idea, [*past.load(sorted({*keys, *newest} - {*last})), *tail])
-        if close.keys().isdisjoint(map(link_of, tail)):
-            return list(close.values()), True
-    return list(close.values()), False
+def _from_tally(past: Past, matches: Matches, tally: Tally, here: Mask | None) -> Advice:
+    counts = None
+    if here is not None:
+        states = past.held.rows.at("state", matches.rows[matches.sure & here])
+        counts = len(states), int(np.count_nonzero(states == OUTCOMES.index("won")))
+    return advice.from_tally(tally, maybe=int(np.count_nonzero(matches.maybe)), here=counts)
 
 
-def _close_among(past: Past, idea: Idea, items: Sequence[Wire]) -> dict[Link, Try]:
-    read = list(read_in_context(items))
-    ideas = {its_idea for _, its_idea in read}
-    question = Question(idea, past.index.statistics(terms_in(idea).union(*map(terms_in, ideas)), past.scope))
-    closeness = {one: question.closeness(one) for one in ideas}
-    halves = [Try(item, closeness[its_idea]) for item, its_idea in read]
-    best = max((half.closeness.score for half in halves if not half.queued), default=0)
-    least = max(THRESHOLD, best * SHARE_OF_BEST)
-    # Of a try's two halves, the closer comes last and stays.
-    ordered = sorted(halves, key=lambda half: half.closeness.rank)
-    return {link_of(half.item): half for half in ordered if half.closeness.score > least}
+def _is_the_same(past: Past, proposal: Proposal, work: Running) -> bool:
+    if proposal.digest and proposal.digest == work.get("digest"):
+        return True
+    theirs = Proposal.of(work["title"], changes=work.get("changes"))
+    if proposal.changes and theirs.changes:
+        return not past.pairs(proposal.changes).isdisjoint(past.pairs(theirs.changes))
+    return same_subjects(
+        wording_of(proposal.text, proposal.changes), wording_of(theirs.text, theirs.changes), past.names
+    )
 
 
-def _relation(one: Try) -> str:
-    if one.queued:
-        return "queued"
-    if one.closeness.opposite:
-        return "opposite"
-    return "same" if one.closeness.score else "meaning"
-
-
-def _best(tries: Iterable[Try], limit: int) -> list[Try]:
+def _best(
+    past: Past, matches: Matches, proposal: Proposal, among: Mask, here: Mask, most: int
+) -> list[_Shown]:
+    """The closest first, and of those that are as close the newest."""
+    found = np.flatnonzero(among)
+    scores = np.where(matches.opposite[found], matches.topical[found], matches.score[found])
     # Rounded, so that the order in which a sum was added up never breaks a tie.
-    return sorted(tries, key=lambda one: (-round(one.closeness.rank, 9), -one.item["seq"]))[:limit]
+    ranks = np.round((scores + HERE_FIRST * here[found]) * 1e4).astype(np.int64) << 40
+    ranks += past.held.rows.at("seq", matches.rows[found]) & ((1 << 40) - 1)
+    best = np.argpartition(-ranks, most)[:most] if len(found) > most else np.arange(len(found))
+    shown = []
+    for place in best[np.argsort(-ranks[best])].tolist():
+        one, entry = found[place], past.held.entries[matches.rows[found[place]]]
+        assert entry is not None
+        closeness = round(1 / (1 + math.exp(-scores[place])), 2)
+        shown.append(
+            _Shown(entry, _relation(matches, one), closeness, _why(past, matches, one, entry, proposal))
+        )
+    return shown
 
 
-def _describe(past: Past, tries: Sequence[Try]) -> list[dict[str, Any]]:
-    if not tries:
-        return []
-    halves = list(past.linked({link_of(one.item) for one in tries}))
-    whole = [one.with_experiment(halves) for one in tries]
-    # Only now are the experiments known, and with them the notes that are about one.
-    linked = list(past.linked({link for one in whole for link in one.links}))
-    return [{**one.as_json(linked), "relation": _relation(one)} for one in whole]
+def _relation(matches: Matches, one: int) -> Relation:
+    if matches.queued[one]:
+        return "queued"
+    return "opposite" if matches.opposite[one] else "same" if matches.sure[one] else "maybe"
+
+
+def _why(past: Past, matches: Matches, one: int, entry: Entry, proposal: Proposal) -> str:
+    if proposal.digest and entry.digest == proposal.digest:
+        return "the same diff"
+    if matches.exact[one]:
+        asked = past.pairs(proposal.changes)
+        return f"the same change: {changes_text([c for c in entry.changes if past.pairs([c]) <= asked])}"
+    place = matches.place[one]
+    shared = {
+        term
+        for term, held in zip(matches.question.terms, matches.compared.shared[:, place], strict=True)
+        if held
+    }
+    words = _words_for(shared, " ".join([proposal.text, *(change["setting"] for change in proposal.changes)]))
+    remarks = [remark for name, remark in _REMARKS.items() if matches.compared.features[name][place]]
+    return ", ".join([f"matches “{' '.join(words[:5])}”" if words else "alike in meaning", *remarks[:1]])
+
+
+_REMARKS = {
+    "opposes": "the other way",
+    "negated": "but one of the two takes it away",
+    "lesser": "but lowers it without removing it",
+    "aside": "in its commentary",
+    "restated": "but only restates it",
+    "agrees": "the same way",
+}
+
+
+def _words_for(terms: set[str], text: str) -> list[str]:
+    """The words of `text` that gave these terms. A term may come of two, as `lr` does of "learning rate"."""
+    words = re.findall(r"[\w-]+", text)[:60]
+    found = []
+    for place, word in enumerate(words):
+        own = terms.intersection(canonical_terms(word))
+        joined = terms.intersection(canonical_terms(" ".join(words[place : place + 2])))
+        if own or (joined := joined.difference(canonical_terms(" ".join(words[place + 1 : place + 2])))):
+            found += [word] if own else words[place : place + 2]
+            terms = terms - (own or joined)
+    return list(dict.fromkeys(found))
+
+
+def _described(past: Past, lists: list[list[_Shown]], campaign: str | None) -> list[list[Found]]:
+    described = past.describe([one.entry for shown in lists for one in shown], campaign=campaign)
+    found = {(one["rig"], one.get("ledger") or "", one["run"], one["ref"]): one for one in described}
+    answer: list[list[Found]] = []
+    for shown in lists:
+        answer.append([])
+        for entry, relation, closeness, why in shown:
+            if whole := found.get((*entry.origin, entry.ref)):
+                whole.update({"relation": relation, "closeness": closeness, "why": why})
+                answer[-1].append(whole)
+    return answer

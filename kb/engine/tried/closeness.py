@@ -1,134 +1,212 @@
-"""How close a past idea is to the one asked about, and whether it goes the same way."""
+"""How close past wordings are to a question: the named features that `weights` turns into a score."""
 
-import math
-from collections import Counter
-from collections.abc import Collection
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
-from kb.engine.search import Statistics
-from kb.engine.tried.ideas import Idea, Move, terms_in
-from kb.engine.tried.spellings import SHORTEST_PART, Pair, alike
-from kb.engine.tried.values import same, way
+import numpy as np
+from numpy.typing import NDArray
 
-# What a match keeps for each doubt about it, such as standing in an aside.
-DOUBT = 0.5
-# What it gains for each agreement, such as the same new value.
-AGREEMENT = 0.25
-# A small store lacks most words, whatever their field. At this many items, a lack counts by half.
-HALF_HEARD = 500
-LONGEST_SETTING = 4  # terms
+from kb.engine.encoder import Vector
+from kb.engine.tried.clauses import Role, Wording
+from kb.engine.tried.names import LIGHT, Names
+from kb.engine.tried.tables import Rows
+from kb.engine.tried.tries import Closeness
+from kb.engine.tried.wordings import EXACT, SURE, Hits, Scores, Vectors, Wordings
+
+__all__ = ["FEATURES", "Closeness", "Compared", "Question"]
+
+# "The clause" is the try's closest one, and "the question" the clause of it that this answers.
+FEATURES = {
+    "covered": "The share of the question's words that the clause holds, rare words weighing more",
+    "focused": "The share of the clause's words that the question holds",
+    "mutual": "`covered` times `focused`",
+    "anywhere": "The share of the whole question's words that the whole description holds",
+    "behind": "How far `anywhere` falls short of the best try's",
+    "rare": "How rare the shared words are",
+    "missing": "How much the weightiest word of the question that the try lacks weighs",
+    "unheard": "The share of the question's words that no try has used",
+    "aside": "The clause is commentary",
+    "restated": "The clause only restates what its run had kept",
+    "rival": "Each names a setting with a word that the other lacks: read timeout, write timeout",
+    "agrees": "Both go the same way",
+    "undirected": "The question has a direction and the clause has none",
+    "opposes": "They go opposite ways, or one puts in what the other replaces",
+    "negated": "One takes away what the other names",
+    "lesser": "The question removes what the clause only lowers",
+    "same_value": "The try sets something to the question's value",
+    "same_values": "And does so from the question's earlier value",
+    "meaning": "The cosine of their embeddings",
+    "meaning_behind": "How far `meaning` falls short of the best try's",
+}
+
+MAX_TERMS = 20
+MAX_ASKED = 6  # clauses
+MAX_BY_WORDS = 2000  # wordings
+MAX_BY_MEANING = 200
+# What a word weighs, beside one that names the idea.
+MINOR = 0.35
 
 
-class Closeness(NamedTuple):
-    score: float = 0  # from 0 to 1: whether it is the same idea
-    opposite: bool = False
-    rank: float = 0  # orders the close ones: direction and the other clauses of both ideas count too
+@dataclass(frozen=True)
+class Compared:
+    wordings: Rows  # sorted
+    features: dict[str, NDArray[Any]]  # each has a value for each wording
+    shared: NDArray[np.bool_]  # by term and wording
+    cut_at: float | None  # the `anywhere` below which wordings were left out, if there were too many
 
 
 class Question:
-    """An idea to compare past ones with. `statistics` must cover the terms of them all."""
+    def __init__(self, wording: Wording, names: Names, vector: Vector | None = None) -> None:
+        self.vector = vector
+        self.names = names
+        head = wording.head[:MAX_ASKED]
+        said = [term for clause in (*head, *wording.clauses) for term in clause.terms]
+        self.terms = list(dict.fromkeys(said))[:MAX_TERMS]
+        self.asked = [clause for clause in head if clause.terms[0] in self.terms]
+        self._holds = self._by_clause([clause.terms for clause in self.asked])
+        self._given_up = self._by_clause([tuple(clause.given_up) for clause in self.asked])
 
-    def __init__(self, idea: Idea, statistics: Statistics) -> None:
-        self.idea = idea
-        self.statistics = statistics
-        self.mentions = Counter(term for move in idea for term in move.terms)
-        self.unheard = {term for term in terms_in(idea) if not statistics.holding[term]}
-        self.breadth = statistics.documents / (statistics.documents + HALF_HEARD)
-        heaviest = max((self._weight(move) for move in idea if not move.aside), default=0)
-        # A match on a lesser clause of the question says less.
-        self.shares = [
-            math.sqrt(min(1, self._weight(move) / heaviest)) * (DOUBT if move.aside else 1) for move in idea
+    def _by_clause(self, terms: Sequence[Sequence[str]]) -> NDArray[np.bool_]:
+        return np.array([[term in some for term in self.terms] for some in terms], bool)
+
+    def compare(self, index: Wordings, vectors: Vectors, visible: NDArray[np.bool_], also: Rows) -> Compared:
+        """With the closest wordings among the `visible`, and with those in `also`."""
+        if not (self.asked and visible.any()):
+            nothing = {name: np.zeros(len(also), bool) for name in FEATURES if "meaning" not in name}
+            return Compared(np.sort(also), nothing, np.zeros((len(self.terms), len(also)), bool), None)
+        hits, owners = self._hits(index, visible)
+        held = np.zeros((len(self.terms), len(visible)), np.float32)
+        for strengths, found, owner in zip(held, hits, owners, strict=True):
+            np.maximum.at(strengths, owner, found.strength)
+        # Only visible wordings are counted, so a folder that the asker may not read changes nothing.
+        uses, total = np.count_nonzero(held >= SURE, axis=1), np.count_nonzero(visible)
+        rarity = np.log(1 + (total + 20) / (uses + 2)) / np.log(1 + (total + 20) / 2)
+        major = (self._holds & ~self._given_up).any(axis=0) & [
+            t not in LIGHT and len(t) > 1 for t in self.terms
         ]
+        weights = (rarity * np.where(major, 1, MINOR)).astype(np.float32)
+        anywhere = np.einsum("t,tw->w", weights / weights.sum(), held)
 
-    def closeness(self, past: Idea) -> Closeness:
-        """That of the two closest moves."""
-        matches = []
-        for move, share in zip(self.idea, self.shares, strict=True):
-            compared = (
-                self._compare(move, other, pairs)
-                for other in past
-                if (pairs := alike(move.terms, other.terms))
-            )
-            if match := max(compared, key=lambda one: one.rank, default=None):
-                matches.append(Closeness(match.score * share, match.opposite, match.rank * share))
-        if not matches:
-            return Closeness()
-        best, *rest = sorted(matches, key=lambda one: -one.rank)
-        also = sum(one.rank for one in rest if not one.opposite) / len(self.idea)
-        # A try that changed one thing says a little more about it than one that changed five.
-        changes = sum(not move.aside for move in past)
-        return best._replace(rank=(best.rank + also) / changes**0.1)
+        chosen, cut_at = np.flatnonzero(anywhere > 0), None
+        if len(chosen) > MAX_BY_WORDS:
+            chosen = chosen[np.argpartition(-anywhere[chosen], MAX_BY_WORDS)[:MAX_BY_WORDS]]
+            cut_at = float(anywhere[chosen].min())
+        is_chosen = np.zeros(len(visible), bool)
+        is_chosen[chosen] = is_chosen[also] = True
+        if self.vector is not None:
+            is_chosen[vectors.nearest(self.vector, np.flatnonzero(visible), MAX_BY_MEANING)] = True
+        chosen = np.flatnonzero(is_chosen)
 
-    def _compare(self, asked: Move, past: Move, pairs: set[Pair]) -> Closeness:
-        found, used = {one for one, _ in pairs}, {other for _, other in pairs}
-        covered = self._weight(asked, found) / self._weight(asked)
-        focused = self._weight(past, used) / self._weight(past)
-        # Words that no try has used are the mark of an idea from another field.
-        familiar = 1 - self.breadth * len(self.unheard - found) / len(self.mentions)
-        values = same(asked.before, past.before) + same(asked.after, past.after)
+        held, anywhere = held[:, chosen], anywhere[chosen]
+        near = [
+            Hits(*(column[is_chosen[owner]] for column in found))
+            for found, owner in zip(hits, owners, strict=True)
+        ]
+        features = self._of_closest_clauses(index, chosen, near, weights, held)
+        features |= {
+            "anywhere": anywhere,
+            "behind": anywhere.max(initial=0) - anywhere,
+            "unheard": np.full(len(chosen), weights[uses == 0].sum() / weights.sum()),
+        }
+        if self.vector is not None:
+            cosines = vectors.cosines(self.vector, chosen)
+            features |= {"meaning": cosines, "meaning_behind": np.fmax.reduce(cosines, initial=0) - cosines}
+        return Compared(chosen, features, held > 0, cut_at)
 
-        # "Read timeout" and "write timeout" are two settings, however much they share.
-        rivals = _names_another(asked, found) and _names_another(past, used)
-        # Some two words have any two initials.
-        chance = len(found) < len(asked.terms) and all(
-            one != other and min(len(one), len(other)) <= SHORTEST_PART for one, other in pairs
+    def _hits(self, index: Wordings, visible: NDArray[np.bool_]) -> tuple[list[Hits], list[Rows]]:
+        """For each term its visible hits, and the wording of each."""
+        found = {term: list(index.spellings(term)) for term in self.terms}
+        for clause in self.asked:
+            others = [
+                (name, index.holding_all(alias), EXACT)
+                for name, alias in self.names.within(clause.terms)
+                if alias
+            ]
+            for terms, postings, strength in (*index.shortenings(clause.terms), *others):
+                for term in found.keys() & terms:
+                    found[term].append((postings, strength))
+        hits, owners = [], []
+        for every in map(Hits.of, found.values()):
+            owner = index.clauses.at("wording", every.clauses)
+            seen = visible[owner]
+            hits.append(Hits(*(column[seen] for column in every)))
+            owners.append(owner[seen])
+        return hits, owners
+
+    def _of_closest_clauses(
+        self, index: Wordings, wordings: Rows, hits: list[Hits], weights: Scores, held: Scores
+    ) -> dict[str, NDArray[Any]]:
+        # A wording that was found by meaning alone is judged by its first clause.
+        clauses = np.unique(
+            np.concatenate([index.table.at("first_clause", wordings), *(h.clauses for h in hits)])
         )
-        # One everyday word out of several is no more than a common topic.
-        lone = (
-            len(found) == 1
-            and len(asked.terms) > 2
-            and len(used) < len(past.terms)
-            and not (values or found <= asked.names)
+        strength = np.zeros((len(self.terms), len(clauses)), np.float32)
+        places = np.zeros(strength.shape, np.int64)
+        for term, found in enumerate(hits):
+            columns = np.searchsorted(clauses, found.clauses)
+            np.maximum.at(strength[term], columns, found.strength)
+            best = found.strength == strength[term, columns]
+            np.bitwise_or.at(places[term], columns[best], found.places[best])
+        past = {
+            name: index.clauses.at(name, clauses).astype(np.int64)
+            for name in ("wording", "terms", "light", "given_up", "role", "direction", "off", "setting")
+        }
+        every, minor = (1 << past["terms"]) - 1, past["light"] | past["given_up"]
+
+        own = self._holds * weights  # by asked clause and term
+        # A match on a lesser clause of the question says less.
+        share = np.sqrt(own.sum(axis=1) / own.sum(axis=1).max())[:, None]
+        covered = np.einsum("at,tc->ac", own / own.sum(axis=1, keepdims=True), strength) * share
+        used = np.array([np.bitwise_or.reduce(places[holds], axis=0) for holds in self._holds])
+        focused = _weight_of(used, minor) / _weight_of(every, minor)
+        fit = covered * (1 + focused) * np.where(past["role"] == Role.HEAD, 1, 0.5)
+
+        # From here on there is one value for each wording: that of its closest pair of clauses.
+        order = np.lexsort((-fit.max(axis=0), past["wording"]))
+        clause = order[np.searchsorted(past["wording"][order], wordings)]
+        asked = fit.argmax(axis=0)[clause]
+        covered, focused, used = covered[asked, clause], focused[asked, clause], used[asked, clause]
+        past = {name: column[clause] for name, column in past.items()}
+        own, strength, places = own[asked].T, strength[:, clause], places[:, clause]
+
+        unmatched = (own > 0) & (strength == 0) & ~self._given_up[asked].T
+        we_name_another = (unmatched & np.array([term not in LIGHT for term in self.terms])[:, None]).any(
+            axis=0
         )
-        doubts = (
-            past.aside
-            + lone
-            + rivals * (1 if same(asked.after, past.after) else 2)
-            + chance * (0 if values else 2)
-        )
-        score = covered * (1 + focused) / 2 * familiar * DOUBT**doubts * (1 + AGREEMENT * values)
+        they_name_another = (every[clause] & ~used & ~minor[clause]) != 0
+        # Positive where both put the shared words in or both give them up.
+        sides = np.where(((places & past["given_up"]) != 0) == self._given_up[asked].T, 1, -1)
+        return {
+            "covered": covered,
+            "focused": focused,
+            "mutual": covered * focused,
+            "rare": np.log1p((own * strength).sum(axis=0)),
+            "missing": (own * (1 - held)).max(axis=0) / own.max(axis=0),
+            "aside": past["role"] == Role.ASIDE,
+            "restated": past["role"] == Role.RESTATED,
+            "rival": we_name_another & they_name_another & (past["setting"] > 0),
+        } | self._of_directions(asked, past, crossed=(own * strength * sides).sum(axis=0) < 0)
 
-        heading = self._heading(asked, past, pairs)
-        agreements = abs(heading) + (_is_setting(asked) == _is_setting(past))
-        return Closeness(min(1, score), heading < 0, score * (1 + AGREEMENT * agreements))
-
-    def _heading(self, asked: Move, past: Move, pairs: set[Pair]) -> int:
-        """1 when two moves go the same way, -1 when they go opposite ways, 0 when their words don't tell."""
-        crossed = {one for one, other in pairs if (one in asked.given_up) != (other in past.given_up)}
-        straight = {one for one, _ in pairs} - crossed
-        if sum(map(self._rarity, crossed)) > sum(map(self._rarity, straight)):
-            return -1  # one puts in what the other replaces
-        if asked.direction and past.direction:
-            return asked.direction * past.direction
-        if (asked.after == 0) != (past.after == 0):
-            return -1  # one takes away what the other names
-        if same(asked.after, past.after):
-            return 1
-        return (asked.direction or _way_from(past, asked)) * (past.direction or _way_from(asked, past))
-
-    def _weight(self, move: Move, among: Collection[str] | None = None) -> float:
-        return sum(
-            self._rarity(term) * (DOUBT if term in move.given_up else 1)
-            for term in move.terms
-            if among is None or term in among
-        )
-
-    def _rarity(self, term: str) -> float:
-        """Inverse document frequency, flattened in a store too small for its counts to mean much."""
-        rarity = math.log(1 + (self.statistics.documents + 10) / max(self.statistics.holding[term], 2))
-        # What a long question keeps coming back to is its subject. A lone letter is hardly a word.
-        return rarity * (1 + math.log(self.mentions.get(term, 1))) * (DOUBT**2 if len(term) == 1 else 1)
+    def _of_directions(
+        self, asked: Rows, past: dict[str, Rows], *, crossed: NDArray[np.bool_]
+    ) -> dict[str, NDArray[Any]]:
+        ours = np.array([clause.direction for clause in self.asked])[asked]
+        we_remove = np.array([clause.off for clause in self.asked])[asked]
+        we_add = np.array([clause.on for clause in self.asked])[asked]
+        theirs, they_remove = past["direction"], past["off"] > 0
+        # To replace a thing is to remove it.
+        both_remove = crossed & (we_remove | they_remove)
+        opposes = ~both_remove & (crossed | (ours * theirs < 0))
+        negated = ~crossed & (ours * theirs == 0) & (we_remove != they_remove)
+        return {
+            "agrees": both_remove | (~opposes & (ours * theirs > 0)),
+            "undirected": ~crossed & ~negated & ~we_add & (ours != 0) & (theirs == 0),
+            "opposes": opposes,
+            "negated": negated,
+            "lesser": ~crossed & we_remove & ~they_remove & (theirs < 0),
+        }
 
 
-def _is_setting(move: Move) -> bool:
-    return (move.after is not None or move.direction != 0) and len(move.terms) <= LONGEST_SETTING
-
-
-def _names_another(move: Move, shared: set[str]) -> bool:
-    """Whether it moves a setting whose name starts or ends in a word of its own."""
-    return _is_setting(move) and not {move.terms[0], move.terms[-1]} <= shared
-
-
-def _way_from(known: Move, bare: Move) -> int:
-    """A bare `size=20` is taken to start where the other move did."""
-    return 0 if known.before is None or bare.after is None else way(known.before, bare.after)
+def _weight_of(places: Rows, minor: Rows) -> NDArray[np.float64]:
+    return np.bitwise_count(places & ~minor) + MINOR * np.bitwise_count(places & minor)

@@ -10,6 +10,7 @@ from kb.engine.tried.ideas import HUMP, subject_terms
 from kb.engine.tried.spellings import Terms
 
 _LONGEST_SPELLING = 3  # terms
+_OPTIONAL_ENDINGS = query_terms("size ratio value")
 
 
 def _spellings() -> dict[Terms, str]:
@@ -56,6 +57,8 @@ def setting_key(setting: str) -> str:
     """The same for `MATRIX_LR`, `matrixLr` and "matrix learning rate"."""
     # Not `subject_terms`, which leaves out the words that tell "lower limit" from "higher limit".
     terms = canonical(tuple(query_terms(HUMP.sub(" ", setting).lower())))
+    if len(terms) > 1 and terms[-1] in _OPTIONAL_ENDINGS:
+        terms = terms[:-1]
     return " ".join(terms) or setting.casefold()
 
 

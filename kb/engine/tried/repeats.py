@@ -1,49 +1,57 @@
 """Sorts tries into groups that each repeat one idea."""
 
-from collections import defaultdict
-from collections.abc import Iterable
-from operator import itemgetter
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple
 
 from kb.engine.search import Index, Scope
-from kb.engine.tried.closeness import Question
-from kb.engine.tried.context import read_in_context
-from kb.engine.tried.ideas import Idea, terms_in
-from kb.engine.tried.spellings import shorter_forms
-from kb.engine.tried.tries import Try, Wire, link_of
+from kb.engine.tried.clauses import Clause, Wording, wording_of_item
+from kb.engine.tried.names import LIGHT, Names
+from kb.engine.tried.tries import Entry, Try, Wire, link_of
 
-# Stricter than a question's threshold, because nobody reads through a group to see what it holds.
-REPEAT = 0.6
+
+class Group(NamedTuple):
+    title: str  # a way to ask for the idea
+    tries: list[Entry]
+
+
+def grouped(tries: Iterable[tuple[Entry, Wording]], names: Names) -> list[Group]:
+    """A try with several changes is in several groups."""
+    members: defaultdict[Hashable, list[Entry]] = defaultdict(list)
+    titles: defaultdict[Hashable, Counter[str]] = defaultdict(Counter)
+    subjects: dict[int, dict[Hashable, str]] = {}  # by wording, since most tries share theirs
+    for entry, wording in tries:
+        if id(wording) not in subjects:
+            subjects[id(wording)] = {_subject(clause, names): clause.phrase for clause in wording.head}
+        for subject, phrase in subjects[id(wording)].items():
+            members[subject].append(entry)
+            titles[subject][phrase] += 1
+    groups = [Group(titles[subject].most_common(1)[0][0], found) for subject, found in members.items()]
+    return sorted(groups, key=lambda group: -len(group.tries))
+
+
+def same_subjects(one: Wording, other: Wording, names: Names) -> bool:
+    """Whether two descriptions move the same things the same way."""
+    ours, theirs = ({_subject(clause, names) for clause in wording.head} for wording in (one, other))
+    return bool(ours) and ours == theirs
 
 
 def repeats(items: Iterable[Wire], *, index: Index, scope: Scope) -> list[list[Try]]:
-    """The tries that these experiments and attempts make. Each group starts with its plainest."""
+    """The tries that these experiments and attempts make, each in one group. `Past.groups` does more."""
     # An experiment comes after its attempt, and so stands for the try.
     whole = {link_of(item): item for item in sorted(items, key=lambda item: item["kind"] == "experiment")}
-    alike: dict[Idea, list[Try]] = defaultdict(list)
-    for item, idea in reversed(list(read_in_context(whole.values(), itemgetter("title")))):
-        alike[tuple(move for move in idea if not move.aside)].append(Try(item))
-    wordless = alike.pop((), [])
-
-    holders: dict[str, set[int]] = defaultdict(set)
-    ideas = sorted(alike, key=lambda idea: (len(idea), not idea[0].direction))
-    for place, idea in enumerate(ideas):
-        for term in terms_in(idea):
-            holders[term].add(place)
-    statistics = index.statistics(holders, scope)
-
-    groups, free = [], set(range(len(ideas)))
-    for place, idea in enumerate(ideas):
-        if place not in free:
-            continue
-        question = Question(idea, statistics)
-        terms = terms_in(idea).union(*(shorter_forms(move.terms) for move in idea))
-        others = free.intersection(other for term in terms for other in holders.get(term, ())) - {place}
-        members = [place, *(other for other in sorted(others) if _repeats(question, ideas[other]))]
-        free -= set(members)
-        groups.append([one for member in members for one in alike[ideas[member]]])
-    return [*groups, *([one] for one in wordless)]
+    groups: defaultdict[Hashable, list[Try]] = defaultdict(list)
+    for link, item in sorted(whole.items(), key=lambda pair: -pair[1]["seq"]):
+        if item["outcome"]:
+            subjects = frozenset(_subject(clause, Names()) for clause in wording_of_item(item).head)
+            groups[subjects or link].append(Try(item))
+    return list(groups.values())
 
 
-def _repeats(question: Question, idea: Idea) -> bool:
-    closeness = question.closeness(idea)
-    return closeness.score >= REPEAT and not closeness.opposite
+def _subject(clause: Clause, names: Names) -> Hashable:
+    # Only a setting with a number for its value is the whole subject: not so "optimizer adamw -> lion".
+    if clause.setting and clause.direction:
+        terms = frozenset(names.key(clause.setting).split())
+    else:
+        terms = frozenset(clause.terms) - clause.given_up
+    return terms - LIGHT or terms, 0 if clause.on else clause.direction

@@ -35,14 +35,22 @@ def shorter_forms(terms: Terms) -> Iterator[str]:
                 yield _initials(run)
 
 
+def initials_in(terms: Terms) -> Iterator[tuple[str, int]]:
+    """The initials of each run of neighbours, and the place where it starts."""
+    letters = _initials(terms)
+    if letters.isascii():
+        for length in range(2, LONGEST_INITIALS + 1):
+            yield from ((letters[place : place + length], place) for place in range(len(terms) - length + 1))
+
+
 def _shortenings(short: Terms, long: Terms) -> Iterator[Pair]:
     initials = _initials(long)
     for term in short:
         if term in long:
             yield term, term
         elif term.isascii() and len(term) > 1:
-            meant = [word for word in long if word not in short and _is_part(term, word)]
-            meant += [word for two in pairwise(long) if _joins(term, *two) for word in two]
+            meant = [word for word in long if word not in short and is_part(term, word)]
+            meant += [word for two in pairwise(long) if joins(term, *two) for word in two]
             if len(term) <= LONGEST_INITIALS and (start := initials.find(term)) >= 0:
                 meant += long[start : start + len(term)]
             if not meant and _CONSONANTS.fullmatch(term) and not set(short).isdisjoint(long):
@@ -57,15 +65,15 @@ def _letters(terms: Terms) -> str:
 
 
 def _initials(words: Sequence[str]) -> str:
-    return "".join(word[0] for word in words)
+    return "".join(word[:1] for word in words)
 
 
-def _joins(word: str, first: str, second: str) -> bool:
+def joins(word: str, first: str, second: str) -> bool:
     """The stemmer may cut more from a compound than from its last part."""
     return len(word) > len(first) + 1 and (first + second).startswith(word)
 
 
-def _is_part(part: str, word: str) -> bool:
+def is_part(part: str, word: str) -> bool:
     """`grad` of `gradient` and `line` of `cacheline`, but not `load` of `unload`."""
     if len(part) < SHORTEST_PART:
         return False

@@ -3,13 +3,17 @@
 UP, DOWN = 1, -1
 
 _UP = """
-    add added adding adds big bigger boost boosted boosting bump bumped bumping deeper double doubled
-    doubles doubling enable enabled enables enabling enlarge enlarged enlarging extend extended extending
-    greater grow growing higher increase increased increases increasing introduce introduced introducing
+    big bigger boost boosted boosting bump bumped bumping deeper double doubled
+    doubles doubling enlarge enlarged enlarging extend extended extending
+    greater grow growing higher increase increased increases increasing
     larger lengthen lengthened longer more quadruple raise raised raises raising triple tripled tripling up
     deepen widen widened widening wider
-    提高 提升 增加 增大 加大 调高 调大 升高 上调 扩大 延长 加倍 翻倍 添加 加入 新增 引入 启用 开启
-    更大 更高 更多
+    提高 提升 增加 增大 加大 调高 调大 升高 上调 扩大 延长 加倍 翻倍 更大 更高 更多
+"""
+# These only put a thing in: "enable gzip" is "gzip".
+_ON = """
+    add added adding adds enable enabled enables enabling introduce introduced introducing
+    添加 加入 新增 引入 启用 开启
 """
 _DOWN = """
     cut cutting decrease decreased decreases decreasing down fewer half halve halved halves halving less
@@ -35,7 +39,8 @@ _FILLER = """
 """
 
 OFF = frozenset(_OFF.split())
-DIRECTIONS = dict.fromkeys(_UP.split(), UP) | dict.fromkeys([*_DOWN.split(), *_OFF.split()], DOWN)
+ON = frozenset(_ON.split())
+DIRECTIONS = dict.fromkeys([*_UP.split(), *ON], UP) | dict.fromkeys([*_DOWN.split(), *OFF], DOWN)
 FILLER = frozenset(_FILLER.split())
 # These say what is moved as well as which way.
 DIMENSIONS = {

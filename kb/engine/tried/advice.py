@@ -1,0 +1,67 @@
+"""What an asker should make of the tries that were found."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from kb.engine.tried.answers import Advice, Tally
+from kb.engine.tried.sentences import DOUBTED, OUTCOME_WORDS, changes_text, counted, kept_text
+from kb.engine.tried.tries import Entry, Wire
+from kb.protocol.items.wire import Running
+from kb.protocol.text import cut, one_line
+from kb.protocol.times import parse_time
+
+_SPANS = (("day", 86400), ("hour", 3600), ("minute", 60))
+
+
+def running(run: Wire, work: Running) -> Advice:
+    who = f"{work['by']} of run {run['run']}" if work.get("by") else f"Run {run['run']}"
+    what = changes_text(work.get("changes") or []) or cut(one_line(work["title"]), 160)
+    return Advice(kind="running", sentence=f"{who} ({run['campaign']}) is trying this now: {what}.")
+
+
+def repeat(failure: Entry, *, kept_since: int, is_part: bool) -> Advice:
+    """`is_part` says that the asker's idea holds other changes too."""
+    who = failure.host or f"Run {failure.run}"
+    made = "made one of these changes" if is_part else "made this same change"
+    what = changes_text(failure.changes) or cut(one_line(failure.title), 160)
+    ended = "it broke" if failure.outcome == "broken" else OUTCOME_WORDS[failure.outcome or "open"]
+    if failure.outcome == "regress" and failure.delta:
+        ended = f"{float(f'{abs(failure.delta) * 100:.2g}'):g}% worse"
+    sentence = f"{who} {made} {_ago(failure.at)}: {what}, {ended}, {kept_text(kept_since)}."
+    return Advice(
+        kind="repeat", sentence=f"{sentence} That result is {DOUBTED}." if failure.doubted else sentence
+    )
+
+
+def from_tally(tally: Tally, *, maybe: int, here: Sequence[int] | None) -> Advice:
+    """`here` counts the tallied tries of the asker's campaign and its wins, if the asker has one."""
+    tries, outcomes = tally["tries"], tally["outcomes"]
+    if not tries:
+        if maybe:
+            return Advice(kind="unsure", sentence="No try is surely this idea. Judge those that may be.")
+        return Advice(kind="new", sentence="No record shows that this was tried.")
+    if here is None:
+        where = ""
+    elif here[0]:
+        where = f" In this campaign: {counted(here[0], 'try', 'tries')}, {here[1]:,} won."
+    else:
+        where = " This campaign has not tried it, and a result elsewhere is only evidence."
+    won, times = outcomes["won"], "once" if tries == 1 else f"{tries:,} times"
+    if won == tries:
+        return Advice(
+            kind="won", sentence=f"Tried {times}, and it {'won' if won == 1 else 'always won'}.{where}"
+        )
+    if won or outcomes["screened"]:
+        gains = f"won {won:,}" if won else f"passed screening {outcomes['screened']:,}"
+        return Advice(
+            kind="mixed", sentence=f"It {gains} of {tries:,}: compare their values and bases.{where}"
+        )
+    if tries == outcomes["open"] + outcomes["unclear"] + outcomes["dropped"]:
+        return Advice(kind="failed", sentence=f"Taken up {times}, with no win and no measured loss.{where}")
+    return Advice(kind="failed", sentence=f"Tried {times}, and it never won.{where}")
+
+
+def _ago(stamp: str) -> str:
+    seconds = (datetime.now(UTC) - parse_time(stamp)).total_seconds()
+    spans = (f"{counted(int(seconds // length), name)} ago" for name, length in _SPANS if seconds >= length)
+    return next(spans, "just now")

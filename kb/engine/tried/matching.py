@@ -1,0 +1,129 @@
+"""Sorts the tries that an asker may see into those that surely are an idea, may be, or go the other way."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kb.engine.tried import weights
+from kb.engine.tried.catalog import QUEUED, Catalog
+from kb.engine.tried.closeness import Compared, Question
+from kb.engine.tried.tables import Rows
+from kb.engine.tried.values import value_key
+from kb.protocol.items.wire import SettingChange
+
+Mask = NDArray[np.bool_]
+Features = Mapping[str, NDArray[Any]]
+
+
+def log_odds(chance: float) -> float:
+    return math.log(chance / (1 - chance))
+
+
+# From these chances on, a try is tallied, or listed for the asker to judge.
+SURE = log_odds(0.6)
+PLAUSIBLE = log_odds(0.03)
+# Added for the very same change, which is sure whatever its words.
+CERTAIN = 20.0
+_AGAINST = ("opposes", "negated")
+
+
+@dataclass(frozen=True)
+class Matches:
+    """The candidates for a question. Each array has a value for each."""
+
+    question: Question
+    compared: Compared
+    rows: Rows  # in the catalog
+    place: Rows  # of its wording in `compared`
+    score: NDArray[np.float64]  # the log-odds that it is the idea
+    topical: NDArray[np.float64]  # the same, had it gone the question's way
+    values: Features
+    exact: Mask
+    queued: Mask
+    opposite: Mask
+
+    @property
+    def sure(self) -> Mask:
+        return (self.score >= SURE) & ~self.queued & ~self.opposite
+
+    @property
+    def maybe(self) -> Mask:
+        return (self.score >= PLAUSIBLE) & (self.score < SURE) & ~self.queued & ~self.opposite
+
+    @property
+    def related(self) -> Mask:
+        return self.opposite | (self.queued & (self.score >= SURE))
+
+    @property
+    def complete(self) -> bool:
+        """False when wordings were left out that share as many words as a sure one does."""
+        cut_at, shares = self.compared.cut_at, self.compared.features["anywhere"]
+        return cut_at is None or not (shares[self.place[self.sure & ~self.exact]] <= cut_at).any()
+
+    def features(self) -> Features:
+        return {name: column[self.place] for name, column in self.compared.features.items()} | dict(
+            self.values
+        )
+
+
+def match(
+    catalog: Catalog, question: Question, *, visible: Mask, changes: Sequence[SettingChange], exact: Rows
+) -> Matches:
+    """`visible` masks the catalog's rows, and `exact` names those that made the very same change."""
+    first, second = catalog.rows["wording"], catalog.rows["second"]
+    seen = np.zeros(len(catalog.wordings.all), bool)
+    seen[first[visible]] = seen[second[visible]] = True
+    compared = question.compare(catalog.wordings, catalog.vectors, seen, first[exact])
+
+    # Index -1 is for a wording that was not compared.
+    features = compared.features
+    score = np.append(_scored(features), -np.inf)
+    turned = {name: np.zeros_like(features[name]) for name in _AGAINST}
+    topical = np.append(
+        _scored({**features, **turned, "agrees": features["agrees"] | features["opposes"]}), -np.inf
+    )
+    places = np.full(len(seen), -1)
+    places[compared.wordings] = np.arange(len(compared.wordings))
+    first, second = places[first], places[second]
+    rows = np.flatnonzero(visible & ((first >= 0) | (second >= 0)))
+    first, second = first[rows], second[rows]
+    place = np.where(topical[first] >= topical[second], first, second)
+
+    def among(*found: Rows) -> Mask:
+        mask = np.zeros(len(visible), bool)
+        for some in found:
+            mask[some] = True
+        return mask[rows]
+
+    asked = [(change["before"], value_key(after)) for change in changes if (after := change["after"])]
+    values = {
+        "same_value": among(*(catalog.by_values[None, after] for _, after in asked)),
+        "same_values": among(*(catalog.by_values[value_key(old), after] for old, after in asked if old)),
+    }
+    model = weights.WITH_MEANING if "meaning" in features else weights.WORDS
+    bonus = sum(model.get(name, 0) * column for name, column in values.items())
+    opposes, negated = (features[name][place] for name in _AGAINST)
+    is_exact = among(exact) & ~opposes
+    score, topical = score[place] + bonus + CERTAIN * is_exact, topical[place] + bonus
+    opposite = (opposes | negated) & (topical >= SURE) & (score < SURE)
+    queued = catalog.rows.at("state", rows) == QUEUED
+    return Matches(question, compared, rows, place, score, topical, values, is_exact, queued, opposite)
+
+
+def _scored(features: Features) -> NDArray[np.float64]:
+    """A wording that has no vector yet is scored by its words."""
+
+    def by(model: Mapping[str, float]) -> NDArray[np.float64]:
+        total = np.full(len(features["covered"]), model["bias"])
+        for name in sorted(model.keys() & features.keys()):
+            total += model[name] * features[name]
+        return total
+
+    if "meaning" not in features:
+        return by(weights.WORDS)
+    score = by(weights.WITH_MEANING)
+    return np.where(np.isnan(features["meaning"]), by(weights.WORDS), score)

@@ -1,0 +1,30 @@
+"""What an asker means to try."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from kb.engine.tried.changes import read_changes
+from kb.engine.tried.ideas import MAX_CHARACTERS
+from kb.protocol import diffs
+from kb.protocol.events import MAX_CHANGES
+from kb.protocol.items.wire import SettingChange
+
+
+class Proposal(NamedTuple):
+    text: str
+    changes: Sequence[SettingChange]
+    digest: str | None = None  # of its diff
+
+    @classmethod
+    def of(
+        cls, q: str, *, diff: str | None = None, changes: Sequence[SettingChange] | None = None
+    ) -> "Proposal":
+        """Its changes are those that are given, else its diff's, else its description's."""
+        text = q[:MAX_CHARACTERS]
+        found = changes or (diff and diffs.changes_in(diff))
+        found = found or [change._asdict() for change in read_changes(text, settings={}).changes]
+        whole = [
+            SettingChange(setting=change["setting"], before=change.get("before"), after=change.get("after"))
+            for change in found[:MAX_CHANGES]
+        ]
+        return cls(text, whole, (diff and diffs.digest(diff)) or None)
