@@ -17,7 +17,7 @@ ASKED = ["Edit(/knowledge/common.md)"]
 # Not `resume` or `compact`: a change to the common note reaches only conversations started after it.
 NEW_CONVERSATIONS = "startup|clear"
 TRUST_NOTICE = (
-    "Claude Code applies these permissions and starts the server only in a folder that you have trusted: "
+    "Claude Code may write notes and call the server’s tools only in a folder that you have trusted: "
     "run `claude` there once, and accept its question."
 )
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kb.protocol.items import MAX_BODY
+from kb.protocol.screening import screened
 from kb.protocol.text import cut
 from thermite.rig.harness.area_files import MAX_DEPTH, MAX_PATH, files_in  # noqa: F401 (released)
 from thermite.rig.harness.ledger import Ledger
@@ -58,13 +59,14 @@ def file_area(ledger: Ledger, *, folder: Path, run: str, lane: str, trial: str) 
     ignored: set[str] = set()
     differing: set[str] = set()
 
-    def differing_documents() -> Iterator[tuple[str, str]]:
+    def differing_documents() -> Iterator[tuple[str, str, int]]:
         for path, content in files_in(area, max_bytes=MAX_DOCUMENT_BYTES, on_ignored=ignored.add):
             if (text := as_document(content)) is not None:
                 present.add(path)
+                size, text = len(content), screened(text)[0]
                 if text != _known_text(ledger, run, lane, path):
                     differing.add(path)
-                    yield path, text
+                    yield path, text, size
 
     def record(path: str, change: str, **more: object) -> None:
         body = {"lane": lane, "path": path, "change": change, **more, "trial": trial}
@@ -74,9 +76,9 @@ def file_area(ledger: Ledger, *, folder: Path, run: str, lane: str, trial: str) 
     chosen = heapq.nsmallest(
         MAX_DOCUMENTS, differing_documents(), key=lambda one: (one[0].count("/"), one[0] not in known)
     )
-    for path, text in sorted(chosen):
-        size = {"bytes": len(text.encode()), "clipped": len(text) > MAX_BODY}
-        record(path, "changed" if path in known else "added", text=cut(text, MAX_BODY), **size)
+    for path, text, size in sorted(chosen):
+        change = "changed" if path in known else "added"
+        record(path, change, text=cut(text, MAX_BODY), bytes=size, clipped=len(text) > MAX_BODY)
         ledger.sql("INSERT OR REPLACE INTO documents VALUES (?, ?, ?, ?)", run, lane, path, text)
     # A document that is ignored now is still in the area, so it is not recorded as removed.
     removed = [path for path in known - present if ignored.isdisjoint(map(str, [path, *Path(path).parents]))]
@@ -85,7 +87,7 @@ def file_area(ledger: Ledger, *, folder: Path, run: str, lane: str, trial: str) 
         ledger.sql("DELETE FROM documents WHERE run = ? AND lane = ? AND path = ?", run, lane, path)
 
     warning = None
-    if left_out := differing - {path for path, _ in chosen}:
+    if left_out := differing - {path for path, *_ in chosen}:
         warning = (
             f"A trial files at most {MAX_DOCUMENTS} documents, so {len(left_out)} were left out, such as "
             f"{min(left_out)}. List what should not be kept in {area}/.gitignore."

@@ -5,6 +5,8 @@ import os
 import re
 import shutil
 import subprocess
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +14,14 @@ from filelock import FileLock
 
 from kb.protocol.errors import Refusal
 from kb.protocol.text import one_line
+from thermite.rig.export_erasing import Redaction
 from thermite.rig.log import log
 from thermite.rig.supervisor.links import Links
 
 GIT_SECONDS = 300
 # Git sets these for its hooks. Inherited from one, they would point our commands at the hook's repository.
 _OTHER_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
+_COMMITS_AT_ONCE = 20
 _REMOTE_COMMANDS = ("ls-remote", "fetch", "push")
 _EXPORT_SUBJECT = re.compile(r"^Export \d+-(?P<ledger>\w+) of ", re.MULTILINE)
 
@@ -60,6 +64,38 @@ class Results:
             self._git("update-ref", pushed, "HEAD")
             log("exports pushed", branch=self.branch)
             return True
+
+    def redact(self, redaction: Redaction) -> list[str]:
+        """Erase the text from the branch's files with a new commit. Returns the commits that added it.
+
+        Those stay in the history, which others may have fetched.
+        """
+        if not self.path.exists():
+            return []
+        with self._lock:
+            self._prepare()
+            for name in filter(None, self._git("ls-files", "-z").split("\0")):
+                # A lane's plots and the like are no text, and a link is none of ours.
+                if not (file := self.path / name).is_symlink():
+                    with suppress(UnicodeDecodeError, FileNotFoundError):
+                        text = file.read_bytes().decode()
+                        if (after := redaction.applied_to(name, text)) != text:
+                            file.write_bytes(after.encode())
+            self._commit_all("Erase redacted text")
+            return self._commits_holding(redaction)
+
+    def _commits_holding(self, redaction: Redaction) -> list[str]:
+        commits = self._git(
+            "rev-list", "--reverse", "--no-merges", "--ignore-missing", self.branch, "--"
+        ).split()
+        holding = []
+        for start in range(0, len(commits), _COMMITS_AT_ONCE):
+            some = commits[start : start + _COMMITS_AT_ONCE]
+            shown = self._git("show", "--format=%x00%H", "--unified=0", "--no-renames", *some)
+            for commit, _, patch in (part.partition("\n") for part in shown.split("\0")[1:]):
+                if any(redaction.applied_to(path, text) != text for path, text in _added_texts(patch)):
+                    holding.append(commit)
+        return holding
 
     def _commit(self, name: str, folder: Path) -> list[str]:
         self._prepare()
@@ -136,7 +172,7 @@ class Results:
                 env=_environment(remote=arguments[0] in _REMOTE_COMMANDS),
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
-                text=True,
+                encoding="utf-8",
                 errors="replace",
                 timeout=GIT_SECONDS,
             )
@@ -147,6 +183,14 @@ class Results:
         if done.returncode:
             raise Refusal(f"git {arguments[0]} failed: {one_line(done.stderr)}")
         return done.stdout.strip()
+
+
+def _added_texts(patch: str) -> Iterator[tuple[str, str]]:
+    """Each file's path, and the lines that the patch adds to it."""
+    for part in patch.split("\ndiff --git "):
+        head, _, hunks = part.partition("\n@@")
+        if path := re.search(r'^\+\+\+ "?b/(.+)', head, re.MULTILINE):
+            yield path[1], "\n".join(line[1:] for line in hunks.split("\n") if line.startswith("+"))
 
 
 def _environment(*, remote: bool) -> dict[str, str]:

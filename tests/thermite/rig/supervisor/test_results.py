@@ -5,9 +5,11 @@ from dataclasses import replace
 
 import pytest
 
+from kb.protocol.erasing import ALL_TEXT, fingerprint_of
 from kb.protocol.errors import Refusal
 from tests.thermite.rig.cast import RUN, assignment, briefed, command, past
 from thermite.rig import shift_locks
+from thermite.rig.export_erasing import Redaction
 from thermite.rig.supervisor.results import Results
 
 BRANCH = "thermite/rig-d/attempts"
@@ -184,3 +186,43 @@ def test_a_reinstalled_rig_pushes_beside_the_old_exports_whatever_the_users_git_
     Results(links).export()
     assert Results(links).push()
     assert final_reports(tmp_path / "remote.git") == {"study": "Old", f"study~{ledger}": "Newer"}
+
+
+def texts_of(results):
+    return "\n".join(file.read_text() for file in results.path.glob("[!.]*/**/*.*"))
+
+
+def test_a_redaction_names_the_commits_that_added_the_text_and_takes_it_out_of_the_files(links):
+    secret = 'the "böse" phrase\nof two lines'
+    redaction = Redaction(RUN, "note", "1", [fingerprint_of(secret)])
+    results = Results(links)
+    assert results.redact(redaction) == []
+    results.export()
+    record(links, "journal_note", {"kind": "note", "text": f"{'Long ' * 21}{secret}, and more"})
+    results.export()
+    record(links, "claim_added", {"text": "Harmless"})
+    results.export()
+    record(links, "run_status", {"status": "closed"})
+    results.export()
+    _, noted, _, folder_exported = git(results.path, "rev-list", "--reverse", BRANCH).split()
+
+    assert results.redact(redaction) == results.redact(redaction) == [noted, folder_exported]
+    assert "böse" not in texts_of(results)
+    assert "Long [redacted], and more" in texts_of(results)
+    assert git(results.path, "status", "--porcelain") == ""
+
+
+def test_redacting_all_of_an_item_spares_the_same_words_in_another_run(links):
+    links.harness.post("/v1/commands", command("assign_campaign", assignment("sum-3")))
+    results = Results(links)
+    for run in ("sum-3", RUN):
+        record(links, "claim_added", {"text": "It helps"}, run=run)
+        record(links, "run_status", {"status": "closed"}, run=run)
+        results.export()
+    last = git(results.path, "rev-parse", BRANCH).strip()
+
+    fingerprints = [ALL_TEXT, fingerprint_of("It helps", only_whole=True)]
+    assert results.redact(Redaction(RUN, "claim", "c-1", fingerprints)) == [last]
+    holders = git(results.path, "grep", "--files-with-matches", "It helps").split()
+    assert len(holders) == 3
+    assert all("000001" in path or "sum-3" in path for path in holders)
