@@ -8,6 +8,7 @@ from django.utils.html import strip_tags
 from tests.cast import created, event
 
 SCRIPT = "<script>alert(1)</script>"
+LONG_NAME = "w" * 64
 
 
 def words(response):

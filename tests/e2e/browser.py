@@ -14,6 +14,20 @@ PHONE = {"width": 375, "height": 740}
 
 expect.set_options(timeout=20_000)
 
+_sessions = {}
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def sign_in(page, name, password):
+    page.goto("/login")
+    page.get_by_label("Username").fill(name)
+    page.get_by_label("Password").fill(password)
+    press(page, "Sign in")
+    page.wait_for_url("/ui/*")
+
 
 @contextlib.contextmanager
 def chromium():
@@ -36,11 +50,11 @@ def signed_in(browser, control, name, **options):
         page.on("pageerror", errors.append)
         page.on("console", lambda said: "Content Security Policy" in said.text and errors.append(said.text))
         try:
+            if control not in _sessions:  # checking a password takes a third of a second
+                sign_in(page, "owner", control.password)
+                _sessions[control] = context.cookies()
+            context.add_cookies(_sessions[control])
             page.goto("/")
-            page.get_by_label("Username").fill("owner")
-            page.get_by_label("Password").fill(control.password)
-            page.get_by_role("button", name="Sign in").click()
-            page.wait_for_url("/ui/knowledge")
             yield page
             assert errors == []
         except BaseException:

@@ -1,5 +1,6 @@
 from typing import Any
 
+from django import forms
 from django.conf import settings
 from django.contrib.auth.views import LoginView
 from django.http import HttpRequest, HttpResponse
@@ -14,7 +15,8 @@ from grants.models import Role
 from grants.pages.once import once
 from grants.tokens import issue_token
 from kb.pages.access import open_to_colleagues
-from kb.pages.forms import control_address
+from kb.pages.forms import CampaignField, Form, control_address, environment_for
+from thermite.pages.clients import client_setups
 
 
 @open_to_colleagues
@@ -42,10 +44,24 @@ class SignInView(LoginView):
         return super().get_context_data(**kwargs, **hints)
 
 
+class LoopForm(Form):
+    campaign = CampaignField(
+        help_text="Its folder takes the loop’s results. A new name makes a new campaign."
+    )
+    machine = forms.CharField(max_length=80, required=False, help_text="A name for its token, such as gpu-2.")
+
+
 @never_cache
 @once
 def connect_page(request: HttpRequest) -> HttpResponse:
-    secret = None
-    if request.method == "POST":
-        secret = issue_token(role=Role.OPERATOR, name="MCP client", actor=OWNER_UI).secret
-    return render(request, "thermite/connect.html", {"address": control_address(request), "secret": secret})
+    form = LoopForm(request.POST if "campaign" in request.POST else None)
+    context: dict[str, Any] = {"address": control_address(request), "form": form}
+    if form.is_valid():
+        campaign, name = form.cleaned_data["campaign"], form.cleaned_data["machine"] or "Loop"
+        secret = issue_token(role=Role.LOOP, name=name, campaign=campaign, actor=OWNER_UI).secret
+        context["attach"] = f"{environment_for(request, secret)} thermite attach --campaign {campaign}"
+    elif request.method == "POST" and not form.is_bound:
+        role = Role.VIEWER if request.POST.get("role") == Role.VIEWER else Role.OPERATOR
+        context["secret"] = issue_token(role=role, name="MCP client", actor=OWNER_UI).secret
+    context["clients"] = client_setups(f"{context['address']}/mcp", context.get("secret", "YOUR_TOKEN"))
+    return render(request, "thermite/connect.html", context)

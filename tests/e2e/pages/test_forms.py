@@ -1,0 +1,116 @@
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.e2e.browser import press, sign_in
+
+pytestmark = [pytest.mark.e2e, pytest.mark.sqlite]
+
+
+@pytest.mark.parametrize("script", [True, False], ids=["with-script", "without"])
+def test_reloading_after_a_new_secret_makes_no_other(visit, control, script):
+    name = f"once-{int(script)}"
+
+    def secret_after_reloading():
+        (secret,) = set(re.findall(r"thm_[\w-]{40,}", page.locator(".secret").text_content()))
+        page.reload()
+        expect(page.locator(".secret, .notice.error:visible")).to_have_count(0)
+        return secret
+
+    before = len(control.owner.get("/v1/tokens")["tokens"])
+    with visit(java_script_enabled=script) as page:
+        page.on("dialog", lambda dialog: dialog.accept())
+        page.goto("/ui/rigs")
+        page.get_by_label("Name").fill(name)
+        press(page, "Enrol")
+        secret_after_reloading()
+        page.get_by_role("row", name=name).get_by_role("button", name="New token").click()
+        assert control.client(secret_after_reloading()).get("/v1/control/key")
+
+        page.goto("/ui/tokens")
+        page.get_by_label("Name").fill(name)
+        page.get_by_label("Role").select_option("viewer")
+        page.get_by_label("sum-speed").check()
+        press(page, "Make the token")
+        folders = control.client(secret_after_reloading()).get("/v1/kb/folders")["folders"]
+        assert [folder["campaign"] for folder in folders] == ["sum-speed"]
+
+        page.goto("/ui/connect")
+        page.get_by_label("Campaign").fill(name)
+        press(page, "Make the line to paste")
+        expect(page.locator(".secret pre")).to_contain_text(f"thermite attach --campaign {name}")
+        secret_after_reloading()
+    assert len(control.owner.get("/v1/tokens")["tokens"]) == before + 3
+
+
+def test_a_taken_name_is_refused_and_a_removed_server_leaves_the_next_version(visit):
+    with visit() as page:
+        page.on("dialog", lambda dialog: dialog.accept())
+        page.goto("/ui/settings/providers/mcp-servers")
+        for label, text in {"Name": "Wiki", "Address": "https://example.org", "Its value": "hush"}.items():
+            page.get_by_label(label).fill(text)
+        press(page, "Add")
+        expect(page.get_by_text("Enter it again")).to_be_visible()
+        page.get_by_label("Name").fill("wiki")
+        press(page, "Add")
+        for goal in ("The first goal", "Another goal"):
+            page.goto("/ui/new-campaign")
+            page.get_by_label("Name").fill("taken")
+            page.get_by_label("Goal").fill(goal)
+            page.get_by_label("worker").check()
+            press(page, "Save campaign")
+        expect(page.get_by_text("There is a campaign named taken already")).to_be_visible()
+
+        page.goto("/ui/settings/providers/mcp-servers")
+        press(page, "Remove")
+        expect(page.get_by_text("Removed wiki.")).to_be_visible()
+        page.goto("/ui/campaigns/taken")
+        expect(page.locator("main")).not_to_contain_text("wiki")
+        page.get_by_role("link", name="version 2").click()
+        expect(page.get_by_role("row", name="version 1")).to_contain_text("MCP server wiki")
+        expect(page.get_by_text("The first goal")).to_have_count(2)
+
+
+def test_a_colleague_signs_in_with_the_password_that_was_shown_and_sees_one_folder(visit):
+    with visit() as page:
+        page.get_by_role("link", name="Settings").click()
+        page.get_by_role("link", name="Colleagues").click()
+        page.get_by_label("Username").fill("guest")
+        page.get_by_label("sum-speed").check()
+        press(page, "Add")
+        password = page.locator(".secret pre").text_content()
+        page.context.clear_cookies()
+        sign_in(page, "guest", password)
+        page.get_by_role("link", name="Campaigns").click()
+        expect(page.locator("tbody a")).to_have_text(["sum-speed"])
+        page.get_by_role("link", name="sum-speed").click()
+        expect(page.get_by_role("heading", name="Can read from")).to_be_visible()
+        expect(page.locator("main").get_by_role("button")).to_have_count(0)
+
+
+def test_an_upload_past_the_limit_gets_a_page(visit, tmp_path):
+    with (tmp_path / "huge.tsv").open("wb") as huge:
+        huge.truncate(40 * 2**20)
+    with visit(java_script_enabled=False) as page:
+        page.goto("/ui/import")
+        page.get_by_label("Log file").set_input_files(huge.name)
+        page.get_by_label("Campaign").fill("huge")
+        page.get_by_label("Campaign").press("Enter")
+        expect(page.get_by_role("heading", name="That file is too large")).to_be_visible()
+
+
+def test_a_long_upload_shows_its_progress(visit):
+    rows = "".join(f"{3 + number}\tdiscard\tidea {number}\n" for number in range(2600))
+    log = f"loss\tstatus\tdescription\n2\tkeep\tbaseline\n{rows}".encode()
+    with visit() as page:
+        page.get_by_role("link", name="Import", exact=True).click()
+        page.get_by_label("Log file").set_input_files(
+            {"name": "long.tsv", "mimeType": "text/plain", "buffer": log}
+        )
+        page.get_by_label("Campaign").fill("long")
+        with page.expect_response("**/ui/import", timeout=120_000) as first_step:
+            page.get_by_role("button", name="Import").click()
+
+        assert "2,500 of 2,601 rows…" in first_step.value.text()
+        expect(page.get_by_text("Added 2,601 of 2,601 rows")).to_be_visible(timeout=120_000)
