@@ -9,6 +9,7 @@ home = views.first_page
 owner_pages: list[URLPattern | URLResolver] = [
     path("", home),
     path("", include("sync.pages.urls")),
+    path("", include("sync.pages.corrections")),
     path("", include("briefings.pages.urls")),
     path("", include("grants.pages.urls")),
     path("", include("kb.pages.urls")),
