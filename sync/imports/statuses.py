@@ -9,6 +9,7 @@ BASELINE, KEEP, DISCARD, CRASH = "baseline", "keep", "discard", "crash"
 RAN = "ran"  # it finished, and the log does not say whether it was kept
 PENDING = "pending"
 MEASURE = "measure"  # a measurement with no change to judge
+UNCLEAR = "unclear"  # a journal's entry that has no verdict, or says that it cannot tell
 NOTE = "note"  # a remark between experiments
 
 _WORDS = {

@@ -4,7 +4,7 @@ import re
 from typing import Protocol
 
 from kb.protocol.errors import Refusal, TooLarge
-from sync.imports.formats import ideas, json_array, json_lines, table
+from sync.imports.formats import ideas, journal, json_array, json_lines, markdown, session, table
 from sync.imports.log import MAX_LINE_LENGTH, MAX_LINES, ListedIdea, Sheet, Undecided, Warnings, check_size
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,30}m")  # left by a terminal program's output
@@ -20,6 +20,8 @@ class Format(Protocol):
 FORMATS: list[Format] = [
     json_array,
     json_lines,
+    session,
+    journal,
     ideas,
     table,
 ]
@@ -29,11 +31,17 @@ def read_log(name: str, content: bytes, warnings: Warnings) -> Sheet | list[List
     lines = lines_of(content)
     if not any(line.strip() for line in lines):
         raise Undecided("file: the log is empty")
+    name = name.lower()
+    if markdown.is_markdown(name, lines) and markdown.is_manual(name, lines):
+        raise Refusal(
+            "file: this reads as a README or a manual, not as a record of experiments: "
+            "put the experiments in a file of their own"
+        )
     for candidate in FORMATS:
-        if candidate.claims(name.lower(), lines):
+        if candidate.claims(name, lines):
             return candidate.read(lines, warnings)
     raise Undecided(
-        "file: found no experiments: expected a table of results, JSON lines, or a Markdown list of ideas"
+        "file: found no experiments: expected a table, JSON, or a Markdown journal or list of ideas"
     )
 
 

@@ -1,6 +1,7 @@
 """A Markdown list of ideas. Its headings tell the open ones from the dead ends."""
 
 import re
+from collections import Counter
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
@@ -9,7 +10,9 @@ from kb.protocol.errors import TooLarge
 from kb.protocol.text import cut, one_line
 from sync.imports.columns import roles_named
 from sync.imports.formats import table
-from sync.imports.log import IdeaState, ListedIdea, Undecided, Warnings
+from sync.imports.formats.markdown import Section, outline, plain
+from sync.imports.log import IdeaState, ListedIdea, Undecided, Warnings, key_of
+from sync.imports.numbers import is_number
 
 MAX_CHARACTERS = 200_000
 
@@ -23,6 +26,24 @@ _SECTIONS: list[tuple[IdeaState, str]] = [
     ("done", r"\b(?:done|completed|implemented|applied|kept|landed|shipped|merged|tried|worked)\b|✅|已完成"),
     ("open", r"\b(?:open|next|to[ -]?do|to try|backlog|deferred|promising|remaining|future)\b"),
 ]
+_ABOUT_IDEAS = re.compile(
+    r"idea|backlog|to[ -]?do|to try|worth trying|dead[ -]?end|untried|hypothes|next (?:steps|experiments)"
+    r"|иде[ия]|想法|点子",
+    re.I,
+)
+_NOT_IDEAS = re.compile(
+    r"^\W*(?:leaderboard|scoreboard|scores|(?:current |best )+(?:results?|scores?|state|best)|off.limits"
+    r"|constraints|rules|files in scope|references)\b",
+    re.I,
+)
+_ATTRIBUTE = re.compile(r"(?:[-*+] +)?\**([^\W\d][^:*]{0,30})(?::\*\*|\*\*:|: )")
+_ATTRIBUTES = re.compile(
+    r"(?:expected|estimated|potential)\w*|status|risks?|hypothesis|why|how|what|effort|priority|cost|rationale"
+    r"|impact|results?|notes?|idea|gain|complexity|description|implementation|motivation|pros|cons|source"
+)
+_STATUS = re.compile(r"\W*(?:status|verdict|outcome)\W*:", re.I)
+_NUMBERED = re.compile(r"(?:idea )?#?\d+[a-z]?[.):] *", re.I)
+_SIGNS = "❌✅\ufe0f"
 _BULLET = re.compile(r"\s*(?:[-*+]|\d+[.)]) +(?=\S)")
 _BOX = re.compile(r"\[([ xX])\] *")
 _MARKED = re.compile(r"(\*\*|~~|__)(.+?)\1(.*)", re.S)
@@ -34,11 +55,18 @@ def claims(name: str, lines: list[str]) -> bool:
     others = [line for line in lines[:1000] if not _BULLET.match(line)]
     listed, layout = len(others) < len(lines[:1000]), table.layout_of(others)
     if not name.endswith((".md", ".markdown")):
-        return listed and layout is None
+        return listed and layout is None and _is_about_ideas(name, others)
     if layout is None or layout.separator not in "|\t":
-        return True
+        return _is_about_ideas(name, others)
     # An ideas file may quote a table of figures, and a page of results may have a list.
-    return listed and ("idea" in name or roles_named(layout.names) < 2)
+    return "idea" in name or (listed and roles_named(layout.names) < 2 and _is_about_ideas(name, others))
+
+
+def _is_about_ideas(name: str, unlisted: list[str]) -> bool:
+    """Its name or a heading must say so, unless it is nothing but a list."""
+    headings = [line for line in unlisted if line.startswith("#") or _LABEL.fullmatch(line)]
+    prose = [line for line in unlisted if line[:1].strip() and line not in headings[:1]]
+    return not prose or any(_ABOUT_IDEAS.search(text) for text in [name, *headings])
 
 
 def read(lines: list[str], warnings: Warnings) -> list[ListedIdea]:
@@ -47,18 +75,24 @@ def read(lines: list[str], warnings: Warnings) -> list[ListedIdea]:
         raise TooLarge(f"file: an ideas file has at most {MAX_CHARACTERS:,} characters: split it")
     blocks = SyntaxTreeNode(MarkdownIt().disable(["inline", "html_block"]).parse(text)).children
     listed = any(block.type.endswith("_list") for block in blocks)
+    headed = _headed_ideas(lines, listed=listed)
     ideas: list[ListedIdea] = []
     headings: dict[int, str] = {}
-    for block, following in zip(blocks, [*blocks[1:], None], strict=False):
+    taken = 0  # the last line of the idea that a heading began
+    for block in blocks:
         start, end = block.map or (0, 0)
         source = "\n".join(lines[start:end]).strip()
+        if start < taken:
+            continue
         if block.type == "heading":
             level, heading = int(block.tag[1]), cut(block.children[0].content, 300)
             headings = {above: words for above, words in headings.items() if above < level}
-            if not listed and level > 1 and following and following.type != "heading":
-                ideas.append(_idea(start + 1, f"**{heading.strip('*')}**", headings))  # an idea to a heading
-            headings[level] = heading
-        elif block.type.endswith("_list"):
+            if section := headed.get(start + 1):
+                ideas.append(_headed_idea(section, lines, headings))
+                taken = section.end
+            else:
+                headings[level] = heading
+        elif block.type.endswith("_list") and not _NOT_IDEAS.search(next(reversed(headings.values()), "")):
             for item in block.children:
                 first, last = item.map or (0, 0)
                 written = "\n".join(line.strip() for line in lines[first:last])
@@ -66,13 +100,60 @@ def read(lines: list[str], warnings: Warnings) -> list[ListedIdea]:
                     ideas.append(_idea(first + 1, written[bullet.end() :].strip(), headings))
         elif listed and _LABEL.fullmatch(source):
             headings[7] = source.strip("*: ")
-        elif ideas and not listed:
-            ideas[-1] = ideas[-1]._replace(details=f"{ideas[-1].details}\n{source}".strip())
         elif block.type != "hr":
-            warnings.add("skipped: not an item of a list", start + 1)
-    if not ideas:
+            problem = (
+                "rules and scores are not ideas" if block.type.endswith("_list") else "not an item of a list"
+            )
+            warnings.add(f"skipped: {problem}", start + 1)
+    if scores := [idea.line for idea in ideas if is_number(idea.title)]:
+        warnings.add("skipped: rules and scores are not ideas", *scores)
+    if len(ideas) == len(scores):
         raise Undecided("file: found no ideas: write each as an item of a Markdown list")
-    return ideas
+    return [idea for idea in ideas if not is_number(idea.title)]
+
+
+def _headed_ideas(lines: list[str], *, listed: bool) -> dict[int, Section]:
+    """By line, the sections that are one idea each. Their bullets are its attributes, and not ideas."""
+    sections = [s for s in outline(lines).walk() if s.level > 1 and not _NOT_IDEAS.search(s.heading)]
+    labels = {
+        s.line: [key_of(m[1]) for _, line in s.prose if (m := _ATTRIBUTE.match(line))] for s in sections
+    }
+    uses = Counter(label for found in labels.values() for label in set(found))
+
+    def is_idea(section: Section) -> bool:
+        has_text = any(line.strip() for _, line in section.prose)
+        bullets = sum(bool(_BULLET.match(line)) and not line.startswith(" ") for _, line in section.prose)
+        if section.children:
+            return all(_ATTRIBUTES.fullmatch(key_of(child.heading)) for child in section.children)
+        if not listed:
+            return has_text
+        attributes = [label for label in labels[section.line] if _ATTRIBUTES.fullmatch(label)]
+        repeated = [label for label in labels[section.line] if uses[label] > 2]
+        if _section({2: section.heading})[1] and not _NUMBERED.match(section.heading):
+            return False
+        is_described = 2 * max(len(attributes), len(repeated)) > bullets
+        return is_described or (has_text and not bullets and bool(_NUMBERED.match(section.heading)))
+
+    return {section.line: section for section in sections if is_idea(section)}
+
+
+def _headed_idea(section: Section, lines: list[str], headings: dict[int, str]) -> ListedIdea:
+    title = _NUMBERED.sub("", section.heading, count=1).strip("*") or section.heading
+    details = "\n".join(lines[section.line : section.end]).strip().removesuffix("---").strip()
+    state, why = _section(headings)
+    said = [plain(line).partition(":")[2].strip() for _, line in section.prose if _STATUS.match(line)]
+    for text in [title, *said]:
+        own, reason = _section({2: text}) if text in said else (_signed(text), text)
+        if own and own != "open":
+            state, why = own, reason
+    if "~~" in lines[section.line - 1] and state == "open":
+        state, why = "dead_ends", "struck out"
+    name = title.strip(f"{_SIGNS} ") or title
+    return ListedIdea(section.line, name, name, details, state, why)
+
+
+def _signed(text: str) -> IdeaState | None:
+    return "dead_ends" if "❌" in text[:2] + text[-2:] else "done" if "✅" in text[:2] + text[-2:] else None
 
 
 def _section(headings: dict[int, str]) -> tuple[IdeaState, str]:
@@ -88,6 +169,9 @@ def _section(headings: dict[int, str]) -> tuple[IdeaState, str]:
 
 def _idea(line: int, text: str, headings: dict[int, str]) -> ListedIdea:
     state, why = _section(headings)
+    if text[0] in _SIGNS and text.lstrip(f"{_SIGNS} "):
+        state, why = (state, why) if state != "open" else (_signed(text) or state, f"marked {text[0]}")
+        text = text.lstrip(f"{_SIGNS} ")
     if box := _BOX.match(text):
         text = text[box.end() :] or text
         if box[1] != " " and state == "open":

@@ -29,7 +29,10 @@ class Layout(NamedTuple):
 
 
 def claims(name: str, lines: list[str]) -> bool:
-    return layout_of(lines) is not None
+    layout = layout_of(lines)
+    if layout and name.endswith((".md", ".markdown")):  # prose has commas and numbers too
+        return layout.has_header and roles_named(layout.names) >= 2 and layout.separator in "|\t"
+    return layout is not None
 
 
 def read(lines: list[str], warnings: Warnings) -> Sheet:

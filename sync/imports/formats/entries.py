@@ -1,0 +1,189 @@
+"""One experiment of a journal, from a heading with what stands under it, a table's row, or a bullet."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from kb.protocol.text import cut
+from sync.imports.dates import date_in
+from sync.imports.formats.markdown import BULLET, Section, plain
+from sync.imports.formats.prose import (
+    Measurement,
+    Verdict,
+    decision_in,
+    is_only_verdict,
+    measurements_in,
+    names_metric,
+    verdict_in,
+)
+from sync.imports.log import key_of, words_of
+from sync.imports.numbers import is_missing, is_number
+from sync.imports.statuses import PENDING, RAN
+
+# What a field's label says that it holds. A verdict is looked for in this order.
+_LABELS = {
+    "plan": "expected expectation prediction predicted next criteria criterion rule if gate ожидание 预期",
+    "verdict": "verdict decision outcome keep kept accepted disposition вердикт решение entscheidung urteil "
+    "décision decisión veredicto decisão veredito decisione verdetto decyzja karar keputusan "
+    "判定 决定 决策 決定 決策 採否 판정 결정",
+    "status": "status state статус statut estado stato durum 状态 狀態 状態 상태",
+    "result": "result results measured observed результат результаты итог ergebnis ergebnisse "
+    "résultat résultats resultado resultados risultato wynik sonuç hasil 结果 結果 결과 metrics метрики",
+    "conclusion": "conclusion conclusions takeaway вывод выводы fazit conclusión conclusão conclusione "
+    "结论 結論 결론",
+    "idea": "change changes hypothesis idea description what approach method goal "
+    "изменение изменения гипотеза идея hypothese änderung hypothèse changement hipótesis cambio hipótese "
+    "mudança 假设 假設 改动 変更 仮説 가설 변경",
+    "date": "date when timestamp дата datum fecha 日期 日付 날짜",
+    "commit": "commit sha коммит",
+}
+_FIELD = re.compile(r"([^\W\d][^:：=,;|]{0,39}?)\s*[:：](?!//)\s*(.*)")
+_BOLD_LEAD = re.compile(r"\*\*([^*]{1,40}?)\.?\*\*\s*(?:[—–-]\s)?(.*)")
+_BOLD_LABEL = re.compile(r"(?<=\S)\s+(?:[|·]\s+)?(?=\*\*[^*]{1,30}(?::\*\*|\*\*:))")
+_AFTER = {"after", "new", "this", "value", "result", "candidate", "ours", "current", "experiment"}
+_BEFORE = {"before", "baseline", "old", "previous", "base"}
+
+
+@dataclass
+class Entry:
+    line: int
+    title: str
+    text: str
+    label: str = ""  # such as Exp 12, or a table's v3
+    verdict: Verdict | None = None
+    measurements: list[Measurement] = field(default_factory=list)
+    is_measured: bool = False  # a field or a cell gives its measurement, and not just some sentence
+    date: str = ""
+    commit: str = ""
+    roles: set[str] = field(default_factory=set)  # of its fields
+
+    @property
+    def key(self) -> str:
+        """`Exp 007` in a heading and `7` in a table of contents are one experiment."""
+        number = re.fullmatch(r"(?:\D{2,}|[e#]|)\W?0*(\d+[a-z]?)", self.label.lower())
+        return number[1] if number else key_of(self.label or self.title)
+
+
+def role_of(label: str) -> str | None:
+    words = words_of(label)
+    if len(words) > 3:
+        return None
+    return next((role for role, names in _LABELS.items() if not set(words).isdisjoint(names.split())), None)
+
+
+def fill_in(entry: Entry, section: Section) -> Entry:
+    """Reads the fields of a section and of those under it."""
+    fields = [(role_of(label), label, value) for label, value in _fields(section)]
+    entry.roles = {role for role, _, value in fields if role}
+
+    def values(*roles: str | None) -> list[str]:
+        return [value for role in roles for found, _, value in fields if found == role]
+
+    said = [*map(verdict_in, values("verdict", "status")), entry.verdict]
+    said += [_opening_verdict(value) or decision_in(value) for value in values("result", "conclusion")]
+    said += map(verdict_in, values("conclusion"))
+    # A label in a language that is not listed, or a verdict on a line of its own.
+    said += [
+        verdict for verdict in map(_opening_verdict, values(None)) if verdict and verdict.word.isalpha()
+    ][-1:]
+    if not entry.roles & {"verdict", "status"}:
+        said.append(decision_in(" ".join(values(None))))
+        said += [verdict for verdict in map(_opening_verdict, values(None)) if verdict][-1:] * (
+            not entry.roles
+        )
+    known = [verdict for verdict in said if verdict]
+    entry.verdict = next(
+        (verdict for verdict in known if verdict.meaning != RAN), known[0] if known else None
+    )
+
+    for role, label, value in fields:
+        if names_metric(label) and role != "plan":
+            entry.measurements += [m._replace(name=label) for m in measurements_in(value)[:1] if not m.name]
+    entry.measurements += [m for value in values("result") for m in measurements_in(value)]
+    entry.is_measured = bool(entry.measurements)
+    entry.measurements += [
+        m for value in values("verdict", "status", "conclusion") for m in measurements_in(value) if m.name
+    ]
+    if not entry.measurements:
+        entry.measurements = only_values(
+            [m for value in values(None) for m in measurements_in(value) if m.name]
+        )
+    if entry.verdict is None and values("result") and all(map(is_missing, values("result"))):
+        entry.verdict = Verdict("", PENDING)
+
+    entry.title = entry.title or cut(next(filter(None, values("idea", None)), entry.label), 200)
+    entry.date = next(filter(date_in, values("date")), entry.date)
+    entry.commit = next(
+        (found[0] for v in values("commit") if (found := re.search(r"\b[0-9a-f]{7,40}\b", v))), ""
+    )
+    return entry
+
+
+def only_values(measurements: list[Measurement]) -> list[Measurement]:
+    """Where a passage gives several values of one name, there is no telling which is its result."""
+    values: dict[str, set[str]] = {}
+    for measurement in measurements:
+        values.setdefault(key_of(measurement.name), set()).add(measurement.value)
+    return [measurement for measurement in measurements if len(values[key_of(measurement.name)]) == 1]
+
+
+def _opening_verdict(text: str) -> Verdict | None:
+    return verdict_in(text) if is_only_verdict(text) else None
+
+
+def _fields(section: Section) -> Iterator[tuple[str, str]]:
+    """Each label with its value. A line without a label comes with an empty one."""
+    for part in section.walk():
+        under = part.heading if part is not section and role_of(part.heading.partition(":")[0]) else ""
+        label, _, rest = under.partition(":")
+        lines = [
+            rest,
+            *(
+                piece
+                for _, line in part.prose
+                for piece in _BOLD_LABEL.split(BULLET.sub("", line, count=1)[:5000])
+            ),
+        ]
+        yield from _labelled([line.strip(" >") for line in lines if line.strip(" >-")], label)
+        if role_of(label) != "plan":
+            for table in part.tables:
+                yield from _tabled(table.names, [cells for _, cells in table.rows])
+
+
+def _labelled(lines: list[str], under: str) -> Iterator[tuple[str, str]]:
+    """A label with nothing after it, like a heading, names the lines that follow."""
+    waiting = False
+    for line in lines:
+        text = plain(line)
+        found = _FIELD.fullmatch(text)
+        if not found and (bold := _BOLD_LEAD.fullmatch(line)) and role_of(bold[1]):
+            found = bold
+        if found and len(found[1].split()) <= 4:
+            label, value = plain(found[1]), plain(found[2])
+            if waiting and under and not role_of(label) and value:
+                yield under, text
+            if not value:
+                under, waiting = label, True
+            elif role_of(under) == "plan" and not role_of(label):
+                yield under, text
+            else:
+                yield label, value
+                under, waiting = ("", False) if role_of(label) and waiting else (under, waiting)
+        else:
+            yield under, text
+
+
+def _tabled(names: list[str], rows: list[list[str]]) -> Iterator[tuple[str, str]]:
+    """A table of fields, one row of results, or metrics before and after. Any other is a side table."""
+    after = [n for n, name in enumerate(names) if n and _AFTER & set(words_of(name))]
+    before = [n for n, name in enumerate(names) if n and _BEFORE & set(words_of(name))]
+    if len(rows) == 1 and (len(names) > 2 or names_metric(names[0])):
+        yield from zip(names, rows[0], strict=False)
+    for cells in rows:
+        if len(names) == 2 and len(cells) == 2:
+            yield cells[0].rstrip(":"), cells[1]
+        elif after and len(cells) == len(names):
+            start = cells[before[0]] if before and is_number(cells[before[0]]) else ""
+            yield cells[0], f"{start} -> {cells[after[0]]}" if start else cells[after[0]]
+    if len(names) == 2 and role_of(names[0]) and not role_of(names[1]):
+        yield names[0], names[1]  # a table of fields with no header

@@ -1,0 +1,131 @@
+"""Which of a journal's headings are experiments."""
+
+import re
+
+from sync.imports.dates import date_in
+from sync.imports.formats.entries import Entry, fill_in, role_of
+from sync.imports.formats.markdown import Section
+from sync.imports.formats.prose import Verdict, decision_in, is_only_verdict, measurements_in, verdict_in
+from sync.imports.statuses import PENDING, RAN
+
+_ID = r"[ _#№.:-]{0,2}(?:\d+(?:[.-]\d+)*[a-z]?|(?<= )(?-i:[A-Z]\d*)(?= *(?:$|[:.(—–-])))(?![^\W_])"
+_EXPERIMENT = re.compile(
+    r"(?:exp(?:t|eriment[oe]?|érience)?|esperimento|eksperyment|run|trial|iter(?:ation)?|attempt|try|versuch"
+    rf"|deney|эксперимент|опыт|итерация|实验|實驗|実験|실험){_ID}|e-?\d+[a-z]?\b",
+    re.I,
+)
+# These also number phases, chapters and releases, so they need a result as well.
+_NUMBERED = re.compile(
+    rf"(?:round|lap|cycle|phase|step|test|idea|hypothesis|version|ablation|model|v){_ID}"
+    r"|(?-i:[A-Z]{1,5}-?\d+[a-z]?)\b|#?\d+(?:\.\d+)*[a-z]?(?=[.):]| )",
+    re.I,
+)
+_ASIDE = re.compile(
+    r"\b(?:template|scoreboard|leaderboard|summary|overview|set-?up|how to|next steps|(?:key )?(?:findings"
+    r"|insights|learnings|takeaways)$|lessons|conventions|current (?:best|state|status)|contents)\b"
+    r"|\b(?:N{1,3}|X{2,3}|YYYY)(?:\b[:-]|$)|[<{](?:title|name)",
+    re.I,
+)
+_PLANNED = re.compile(
+    r"\b(?:planned|queued?|backlog|to.?do|to try|next|future|upcoming|proposed|ideas)\b", re.I
+)
+_LAST_PART = re.compile(r"\s[—–-]+\s|\s?[:(\[→]\s?|\s(?=[^\w\s(\[])")
+_EDGES = " \t:.,—–-|·"
+
+
+def entries_in(section: Section, lines: list[str], *, date: str = "", planned: bool = False) -> list[Entry]:
+    """The experiments in a section: those under it, or else itself."""
+    heading, found = section.heading, date_in(section.heading)
+    date = heading[found.start() :] if found else date
+    is_labelled = _EXPERIMENT.match(_bare(heading)) is not None
+    if (
+        _ASIDE.search(heading)
+        and (not is_labelled or re.search("template", heading, re.I))
+        and section.level > 1
+    ):
+        return []
+    planned = planned or (section.level > 1 and not is_labelled and _PLANNED.search(heading) is not None)
+    parts = [child for child in section.children if not _is_field(child)]
+    inner = [entry for child in parts for entry in entries_in(child, lines, date=date, planned=planned)]
+    has_own_result = any(_is_field(child) for child in section.children)
+    if any(entry.label or not (is_labelled or has_own_result) for entry in inner):
+        own = Section(section.level, heading, section.line, parts[0].line - 1, section.prose, section.tables)
+        entry = _entry(own, lines, date) if is_labelled else None
+        return [entry, *inner] if entry and entry.verdict and entry.roles & {"verdict", "result"} else inner
+    if section.level == 0:
+        return []
+    entry = _entry(section, lines, date)
+    is_judged = entry.verdict is not None and entry.verdict.meaning not in (RAN, PENDING)
+    has_result = "result" in entry.roles or entry.is_measured
+    if is_labelled:
+        only_planned = planned or ("idea" in entry.roles and entry.roles <= {"idea", "plan", "date"})
+        if only_planned and not (entry.verdict or entry.measurements):
+            entry.verdict = Verdict("", PENDING)
+        return [entry]
+    if entry.label or found:
+        return [entry] if is_judged or has_result or (entry.measurements and section.level > 1) else []
+    says_so = (
+        _split_verdict(heading)[1] or entry.roles & {"verdict", "status"} or {"idea", "result"} <= entry.roles
+    )
+    return [entry] if says_so and (is_judged or has_result) and section.level > 1 else []
+
+
+def is_explicit(entry: Entry) -> bool:
+    return _EXPERIMENT.match(entry.label) is not None
+
+
+def split_label(text: str) -> tuple[str, str]:
+    """`Exp 12` and the rest."""
+    text = _bare(text)
+    label = _EXPERIMENT.match(text) or _NUMBERED.match(text)
+    if label is None:
+        return "", text
+    rest = text[label.end() :].lstrip(f"{_EDGES})]")
+    # "v2 of the loader" and "4 heads" need their first word.
+    stands_apart = label.re is _EXPERIMENT or not re.match(r" \w", text[label.end() :])
+    return label[0], rest if stands_apart else text
+
+
+def _is_field(section: Section) -> bool:
+    return role_of(section.heading.partition(":")[0]) is not None and not any(
+        _EXPERIMENT.match(_bare(part.heading))
+        or date_in(part.heading)
+        or (
+            _split_verdict(part.heading)[1]
+            and part is not section
+            and part.prose
+            and not role_of(part.heading.partition(":")[0])
+        )
+        or re.match(r"\w{1,12} ?\d", part.heading)
+        for part in section.walk()
+    )
+
+
+def _bare(heading: str) -> str:
+    """Without its date, and whatever signs stand before its first word."""
+    if found := date_in(heading):
+        clock = re.match(r"[ ,T]*\d\d?:\d\d(?::\d\d)?(?: ?(?:UTC|Z|[AP]M))?", heading[found.end() :])
+        heading = heading[: found.start()] + heading[found.end() + (clock.end() if clock else 0) :]
+    return re.sub(r"^[^\w#]+|\( *\)|\[ *\]", "", heading).strip(_EDGES)
+
+
+def _split_verdict(heading: str) -> tuple[str, Verdict | None]:
+    """A heading such as `Wider head — KEPT (new best)`, without its verdict."""
+    for cut_at in _LAST_PART.finditer(heading):
+        rest = heading[cut_at.end() :].strip(")] ")
+        verdict = verdict_in(rest) if is_only_verdict(rest) else None
+        if verdict and (verdict.word.isupper() or verdict.meaning != "baseline"):
+            return heading[: cut_at.start()].strip(_EDGES), verdict
+    if heading and not heading[0].isalnum() and is_only_verdict(heading[0]):
+        return heading, verdict_in(heading[0])
+    shouted = decision_in(" ".join(word for word in heading.split() if word.isupper()))
+    return heading, shouted
+
+
+def _entry(section: Section, lines: list[str], date: str) -> Entry:
+    heading, verdict = _split_verdict(section.heading)
+    label, title = split_label(heading)
+    text = "\n".join(lines[section.line - 1 : section.end]).strip("#\n -")
+    entry = fill_in(Entry(section.line, title.strip(_EDGES), text, label, verdict, date=date), section)
+    entry.measurements += [m for m in measurements_in(section.heading) if m.name]
+    return entry

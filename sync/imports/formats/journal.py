@@ -1,0 +1,201 @@
+"""A journal in Markdown, such as EXPERIMENTS.md: an experiment to a heading, or to a row of its tables."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from kb.protocol.errors import TooLarge
+from sync.imports import directions, trackers
+from sync.imports.columns import NAMES
+from sync.imports.dates import date_in
+from sync.imports.formats import markdown
+from sync.imports.formats.entries import Entry
+from sync.imports.formats.headings import entries_in, is_explicit
+from sync.imports.formats.markdown import Section
+from sync.imports.formats.prose import Measurement
+from sync.imports.formats.tabled import Listing
+from sync.imports.log import MAX_COLUMNS, Record, Sheet, Undecided, Warnings, key_of, words_of
+from sync.imports.statuses import DISCARD, KEEP, PENDING, RAN, UNCLEAR
+
+_ROLES = {"description": "title", "status": "verdict", "time": "date", "id": "label", "commit": "commit"}
+_A_RECORD = re.compile(
+    r"experiment|result|journal|ablation|\b(?:log|lab|runs|ledger)\b|эксперимент|[实實実][验驗験]", re.I
+)
+_SPLITS = {
+    "val",
+    "valid",
+    "validation",
+    "test",
+    "train",
+    "dev",
+    "eval",
+    "cv",
+    "oof",
+    "lb",
+    "public",
+    "private",
+}
+_SPELLINGS = {"accuracy": "acc", "validation": "val", "valid": "val", "perplexity": "ppl"}
+_GOAL = re.compile(r"\b(lower|higher) is better|\b(minimi[sz]e|maximi[sz]e)\b", re.I)
+
+
+def claims(name: str, lines: list[str]) -> bool:
+    if not markdown.is_markdown(name, lines) or sum(map(len, lines)) > markdown.MAX_CHARACTERS:
+        return False
+    root = markdown.outline(lines)
+    headed = entries_in(root, lines)
+    sure = [listing for listing, _ in _listings(root) if listing.is_sure]
+    judged = [entry for entry in headed if entry.verdict and entry.verdict.meaning in (KEEP, DISCARD)]
+    numbered = list(filter(is_explicit, headed))
+    if "idea" in name:
+        return sum(map(is_explicit, judged)) >= 2
+    is_record = bool(
+        _A_RECORD.search(" ".join([key_of(name).replace("_", " "), *(s.heading for s in root.children[:1])]))
+    )
+    if judged or (numbered and any(entry.roles or entry.measurements for entry in numbered)):
+        return is_record or bool(numbered) or sum("verdict" in entry.roles for entry in judged) >= 2
+    if sum(len(section.tables) for section in root.walk()) < 2 and not headed and _is_only_table(root):
+        return False  # the reader of tables takes it
+    likely = any(listing.is_likely for listing, _ in _listings(root))
+    return any(listing.verdict is not None or listing.id is not None for listing in sure) or (
+        is_record and bool(headed or sure or likely or len(numbered) > 1)
+    )
+
+
+def _is_only_table(root: Section) -> bool:
+    """Whether the table's header is one that a loop's log has."""
+    tables = [table for section in root.walk() for table in section.tables]
+    keys = {key_of(name) for table in tables for name in table.names}
+    return not keys.isdisjoint(NAMES["description"]) and not keys.isdisjoint(NAMES["status"][:1])
+
+
+def read(lines: list[str], warnings: Warnings) -> Sheet:
+    root = markdown.outline(lines)
+    entries = _with_tables(entries_in(root, lines), root, warnings)
+    if not entries:
+        raise Undecided("file: the journal holds no experiments")
+    read_lines = {
+        line for entry in entries for line in range(entry.line, entry.line + entry.text.count("\n") + 1)
+    }
+    if left := [
+        s.line for s in root.walk() if s.level > 1 and read_lines.isdisjoint(range(s.line, s.end + 1))
+    ]:
+        warnings.add("left out: a section that is not an experiment", *left)
+    return sheet_of(entries, root, warnings)
+
+
+def _listings(section: Section, date: str = "") -> Iterator[tuple[Listing, str]]:
+    found = date_in(section.heading)
+    date = section.heading[found.start() :] if found else date
+    if not re.search("template", section.heading, re.I):
+        for table in section.tables:
+            if len(table.names) > MAX_COLUMNS:
+                raise TooLarge(f"file: line {table.line}: a row has at most {MAX_COLUMNS} columns")
+            yield Listing(table), date
+        for child in section.children:
+            yield from _listings(child, date)
+
+
+def _with_tables(headed: list[Entry], root: Section, warnings: Warnings) -> list[Entry]:
+    """The entries under headings, and the rows of tables that tell of further experiments."""
+    listings = [(listing, date) for listing, date in _listings(root) if listing.table.rows]
+    rounds = [listing.table.line for listing, _ in listings if listing.is_sure and listing.id is not None]
+
+    def span(entry: Entry) -> range:
+        return range(entry.line, entry.line + entry.text.count("\n") + 1)
+
+    # A heading such as "Round 2" above a table of numbered tries is no try itself.
+    headed = [
+        entry for entry in headed if is_explicit(entry) or not any(line in span(entry) for line in rounds)
+    ]
+    inside = {line for entry in headed for line in span(entry)}
+    outside = [(listing, date) for listing, date in listings if listing.table.line not in inside]
+    has_sure = bool(headed) or any(listing.is_sure for listing, _ in outside)
+    entries = list(headed)
+    by_key = {entry.key: entry for entry in headed if entry.label}
+    values = {m.value for entry in headed for m in entry.measurements if len(m.value) > 4}
+    told = {(key_of(entry.title), *(m.value for m in entry.measurements[:1])) for entry in headed}
+    for listing, date in outside:
+        if not (listing.is_sure or (listing.is_likely and not has_sure)):
+            warnings.add("left out: a table that does not list experiments", listing.table.line)
+            continue
+        for row in listing.entries(date):
+            gist = (key_of(row.title), *(m.value for m in row.measurements[:1]))
+            if row.label and (entry := by_key.get(row.key)):  # a summary of the entries
+                entry.verdict = (
+                    entry.verdict if entry.verdict and entry.verdict.meaning != RAN else row.verdict
+                )
+                entry.measurements = row.measurements + entry.measurements
+                entry.is_measured |= row.is_measured
+                entry.date, entry.text = entry.date or row.date, f"{entry.text}\n{row.text}"
+            elif gist in told or gist[-1] in values:
+                warnings.add("left out: it repeats an experiment", row.line)
+            else:
+                told.add(gist)
+                entries.append(row)
+    return sorted(entries, key=lambda entry: entry.line)
+
+
+def sheet_of(entries: list[Entry], root: Section, warnings: Warnings) -> Sheet:
+    """A record for each entry, with a column for each thing that the journal measures."""
+    names = _metric_names(entries)
+    sheet = Sheet(about=[section.heading for section in root.children[:1]], editable=True)
+    counts = Counter(name for entry in entries for name in {names[m.name] for m in entry.measurements})
+    stated = " ".join(
+        markdown.plain(line) for section in list(root.walk())[:4] for _, line in section.prose[:12]
+    )
+    common = [name for name in counts if 2 * counts[name] >= max(counts.values())]
+    sheet.metric = min(
+        common, key=lambda name: (trackers.rank(name)[0], -counts[name], trackers.rank(name)), default=None
+    )
+    if len(common) > 1:
+        others = ", ".join(name for name in common if name != sheet.metric)[:300]
+        warnings.add(
+            f"{sheet.metric} is taken as the metric: if that is wrong, pass --metric with one of {others}"
+        )
+    goals = {directions.spelled(found[1] or found[2]) for found in _GOAL.finditer(stated)}
+    sheet.direction = goals.pop() if len(goals) == 1 else None
+    seen: Counter[str] = Counter()
+    for entry in entries:
+        cells = {"title": entry.title, "verdict": entry.verdict.word if entry.verdict else ""}
+        cells |= {"label": entry.label, "date": entry.date, "commit": entry.commit}
+        for measured in reversed(entry.measurements[:100]):
+            cells |= {names[measured.name]: measured.value, f"{names[measured.name]} before": measured.before}
+        meaning = entry.verdict.meaning if entry.verdict else RAN
+        if meaning == RAN and not (
+            entry.is_measured and "verdict" not in entry.roles and sheet.metric in cells
+        ):
+            meaning = UNCLEAR
+            warnings.add("no verdict is found: imported with no outcome of its own", entry.line)
+        seen[entry.key] += 1
+        key = f"{entry.key} {seen[entry.key]}" if meaning != PENDING or entry.label else f"{entry.key} 1"
+        sheet.add(Record(entry.line, cells, meaning=meaning, text=entry.text, key=key))
+    filled = {name for record in sheet.records for name, cell in record.cells.items() if cell}
+    sheet.roles = {role: name if name in filled else None for role, name in _ROLES.items()}
+    sheet.roles |= {"group": None, "reason": None, "metric_name": None}
+    return sheet
+
+
+def _metric_names(entries: list[Entry]) -> dict[str, str]:
+    """One name for the spellings of each metric: `loss` is `val_loss`, unless there is a `train loss` too."""
+    counts = Counter(m.name for entry in entries for m in entry.measurements if m.name)
+    parts = {name: _parts(name) for name, _ in counts.most_common(MAX_COLUMNS // 4)}
+    names: dict[str, str] = {}
+    for name, (stem, split) in parts.items():
+        splits = {other for same, other in parts.values() if same == stem and other}
+        alike = [n for n, part in parts.items() if part[0] == stem and (part[1] == split or len(splits) < 2)]
+        names[name] = alike[0]
+    # A bare number in a Result field is the journal's usual metric only if it names none at all.
+    units = Counter(_unit(m) for entry in entries for m in entry.measurements if not m.name)
+    names[""] = next(iter(units.most_common(1)), ("", 0))[0] or "result"
+    return {name: names.get(name, "other") for name in [*counts, ""]}
+
+
+def _parts(name: str) -> tuple[frozenset[str], frozenset[str]]:
+    words = {_SPELLINGS.get(word, word) for word in words_of(re.sub(r"\(.*", "", name) or name)}
+    return frozenset(words - _SPLITS or words), frozenset(words & _SPLITS)
+
+
+def _unit(measured: Measurement) -> str:
+    unit = re.search(r"[^\W\d]+$", measured.value)
+    return unit[0] if unit and directions.named(f"x {unit[0]}") else ""

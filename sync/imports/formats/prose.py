@@ -1,0 +1,194 @@
+"""The verdicts and measurements that people write in sentences."""
+
+import re
+from typing import NamedTuple
+
+from sync.imports import directions, trackers
+from sync.imports.log import words_of
+from sync.imports.statuses import BASELINE, CRASH, DISCARD, KEEP, PENDING, RAN, UNCLEAR
+
+# Decisions, which mean the same wherever they stand in an entry.
+_DECISIONS = {
+    DISCARD: r"discard(?:ed)?|revert(?:ed)?|reject(?:ed)?|refuted|falsified|dispro(?:ved|ven)|rolled back"
+    r"|abandon(?:ed)?|dead end|no-go|откат\w*|отклон[её]н[оаы]?|отверг\w+|опроверг\w+|verworfen|abgelehnt"
+    r"|widerlegt|rejeté\w*|réfuté\w*|abandonné\w*|descarta\w+|rechaza\w+|refutad\w+|revertid\w+|rejeita\w+"
+    r"|scartat\w|odrzucon\w+|reddedildi|ditolak",
+    KEEP: r"kept|accepted|adopted|confirmed|promoted|new best|принят[оаы]?|оставл\w+|подтвер[дж]\w+|behalten"
+    r"|übernommen|bestätigt|conserv(?:é\w*|er|ar|ad\w+)|gardé\w*|retenue?|adopt(?:é\w*|ad\w+)|confirm(?:é\w*|ad\w+)"
+    r"|acei?p?tad\w+|aceit[oa]|mant(?:ener|er|id\w+|enid\w+)|confermat\w|przyjęt\w|diterima",
+}
+# Words that are a verdict only at the start of a field that holds one.
+_VERDICTS = {
+    DISCARD: r"(?:keep|stay with) (?:the )?(?:baseline|current|previous|existing|original|default|old)"
+    r"|(?:no|without) (?:real |clear |significant |measurable )?"
+    r"(?:improvement|gain|change|effect|benefit|win)s?"
+    r"|(?:not|never|\w+n['’]t) (?:be )?(?:kept|keep|adopt\w*|accepted|confirmed|supported|help\w*|work\w*"
+    r"|improv\w+|better|merged|promoted|worth|beat)|не (?:принят|помог|подтвер|сработ|улучш)\w*|nicht \w+"
+    rf"|{_DECISIONS[DISCARD]}|drop(?:ped)?|rollback|fail(?:ed|ure|s)?|worse|slower|regress(?:ed|ion)?|negative"
+    r"|neutral|null|tie|hurts?|killed|хуже|провал\w*|неудач\w+|schlechter|échec|peor|pior",
+    CRASH: r"crash(?:ed|es)?|oom|out of memory|timed out|timeout|diverged|broken|checks.failed",
+    UNCLEAR: r"inconclusive|mixed|partial(?:ly)?|unclear|marginal|superseded|invalid(?:ated)?|частично",
+    PENDING: r"pending|planned|running|queued|todo|tbd|in progress|not (?:yet )?(?:started|run)|proposed|wip",
+    BASELINE: r"(?:new )?baseline(?= *(?:$|[.(,;—–]|established|set\b))",
+    KEEP: rf"{_DECISIONS[KEEP]}|keep(?:er)?|accept|adopt|promote|merged?|shipp?e?d?|win(?:ner)?|won"
+    r"|success(?:ful)?"
+    r"|succeeded|supported|validated|improve(?:d|ment)|better|faster|positive|work(?:s|ed)|лучше|успех|успешно"
+    r"|besser|erfolg\w*|succès|éxito|sucesso|mejor|melhor",
+    RAN: r"done|completed?|finished|pass(?:ed)?|ok|готово|заверш[её]н\w*",
+}
+# These scripts put no spaces between words.
+_UNSPACED = {
+    DISCARD: "[不未][保採采][留用纳納]|不成立|无效|無效|无提升|放[弃棄]|丢弃|回[滚滾退]"
+    "|失[败敗]|否[决決定]|拒[绝絕]|[证證][伪偽]|却下|棄却|기각|폐기|실패|롤백|미채택",
+    BASELINE: "^基[线線]$",
+    KEEP: "保留|[采採][纳納用]|成功|有效|成立|接受|채택|유지|성공",
+    RAN: "完成|完了|완료",
+}
+_SIGNS = {
+    KEEP: "✅✓✔☑👍🟢🏆",
+    DISCARD: "❌✗✘✖👎🔴↩⛔🚫",
+    CRASH: "💥💀",
+    PENDING: "⏳🚧🔄",
+    UNCLEAR: "⚠🟡❓➖",
+}
+_MEANING_OF_SIGN = {sign: meaning for meaning, signs in _SIGNS.items() for sign in signs}
+_ANSWERS = {"yes": KEEP, "no": DISCARD, "да": KEEP, "нет": DISCARD}
+
+
+def _any_of(spaced: dict[str, str], unspaced: dict[str, str]) -> re.Pattern[str]:
+    def words(meaning: str) -> str:
+        return rf"(?<![\w-])(?:{spaced[meaning]})(?!\w|-[a-z])" + (
+            f"|{unspaced[meaning]}" if meaning in unspaced else ""
+        )
+
+    return re.compile("|".join(f"(?P<{meaning}>{words(meaning)})" for meaning in spaced), re.I)
+
+
+_VERDICT, _DECISION = _any_of(_VERDICTS, _UNSPACED), _any_of(_DECISIONS, {})
+_HEDGE = re.compile(
+    r"\b(?:if|not|no|never|unless|would|should|will|may|be|to|не|nicht|non?|pas)\W+(?:\w+\W+)?$", re.I
+)
+_CLAUSE_END = re.compile(r"[.;!。；]\s|\s[—–-]+\s|\n|, but\b")
+
+_NUMBER = (
+    r"[-+−]?\d+(?:,\d{3})*(?:[.,]\d+)?(?:e-?\d+)?(?:/\d+)?(?: ?(?:%|[nµμum]?s\b|[kKMG]i?B\b|[kM]\b|bytes\b))?"
+)
+_ARROW = r"\s*(?:-+>|→|=>|⇒|➜)\s*"
+_VALUES = re.compile(
+    rf"(?<![\w.@/-])(?:from (?P<start>{_NUMBER}) to ~?|(?P<before>{_NUMBER}){_ARROW}~?)?"
+    rf"(?P<after>{_NUMBER})(?![\w.]\w|[x×])"
+)
+_NAME_BEFORE = re.compile(
+    r"(?P<name>(?:(?:val|valid|validation|test|dev|eval|train|cv|oof|public|private|macro|mean) )?"
+    r"[^\W\d][\w@/.-]*)"
+    r"(?: ?\([^()]{0,20}\))?"
+    r"(?: (?:of|is|was|at|to|went|rose|fell|reached|dropped|improved|increased|decreased)){0,2}"
+    r"\s*[:=≈：]?\s*~?$",
+    re.I,
+)
+_NAME_AFTER = re.compile(r" (?P<name>(?:(?:val|test|dev) )?[^\W\d][\w@/-]*)")
+_OF_ANOTHER = re.compile(
+    r"(?:\b(?:vs\.?|versus|than|baseline|previous|prior|target|expected|by|from|Δ|delta)|[<>≤≥])\W*$", re.I
+)
+
+
+class Verdict(NamedTuple):
+    word: str  # as written
+    meaning: str
+
+
+class Measurement(NamedTuple):
+    name: str  # empty where the text gives only a number
+    value: str
+    before: str = ""
+
+
+def verdict_in(text: str) -> Verdict | None:
+    """What a field such as Verdict or Decision says. Its opening decides, or else words that all agree."""
+    text = text[:600]
+    sign = next(
+        (Verdict(s, _MEANING_OF_SIGN[s]) for s in text[:3] + text[-2:] if s in _MEANING_OF_SIGN), None
+    )
+    opening = _CLAUSE_END.split(text, maxsplit=1)[0]
+    found = [
+        Verdict(match[0], match.lastgroup or "") for match in _VERDICT.finditer(opening) if _is_plain(match)
+    ]
+    judged = [verdict for verdict in found if verdict.meaning != RAN]
+    leads = judged and len(words_of(opening.partition(judged[0].word)[0])) <= 1
+    decided = decision_in(text)
+    if judged and (leads or len({verdict.meaning for verdict in judged}) == 1):
+        # In "faster, but reverted" the decision counts.
+        return (
+            decided
+            if decided
+            and judged[0].meaning != CRASH
+            and not _DECISION.match(judged[0].word)
+            and decided.meaning == DISCARD
+            else judged[0]
+        )
+    if decided or found:
+        return decided or (sign if sign and sign.meaning != KEEP else found[0] if not judged else None)
+    first = next(iter(words_of(opening)), "")
+    is_answer = first in _ANSWERS and re.fullmatch(r"\W*\w+\s*(?:[(,].*)?\W*", opening)
+    return sign or (Verdict(first, _ANSWERS[first]) if is_answer else None)
+
+
+def decision_in(text: str) -> Verdict | None:
+    """What a whole passage decides, if it decides one thing."""
+    found = [
+        Verdict(match[0], match.lastgroup or "") for match in _DECISION.finditer(text) if _is_plain(match)
+    ]
+    return found[0] if len({verdict.meaning for verdict in found}) == 1 else None
+
+
+def is_only_verdict(text: str) -> bool:
+    """Whether the text opens with a verdict or its sign, as in `KEPT (new best)`."""
+    start = _VERDICT.match(text.lstrip("".join(_MEANING_OF_SIGN) + "\ufe0f [("))
+    rest = start.string[start.end() :] if start else text[1:] if text[:1] in _MEANING_OF_SIGN else "word"
+    return not re.match(r"\ufe0f?\s*[^\W\d]", rest) or bool(
+        start and start[0].isupper() and len(start[0]) > 3
+    )
+
+
+def _is_plain(match: re.Match[str]) -> bool:
+    """Neither denied nor only foreseen, as in "would be kept"."""
+    return not _HEDGE.search(match.string[max(match.start() - 30, 0) : match.start()])
+
+
+def names_metric(name: str) -> bool:
+    words = words_of(name)
+    known = directions.named(name) or {"score", "metric", "cv", "lb", "elo"} & set(words)
+    derived = re.search(
+        r"Δ|\b(?:delta|diff|change|gain|expected|target|std|baseline|before)\b", " ".join(words), re.I
+    )
+    return bool(known) and len(words) <= 5 and not (derived or "Δ" in name or trackers.names_setting(name))
+
+
+def measurements_in(text: str) -> list[Measurement]:
+    """Such as `MAE 12.0 -> 10.5`, `val_loss=0.81`, `92% accuracy`, or a number with which the text starts."""
+    found = []
+    text = re.sub(r"(?<=\d)( ?[nµμum]?s) to (?=\d)", r"\1 -> ", text[:5000])
+    for match in _VALUES.finditer(text):
+        lead, before = (
+            text[max(match.start() - 60, 0) : match.start()],
+            match["start"] or match["before"] or "",
+        )
+        name = _NAME_BEFORE.search(lead)
+        if name and names_metric(name["name"]):
+            lead = lead[: name.start()]
+        elif not (
+            (name := _NAME_AFTER.match(text, match.end()))
+            and names_metric(name["name"])
+            and not match["after"].isdigit()
+        ):
+            name = None
+        is_change = match["after"].startswith("+") or (
+            match["after"][0] in "-−" and match["after"].endswith("%")
+        )
+        if is_change or _OF_ANOTHER.search(lead):
+            continue
+        if name:
+            found.append(Measurement(name["name"].rstrip("."), match["after"], before))
+        elif not lead.strip(" ~≈") or (before and match["after"][-1].isalpha()):
+            found.append(Measurement("", match["after"], before))
+    return found

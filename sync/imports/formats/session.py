@@ -1,0 +1,104 @@
+"""pi-autoresearch's autoresearch.md or .auto/prompt.md. Only what was tried counts, not its rules."""
+
+import re
+from collections.abc import Iterator
+
+from kb.protocol.text import cut
+from sync.imports.formats import journal, markdown
+from sync.imports.formats.entries import Entry, only_values
+from sync.imports.formats.headings import entries_in, is_explicit, split_label
+from sync.imports.formats.markdown import BULLET, Section, plain
+from sync.imports.formats.prose import Verdict, decision_in, is_only_verdict, measurements_in, verdict_in
+from sync.imports.formats.tabled import Listing
+from sync.imports.log import Sheet, Undecided, Warnings
+from sync.imports.statuses import BASELINE, DISCARD, KEEP, PENDING
+
+_TRIED = re.compile(r"\W*(?:what(?:['’]s| has| was| we['’]ve| we)(?: been)? tried|tried so far)", re.I)
+_RULES = re.compile(r"\W*(?:files in scope|off.limits)", re.I)
+_GROUPS = {
+    DISCARD: r"dead.?ends?|fail|(?:n['’]t|not) (?:work|help)|discard|revert|reject|losses|no (?:gain|effect)",
+    KEEP: r"\bwins?\b|worked|\bkept\b|\bkeeps\b|success|improvements|landed",
+    "": r"insight|learn|lesson|observ|notes?\b|architect|current|next|ideas|remaining|to try|profil",
+}
+_BREAK = re.compile(r"[:：] | [—–-]+ | → (?=\D)|\. (?=[A-Z])| \((?=\w+\)$)")
+
+
+def claims(name: str, lines: list[str]) -> bool:
+    if not markdown.is_markdown(name, lines) or "idea" in name:
+        return False
+    headings = [line.lstrip("# ") for line in lines[:5000] if line.startswith("#")]
+    has_rules = any(map(_RULES.match, headings))
+    return has_rules or (any(map(_TRIED.match, headings)) and name.endswith(("autoresearch.md", "prompt.md")))
+
+
+def read(lines: list[str], warnings: Warnings) -> Sheet:
+    root = markdown.outline(lines)
+    tried = [section for section in root.walk() if _TRIED.match(section.heading)]
+    entries = [entry for section in tried for entry in _entries(section, lines, None, warnings)]
+    if not entries:
+        raise Undecided("file: this session file lists nothing under “What's Been Tried”")
+    return journal.sheet_of(entries, root, warnings)
+
+
+def _entries(
+    section: Section, lines: list[str], group: Verdict | None, warnings: Warnings
+) -> Iterator[Entry]:
+    for line, text, label in _bullets(section):
+        verdict = _group(label) or group
+        entry = _entry(line, text, verdict)
+        if entry.verdict or entry.label or not (verdict and verdict.meaning == ""):
+            yield entry
+        else:
+            warnings.add("left out: a remark, not a try", line)
+    for listing in map(Listing, section.tables):
+        if listing.is_sure or listing.is_likely:
+            for entry in listing.entries(""):
+                entry.verdict = entry.verdict or (group if group and group.meaning else None)
+                yield entry
+    for child in section.children:
+        if (headed := entries_in(child, lines)) and all(map(is_explicit, headed)):
+            yield from headed
+        else:
+            yield from _entries(child, lines, _group(child.heading) or group, warnings)
+
+
+def _group(heading: str) -> Verdict | None:
+    """What a heading such as "Dead ends" says of the bullets under it."""
+    found = ((meaning, re.search(pattern, heading, re.I)) for meaning, pattern in _GROUPS.items())
+    return next((Verdict(cut(heading.strip(": "), 40), meaning) for meaning, match in found if match), None)
+
+
+def _bullets(section: Section) -> list[tuple[int, str, str]]:
+    """Each outermost bullet's line, its text with all that is indented under it, and the label above it."""
+    bullets: list[tuple[int, str, str]] = []
+    label, is_open = "", False
+    for number, line in section.prose:
+        if (bullet := BULLET.match(line)) and not line.startswith(("  ", "\t")):
+            bullets.append((number, line[bullet.end() :], label))
+            is_open = True
+        elif is_open and line.startswith((" ", "\t")):
+            first, text, above = bullets.pop()
+            bullets.append((first, f"{text[:20_000]}\n{line.strip()}", above))
+        elif line.strip():
+            label, is_open = plain(line) if len(line) < 60 else "", False
+    return bullets
+
+
+def _entry(line: int, text: str, group: Verdict | None) -> Entry:
+    """Such as `Reuse the buffer: kept, 200 ms to 150 ms` or `Experiment 3 discarded: unroll the loop`."""
+    whole = plain(text)
+    label, rest = split_label(whole)
+    head, *others = _BREAK.split(rest[:2000])
+    verdict = verdict_in(whole[0]) if whole and is_only_verdict(whole[0]) else None
+    if others and is_only_verdict(head) and len(head.split()) <= 3:
+        verdict, (head, *others) = verdict_in(head), others
+    said = [verdict_in(part) for part in others if is_only_verdict(part)]
+    inherited = group if group and group.meaning else None
+    verdict = verdict or next(filter(None, said), None) or inherited or decision_in(whole)
+    verdict = verdict or next(
+        (v for v in map(verdict_in, others[:1]) if v and v.meaning in (KEEP, DISCARD)), None
+    )
+    if re.match(r"baseline\b", head, re.I) and (verdict is None or verdict.meaning != PENDING):
+        verdict = Verdict("baseline", BASELINE)
+    measured = [m for part in [head, *others] for m in measurements_in(part) if m.name or m.before]
+    return Entry(line, head.strip(" .") or whole, text, label, verdict, only_values(measured))

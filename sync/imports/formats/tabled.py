@@ -1,0 +1,138 @@
+"""Which of a journal's tables list experiments, and the entry of each row."""
+
+import re
+
+from sync.imports import trackers
+from sync.imports.columns import NAMES
+from sync.imports.dates import is_date
+from sync.imports.formats.entries import Entry, role_of
+from sync.imports.formats.markdown import Table
+from sync.imports.formats.prose import Measurement, measurements_in, names_metric, verdict_in
+from sync.imports.log import key_of, words_of
+from sync.imports.numbers import is_missing, is_number
+from sync.imports.statuses import DISCARD, KEEP, RAN
+
+_IDS = {*NAMES["id"], "version", "ver", "lap", "h", "№", "эксперимент", "实验", "實驗"} - {"n", "index"}
+_SUBJECTS = {"config", "configuration", "approach", "variant", "model", "method", "architecture", "strategy"}
+_DESCRIPTIONS = ["change", "changes", "description", "idea", "hypothesis", "experiment", "what", "name"]
+_BEFORE = {"baseline", "before", "old", "prev", "previous"}
+
+
+class Listing:
+    """A table, read as a list of experiments."""
+
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        rows = [cells + [""] * len(table.names) for _, cells in table.rows]
+        self._cells = [[row[n] for row in rows if not is_missing(row[n])] for n in range(len(table.names))]
+        self._words = [set(words_of(name)) or {name} for name in table.names]
+        columns = [n for n, cells in enumerate(self._cells) if cells]
+        self.verdict = max(filter(self._judges, columns), key=self._judged, default=None)
+        self.date = next((n for n in columns if all(map(is_date, self._cells[n]))), None)
+        self.id = next((n for n in columns[:2] if self._is_id(n)), None)
+        free = [n for n in columns if n not in (self.verdict, self.date, self.id)]
+        self.commit = next((n for n in free if role_of(table.names[n]) == "commit"), None)
+        numbers = [n for n in free if self._mostly(n, _is_measurement) and n != self.commit]
+        self.metrics = [
+            n for n in numbers if names_metric(self._name(n)) or role_of(table.names[n]) == "result"
+        ]
+        self.before = {self._name(n): n for n in self.metrics if self._words[n] & _BEFORE}
+        self.metrics = [n for n in self.metrics if n not in self.before.values()]
+        texts = [n for n in free if n not in numbers and n != self.commit]
+        self.description = min(texts, key=self._telling, default=None)
+        self.settings = [
+            n for n in numbers if n not in self.metrics and trackers.names_setting(table.names[n])
+        ]
+        self.result = next((n for n in texts if role_of(table.names[n]) == "result"), None)
+
+    @property
+    def is_sure(self) -> bool:
+        """It names its tries, by number or as changes, and judges or measures them."""
+        changes = self.description is not None and self._telling(self.description)[0] < len(_DESCRIPTIONS) - 1
+        named = self.id is not None and (self.description is not None or bool(self.settings))
+        if self.verdict is not None:
+            return changes or (named and bool(self.metrics))
+        return (named or changes) and bool(self.metrics)
+
+    @property
+    def is_likely(self) -> bool:
+        """It compares setups, as a side table does too."""
+        subject = self.description is not None and bool(self._words[self.description] & _SUBJECTS)
+        return bool(self.metrics) and (subject or self.id is not None or self.verdict is not None)
+
+    def entries(self, date: str) -> list[Entry]:
+        return [self._entry(line, cells, date) for line, cells in self.table.rows if any(cells[1:])]
+
+    def _entry(self, line: int, cells: list[str], date: str) -> Entry:
+        names = self.table.names
+
+        def cell(column: int | None) -> str:
+            return (
+                "" if column is None or column >= len(cells) or is_missing(cells[column]) else cells[column]
+            )
+
+        settings = ", ".join(f"{names[n]}={cell(n)}" for n in self.settings if cell(n))
+        text = "\n".join(f"{name}: {cell(n)}" for n, name in enumerate(names) if cell(n))
+        entry = Entry(line, cell(self.description) or settings or cell(self.id), text, cell(self.id))
+        entry.verdict = verdict_in(cell(self.verdict))
+        entry.date, entry.commit = cell(self.date) or date, cell(self.commit)
+        entry.roles = {"verdict"} if self.verdict is not None else set()
+        for column in self.metrics:
+            name, found = self._name(column), measurements_in(cell(column))[:1]
+            for measured in [Measurement("", cell(column))] if is_number(cell(column)) else found:
+                before = measured.before or cell(self.before.get(name))
+                entry.measurements.append(
+                    Measurement(name if names_metric(name) else "", measured.value, before)
+                )
+        entry.measurements += [m for m in measurements_in(cell(self.result)) if m.name or m.before]
+        entry.is_measured = bool(entry.measurements)
+        return entry
+
+    def _name(self, column: int) -> str:
+        """`acc` for both `Baseline acc` and `Result acc`."""
+        name = self.table.names[column]
+        return (
+            re.sub(rf"\b(?:{'|'.join(_BEFORE)}|result|after|new)\b ?", "", name, flags=re.I).strip() or name
+        )
+
+    def _mostly(self, column: int, test: object) -> bool:
+        assert callable(test)
+        return 2 * sum(bool(test(cell)) for cell in self._cells[column]) > len(self._cells[column])
+
+    def _judged(self, column: int) -> int:
+        verdicts = filter(None, map(verdict_in, self._cells[column]))
+        return sum(verdict.meaning in (KEEP, DISCARD) for verdict in verdicts) + len(self._cells[column]) * (
+            role_of(self.table.names[column]) == "verdict"
+        )
+
+    def _judges(self, column: int) -> bool:
+        verdicts = [verdict for verdict in map(verdict_in, self._cells[column]) if verdict]
+        if role_of(self.table.names[column]) in ("verdict", "status", "result", "conclusion"):
+            return 2 * len(verdicts) >= len(self._cells[column]) and any(v.meaning != RAN for v in verdicts)
+        worded = [
+            verdict
+            for verdict in verdicts
+            if verdict.word.lower() not in ("yes", "no") and len(verdict.word) > 1
+        ]
+        return len(worded) == len(self._cells[column]) > 1 and self._mostly(
+            column, lambda cell: len(cell.split()) <= 3
+        )
+
+    def _is_id(self, column: int) -> bool:
+        name = self.table.names[column]
+        is_named = key_of(name) in _IDS or name.rstrip("# ").lower() in _IDS
+        return is_named and self._mostly(
+            column, lambda cell: len(cell.split()) <= 2 and re.search(r"\d", cell)
+        )
+
+    def _telling(self, column: int) -> tuple[int, int]:
+        """How well a column says what was tried. The best sorts first."""
+        words = self._words[column]
+        named = [n for n, word in enumerate(_DESCRIPTIONS) if word in words]
+        if role_of(self.table.names[column]) == "idea" and not words & _SUBJECTS:
+            named.append(len(_DESCRIPTIONS) - 2)
+        return min(named, default=len(_DESCRIPTIONS) + (not words & _SUBJECTS)), column
+
+
+def _is_measurement(cell: str) -> bool:
+    return is_number(cell) or any(not found.name for found in measurements_in(cell)[:1] if len(cell) < 40)
