@@ -13,6 +13,7 @@ from filelock import FileLock
 
 from kb.protocol.errors import Refusal
 from thermite.home import control_dir
+from thermite.loop.state import Loop
 
 DEFAULT_URL = "http://127.0.0.1:8800"
 # How long a server keeps an idle connection. A request that is sent just as the server closes is lost, so the
@@ -78,19 +79,45 @@ class Client:
 
     @classmethod
     def from_environment(cls) -> Self:
-        """The control that `CONTROL_URL` and `THERMITE_TOKEN` name, or else the local one."""
+        """The control that `CONTROL_URL` and `THERMITE_TOKEN` name, or else the local one.
+
+        On a machine with no control, an attached repository lends its loop's token.
+        """
         token_file = control_dir() / "owner-token"
         token = os.environ.get("THERMITE_TOKEN") or (token_file.read_text() if token_file.exists() else "")
-        if not token:
-            raise Refusal(f"no token: set THERMITE_TOKEN, or run `thermite serve` to make {token_file}")
-        return cls(control_url(), token.strip())
+        if token:
+            return cls(control_url(), token.strip())
+        if (loop := Loop.attached_here()) and not os.environ.get("CONTROL_URL"):
+            return cls(loop.settings.url, loop.settings.token)
+        raise Refusal(f"no token: set THERMITE_TOKEN, or run `thermite serve` to make {token_file}")
 
     def request(self, method: str, path: str, **options: Any) -> dict[str, Any]:
         """`options` are httpx's: `json`, `content`, `data`, `files`, `headers`, `params`, `timeout`."""
+        return self._answer(self._send(method, path, **options))
+
+    def get(self, path: str, **params: Any) -> dict[str, Any]:
+        return self.request("GET", path, params=_given(params))
+
+    def post(self, path: str, body: dict[str, Any] | None = None) -> dict[str, Any]:
+        return self.request("POST", path, json=body or {})
+
+    def download(self, path: str, **params: Any) -> bytes:
+        """A file, rather than JSON."""
+        response = self._send("GET", path, params=_given(params))
+        if not response.is_success:
+            self._answer(response)
+        return response.content
+
+    def close(self) -> None:
+        self._http.close()
+
+    def _send(self, method: str, path: str, **options: Any) -> httpx2.Response:
         try:
-            response = self._http.request(method, self.url + path, **options)
+            return self._http.request(method, self.url + path, **options)
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             raise Unreachable(f"cannot reach {self.name} at {self.url}: {error}") from error
+
+    def _answer(self, response: httpx2.Response) -> dict[str, Any]:
         try:
             answer = response.json()
         except ValueError:
@@ -103,11 +130,6 @@ class Client:
         refusal.extra = answer
         raise refusal
 
-    def get(self, path: str, **params: Any) -> dict[str, Any]:
-        return self.request("GET", path, params={k: v for k, v in params.items() if v is not None})
 
-    def post(self, path: str, body: dict[str, Any] | None = None) -> dict[str, Any]:
-        return self.request("POST", path, json=body or {})
-
-    def close(self) -> None:
-        self._http.close()
+def _given(params: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in params.items() if value is not None}

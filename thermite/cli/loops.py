@@ -104,13 +104,11 @@ def brief(
     as_json: AsJson = False,
 ) -> None:
     """Print what to know before the next experiment."""
-    from thermite.loop import connection
+    from thermite.loop import asking
 
     if loop := _attached(campaign):
         _catch_up(loop)
-        answer = connection.get(
-            loop.settings, f"/v1/campaigns/{loop.settings.campaign}/brief?budget={budget}"
-        )
+        answer = asking.brief(loop, budget=budget)
     elif campaign:
         answer = control().get(f"/v1/campaigns/{segment(campaign)}/brief", budget=budget)
     else:
@@ -149,11 +147,10 @@ def _here() -> "Loop":
 
 def _attached(campaign: str | None) -> "Loop | None":
     """This repository, if it is attached, and to `campaign` when one is named."""
-    try:
-        loop = _here()
-    except (Refusal, OSError):
-        return None
-    return loop if loop.is_attached and campaign in (None, loop.settings.campaign) else None
+    from thermite.loop.state import Loop
+
+    loop = Loop.attached_here()
+    return loop if loop and campaign in (None, loop.settings.campaign) else None
 
 
 def _catch_up(loop: "Loop") -> None:

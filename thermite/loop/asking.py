@@ -1,4 +1,6 @@
-"""Asks control, as this loop, whether something was tried."""
+"""Asks control, as this loop, what is known."""
+
+from urllib.parse import urlencode
 
 from kb.protocol.diffs import digest
 from thermite.loop import connection
@@ -11,6 +13,12 @@ def ask(loop: Loop, *, idea: str, diff: str) -> connection.Answer:
     settings = loop.settings
     question = {"q": idea, "diff": diff if settings.diffs else None, "run": progress_of(loop).run}
     return connection.post(settings, "/v1/kb/tried", question)
+
+
+def brief(loop: Loop, *, budget: int) -> connection.Answer:
+    settings, run = loop.settings, progress_of(loop).run
+    query = urlencode({"budget": budget} | ({"run": run} if run else {}))
+    return connection.get(settings, f"/v1/campaigns/{settings.campaign}/brief?{query}")
 
 
 def of_work(diff: str) -> str:

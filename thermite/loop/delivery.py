@@ -137,7 +137,7 @@ def _import(loop: Loop, content: bytes, diffs: dict[str, str], progress: Progres
     answer = connection.upload(settings, "/v1/imports", fields, files)
     while answer["remaining"]:
         answer = connection.upload(settings, "/v1/imports", fields, files)
-    for sha in diffs.keys() & set(answer["diffs_taken"]):
+    for sha in diffs.keys() & set(answer.get("diffs_taken", ())):
         (loop.folder / "diffs" / f"{sha}.json").unlink(missing_ok=True)
     return answer
 

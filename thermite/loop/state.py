@@ -51,6 +51,14 @@ class Loop(NamedTuple):
         root, own, common = said.removesuffix("\n").split("\n")
         return cls(Path(root), Path(own, FOLDER), (place / common / FOLDER).resolve())
 
+    @classmethod
+    def attached_here(cls) -> Self | None:
+        try:
+            loop = cls.at(Path.cwd())
+        except (Refusal, OSError):
+            return None
+        return loop if loop.is_attached else None
+
     @property
     def settings_file(self) -> Path:
         own = self.folder / "settings.json"
@@ -76,8 +84,11 @@ class Loop(NamedTuple):
 
 
 def read(path: Path) -> dict[str, Any]:
-    """Empty if the file is missing, or was left empty by a power cut."""
-    return json.loads(read_bytes(path) or "{}")
+    """Empty if the file is missing, or a power cut has spoilt it."""
+    try:
+        return dict(json.loads(read_bytes(path)))
+    except ValueError:
+        return {}
 
 
 def read_bytes(path: Path) -> bytes:
