@@ -12,16 +12,14 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
-from starlette.types import Receive, Scope, Send
 
 from kb.protocol.errors import Refusal, TooLarge
 from kb.protocol.wire import MAX_BODY_BYTES, checked
-from thermite.rig.harness import routes, shifts
+from thermite.rig.harness import routes
 from thermite.rig.harness.harness import Harness
 from thermite.rig.harness.head import Position
 from thermite.rig.harness.ledger import Json
-from thermite.rig.harness.mcp_server import mcp_manager
-from thermite.rig.harness.runs import Writer
+from thermite.rig.harness.mcp_server import HarnessEndpoint, bearer_token
 from thermite.rig.harness_client import harness_token
 
 MAX_AGENT_BODY_BYTES = 8 * 2**20
@@ -34,23 +32,9 @@ class _Wait(BaseModel):
 
 
 def _json(answer: Json, status: int = 200) -> Response:
-    # Escaped, since a signed command is passed on as it came, lone surrogates included.
-    return Response(json.dumps(answer), status, media_type="application/json")
-
-
-def _unauthorized() -> Refusal:
-    return Refusal("unauthorized", status=401)
-
-
-def _token(request: Request) -> str:
-    scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    return token.strip() if scheme.lower() == "bearer" else ""
-
-
-async def _agent(harness: Harness, request: Request) -> Writer:
-    if writer := await run_in_threadpool(shifts.writer_with, harness.ledger, _token(request)):
-        return writer
-    raise _unauthorized()
+    # Escaped to ASCII: an event may hold a signed command with a lone surrogate, which UTF-8 cannot carry.
+    challenge = {"WWW-Authenticate": "Bearer"} if status == 401 else None
+    return Response(json.dumps(answer), status, challenge, media_type="application/json")
 
 
 async def _body(request: Request, *, limit: int) -> bytes:
@@ -73,26 +57,17 @@ async def _as_error(_: Request, error: Exception) -> Response:
     return _json({"error": f"the harness failed: {error}"}, 500)
 
 
-class _Mcp:
-    def __init__(self, harness: Harness) -> None:
-        self._harness = harness
-        self.manager = mcp_manager(harness, max_body_bytes=MAX_AGENT_BODY_BYTES)
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        scope["writer"] = await _agent(self._harness, Request(scope))
-        await self.manager.handle_request(scope, receive, send)
-
-
 def create_app(harness: Harness) -> Starlette:
     supervisors_token = harness_token(harness.settings).encode()
+    mcp = HarnessEndpoint(harness, max_body_bytes=MAX_AGENT_BODY_BYTES)
 
     def require_supervisor(request: Request) -> None:
-        if not hmac.compare_digest(_token(request).encode(), supervisors_token):
-            raise _unauthorized()
+        if not hmac.compare_digest(bearer_token(request.headers).encode(), supervisors_token):
+            raise Refusal("unauthorized", status=401)
 
     def route(address: str, action: Callable[[routes.Call], Json], *, for_agents: bool) -> Route:
         async def endpoint(request: Request) -> Response:
-            writer = await _agent(harness, request) if for_agents else None
+            writer = await run_in_threadpool(mcp.admit, request.headers) if for_agents else None
             if not writer:
                 require_supervisor(request)
             body = await _body(request, limit=MAX_AGENT_BODY_BYTES if for_agents else MAX_BODY_BYTES)
@@ -113,7 +88,6 @@ def create_app(harness: Harness) -> Starlette:
         seen = Position(head.position.ledger_id if wait.ledger is None else wait.ledger, wait.after)
         return _json((await head.past(seen, seconds=wait.seconds))._asdict())
 
-    mcp = _Mcp(harness)
     return Starlette(
         routes=[
             Route("/v1/health", health),
@@ -125,5 +99,5 @@ def create_app(harness: Harness) -> Starlette:
         exception_handlers=dict.fromkeys(
             (Refusal, HTTPException, OSError, sqlite3.Error, Exception), _as_error
         ),
-        lifespan=lambda _: mcp.manager.run(),
+        lifespan=lambda _: mcp.running(),
     )

@@ -2,10 +2,10 @@
 
 import json
 
-from kb.engine.tried import answer_lines
 from kb.protocol.briefing import background_section
 from kb.protocol.names import NOTE_KINDS, spoken
 from kb.protocol.text import one_line
+from thermite.rig.harness.answers import has_news
 from thermite.rig.harness.ledger import Json
 
 _JOBS = {
@@ -16,13 +16,14 @@ _JOBS = {
 }
 _KINDS = ", ".join(NOTE_KINDS)
 _BY_COMMAND = f"""\
-- Before you spend time on an idea: thermite-trial tried "IDEA"
+- Before you spend time on an idea: thermite-trial check "IDEA"
+- After you edit, and before you run it: thermite-trial check
 - Keep field notes as you work: thermite-trial note --kind KIND [--about TYPE:ID] TEXT
 - KIND is one of {_KINDS}.
 - Hand your attempt to the judge: thermite-trial submit "WHAT YOU CHANGED, AND WHY"
 - thermite-trial --help lists the rest. The MCP server `thermite` has the same tools."""
 _BY_TOOL = f"""\
-- Before you spend time on an idea, ask the tool `tried`.
+- Before you spend time on an idea, ask the tool `check`.
 - Keep field notes as you work with the tool `note`: kind ({_KINDS}), text, about.
 - Hand your attempt to the judge with the tool `submit_attempt`."""
 # JSON leaves these as they are, and some readers take them for the end of a line.
@@ -60,7 +61,7 @@ def _for_worker(brief: Json) -> list[str]:
         direction=experiment.get("family"),
     )
     close = brief.get("tried")
-    tries = answer_lines(close) if close and (close["items"] or close["related"]) else []
+    tries = [brief["check"]] if close and has_news(close) else []
     messages = [
         one_line("- Message {id} from {by}: {text}".format(**one)) for one in brief.get("messages", ())
     ]

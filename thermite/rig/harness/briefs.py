@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 
+from kb.engine.tried import check_text
 from kb.protocol.items import Item
 from thermite.rig.harness import advisors, experiments, journal, searching, shifts, trials
 from thermite.rig.harness.harness import Harness
@@ -59,8 +60,15 @@ def _for_worker(harness: Harness, reader: Writer) -> Json:
     if experiment := _experiment_for(ledger, run, trial):
         brief["experiment"] = _experiment(experiment)
         brief["tried"] = searching.tried(
-            harness, run, idea=experiment.title, limit=searching.CLOSE_TRIES, but=[experiment.ref]
+            harness,
+            run,
+            idea=experiment.title,
+            changes=experiment.facts.get("stated"),
+            by=reader.name,
+            but=[experiment.ref],
+            limit=searching.CLOSE_TRIES,
         )
+        brief["check"] = check_text(brief["tried"])
     return brief
 
 

@@ -19,7 +19,7 @@ NO_BRIEFS = "a run without agents has no briefs: leave out the background from p
 _STATUS_AFTER = {"pause_run": "paused", "resume_run": "running", "close_run": "closed"}
 
 
-def apply_command(ledger: Ledger, *, identity: Identity, command: Json) -> Json:
+def apply_command(ledger: Ledger, *, identity: Identity, command: Json, machine: Json | None = None) -> Json:
     """`{status, outcome}`, for control. A command that arrives again gets its first answer."""
     try:
         envelope = _genuine(command, identity)
@@ -31,7 +31,7 @@ def apply_command(ledger: Ledger, *, identity: Identity, command: Json) -> Json:
             return json.loads(earlier)
         try:
             with ledger.transaction():
-                result = {"status": "delivered", "outcome": _apply(ledger, envelope, command)}
+                result = {"status": "delivered", "outcome": _apply(ledger, envelope, command, machine)}
         except Refusal as refusal:
             status = "failed" if isinstance(refusal, Conflict | NotFound) else "rejected"
             result = {"status": status, "outcome": refusal.as_json()}
@@ -51,7 +51,7 @@ def _genuine(command: Json, identity: Identity) -> Envelope:
     return envelope
 
 
-def _apply(ledger: Ledger, envelope: Envelope, command: Json) -> Json:
+def _apply(ledger: Ledger, envelope: Envelope, command: Json, machine: Json | None) -> Json:
     now = datetime.now(UTC)
     if envelope.expires_at < now:
         raise Refusal("the command has expired")
@@ -59,13 +59,15 @@ def _apply(ledger: Ledger, envelope: Envelope, command: Json) -> Json:
         raise Refusal("the command is from the future: check this rig's clock")
     payload = checked_payload(envelope.kind, known_fields(envelope.kind, envelope.payload))
     if isinstance(payload, AssignCampaign):
-        return _assign(ledger, payload, command, actor=envelope.issued_by)
+        return _assign(ledger, payload, command, actor=envelope.issued_by, machine=machine)
     reason = payload.reason if isinstance(payload, StopRun) else "resumed"
     status = _STATUS_AFTER[envelope.kind]
     return set_status(ledger, run=payload.run, status=status, reason=reason, actor=envelope.issued_by)
 
 
-def _assign(ledger: Ledger, payload: AssignCampaign, command: Json, *, actor: str) -> Json:
+def _assign(
+    ledger: Ledger, payload: AssignCampaign, command: Json, *, actor: str, machine: Json | None
+) -> Json:
     run, contract = payload.run, payload.contract
     if payload.briefing and not payload.agents:
         raise Refusal(NO_BRIEFS)
@@ -84,6 +86,7 @@ def _assign(ledger: Ledger, payload: AssignCampaign, command: Json, *, actor: st
         "seed": {name: seed[name] for name in ("repo", "commit") if name in seed} if "repo" in seed else None,
         "direction": payload.direction,
         "agents": payload.agents,
+        "machine": machine,
     }
     ledger.append("run_created", created | briefed, run=run, actor=actor)
     set_status(ledger, run=run, status="running", reason="started", actor="harness")

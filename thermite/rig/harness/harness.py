@@ -7,14 +7,16 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 
 from kb.protocol.errors import Conflict
 from kb.protocol.text import storable
 from kb.protocol.wire import checked
+from thermite.loop import git
 from thermite.rig import shift_locks
 from thermite.rig.enrolment import Identity
 from thermite.rig.feed import Part, sort_out, well_formed
-from thermite.rig.harness import shifts
+from thermite.rig.harness import running, shifts, trials
 from thermite.rig.harness.commands import apply_command
 from thermite.rig.harness.ledger import Json, Ledger
 from thermite.rig.harness.old_copies import take_in_old_copies
@@ -39,7 +41,7 @@ class Harness:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.rig = Identity.of(settings).rig
-        self.ledger = Ledger(settings.state / "ledger.sqlite3")
+        self.ledger = Ledger(settings.state / "ledger.sqlite3", screen_secrets=settings.screen_secrets)
         self.servers = Servers(settings.state / "mcp-servers.json")
         self._folders: dict[str, ResearchFolder] = {}
         self._upkeep = threading.Lock()  # keeps a reset from moving folders that are being mended
@@ -79,11 +81,16 @@ class Harness:
             log("research folder not written", level=logging.ERROR, run=run, error=str(error))
         return answer
 
+    @cached_property
+    def _machine(self) -> dict[str, str]:
+        return git.machine()
+
     def apply(self, command: Json) -> Json:
         identity = Identity.of(self.settings)  # joining again may pin a new key while the harness runs
+        machine = self._machine
         with self.ledger.transaction():
             before = {run.name for run in all_runs(self.ledger)}
-            result = apply_command(self.ledger, identity=identity, command=command)
+            result = apply_command(self.ledger, identity=identity, command=command, machine=machine)
             for run in {run.name for run in all_runs(self.ledger)} - before:
                 self._settling[run] = time.monotonic() + SETTLING_SECONDS
         with suppress(OSError, sqlite3.Error):  # the command is applied; upkeep tries again and logs it
@@ -148,7 +155,8 @@ class Harness:
         with self._upkeep:
             self._free_closed_runs()
             for run in all_runs(self.ledger):
-                if run.status != "closed":
+                if run.status != "closed" or trials.under_way(self.ledger, run.name):
+                    running.announce(self.ledger, run.name)
                     self.folder(run.name).mend()
             return time.monotonic() - self._last_arrival > _QUIET_SECONDS and self.copy.index_some()
 

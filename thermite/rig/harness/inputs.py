@@ -1,6 +1,6 @@
 """What agents, the judge and the advisors may send. These models are also the tools' schemas."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
@@ -12,7 +12,6 @@ MAX_NOTE = 2000
 MAX_TEXT = 4000
 MAX_SOURCE_TEXT = 1_000_000
 MAX_REPORT = 200_000
-MAX_DIFF = 200_000
 
 Id = Annotated[str, Field(min_length=1, max_length=200)]
 # A writer may name a new record itself, such as an attempt after its commit.
@@ -43,18 +42,15 @@ class Input(BaseModel):
         }
 
 
-class Change(Input):
-    setting: Id
-    before: Text | None = None
-    after: Text | None = None
-
-
 Changes = Annotated[
-    list[Change], Field(max_length=50, description="The settings that change, with values as text")
+    list[events.SettingChange],
+    Field(max_length=events.MAX_CHANGES, description="The settings that change, with values as text"),
 ]
 # Not stripped: `git apply` needs the last line's ending.
 Diff = Annotated[
-    str, StringConstraints(strip_whitespace=False, max_length=MAX_DIFF), Field(description="A unified diff")
+    str,
+    StringConstraints(strip_whitespace=False, max_length=events.MAX_DIFF),
+    Field(description="A unified diff"),
 ]
 
 
@@ -135,6 +131,8 @@ class Verdict(Input):
     metric: events.Metric | None = None
     reason: Text | None = None
     self_reported: bool | None = None
+    base: float | None = None
+    against: Id | None = None
 
 
 class Promotion(Input):
@@ -212,6 +210,7 @@ class Search(Input):
     )
     kinds: list[Kind] = Field([], description="Every kind when left out")
     limit: int = Field(10, ge=1, le=50)
+    offset: int = Field(0, ge=0, le=10_000, description="Where to read on from, after an answer that was cut")
     mode: Literal["words", "ranked"] = Field(
         "words",
         description="ranked: any word may match, and the best match comes first. Use it for a sentence",
@@ -224,12 +223,6 @@ class Question(Input):
     idea: Text | None = Field(None, description="What you think of trying, in words")
     diff: Diff | None = None
     changes: Changes | None = None
-
-    @model_validator(mode="after")
-    def _says_something(self) -> Self:
-        if not (self.idea or self.diff or self.changes):
-            raise ValueError("idea: is required, unless there is a diff or there are changes")
-        return self
 
 
 class TriedQuestion(Question):

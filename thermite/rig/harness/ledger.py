@@ -14,6 +14,7 @@ from pydantic import TypeAdapter
 
 from kb.protocol.events import Event, parse_event
 from kb.protocol.items import Filing, Item, read, wanted_by
+from kb.protocol.screening import screened
 from kb.protocol.text import storable
 from kb.protocol.times import now_stamp
 from thermite.rig.harness.database import connect, transaction
@@ -30,7 +31,8 @@ _ITEM = TypeAdapter(Item)
 
 
 class Ledger:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, screen_secrets: bool = True) -> None:
+        self._screens = screen_secrets
         self._db = connect(path, migrations=LEDGER_MIGRATIONS)
         self._lock = threading.RLock()
         self.head = Head(Position(self.id, self.latest))
@@ -59,6 +61,10 @@ class Ledger:
     def latest(self) -> int:
         return self.value("SELECT coalesce(max(id), 0) FROM events")
 
+    def screened(self, value: Any) -> tuple[Any, list[str]]:
+        """A JSON value as it may be stored, and the kinds of secret that were taken out of it."""
+        return screened(value) if self._screens else (value, [])
+
     def append(self, kind: str, body: Json, *, run: str, actor: str, subject: str | None = None) -> int:
         """Record an event and return its id. One that control could not read is refused."""
         with self.transaction():
@@ -68,7 +74,7 @@ class Ledger:
                 "actor": actor,
                 "kind": kind,
                 "subject": subject or run,
-                "body": {name: value for name, value in body.items() if value is not None},
+                "body": self.screened({name: value for name, value in body.items() if value is not None})[0],
             }
             event = parse_event(storable(raw))
             row = (raw["id"], run, kind, storable(actor), json.dumps(raw))

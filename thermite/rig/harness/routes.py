@@ -9,7 +9,7 @@ from kb.protocol.errors import Refusal, first_problem
 from kb.protocol.text import storable
 from kb.protocol.wire import checked, load_json, load_object
 from thermite.rig.feed import Part
-from thermite.rig.harness import experiments, exports, inputs, searching, shifts, tools
+from thermite.rig.harness import experiments, exports, inputs, searching, shifts, tools, trials
 from thermite.rig.harness.brief_text import brief_text
 from thermite.rig.harness.briefs import brief_of
 from thermite.rig.harness.documents import prepare_area
@@ -62,7 +62,9 @@ def show_status(call: Call) -> Json:
         return {
             **_summary(run),
             "folder": str(folder.path),
-            "trials": shifts.open_trials(ledger, run.name),
+            "trials": [
+                {"lane": trial.lane, "trial": trial.id} for trial in trials.under_way(ledger, run.name)
+            ],
             "queued": experiments.count_queued(ledger, run.name),
             "notes": ledger.last_number(run.name, "note"),
             "past_research": folder.knowledge.counts,
@@ -110,6 +112,7 @@ def search_knowledge(call: Call) -> Json:
         "query": call.params.get("q"),
         "kinds": [kind.strip() for kind in call.params.get("kinds", "").split(",") if kind.strip()],
         "limit": call.params.get("limit") or None,
+        "offset": call.params.get("offset") or None,
         "mode": call.params.get("mode") or None,
     }
     return searching.search(call.harness, call.run.name, checked(inputs.Search, given))
@@ -133,7 +136,7 @@ def record(call: Call) -> Json:
         given=load_json(call.body),
         key=call.key,
     )
-    return {"answer": answer, "text": tools.as_text(answer)}
+    return {"answer": answer, "text": answer.text}
 
 
 def open_shift(call: Call) -> Json:
@@ -185,7 +188,7 @@ def use_tool(call: Call) -> Json:
     assert call.writer
     given = load_object(call.body)
     answer = tools.call(call.harness, call.writer, name=call.params["name"], given=given, key=call.key)
-    return {"answer": answer, "text": tools.as_text(answer)}
+    return {"answer": answer, "text": answer.text}
 
 
 def own_brief(call: Call) -> Json:

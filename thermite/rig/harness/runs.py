@@ -51,8 +51,8 @@ def add_run(ledger: Ledger, assignment: AssignCampaign) -> None:
     ledger.sql(
         f"INSERT INTO runs ({_COLUMNS}, briefing) VALUES (?, ?, ?, ?, ?, ?, 'new', 0, ?)",
         *(assignment.run, contract.campaign, contract.mode, assignment.agents),
-        *(goal if isinstance(goal, str) else None, assignment.direction),
-        json.dumps([item.model_dump() for item in assignment.briefing]),
+        *ledger.screened([goal if isinstance(goal, str) else None, assignment.direction])[0],
+        json.dumps(ledger.screened([item.model_dump() for item in assignment.briefing])[0]),
     )
 
 

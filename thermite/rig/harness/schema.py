@@ -44,7 +44,9 @@ CREATE INDEX items_by_kind ON items (run, kind, changed);
 CREATE INDEX queue_by_state ON queue (run, state, position)
 """
 
-LEDGER_MIGRATIONS = (_LEDGER, _SHIFTS)
+_CHECKOUTS = "ALTER TABLE trials ADD COLUMN checkout TEXT"
+
+LEDGER_MIGRATIONS = (_LEDGER, _SHIFTS, _CHECKOUTS)
 
 _COPY = f"""
 CREATE TABLE copy (indexed_through INTEGER NOT NULL, unscrubbed INTEGER NOT NULL);

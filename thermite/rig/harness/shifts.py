@@ -7,10 +7,11 @@ from typing import Literal
 
 from pydantic import AliasChoices, BaseModel, Field
 
-from kb.protocol.errors import Conflict
+from kb.protocol.errors import Conflict, Refusal
 from kb.protocol.names import AgentKind, Name
 from kb.protocol.text import cut
-from thermite.rig.harness import inputs, trials
+from thermite.rig.checkout import Checkout
+from thermite.rig.harness import inputs, running, trials
 from thermite.rig.harness.documents import file_area
 from thermite.rig.harness.experiments import finish_experiment, state_of, take_next
 from thermite.rig.harness.ledger import Json, Ledger
@@ -42,6 +43,7 @@ class Opening(Reader):
     shift: str = Field(pattern="^[0-9a-f]{32}$", validation_alias=AliasChoices("shift", "lease"))
     round: int | None = Field(None, ge=1, le=10**9)
     focus: inputs.Text | None = None
+    checkout: Checkout | None = None
 
     @property
     def lease(self) -> str:
@@ -82,6 +84,7 @@ def open_shift(ledger: Ledger, run: Run, opening: Opening) -> tuple[Writer, str]
             writer.trial,
         )
         ledger.sql("INSERT OR REPLACE INTO shifts VALUES (?, ?, ?, ?, ?, ?, ?)", *row)
+        running.announce(ledger, run.name)
     return writer, token
 
 
@@ -102,18 +105,19 @@ def _start_trial(ledger: Ledger, run: Run, opening: Opening) -> str:
     }
     ledger.append("trial_started", body, run=run.name, actor="harness")
     trials.add(
-        ledger, run.name, trial, lane=lane, round=epoch, experiment=experiment.ref if experiment else None
+        ledger,
+        run.name,
+        trial,
+        lane=lane,
+        round=epoch,
+        experiment=experiment.ref if experiment else None,
+        checkout=opening.checkout,
     )
     return trial
 
 
 def open_trial(ledger: Ledger, run: str, lane: str) -> str | None:
     return ledger.value("SELECT trial FROM shifts WHERE run = ? AND name = ?", run, lane)
-
-
-def open_trials(ledger: Ledger, run: str) -> list[Json]:
-    rows = ledger.sql("SELECT name, trial FROM shifts WHERE run = ? AND trial IS NOT NULL", run)
-    return [{"lane": lane, "trial": trial} for lane, trial in rows]
 
 
 def open_shifts(ledger: Ledger) -> list[str]:
@@ -130,6 +134,12 @@ def close_shift(ledger: Ledger, shift: str) -> Writer | None:
 def writer_with(ledger: Ledger, token: str) -> Writer | None:
     rows = ledger.sql(f"SELECT {_WRITER} FROM shifts WHERE token = ?", _digest(token))
     return Writer(*rows[0]) if rows else None
+
+
+def require_writer(ledger: Ledger, token: str) -> Writer:
+    if writer := writer_with(ledger, token):
+        return writer
+    raise Refusal("unauthorized", status=401)
 
 
 def holder_of(ledger: Ledger, shift: str) -> Writer | None:
@@ -156,4 +166,5 @@ def end_trial(ledger: Ledger, writer: Writer, ending: Ending, *, folder: Path) -
     if trial.experiment and state_of(ledger, run, trial.experiment) == "taken":
         finished = inputs.Finishing(id=trial.experiment, result=stopped, attempt=trial.attempt)
         finish_experiment(ledger, Writer(run, "harness", "harness"), finished)
+    running.announce(ledger, run)
     return {**body, "documents": filed.changes}

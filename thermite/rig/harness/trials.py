@@ -1,7 +1,9 @@
 """The table of trials: each one's lane and round, its experiment, its attempt and what it used."""
 
+import json
 from typing import NamedTuple
 
+from thermite.rig.checkout import Checkout
 from thermite.rig.harness import inputs
 from thermite.rig.harness.ledger import Json, Ledger
 from thermite.rig.harness.runs import Writer
@@ -9,19 +11,46 @@ from thermite.rig.harness.runs import Writer
 
 class Trial(NamedTuple):
     id: str
+    lane: str
     experiment: str | None
     attempt: str | None
     usage: inputs.Usage
 
 
-def add(ledger: Ledger, run: str, trial: str, *, lane: str, round: int, experiment: str | None) -> None:
-    statement = "INSERT INTO trials (run, id, lane, round, experiment) VALUES (?, ?, ?, ?, ?)"
-    ledger.sql(statement, run, trial, lane, round, experiment)
+def add(
+    ledger: Ledger,
+    run: str,
+    trial: str,
+    *,
+    lane: str,
+    round: int,
+    experiment: str | None,
+    checkout: Checkout | None,
+) -> None:
+    statement = "INSERT INTO trials (run, id, lane, round, experiment, checkout) VALUES (?, ?, ?, ?, ?, ?)"
+    ledger.sql(statement, run, trial, lane, round, experiment, checkout and json.dumps(checkout))
 
 
 def get(ledger: Ledger, run: str, trial: str | None) -> Trial:
-    [row] = ledger.sql("SELECT * FROM trials WHERE run = ? AND id = ?", run, trial)
-    return Trial(row["id"], row["experiment"], row["attempt"], inputs.Usage.model_validate_json(row["usage"]))
+    [found] = _trials(ledger, "run = ? AND id = ?", run, trial)
+    return found
+
+
+def under_way(ledger: Ledger, run: str) -> list[Trial]:
+    return _trials(ledger, "run = ?1 AND id IN (SELECT trial FROM shifts WHERE run = ?1) ORDER BY id", run)
+
+
+def _trials(ledger: Ledger, where: str, *values: str | None) -> list[Trial]:
+    rows = ledger.sql(f"SELECT id, lane, experiment, attempt, usage FROM trials WHERE {where}", *values)
+    return [
+        Trial(ref, lane, experiment, attempt, inputs.Usage.model_validate_json(usage))
+        for ref, lane, experiment, attempt, usage in rows
+    ]
+
+
+def checkout_of(ledger: Ledger, writer: Writer) -> Checkout | None:
+    kept = ledger.value("SELECT checkout FROM trials WHERE run = ? AND id = ?", writer.run, writer.trial)
+    return Checkout(*json.loads(kept)) if kept else None
 
 
 def experiment_of(ledger: Ledger, run: str, trial: str | None) -> str | None:

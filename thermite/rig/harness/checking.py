@@ -1,0 +1,83 @@
+"""The tools that compare an idea with earlier tries. None holds a lock while it compares."""
+
+import logging
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, cast
+
+from kb.engine.tried import check_text
+from kb.protocol.errors import Refusal
+from thermite.rig.harness import inputs, searching, trials
+from thermite.rig.harness.answers import AddedTry, Checked
+from thermite.rig.harness.ledger import Json, Ledger
+from thermite.rig.harness.runs import Writer
+from thermite.rig.harness.tool_use import Caller
+from thermite.rig.log import log
+
+_ESSENTIALS = ("campaign", "run", "ref", "title", "outcome", "delta")
+
+
+def tried(asked: inputs.TriedQuestion, caller: Caller) -> Mapping[str, Any]:
+    return _ask(caller, asked, limit=asked.limit)
+
+
+def check(asked: inputs.Question, caller: Caller) -> Checked:
+    answer = _ask(caller, asked)
+    return {"text": check_text(answer), "advice": answer["advice"]["kind"]}
+
+
+def _ask(
+    caller: Caller, asked: inputs.Question, *, limit: int = searching.CLOSE_TRIES, but: str | None = None
+) -> Mapping[str, Any]:
+    harness, writer, _ = caller
+    diff = asked.diff
+    if not (asked.idea or diff or asked.changes or (diff := _edits_so_far(harness.ledger, writer))):
+        raise Refusal(
+            "idea: is required, unless there are changes or a diff, or the trial has edited its code"
+        )
+    return searching.tried(
+        harness,
+        writer.run,
+        idea=asked.idea or "",
+        diff=diff,
+        changes=[change.model_dump() for change in asked.changes or []],
+        by=writer.name,
+        but=[but, trials.experiment_of(harness.ledger, writer.run, writer.trial)],
+        limit=limit,
+    )
+
+
+def _edits_so_far(ledger: Ledger, writer: Writer) -> str | None:
+    with suppress(OSError):  # a broken repository must not cost the lane its attempt
+        if checkout := trials.checkout_of(ledger, writer):
+            return checkout.diff()
+    return None
+
+
+def with_diff(ledger: Ledger, writer: Writer, attempt: inputs.Attempt) -> inputs.Attempt:
+    return attempt.model_copy(update={"diff": attempt.diff or _edits_so_far(ledger, writer)})
+
+
+def with_check(caller: Caller, recorded: inputs.Proposal | inputs.Attempt, answer: Json) -> AddedTry:
+    """The answer to a new experiment or attempt, with what earlier tries say of it."""
+    if isinstance(recorded, inputs.Attempt):
+        asked = inputs.Question(idea=recorded.hypothesis, diff=recorded.diff, changes=recorded.changes)
+    else:
+        asked = inputs.Question(idea=recorded.title, changes=recorded.changes)
+    try:
+        found = _ask(caller, asked, but=answer["id"])
+        answer |= {"check": check_text(found), "tried": found}
+    except Exception as error:  # it is recorded, so its writer must hear its id whatever else fails
+        log("earlier tries not found", level=logging.ERROR, run=caller.writer.run, error=repr(error))
+    return cast(AddedTry, answer)
+
+
+def briefly(answer: AddedTry, _given: object) -> AddedTry:
+    """`check` says all that a model needs, so `tried` keeps only what names each try."""
+    if "tried" not in answer:
+        return answer
+    lists = {
+        part: [{name: found[name] for name in _ESSENTIALS} for found in answer["tried"].get(part, [])]
+        for part in ("items", "maybe", "related")
+    }
+    return {**answer, "tried": {**answer["tried"], **lists}}
