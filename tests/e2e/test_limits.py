@@ -58,7 +58,7 @@ def test_a_chunked_body_larger_than_the_memory_to_spare(http):
     assert_refused(http.post("/v1/commands", content=body, headers=JSON), 413, "larger than 32 MiB")
 
 
-@pytest.mark.parametrize("depth", [65, 10_000_000])
+@pytest.mark.parametrize("depth", [65, 1_000_000])
 def test_json_nested_too_deep(control, http, depth):
     body = b'{"a":' + b"[" * (depth - 1) + b"]" * (depth - 1) + b"}"
     as_rig = {**JSON, "Authorization": f"Bearer {control.rig.token}"}
@@ -68,6 +68,14 @@ def test_json_nested_too_deep(control, http, depth):
         http.post("/v1/rigs/rig-c/ingest", content=body, headers=as_rig), 400, "more than 64 levels"
     )
     assert http.post("/mcp", content=body, headers=MCP).status_code == 400
+
+
+def test_json_of_more_values_than_the_memory_to_spare_would_hold(control, http):
+    body = b'{"events":[' + b"[]," * (10 * MIB) + b"[]]}"
+    as_rig = {**JSON, "Authorization": f"Bearer {control.rig.token}"}
+
+    assert_refused(http.post("/v1/rigs/rig-c/ingest", content=body, headers=as_rig), 413, "3,000,000 values")
+    assert_refused(http.post("/mcp", content=body, headers=MCP), 413, "3,000,000 values")
 
 
 def test_a_tools_arguments_nested_too_deep(control):

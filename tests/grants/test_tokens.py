@@ -2,6 +2,7 @@ import stat
 
 import pytest
 from django.contrib.auth import authenticate
+from django.contrib.auth.models import User
 from django.core import serializers
 from django.test import RequestFactory
 
@@ -80,3 +81,15 @@ def test_a_revoked_owner_token_is_replaced_at_the_next_start(settings, tmp_path)
 
     assert token_in(f"Bearer {revoked}") is None
     assert token_in(f"Bearer {account.token_file().read_text()}").role == "owner"
+
+
+@pytest.mark.django_db
+@pytest.mark.parametrize("box", ["is_superuser", "is_active"])
+def test_the_only_owner_whose_box_was_unticked_is_restored_at_the_next_start(settings, tmp_path, box):
+    settings.THERMITE_CONTROL_DIR = tmp_path
+    password = account.ensure_account()
+    User.objects.update(**{box: False})
+
+    assert account.ensure_account() is None
+    assert authenticate(RequestFactory().post("/"), username="owner", password=password).is_superuser
+    assert AuditEntry.objects.filter(action="owner_restored").count() == 1

@@ -1,6 +1,7 @@
 import pytest
 
 from kb.answers import TRY_RANKED
+from kb.protocol.times import now_stamp
 from tests.cast import created, note
 
 
@@ -113,3 +114,21 @@ def test_query_counts_stay_level_as_rows_grow(owner, rig, count_queries, path):
         grow(number)
 
     assert warm_count() <= few
+
+
+def test_items_are_narrowed_by_campaigns(owner, rig):
+    for name in ("one", "two", "three"):
+        rig.start(f"{name}-1", name)
+
+    listed = owner.get("/v1/kb/items", {"campaigns": "one,three"}).json()["items"]
+
+    assert [item["campaign"] for item in listed] == ["one", "three"]
+
+
+def test_an_event_dated_next_year_does_not_pin_its_folders_time(owner, rig):
+    rig.start("sum-1", "sum")
+    rig.report(note("sum-1", 1, "the clock is wrong", at="2999-01-01T00:00:00.000Z"))
+
+    [folder] = owner.get("/v1/kb/folders").json()["folders"]
+
+    assert folder["updated_at"] <= now_stamp()

@@ -5,7 +5,7 @@ from django.test.utils import CaptureQueriesContext
 from grants.granting import grant, revoke
 from sync import feed
 from sync.models import FeedCursor
-from tests.cast import created, note
+from tests.cast import created, event, note
 from tests.sync.follower import Follower
 
 
@@ -162,3 +162,14 @@ def test_an_idle_sync_writes_nothing_and_reads_no_item(rig, follower):
         follower.sync()
 
     assert all(query["sql"].startswith("SELECT") and '"kb_item"' not in query["sql"] for query in queries)
+
+
+def test_a_closed_run_gets_no_more_items_and_no_folder(rig, other_rig, follower):
+    rig.start("earlier", "home")
+    rig.start("theirs", "elsewhere")
+    other_rig.report(event("run_status", "mine", status="closed"))
+    grant(campaign="home", reads="elsewhere", actor="test")
+
+    page = other_rig.feed("mine").json()
+
+    assert (page["items"], page["folders"], page["more"]) == ([], [], False)
