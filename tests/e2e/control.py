@@ -1,12 +1,16 @@
 """Real processes of control, for tests that go over HTTP."""
 
+import atexit
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 import uuid
+from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -43,9 +47,26 @@ def clean_environment():
 
 
 def _on_server(statement):
-    server = urlsplit(os.environ["DATABASE_URL"])._replace(path="/postgres").geturl()
-    with psycopg.connect(server, autocommit=True) as connection:
+    with psycopg.connect(_url_of("postgres"), autocommit=True) as connection:
         connection.execute(statement)
+
+
+def _url_of(database):
+    return urlsplit(os.environ["DATABASE_URL"])._replace(path=f"/{database}").geturl()
+
+
+@cache
+def _migrated(*, postgres):
+    """A Postgres database's name, or an SQLite file, with empty tables. Copying it spares two seconds."""
+    folder, name = Path(tempfile.mkdtemp(prefix="thermite-template-")), f"template_{uuid.uuid4().hex}"
+    atexit.register(shutil.rmtree, folder)
+    env = clean_environment() | {"THERMITE_CONTROL_DIR": str(folder)}
+    if postgres:
+        _on_server(f"CREATE DATABASE {name}")
+        atexit.register(_on_server, f"DROP DATABASE {name}")
+        env["DATABASE_URL"] = _url_of(name)
+    subprocess.run([THERMITE, "manage", "migrate"], env=env, check=True, capture_output=True)
+    return name if postgres else folder / "control.sqlite3"
 
 
 class Control:
@@ -65,9 +86,7 @@ class Control:
         if "DATABASE_URL" not in env and os.environ.get("DATABASE_URL"):
             self.database = f"e2e_{uuid.uuid4().hex}"
             _on_server(f"CREATE DATABASE {self.database}")
-            env["DATABASE_URL"] = (
-                urlsplit(os.environ["DATABASE_URL"])._replace(path=f"/{self.database}").geturl()
-            )
+            env["DATABASE_URL"] = _url_of(self.database)
         self.env = {
             **clean_environment(),
             "THERMITE_CONTROL_DIR": str(self.folder),
@@ -78,6 +97,7 @@ class Control:
 
     def __enter__(self):
         try:
+            self._copy_tables_if_empty()
             return self.start()
         except BaseException:
             self.__exit__()
@@ -87,6 +107,16 @@ class Control:
         self.kill()
         if self.database:
             _on_server(f"DROP DATABASE {self.database} WITH (FORCE)")
+
+    def _copy_tables_if_empty(self):
+        if self.database:
+            with psycopg.connect(self.env["DATABASE_URL"]) as database:
+                if database.execute("SELECT to_regclass('django_migrations')").fetchone()[0]:
+                    return
+            _on_server(f"DROP DATABASE {self.database} WITH (FORCE)")
+            _on_server(f"CREATE DATABASE {self.database} TEMPLATE {_migrated(postgres=True)}")
+        elif not (self.env.get("DATABASE_URL") or (self.folder / "control.sqlite3").exists()):
+            shutil.copy(_migrated(postgres=False), self.folder)
 
     def start(self):
         with self.log.open("ab") as log:

@@ -1,31 +1,28 @@
 """Serves tools over streamable HTTP, to each caller only its own."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping
-from contextlib import AbstractAsyncContextManager
-from importlib.metadata import version
+from collections.abc import AsyncIterator, Callable, Collection, Mapping
+from contextlib import asynccontextmanager
+from importlib import import_module
 from typing import Any, Generic, TypeVar
 
 import anyio.to_thread
-from mcp import types
-from mcp.server.context import ServerRequestContext
-from mcp.server.lowlevel import Server
-from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from anyio.abc import TaskStatus
 from starlette.datastructures import Headers
 from starlette.requests import Request
 from starlette.responses import JSONResponse
-from starlette.types import Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from kb.protocol.errors import Forbidden, Refusal, TooLarge
-from kb.protocol.names import DATA_NOTE
-from kb.protocol.text import cut, one_line, storable
+from kb.protocol.text import cut, storable
 from kb.protocol.wire import check_count
-from thermite.mcp.budget import as_text, within_budget
+from thermite.mcp.budget import within_budget
 from thermite.mcp.tool import Answer, Tool
 
 Caller = TypeVar("Caller")
 Result = TypeVar("Result")
-Context = ServerRequestContext[Any]
+
+_CALLER = "thermite.caller"  # in a request's scope
 
 
 class Endpoint(ABC, Generic[Caller]):
@@ -34,17 +31,6 @@ class Endpoint(ABC, Generic[Caller]):
     def __init__(self, *, max_body_bytes: int, origins: Collection[str] = ()) -> None:
         self._max_body_bytes = max_body_bytes
         self._origins = origins  # allowed besides the server's own
-        server: Server[Any] = Server(
-            "thermite",
-            version=version("thermite-kb"),
-            instructions=DATA_NOTE,
-            on_list_tools=self._list_tools,
-            on_call_tool=self._call_tool,
-        )
-        # Stateless, so that any process can answer any request.
-        self._sessions = StreamableHTTPSessionManager(
-            server, stateless=True, json_response=True, max_request_body_size=max_body_bytes
-        )
 
     @abstractmethod
     def admit(self, headers: Headers) -> Caller:
@@ -63,8 +49,21 @@ class Endpoint(ABC, Generic[Caller]):
         """Runs each hook. A subclass may translate errors and free resources here."""
         return work()
 
-    def running(self) -> AbstractAsyncContextManager[None]:
-        return self._sessions.run()
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        self._sdk: ASGIApp | None = None
+        self._starting = anyio.Lock()
+        async with anyio.create_task_group() as self._tasks:
+            yield
+            self._tasks.cancel_scope.cancel()
+
+    async def _run_sdk(self, task_status: TaskStatus[ASGIApp]) -> None:
+        # Loaded for the first caller: the SDK takes a third of a start, and most starts never need it.
+        sdk = await anyio.to_thread.run_sync(import_module, "thermite.mcp.sdk")
+        sessions = sdk.sessions_of(self, max_body_bytes=self._max_body_bytes)
+        async with sessions.run():
+            task_status.started(sessions.handle_request)
+            await anyio.sleep_forever()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
@@ -79,7 +78,9 @@ class Endpoint(ABC, Generic[Caller]):
         async def replay() -> Message:
             return unread.pop() if unread else await receive()
 
-        return await self._sessions.handle_request({**scope, "thermite.caller": caller}, replay, send)
+        async with self._starting:
+            self._sdk = sdk = self._sdk or await self._tasks.start(self._run_sdk)
+        return await sdk({**scope, _CALLER: caller}, replay, send)
 
     def _check_origin(self, headers: Headers) -> None:
         host = headers.get("host", "")
@@ -96,38 +97,17 @@ class Endpoint(ABC, Generic[Caller]):
         await self._on_a_thread(lambda: check_count(body.decode(errors="replace")))
         return bytes(body)
 
-    async def _list_tools(self, context: Context, _params: object) -> types.ListToolsResult:
-        offered = await self._on_a_thread(lambda: self.tools_of(_caller(context)))
-        return types.ListToolsResult(tools=[_described(tool) for tool in offered.values()])
+    async def list_tools(self, scope: Scope) -> Collection[Tool]:
+        return (await self._on_a_thread(lambda: self.tools_of(scope[_CALLER]))).values()
 
-    async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
-        def answered() -> dict[str, Any]:
-            return within_budget(self.use(_caller(context), params.name, params.arguments or {}))
-
+    async def call_tool(self, scope: Scope, name: str, given: dict[str, Any]) -> tuple[dict[str, Any], bool]:
+        """The answer, and whether it is a refusal."""
         try:
-            answer, failed = await self._on_a_thread(answered), False
+            return await self._on_a_thread(
+                lambda: within_budget(self.use(scope[_CALLER], name, given))
+            ), False
         except Refusal as refusal:
-            answer, failed = {"error": storable(cut(refusal.message, 1000))}, True
-        text = types.TextContent(type="text", text=as_text(answer))
-        return types.CallToolResult(content=[text], structured_content=answer, is_error=failed)
+            return {"error": storable(cut(refusal.message, 1000))}, True
 
     async def _on_a_thread(self, work: Callable[[], Result]) -> Result:
         return await anyio.to_thread.run_sync(self.guarded, work)
-
-
-def _caller(context: Context) -> Any:
-    assert context.request is not None
-    return context.request.scope["thermite.caller"]
-
-
-def _described(tool: Tool) -> types.Tool:
-    # Codex asks for approval of any writing tool that is not marked as neither destructive nor open-world.
-    hints = types.ToolAnnotations(
-        read_only_hint=tool.reads_only, destructive_hint=tool.destructive, open_world_hint=False
-    )
-    return types.Tool(
-        name=tool.name,
-        description=one_line(tool.description),
-        input_schema=tool.arguments.model_json_schema(),
-        annotations=hints,
-    )

@@ -1,0 +1,60 @@
+"""Joins an `Endpoint` to the MCP SDK."""
+
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
+
+from mcp import types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+
+from kb.protocol.names import DATA_NOTE
+from kb.protocol.text import one_line
+from thermite.mcp.budget import as_text
+from thermite.mcp.tool import Tool
+
+if TYPE_CHECKING:
+    from thermite.mcp.adapter import Endpoint
+
+Context = ServerRequestContext[Any]
+
+
+def sessions_of(endpoint: "Endpoint[Any]", *, max_body_bytes: int) -> StreamableHTTPSessionManager:
+    async def list_tools(context: Context, _params: object) -> types.ListToolsResult:
+        offered = await endpoint.list_tools(_scope(context))
+        return types.ListToolsResult(tools=[_described(tool) for tool in offered])
+
+    async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+        answer, failed = await endpoint.call_tool(_scope(context), params.name, params.arguments or {})
+        text = types.TextContent(type="text", text=as_text(answer))
+        return types.CallToolResult(content=[text], structured_content=answer, is_error=failed)
+
+    server: Server[Any] = Server(
+        "thermite",
+        version=version("thermite-kb"),
+        instructions=DATA_NOTE,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )
+    # Stateless, so that any process can answer any request.
+    return StreamableHTTPSessionManager(
+        server, stateless=True, json_response=True, max_request_body_size=max_body_bytes
+    )
+
+
+def _scope(context: Context) -> Any:
+    assert context.request is not None
+    return context.request.scope
+
+
+def _described(tool: Tool) -> types.Tool:
+    # Codex asks for approval of any writing tool that is not marked as neither destructive nor open-world.
+    hints = types.ToolAnnotations(
+        read_only_hint=tool.reads_only, destructive_hint=tool.destructive, open_world_hint=False
+    )
+    return types.Tool(
+        name=tool.name,
+        description=one_line(tool.description),
+        input_schema=tool.arguments.model_json_schema(),
+        annotations=hints,
+    )
