@@ -4,7 +4,7 @@ from django.db import models
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
-from kb.models import Campaign, Rig
+from kb.models import Campaign, Item, Rig
 from kb.protocol.commands import COMMAND_KINDS
 
 
@@ -105,9 +105,7 @@ class AlertAddress(models.Model):
     kinds = models.JSONField(help_text="The kinds of alert that it gets.")
     silent_minutes = models.PositiveIntegerField(help_text="How long a run may record nothing.")
     added_at = models.DateTimeField(default=timezone.now)
-    after_item = models.BigIntegerField(
-        help_text="The newest item when it was added. Older ones are no news."
-    )
+    checked_through = models.BigIntegerField(help_text="The seq of the last change that was looked at.")
     checked_at = models.DateTimeField(null=True, blank=True)
     resumed_at = models.DateTimeField(
         null=True, blank=True, help_text="When control last came back from a stop."
@@ -126,6 +124,9 @@ class Alert(models.Model):
     key = models.CharField(max_length=100, help_text="Names what happened, so that it is told once.")
     title = models.CharField(max_length=200)
     body = models.TextField()
+    # Its title is added only when the alert is sent, so that no copy outlives a redaction.
+    item = models.ForeignKey(Item, models.PROTECT, related_name="+", null=True, blank=True, db_index=False)
+    page = models.CharField(max_length=100, help_text="The path of the page that shows what happened.")
     raised_at = models.DateTimeField(default=timezone.now)
     attempts = models.PositiveSmallIntegerField(default=0)
     due_at = models.DateTimeField(

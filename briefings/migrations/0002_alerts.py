@@ -9,6 +9,7 @@ class Migration(migrations.Migration):
 
     dependencies = [
         ('briefings', '0001_initial'),
+        ('kb', '0001_initial'),
     ]
 
     operations = [
@@ -22,7 +23,7 @@ class Migration(migrations.Migration):
                 ('kinds', models.JSONField(help_text='The kinds of alert that it gets.')),
                 ('silent_minutes', models.PositiveIntegerField(help_text='How long a run may record nothing.')),
                 ('added_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('after_item', models.BigIntegerField(help_text='The newest item when it was added. Older ones are no news.')),
+                ('checked_through', models.BigIntegerField(help_text='The seq of the last change that was looked at.')),
                 ('checked_at', models.DateTimeField(blank=True, null=True)),
                 ('resumed_at', models.DateTimeField(blank=True, help_text='When control last came back from a stop.', null=True)),
             ],
@@ -38,12 +39,14 @@ class Migration(migrations.Migration):
                 ('key', models.CharField(help_text='Names what happened, so that it is told once.', max_length=100)),
                 ('title', models.CharField(max_length=200)),
                 ('body', models.TextField()),
+                ('page', models.CharField(help_text='The path of the page that shows what happened.', max_length=100)),
                 ('raised_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('attempts', models.PositiveSmallIntegerField(default=0)),
                 ('due_at', models.DateTimeField(blank=True, db_index=True, help_text='Empty once sent or given up.', null=True)),
                 ('sent_at', models.DateTimeField(blank=True, null=True)),
                 ('error', models.TextField(blank=True)),
                 ('address', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='alerts', to='briefings.alertaddress')),
+                ('item', models.ForeignKey(blank=True, db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='kb.item')),
             ],
             options={
                 'constraints': [models.UniqueConstraint(fields=('address', 'key'), name='each_alert_once')],

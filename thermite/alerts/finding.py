@@ -1,0 +1,165 @@
+"""Finds what each address has not been told yet, and stores an alert for it."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from functools import cache
+from itertools import takewhile
+from typing import Any, NamedTuple
+
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.urls import reverse
+from django.utils import timezone
+
+from briefings.models import Alert, AlertAddress
+from kb.engine.overview.best import Progress, value_words
+from kb.models import Item, Rig, Run
+from kb.protocol.outcomes import percent
+from kb.protocol.text import cut
+from kb.protocol.times import parse_time
+from sync.imports.history import RECEIPT
+from thermite.alerts.addresses import newest_seq
+
+STREAK = 3
+AWAY_FOR = timedelta(minutes=5)  # longer than a reboot
+STALE_AFTER = timedelta(days=3)
+KEPT_FOR = timedelta(days=30)  # far past STALE_AFTER, so that nothing is found again once it is deleted
+# The rows that a log's run gets this soon after its first import are the log's past.
+FIRST_IMPORT = timedelta(minutes=2)
+# A longer gap between two checks means that control was stopped, and no rig or loop could report to it.
+STOPPED_AFTER = timedelta(minutes=2)
+
+
+class News(NamedTuple):
+    kind: str
+    name: str  # among the news of its kind, so that it is told once
+    title: str
+    body: str
+    page: str
+    item_id: int | None = None
+
+    def as_alert(self, address: AlertAddress, now: datetime) -> Alert:
+        said = {"title": self.title, "body": self.body, "page": self.page, "item_id": self.item_id}
+        return Alert(address=address, key=f"{self.kind}:{self.name}", due_at=now, **said)
+
+
+class Attempt(NamedTuple):
+    pk: int
+    seq: int
+    events: list[int]
+    updated_at: datetime
+    outcome: str | None
+    verdict: dict[str, Any] | None
+
+    @property
+    def crashed(self) -> bool:
+        return self.outcome == "broken" or (self.verdict or {}).get("verdict") == "crash_infra"
+
+
+def find_alerts() -> None:
+    news_of = cache(_news_of_run)  # each address would read the same runs
+    addresses, now, through = list(AlertAddress.objects.all()), timezone.now(), newest_seq()
+    for address in addresses:
+        if now - (address.checked_at or address.added_at) > STOPPED_AFTER:
+            address.resumed_at = now
+        since = max(address.added_at, now - STALE_AFTER)
+        found = [
+            news
+            for run in _runs_with_results(after=address.checked_through)
+            for attempt, news in news_of(run)
+            if attempt.seq > address.checked_through and _is_news(run, attempt, since)
+        ]
+        if not address.resumed_at or now - address.resumed_at > AWAY_FOR:
+            found += [*_rigs_away(since, now), *_silent_runs(address, since, now)]
+        _store(address, [news for news in found if news.kind in address.kinds], now, through)
+
+
+@transaction.atomic
+def _store(address: AlertAddress, found: list[News], now: datetime, through: int) -> None:
+    checked = {"checked_at": now, "checked_through": through, "resumed_at": address.resumed_at}
+    if AlertAddress.objects.filter(pk=address.pk).update(**checked):  # unless it was removed meanwhile
+        Alert.objects.bulk_create([news.as_alert(address, now) for news in found], ignore_conflicts=True)
+        address.alerts.filter(raised_at__lt=now - KEPT_FOR).delete()
+
+
+def _watched_runs() -> QuerySet[Run]:
+    listed = Run.objects.with_origin().filter(campaign__isnull=False, campaign__archived_at=None)
+    return listed.filter(retracted__isnull=True).order_by("pk")
+
+
+def _runs_with_results(*, after: int) -> QuerySet[Run]:
+    changed = Item.objects.filter(seq__gt=after, kind="attempt", outcome__in=["won", "broken", "unclear"])
+    return _watched_runs().filter(pk__in=changed.values("run"))
+
+
+def _attempts(rows: QuerySet[Item]) -> list[Attempt]:
+    """In the order in which they ran."""
+    values = rows.values_list("pk", "seq", "events", "updated_at", "outcome", "facts__verdict")
+    return sorted((Attempt(*row) for row in values), key=lambda attempt: attempt.events[0])
+
+
+def _news_of_run(run: Run) -> list[tuple[Attempt, News]]:
+    """What there is to tell of where the run stands now, each with the attempt that brought it there."""
+    attempts, found = _attempts(run.items.in_use().filter(kind="attempt")), []
+    best = Progress((one.outcome, one.verdict) for one in attempts).best
+    # A loop may keep a small loss for being simpler. That is nothing to wake the owner for.
+    if best and best.record and (won := attempts[best.number - 1]).outcome == "won":
+        delta = (won.verdict or {}).get("delta")
+        body = cut(value_words(best), 200) + ("." if delta is None else f" ({percent(delta)}).")
+        page = reverse("item", args=[won.pk])
+        found.append((won, News("best", str(won.pk), f"New best in {_named(run)}", body, page, won.pk)))
+    ended = (one for one in reversed(attempts) if one.outcome not in ("open", "dropped"))
+    if len(streak := list(takewhile(lambda one: one.crashed, ended))) >= STREAK:
+        last, page = streak[0], reverse("run-attempts", args=[run.pk])
+        title, body = f"Crashes in {_named(run)}", f"Its last {len(streak):,} tries crashed or were broken."
+        found.append((last, News("crashes", str(streak[-1].pk), title, body, page, last.pk)))
+    return found
+
+
+def _is_news(run: Run, attempt: Attempt, since: datetime) -> bool:
+    if attempt.updated_at < since:
+        return False
+    if not run.ledger.own:
+        return True
+    # A row without a date is dated at its import, so only the import's receipt tells how it came.
+    receipts = run.ledger.events.filter(run=run.name, kind=RECEIPT).order_by("number")
+    times = receipts.values_list("data__at", flat=True)
+    first, its_own = times.first(), times.filter(number__gt=attempt.events[0]).first()
+    return bool(first and its_own and parse_time(its_own) - parse_time(first) > FIRST_IMPORT)
+
+
+def _rigs_away(since: datetime, now: datetime) -> Iterator[News]:
+    for rig in Rig.objects.enrolled().filter(last_seen_at__range=(since, now - AWAY_FOR)):
+        if seen := rig.last_seen_at:
+            body = f"Control last heard from it at {_clock(seen)}."
+            yield News("away", f"{rig.pk}:{seen}", f"Rig {rig} went away", body, reverse("rigs"))
+
+
+def _silent_runs(address: AlertAddress, since: datetime, now: datetime) -> Iterator[News]:
+    limit = timedelta(minutes=address.silent_minutes)
+    runs = _watched_runs().filter(
+        status="running",
+        active_at__range=(since - limit, now - limit),
+        ledger__closed_at=None,
+        ledger__read_through=F("ledger__stored_through"),
+    )
+    if "away" in address.kinds:  # one alert for the rig, and not one more for each of its runs
+        runs = runs.exclude(ledger__rig__in=Rig.objects.away().filter(last_seen_at__gte=since))
+    for run in runs:
+        if run.active_at and (not run.ledger.own or _was_growing(run, since - limit)):
+            title = f"Silence in {_named(run)}"
+            body = f"It has recorded nothing since {_clock(run.active_at)}."
+            yield News("silence", f"{run.pk}:{run.active_at}", title, body, reverse("run", args=[run.pk]))
+
+
+def _was_growing(run: Run, since: datetime) -> bool:
+    newest = _attempts(run.items.filter(kind="attempt").order_by("-pk")[:1])
+    return any(_is_news(run, attempt, since) for attempt in newest)
+
+
+def _named(run: Run) -> str:
+    return f"{run.campaign}/{run.name}" + ("" if run.ledger.own else f" on {run.ledger.rig}")
+
+
+def _clock(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%H:%M UTC on %Y-%m-%d}"
