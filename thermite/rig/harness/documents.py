@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kb.protocol.items import MAX_BODY
-from kb.protocol.screening import screened
 from kb.protocol.text import cut
 from thermite.rig.harness.area_files import MAX_DEPTH, MAX_PATH, files_in  # noqa: F401 (released)
 from thermite.rig.harness.ledger import Ledger
@@ -63,7 +62,7 @@ def file_area(ledger: Ledger, *, folder: Path, run: str, lane: str, trial: str) 
         for path, content in files_in(area, max_bytes=MAX_DOCUMENT_BYTES, on_ignored=ignored.add):
             if (text := as_document(content)) is not None:
                 present.add(path)
-                size, text = len(content), screened(text)[0]
+                size, text = len(content), ledger.screened(text)[0]
                 if text != _known_text(ledger, run, lane, path):
                     differing.add(path)
                     yield path, text, size
