@@ -6,17 +6,15 @@ from rest_framework.test import APIClient
 
 from briefings.commands import issue_command
 from grants.rigs import enrol_rig
-from grants.tokens import issue_token
 from kb.models import Item, Run
 from kb.protocol.reports import signed_report
 from kb.protocol.signing import Signer, new_private_pem
 from tests import example
+from tests.factories import AT, EventFactory, NoteFactory, RunCreatedFactory, RunFactory, TokenFactory
 
-AT = "2026-10-20T08:00:00.000Z"
 
-
-def token(role):
-    return issue_token(role=role, name=f"test {role}", actor="test").secret
+def token(role, **scope):
+    return TokenFactory(role=role, **scope).secret
 
 
 def api_client(secret):
@@ -24,15 +22,16 @@ def api_client(secret):
 
 
 def event(kind, subject, /, *, actor="harness", at=AT, **body):
-    return {"at": at, "actor": actor, "kind": kind, "subject": subject, "body": body}
+    return EventFactory(at=at, actor=actor, kind=kind, subject=subject, body=body)
 
 
 def created(run, campaign, mode="hill_climb"):
-    return event("run_created", run, actor="owner:api", campaign=campaign, mode=mode)
+    return RunCreatedFactory(subject=run, body__campaign=campaign, body__mode=mode)
 
 
-def note(run, number, text, kind="lesson", by="lane-1", **more):
-    return event("journal_note", run, actor=by, id=number, by=by, kind=kind, text=text, **more)
+def note(run, number, text, kind="lesson", by="lane-1", *, at=AT, **more):
+    body = {"id": number, "by": by, "kind": kind, "text": text, **more}
+    return NoteFactory(at=at, subject=run, **{f"body__{name}": part for name, part in body.items()})
 
 
 def assignment(run, campaign, **more):
@@ -93,10 +92,7 @@ class ReportingRig(Reporter):
         )
 
     def start(self, run, campaign):
-        """A run that control assigned and the rig began."""
-        self.assign(run, campaign)
-        self.report(created(run, campaign))
-        return Run.objects.require(rig=self.name, run=run)
+        return RunFactory(rig=self, name=run, campaign=campaign)
 
     def pending(self):
         return self.client.get(f"/v1/rigs/{self.name}/commands/pending").json()["commands"]

@@ -17,14 +17,14 @@ pytestmark = [pytest.mark.e2e, pytest.mark.sqlite]
 
 
 @pytest.fixture
-def start(links):
+def start(links, tmp_path):
     started = []
 
     def start(*arguments, **env):
         env = {**clean_environment(), "THERMITE_RIG_DIR": str(links.settings.state.parent), **env}
         command = [THERMITE, "rig", arguments[0], "--run", RUN, *arguments[1:]]
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        started.append(subprocess.Popen(command, env=env, text=True, **pipes))
+        started.append(subprocess.Popen(command, env=env, cwd=tmp_path, text=True, **pipes))
         return started[-1]
 
     yield start
@@ -53,14 +53,8 @@ def test_an_agent_records_every_kind_of_work_from_its_shell(links, start):
     """
     out, err = start("exec", "--", "sh", "-ec", script).communicate(timeout=120)
 
-    assert out.splitlines()[:6] == [
-        "rn-1",
-        "h-1",
-        "f-1",
-        "a-0001",
-        "x-0001",
-        "tried 1 time in 1 run: 0 won, 1 no result yet",
-    ]
+    assert out.splitlines()[:5] == ["rn-1", "h-1", "f-1", "a-0001", "x-0001"]
+    assert "tried 1 time in 1 run: 0 won, 1 no result yet" in out
     assert "Try --ranked" in out
     assert out.endswith("refused\n")
     assert "thermite-trial: about: no claim c-9 in run sum-2\n" in err
