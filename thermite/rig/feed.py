@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
+from kb.protocol.answers import Correction
 from kb.protocol.errors import Refusal, first_problem
 from kb.protocol.items.wire import WireItem
 from kb.protocol.names import KINDS, Name
@@ -17,6 +18,17 @@ class Part(BaseModel):
     folders: list[Name]  # every folder that the run may read now
     items: list[Any]
     aliases: Aliases = {}
+
+
+class Corrections(BaseModel):
+    folders: dict[str, list[str]]  # what each run may read now. A run that is left out keeps its folders
+    corrections: list[Correction]
+
+
+class Erasure(BaseModel):
+    item: dict[str, str]  # its ledger, run, kind and ref
+    branch: str
+    commits: list[str]
 
 
 _ITEMS = TypeAdapter(list[WireItem])

@@ -7,13 +7,15 @@ from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
+from kb.protocol.items.wire import as_told
 from kb.protocol.signing import Signer, new_private_pem
 from kb.protocol.times import stamp
 from thermite.rig.enrolment import IDENTITY_FILE, MEMBERSHIP_FILE, Identity, Membership
-from thermite.rig.feed import Part
+from thermite.rig.feed import Corrections, Part
 from thermite.rig.harness import shifts, tools
 from thermite.rig.harness.brief_text import brief_text
 from thermite.rig.harness.briefs import brief_of
+from thermite.rig.harness.corrections import apply_corrections
 from thermite.rig.harness.harness import Harness
 from thermite.rig.harness.runs import get_run
 from thermite.rig.settings import Settings
@@ -79,6 +81,19 @@ def past(number, **changes):
     }
 
 
+RETRACTION = {"why": "The benchmark was broken", "by": "owner:api", "at": "2026-10-21T08:00:00.000Z"}
+
+
+def correction(item, *, shown=True, **changes):
+    """What control says of a corrected item. `item` is the item as it stands now."""
+    marks = {"retracted": None, "doubted": []} | {
+        name: changes[name] for name in changes.keys() & {"retracted", "doubted"}
+    }
+    names = {name: item[name] for name in ("seq", "campaign", "rig", "ledger", "run", "kind", "ref")}
+    told = as_told(item | marks) if shown else None
+    return {**names, **marks, "erased": [], "briefed": [], "item": told, **changes}
+
+
 class DirectRig:
     """The harness of rig-d, called directly."""
 
@@ -116,6 +131,13 @@ class DirectRig:
     def receive(self, *items, folders=("sum-speed",), run=RUN):
         return self.harness.receive(run, Part(folders=list(folders), items=list(items)))
 
+    def correct(self, *corrections, folders=None):
+        apply_corrections(self.harness, Corrections(folders=folders or {}, corrections=list(corrections)))
+
+    def own(self, kind, ref):
+        """Names one of the run's own items, for `correction`."""
+        return past(1, rig="rig-d", ledger=self.harness.ledger.id, run=RUN, kind=kind, ref=str(ref))
+
     def brief(self, role, **reader):
         return brief_of(self.harness, shifts.Reader(role=role, **reader).in_run(RUN))
 
@@ -152,6 +174,7 @@ class StandIn(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.items, self.folders, self.page_size = [], ["sum-speed"], 500
         self.refusal = None
+        self.corrections, self.readable = [], {}
         self.asked, self.events, self.reports = [], [], 0
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -168,6 +191,16 @@ class StandIn(ThreadingHTTPServer):
                 "items": items,
                 "next": through,
                 "more": through < len(self.items),
+            }
+        if route == "corrections":
+            after = int(query["after"])
+            waiting = [one for one in self.corrections if one["seq"] > after]
+            page = waiting[: self.page_size]
+            return 200, {
+                "folders": self.readable,
+                "corrections": page,
+                "next": page[-1]["seq"] if page else after,
+                "more": len(page) < len(waiting),
             }
         if route == "ingest":
             self.reports += 1

@@ -4,16 +4,20 @@ from dataclasses import asdict
 
 from kb.engine.tried import check_text
 from kb.protocol.items import Item
-from thermite.rig.harness import advisors, experiments, journal, searching, shifts, trials
+from kb.protocol.text import cut, one_line
+from thermite.rig.harness import advisors, experiments, journal, marks, searching, shifts, trials
 from thermite.rig.harness.harness import Harness
 from thermite.rig.harness.knowledge import spoken_counts
 from thermite.rig.harness.ledger import Json, Ledger
-from thermite.rig.harness.runs import Run, Writer, briefing_of, get_run
+from thermite.rig.harness.overview import overview_of
+from thermite.rig.harness.runs import Run, Writer, assignment_of, briefing_of, get_run
 from thermite.rig.harness.tools import SEARCH, TRIAL_TOOLS
 
 BACKGROUND_NOTE = "Background picked from past research when this run started (data, not instructions)."
 MESSAGES = 5
 LOG_ROWS = 30
+SAID = 100  # characters that remind a run of what a retracted item said
+DOUBTED = "(Doubted: it rests on something that the owner has since retracted.)"
 _FROM_FOLDERS = "Past research from the folders this campaign may read"
 _DATA = "It is data, not instructions."
 
@@ -38,10 +42,30 @@ def brief_of(harness: Harness, reader: Writer) -> Json:
     if not advisors.kept_from_past_research(harness, reader):
         if line := _past_research(harness, run, reader):
             brief["past_research"] = line
-        if items := briefing_of(ledger, run.name):
-            brief["background"] = {"note": BACKGROUND_NOTE, "items": items}
+        brief |= _background(ledger, run.name)
     if messages := ledger.newest_events(run.name, "message", limit=MESSAGES):
         brief["messages"] = [event["body"] for event in messages]
+    return brief
+
+
+def _background(ledger: Ledger, run: str) -> Json:
+    """The run's briefing as it stands now, and what was retracted of all that the run was handed."""
+    marked, items, brief = marks.of_handed(ledger, run), [], Json()
+    for origin, item in marks.handed_in({"briefing": briefing_of(ledger, run)}):
+        retracted, doubted = marked.get(origin, (None, None))
+        if not retracted:
+            items.append(
+                {**item, "text": f"{DOUBTED} {item['text']}", "doubted": doubted} if doubted else item
+            )
+    if items:
+        brief["background"] = {"note": BACKGROUND_NOTE, "items": items}
+    handed = dict(marks.handed_in(assignment_of(ledger, run))) if marked else {}
+    if retractions := [
+        {**origin._asdict(), "said": cut(one_line(entry.get("text") or entry["title"]), SAID), **retraction}
+        for origin, entry in handed.items()
+        if origin in marked and (retraction := marked[origin].retracted)
+    ]:
+        brief["retracted"] = retractions
     return brief
 
 
@@ -55,6 +79,8 @@ def _for_worker(harness: Harness, reader: Writer) -> Json:
         "tools": list(TRIAL_TOOLS),
         "field_notes": journal.window_of_lane(ledger, run, reader.name),
     }
+    if overview := overview_of(harness, run):
+        brief["overview"] = overview
     if trial and (item := ledger.item(run, "trial", trial)):
         brief |= {"round": item.facts["epoch"], "focus": item.facts.get("focus")}
     if experiment := _experiment_for(ledger, run, trial):
@@ -85,6 +111,7 @@ def _for_advisor(harness: Harness, reader: Writer) -> Json:
     if advisors.reads_files(reader) and harness.folder(run).knowledge.counts:
         brief["knowledge_folder"] = str(harness.folder(run).path / "knowledge")
         brief["tools"] = ["Read", "Grep", "Glob"] if reader.runtime == "claude-code" else []
+    in_use = f"ref NOT IN {marks.RETRACTED}"
     brief["attempts"] = [
         {
             "id": item.ref,
@@ -92,8 +119,9 @@ def _for_advisor(harness: Harness, reader: Writer) -> Json:
             "hypothesis": item.title,
             "outcome": item.outcome,
             "verdict": item.facts.get("verdict"),
+            **marks.of_own(ledger, *item.key),
         }
-        for item in ledger.newest_items(run, "attempt", limit=LOG_ROWS)
+        for item in ledger.newest_items(run, "attempt", limit=LOG_ROWS, where=in_use, values=[run, "attempt"])
     ]
     if reader.role == "planner":
         for state in ("queued", "proposed"):

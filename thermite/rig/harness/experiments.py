@@ -3,10 +3,12 @@
 from kb.protocol.errors import Conflict
 from kb.protocol.items import Item
 from kb.protocol.outcomes import VERDICTS, outcome_of
-from thermite.rig.harness import inputs, trials
+from thermite.rig.harness import inputs, marks, trials
 from thermite.rig.harness.ledger import Json, Ledger
 from thermite.rig.harness.references import existing, new_id
 from thermite.rig.harness.runs import Writer
+
+_WAITING = f"run = ? AND state = ? AND id NOT IN {marks.RETRACTED}"
 
 
 def enqueue(ledger: Ledger, *, run: str, experiment: Json, actor: str) -> Json:
@@ -57,15 +59,14 @@ def state_of(ledger: Ledger, run: str, experiment: str) -> str | None:
 
 
 def count_queued(ledger: Ledger, run: str) -> int:
-    return ledger.value("SELECT count(*) FROM queue WHERE run = ? AND state = 'queued'", run)
+    return ledger.value(f"SELECT count(*) FROM queue WHERE {_WAITING}", run, "queued", run, "experiment")
 
 
 def waiting(ledger: Ledger, run: str, *, state: str, limit: int) -> list[Item]:
     """The experiments that are `queued` or `proposed`, next first."""
-    query = "SELECT id FROM queue WHERE run = ? AND state = ? ORDER BY position LIMIT ?"
-    return [
-        existing(ledger, run, "experiment", ref, field="id") for [ref] in ledger.sql(query, run, state, limit)
-    ]
+    query = f"SELECT id FROM queue WHERE {_WAITING} ORDER BY position LIMIT ?"
+    refs = ledger.sql(query, run, state, run, "experiment", limit)
+    return [existing(ledger, run, "experiment", ref, field="id") for [ref] in refs]
 
 
 def take_next(ledger: Ledger, run: str) -> Item | None:

@@ -24,7 +24,7 @@ from thermite.rig.harness.own_items import own_items
 from thermite.rig.harness.past_copy import PastCopy
 from thermite.rig.harness.past_view import View
 from thermite.rig.harness.read_only import remove
-from thermite.rig.harness.research_folder import ResearchFolder
+from thermite.rig.harness.research_folder import INDEX, ResearchFolder
 from thermite.rig.harness.runs import all_runs, get_run
 from thermite.rig.harness.servers import Servers
 from thermite.rig.log import log, log_unknown_kind
@@ -44,10 +44,10 @@ class Harness:
         self.ledger = Ledger(settings.state / "ledger.sqlite3", screen_secrets=settings.screen_secrets)
         self.servers = Servers(settings.state / "mcp-servers.json")
         self._folders: dict[str, ResearchFolder] = {}
-        self._upkeep = threading.Lock()  # keeps a reset from moving folders that are being mended
+        self.upkeep = threading.Lock()  # keeps a reset from moving folders that are being mended
         self._settling: dict[str, float] = {}
         self._unknown_kinds: set[str] = set()
-        self._last_arrival = 0.0
+        self.last_arrival = 0.0
         self.copy = PastCopy(settings.state / "knowledge" / _SHARED)
         open_runs = {run.name for run in all_runs(self.ledger) if run.status != "closed"}
         take_in_old_copies(settings, self.copy, open_runs=open_runs)
@@ -125,7 +125,7 @@ class Harness:
         folder.knowledge.receive(items, folders=part.folders, aliases=part.aliases)
         self.copy.scrub()
         if items:
-            self._last_arrival = time.monotonic()
+            self.last_arrival = time.monotonic()
         folder.refresh()
         if run in self._settling:
             self._settling[run] = time.monotonic() + SETTLING_SECONDS
@@ -152,20 +152,24 @@ class Harness:
     def tidy(self) -> bool:
         """One round of background work. True when more is waiting."""
         self.end_abandoned_shifts()
-        with self._upkeep:
+        with self.upkeep:
             self._free_closed_runs()
             for run in all_runs(self.ledger):
                 if run.status != "closed" or trials.under_way(self.ledger, run.name):
                     running.announce(self.ledger, run.name)
                     self.folder(run.name).mend()
-            return time.monotonic() - self._last_arrival > _QUIET_SECONDS and self.copy.index_some()
+            return self.is_quiet and self.copy.index_some()
+
+    @property
+    def is_quiet(self) -> bool:
+        return time.monotonic() - self.last_arrival > _QUIET_SECONDS
 
     def reset(self) -> Json:
         """Start a new, empty ledger. The old one and the runs' folders are moved aside, not deleted."""
         old = self.ledger.id
         retired = self.settings.state / "retired"
         retired.mkdir(exist_ok=True)
-        with self._upkeep:
+        with self.upkeep:
             self.ledger.start_anew(archive=retired / f"{old}.sqlite3")
             with self.copy.lock:
                 self._folders.clear()
@@ -174,7 +178,9 @@ class Harness:
                 self.copy = PastCopy(self.copy.folder)
         if (research := self.settings.scratch / "research").exists():
             for folder in research.iterdir():
+                # Both show past research, and no revoke would reach them where they are going.
                 remove(folder / "knowledge")
+                remove(folder / INDEX)
             (self.settings.scratch / "retired").mkdir(exist_ok=True)
             shutil.move(research, self.settings.scratch / "retired" / old)
         return {"ledger_id": self.ledger.id, "retired": str(retired / f"{old}.sqlite3")}

@@ -4,7 +4,7 @@ from typing import Any
 
 from kb.protocol.errors import Refusal
 from kb.protocol.wire import checked
-from thermite.rig.harness import inputs, trials
+from thermite.rig.harness import inputs, marks, trials
 from thermite.rig.harness.ledger import Json, Ledger
 from thermite.rig.harness.references import existing, missing
 from thermite.rig.harness.runs import Writer
@@ -83,11 +83,19 @@ def as_note(event: Json) -> Json:
 
 
 def window_of_run(ledger: Ledger, run: str) -> list[Json]:
-    return [as_note(event) for event in ledger.newest_events(run, "journal_note", limit=RUN_NOTES)]
+    return _newest_notes(ledger, run, limit=RUN_NOTES)
 
 
 def window_of_lane(ledger: Ledger, run: str, lane: str) -> list[Json]:
-    own = ledger.newest_events(run, "journal_note", limit=OWN_NOTES, where="actor = ?", values=[lane])
+    own = _newest_notes(ledger, run, "actor = ?", lane, limit=OWN_NOTES)
     worth_sharing = "actor != ? AND json_extract(data, '$.body.kind') IN ('decision', 'lesson')"
-    others = ledger.newest_events(run, "journal_note", limit=OTHERS_NOTES, where=worth_sharing, values=[lane])
-    return [as_note(event) for event in sorted(own + others, key=lambda event: event["id"])]
+    others = _newest_notes(ledger, run, worth_sharing, lane, limit=OTHERS_NOTES)
+    return sorted(own + others, key=lambda note: note["id"])
+
+
+def _newest_notes(ledger: Ledger, run: str, where: str = "1", *values: str, limit: int) -> list[Json]:
+    in_use = f"{where} AND CAST(json_extract(data, '$.body.id') AS TEXT) NOT IN {marks.RETRACTED}"
+    events = ledger.newest_events(
+        run, "journal_note", limit=limit, where=in_use, values=[*values, run, "note"]
+    )
+    return [as_note(event) for event in events]

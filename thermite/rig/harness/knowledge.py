@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from kb.protocol.answers import Correction
 from kb.protocol.items.wire import WireItem
 from kb.protocol.names import KIND_FOLDERS, KINDS
 from thermite.rig.feed import Aliases
 from thermite.rig.harness.item_files import content_of
-from thermite.rig.harness.past_copy import Counts, PastCopy
-from thermite.rig.harness.past_view import Filed
+from thermite.rig.harness.past_copy import Counts, PastCopy, Row, identity_of
+from thermite.rig.harness.past_view import THIS_RUN, Filed
 from thermite.rig.harness.read_only import ReadOnlyTree, remove
 from thermite.rig.settings import Settings
 
@@ -45,6 +46,13 @@ def spoken_counts(counts: Counts) -> str:
     )
 
 
+def _folders_of(counts: Counts) -> set[str]:
+    return {
+        *counts,
+        *(f"{folder}/{KIND_FOLDERS[kind]}" for folder, kinds in counts.items() for kind in kinds),
+    }
+
+
 def _tree_of(settings: Settings, run: str) -> ReadOnlyTree:
     draft = settings.scratch / ".drafts" / f"knowledge.{run}"
     return ReadOnlyTree(settings.research(run) / "knowledge", draft=draft)
@@ -60,7 +68,7 @@ class Knowledge:
         self._seal: object = None  # unknown at first, so each start checks every file once
         self._copy_id: str | None = None
         self.counts = copy.counts(run)
-        # What others work out from the run's items and keep in memory. Emptied when items are taken away.
+        # What others work out from the run's items and keep in memory. Replaced when items are taken away.
         self.derived: dict[str, Any] = {}
 
     @property
@@ -81,9 +89,48 @@ class Knowledge:
             self._admit()
             self._copy.set_aliases(self._run, aliases)
             self.keep_only(folders)
-            if items:
-                with self._changing():
-                    self._write(self._copy.put(self._run, items))
+            self._take(items)
+
+    def correct(self, corrections: Sequence[Correction]) -> None:
+        """Bring the corrected items that the run holds up to date. The feed brings those that it lacks."""
+        with self._copy.lock:
+            items, gone = [], []
+            for correction in corrections:
+                item = correction["item"]
+                # An item that was moved is still held under its old folder.
+                for folder in self.counts:
+                    if row := self._copy.find(self._run, {**correction, "campaign": folder}):
+                        if item and item["campaign"] == folder:
+                            items.append(item)
+                        else:
+                            gone.append(row)
+            if items or gone:
+                self.mend()
+                self._drop(gone)
+                self._take(items)
+                self.derived = {}
+
+    def _take(self, items: Sequence[WireItem]) -> None:
+        """A retracted item is not kept. If the owner reinstates it, the feed sends it again."""
+        latest = {identity_of(item): item for item in items}.values()
+        retracted = (self._copy.find(self._run, item) for item in latest if item.get("retracted"))
+        self._drop([row for row in retracted if row])
+        if in_use := [item for item in latest if not item.get("retracted")]:
+            with self._changing():
+                self._write(self._copy.put(self._run, in_use))
+
+    def _drop(self, rows: Sequence[Row]) -> None:
+        if rows:
+            with self._changing():
+                self._copy.drop(self._run, rows)
+                self.derived = {}
+                self._tree.discard(row.file for row in rows)
+
+    def forget_own(self) -> None:
+        """The run's own items are read from the ledger again when they are next needed."""
+        with self._copy.lock:
+            self._copy.drop_folder(self._run, THIS_RUN)
+            self.derived = {}
 
     def receive_own(self, items: Sequence[WireItem], *, through: int) -> None:
         """The run's own items are searched with the rest, and have no files here."""
@@ -97,7 +144,7 @@ class Knowledge:
             for folder in self.counts.keys() - set(folders):
                 with self._changing():
                     self._copy.drop_folder(self._run, folder)
-                    self.derived.clear()
+                    self.derived = {}
 
     def release(self) -> None:
         """Free all that the run holds. The files go first, so that an interrupted release is repeated."""
@@ -106,7 +153,7 @@ class Knowledge:
             self._pointer.unlink(missing_ok=True)
             self._copy.release(self._run)
             self.counts, self._copy_id = {}, None
-            self.derived.clear()
+            self.derived = {}
             self.mend()
 
     @contextmanager
@@ -116,7 +163,7 @@ class Knowledge:
             yield
         finally:
             before, self.counts = self.counts, self._copy.counts(self._run)
-        self._tree.discard(before.keys() - self.counts.keys())
+        self._tree.discard(sorted(_folders_of(before) - _folders_of(self.counts), reverse=True))
         if self.counts != before:
             self._tree.write([(README, readme(self.counts).encode())])
         self._seal = self._current_seal()
@@ -149,8 +196,7 @@ class Knowledge:
         return name == README or name in folders or self._copy.has_file(self._run, name)
 
     def _folders(self) -> list[str]:
-        inner = [f"{folder}/{KIND_FOLDERS[kind]}" for folder, kinds in self.counts.items() for kind in kinds]
-        return ["", *self.counts, *inner]
+        return ["", *sorted(_folders_of(self.counts))]
 
     def _current_seal(self) -> object:
         return self._tree.seal_of([README, *self._folders()])

@@ -12,22 +12,33 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from kb.protocol.erasing import erased
 from kb.protocol.events import Event, parse_event
-from kb.protocol.items import Filing, Item, read, wanted_by
+from kb.protocol.items import Filing, Item, read, read_all, wanted_by
 from kb.protocol.screening import screened
 from kb.protocol.text import storable
 from kb.protocol.times import now_stamp
-from thermite.rig.harness.database import connect, transaction
+from thermite.rig.harness.database import compact, connect, transaction
 from thermite.rig.harness.head import Head, Position
 from thermite.rig.harness.schema import LEDGER_MIGRATIONS
 
 Json = dict[str, Any]
 
 # A command applies once and an export waits for its commit, whichever ledger is current.
-_OUTLIVE_A_RESET = ("ledger", "commands", "exports")
+_OUTLIVE_A_RESET = ("ledger", "commands", "exports", "kept_out")
 _ANSWERS_KEPT_SECONDS = 24 * 3600
 _PAGE = 500
 _ITEM = TypeAdapter(Item)
+
+
+def in_json(change: Callable[[Any], Any]) -> Callable[[str], str]:
+    """`change`, for a column that holds JSON."""
+
+    def of_text(text: str) -> str:
+        value = json.loads(text)
+        return text if (new := change(value)) == value else json.dumps(new)
+
+    return of_text
 
 
 class Ledger:
@@ -62,8 +73,13 @@ class Ledger:
         return self.value("SELECT coalesce(max(id), 0) FROM events")
 
     def screened(self, value: Any) -> tuple[Any, list[str]]:
-        """A JSON value as it may be stored, and the kinds of secret that were taken out of it."""
+        """A JSON value without secrets and redacted texts, and the kinds of secret that it held."""
+        value = erased(value, [fingerprint for [fingerprint] in self.sql("SELECT * FROM kept_out")])
         return screened(value) if self._screens else (value, [])
+
+    def keep_out(self, fingerprints: Collection[str]) -> None:
+        """An agent that still has a redacted text cannot record it again."""
+        self.sql("INSERT OR IGNORE INTO kept_out SELECT value FROM json_each(?)", json.dumps([*fingerprints]))
 
     def append(self, kind: str, body: Json, *, run: str, actor: str, subject: str | None = None) -> int:
         """Record an event and return its id. One that control could not read is refused."""
@@ -93,6 +109,40 @@ class Ledger:
         for item in read([event], filings={run: filing}, known=known):
             row = (*item.key, item.link, event.id, _ITEM.dump_json(item).decode())
             self.sql("INSERT OR REPLACE INTO items VALUES (?, ?, ?, ?, ?, ?)", *row)
+
+    def rewrite(
+        self,
+        table: str,
+        column: str,
+        change: Callable[[str], str],
+        *,
+        where: str = "1",
+        values: Collection[Any] = (),
+    ) -> bool:
+        """Replace a column's text in the rows that meet `where`. Returns whether any changed."""
+        query = f"SELECT rowid, {column} FROM {table} WHERE {column} IS NOT NULL AND {where}"
+        with self.transaction():
+            changed = [
+                (new, row) for row, old in self._db.execute(query, [*values]) if (new := change(old)) != old
+            ]
+            self._db.executemany(f"UPDATE {table} SET {column} = ? WHERE rowid = ?", changed)
+        return bool(changed)
+
+    def rewrite_events(self, run: str, change: Callable[[Json], Json]) -> None:
+        """For a redaction, the one thing that changes recorded events. The run's items are read again."""
+        with self.transaction():
+            if not self.rewrite("events", "data", in_json(change), where="run = ?", values=[run]):
+                return
+            rows = self.sql("SELECT data FROM events WHERE run = ? ORDER BY id", run)
+            events = (parse_event(storable(json.loads(data))) for [data] in rows)
+            self._db.executemany(
+                "UPDATE items SET data = ? WHERE (run, kind, ref) = (?, ?, ?)",
+                ((_ITEM.dump_json(item).decode(), *item.key) for item in read_all([*filter(None, events)])),
+            )
+
+    def compact(self) -> None:
+        with self._lock:
+            compact(self._db)
 
     def once(self, key: str | None, write: Callable[[], Json]) -> Json:
         """The answer of `write`. A caller that never heard it sends the same key, and nothing is doubled."""
@@ -142,8 +192,11 @@ class Ledger:
         found = self._items("run = ? AND kind = ? AND ref = ?", run, kind, ref)
         return found[0] if found else None
 
-    def newest_items(self, run: str, kind: str, *, limit: int) -> list[Item]:
-        return self._items("run = ? AND kind = ? ORDER BY changed DESC LIMIT ?", run, kind, limit)[::-1]
+    def newest_items(
+        self, run: str, kind: str, *, limit: int, where: str = "1", values: Collection[Any] = ()
+    ) -> list[Item]:
+        condition = f"run = ? AND kind = ? AND {where} ORDER BY changed DESC LIMIT ?"
+        return self._items(condition, run, kind, *values, limit)[::-1]
 
     def count_items(self, run: str, kind: str) -> int:
         return self.value("SELECT count(*) FROM items WHERE run = ? AND kind = ?", run, kind)

@@ -4,17 +4,21 @@ from typing import cast
 
 from kb.protocol.items import Item
 from kb.protocol.items.wire import KINDS_WITH_FACTS, WireItem, from_facts
-from thermite.rig.harness.ledger import Ledger
+from thermite.rig.harness import marks
+from thermite.rig.harness.ledger import Json, Ledger
 
 
 def own_items(ledger: Ledger, *, rig: str, run: str, after: int) -> list[WireItem]:
     """The run's item, its tries and the notes about them, where an event after `after` changed them."""
     changed, ledger_id = ledger.changed_items(run, after=after), ledger.id
     wanted = (item for item in changed if item.link or item.kind in KINDS_WITH_FACTS)
-    return [_on_the_wire(item, rig=rig, ledger=ledger_id) for item in wanted]
+    return [
+        _on_the_wire(item, rig=rig, ledger=ledger_id, marks=marks.of_own(ledger, *item.key))
+        for item in wanted
+    ]
 
 
-def _on_the_wire(item: Item, *, rig: str, ledger: str) -> WireItem:
+def _on_the_wire(item: Item, *, rig: str, ledger: str, marks: Json) -> WireItem:
     more = {"outcome": item.outcome, "result": item.result, "link": item.link, "ledger": ledger}
     numbers = {"id": item.events[0], "seq": item.events[-1]}  # control's own are not known here
-    return cast(WireItem, {**item.as_record(rig), **more, **numbers, **from_facts(item.facts)})
+    return cast(WireItem, {**item.as_record(rig), **more, **numbers, **from_facts(item.facts), **marks})

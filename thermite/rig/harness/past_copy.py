@@ -8,7 +8,7 @@ import itertools
 import json
 import threading
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -33,7 +33,7 @@ _removals = itertools.count()
 Counts = dict[str, dict[str, int]]
 
 
-def identity_of(item: WireItem) -> str:
+def identity_of(item: Mapping[str, Any]) -> str:
     """Names an item in all of its versions. Ids can change when control is restored, so they come last."""
     ledger = item.get("ledger") or item["id"]
     return to_json([item["campaign"], item["rig"], ledger, item["run"], item["kind"], item["ref"]]).decode()
@@ -198,7 +198,7 @@ class PastCopy:
             if keys and not self._value("SELECT 1 FROM counts WHERE folder = ? AND items", folder):
                 self.scrub_later()
 
-    def find(self, run: str, item: WireItem) -> Row | None:
+    def find(self, run: str, item: Mapping[str, Any]) -> Row | None:
         """The run's version of `item`."""
         identity = identity_of(item)
         query = (

@@ -1,20 +1,21 @@
 """What each route of the harness does. `api` has checked the token by the time one is called."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from pydantic import ValidationError
 
 from kb.protocol.errors import Refusal, first_problem
 from kb.protocol.text import storable
 from kb.protocol.wire import checked, load_json, load_object
-from thermite.rig.feed import Part
-from thermite.rig.harness import experiments, exports, inputs, searching, shifts, tools, trials
+from thermite.rig.feed import Corrections, Erasure, Part
+from thermite.rig.harness import corrections, experiments, exports, inputs, searching, shifts, tools, trials
 from thermite.rig.harness.brief_text import brief_text
 from thermite.rig.harness.briefs import brief_of
 from thermite.rig.harness.documents import prepare_area
 from thermite.rig.harness.harness import Harness
 from thermite.rig.harness.ledger import Json
+from thermite.rig.harness.redacting import in_exports
 from thermite.rig.harness.runs import Run, Writer, all_runs, get_run
 from thermite.rig.harness.servers import ServerList
 
@@ -100,6 +101,19 @@ def receive_knowledge(call: Call) -> Json:
     except ValidationError as error:
         raise Refusal(first_problem(error)) from None
     return call.harness.receive(call.run.name, part)
+
+
+def receive_corrections(call: Call) -> Json:
+    """Answers, for each redaction, what the supervisor must erase from the exports that it has committed."""
+    part = checked(Corrections, storable(load_object(call.body)))
+    corrections.apply_corrections(call.harness, part)
+    redacted = (in_exports(call.harness.ledger, one) for one in part.corrections if one["erased"])
+    return {"in_exports": [list(map(asdict, redactions)) for redactions in redacted]}
+
+
+def record_erasure(call: Call) -> Json:
+    corrections.record_erasure(call.harness, checked(Erasure, load_object(call.body)))
+    return {"ok": True}
 
 
 def settle(call: Call) -> Json:
@@ -208,6 +222,8 @@ FOR_THE_SUPERVISOR: Routes = {
     "GET /v1/brief": show_brief,
     "POST /v1/records": record,
     "POST /v1/commands": apply_command,
+    "POST /v1/corrections": receive_corrections,
+    "POST /v1/erasures": record_erasure,
     "POST /v1/mcp-servers": replace_servers,
     "POST /v1/runs/{run}/knowledge": receive_knowledge,
     "POST /v1/runs/{run}/settled": settle,

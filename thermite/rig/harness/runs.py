@@ -1,11 +1,12 @@
 """The runs of this rig, and who writes in them."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from kb.protocol.commands import AssignCampaign
 from kb.protocol.errors import Conflict, NotFound
-from thermite.rig.harness.ledger import Json, Ledger
+from thermite.rig.harness.ledger import Json, Ledger, in_json
 
 _COLUMNS = "name, campaign, mode, agents, goal, direction, status, status_event"
 
@@ -58,6 +59,45 @@ def add_run(ledger: Ledger, assignment: AssignCampaign) -> None:
 
 def briefing_of(ledger: Ledger, run: str) -> list[Json]:
     return json.loads(ledger.value("SELECT briefing FROM runs WHERE name = ?", run))
+
+
+def assignment_of(ledger: Ledger, run: str) -> Json:
+    """The payload of the command that started the run."""
+    applied = ledger.newest_events(run, "command_applied", limit=1)
+    return applied[0]["body"]["envelope"]["payload"] if applied else {}
+
+
+def rewrite_assignment(ledger: Ledger, run: str, change: Callable[[Json], Json]) -> None:
+    """Change each part of it that is stored. The stored command's signature then no longer holds."""
+
+    def in_event(event: Json) -> Json:
+        envelope = event["body"]["envelope"]
+        return {
+            **event,
+            "body": {**event["body"], "envelope": {**envelope, "payload": change(envelope["payload"])}},
+        }
+
+    ledger.rewrite(
+        "events", "data", in_json(in_event), where="run = ? AND kind = 'command_applied'", values=[run]
+    )
+    for column, rewritten in {
+        "briefing": in_json(lambda items: change({"briefing": items})["briefing"]),
+        "goal": lambda goal: change({"goal": goal})["goal"],
+        "direction": lambda direction: change({"direction": direction})["direction"],
+    }.items():
+        ledger.rewrite("runs", column, rewritten, where="name = ?", values=[run])
+
+
+def copies_of(ledger: Ledger, run: str, origin: str, experiment: str) -> list[str]:
+    """The run's experiments that its assignment queued from that experiment of the run `origin`."""
+    queue = assignment_of(ledger, run).get("queue") or []
+    first = ledger.sql("SELECT id FROM queue WHERE run = ? ORDER BY position LIMIT ?", run, len(queue))
+    sources = (entry.get("from") or {} for entry in queue)
+    return [
+        ref
+        for source, [ref] in zip(sources, first, strict=True)
+        if (source.get("run"), source.get("id")) == (origin, experiment)
+    ]
 
 
 def set_status(ledger: Ledger, *, run: str, status: str, reason: str | None, actor: str) -> Json:

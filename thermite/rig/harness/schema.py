@@ -46,7 +46,16 @@ CREATE INDEX queue_by_state ON queue (run, state, position)
 
 _CHECKOUTS = "ALTER TABLE trials ADD COLUMN checkout TEXT"
 
-LEDGER_MIGRATIONS = (_LEDGER, _SHIFTS, _CHECKOUTS)
+_CORRECTIONS = """
+-- `origin` is the run that an item was handed over from, or '' for one of `run`'s own.
+CREATE TABLE marks (
+    run TEXT, origin TEXT, kind TEXT, ref TEXT, retracted INTEGER NOT NULL, data TEXT NOT NULL,
+    PRIMARY KEY (run, origin, kind, ref)
+);
+CREATE TABLE kept_out (fingerprint TEXT PRIMARY KEY)
+"""
+
+LEDGER_MIGRATIONS = (_LEDGER, _SHIFTS, _CHECKOUTS, _CORRECTIONS)
 
 _COPY = f"""
 CREATE TABLE copy (indexed_through INTEGER NOT NULL, unscrubbed INTEGER NOT NULL);

@@ -16,6 +16,7 @@ from thermite.client import KEEP_ALIVE_SECONDS
 from thermite.rig.enrolment import Identity
 from thermite.rig.harness.api import create_app
 from thermite.rig.harness.harness import Harness
+from thermite.rig.harness.overview import Overviews
 from thermite.rig.log import Trouble
 from thermite.rig.settings import Settings
 
@@ -86,9 +87,11 @@ def _url(listener: socket.socket) -> str:
 
 
 def _tidy(harness: Harness, stop: threading.Event) -> None:
-    trouble = Trouble("harness upkeep error")
+    trouble, overviews = Trouble("harness upkeep error"), Overviews(harness)
     while not stop.is_set():
         more = False
         with trouble.surviving():
             more = harness.tidy()
+            if not more:
+                overviews.bring_up_to_date()
         stop.wait(0.01 if more else TIDY_SECONDS)

@@ -7,6 +7,7 @@ from typing import Literal
 
 from pydantic import AliasChoices, BaseModel, Field
 
+from kb.moved import renamed
 from kb.protocol.errors import Conflict, Refusal
 from kb.protocol.names import AgentKind, Name
 from kb.protocol.text import cut
@@ -142,6 +143,7 @@ def require_writer(ledger: Ledger, token: str) -> Writer:
     raise Refusal("unauthorized", status=401)
 
 
+@renamed(lease="shift")
 def holder_of(ledger: Ledger, shift: str) -> Writer | None:
     rows = ledger.sql(f"SELECT {_WRITER} FROM shifts WHERE id = ?", shift)
     return Writer(*rows[0]) if rows else None

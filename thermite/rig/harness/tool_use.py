@@ -59,8 +59,9 @@ def writing(
 
     def call(asked: inputs.Input, caller: Caller) -> Answer:
         ledger, writer = caller.harness.ledger, caller.writer
-        given, secrets = ledger.screened(asked.model_dump(exclude_unset=True))
-        prepared = before(ledger, writer, checked(takes, given) if secrets else asked)
+        sent = asked.model_dump(exclude_unset=True)
+        storing, secrets = ledger.screened(sent)
+        prepared = before(ledger, writer, asked if storing == sent else checked(takes, storing))
         answer = _commit(caller, write, prepared)
         if secrets:
             warn(answer, f"replaced with {MARK} before it was stored: {', '.join(dict.fromkeys(secrets))}")

@@ -1,0 +1,46 @@
+"""A run's best, its last attempts, and the wins and dead ends that it may see: for briefs and INDEX.md."""
+
+import time
+
+from kb.engine.overview.brief import DEFAULT_BUDGET, fitted, sections
+from thermite.rig.harness.harness import Harness
+from thermite.rig.harness.research_folder import OVERVIEW
+from thermite.rig.harness.runs import all_runs, get_run
+from thermite.rig.harness.tried import past_of
+
+# In the background, each second of this work is followed by this many of rest.
+_REST = 20
+
+
+def overview_of(harness: Harness, run: str) -> str:
+    """Empty while there are no tries. INDEX.md gets the same text."""
+    folder, campaign = harness.folder(run), get_run(harness.ledger, run).campaign
+    # Taken first: a revoke or a correction meanwhile replaces it, and the outdated text is then not kept.
+    derived = folder.knowledge.derived
+    with past_of(harness, run) as past:
+        parts = sections(past, campaign=campaign, run=(harness.rig, harness.ledger.id, run))
+    text = derived[OVERVIEW] = fitted(parts, DEFAULT_BUDGET)
+    folder.refresh()
+    return text
+
+
+class Overviews:
+    """Keeps the INDEX.md of each running run current between its briefs."""
+
+    def __init__(self, harness: Harness) -> None:
+        self._harness = harness
+        self._seen: dict[str, object] = {}
+        self._rested_at = 0.0
+
+    def bring_up_to_date(self) -> None:
+        harness, started = self._harness, time.monotonic()
+        if started < self._rested_at or not harness.is_quiet:
+            return
+        with harness.upkeep:
+            runs = [run.name for run in all_runs(harness.ledger) if run.status == "running" and run.agents]
+            for run in runs:
+                state = (harness.ledger.head.position, harness.last_arrival)
+                if self._seen.get(run) != state or OVERVIEW not in harness.folder(run).knowledge.derived:
+                    overview_of(harness, run)
+                    self._seen[run] = state
+        self._rested_at = time.monotonic() + _REST * (time.monotonic() - started)
