@@ -21,6 +21,8 @@ from kb.search import embed_pending
 from sync.backfill import backfill
 from sync.catchup import catch_up_or_fail, merge_segments
 from sync.models import JobRun
+from thermite.alerts.finding import find_alerts
+from thermite.alerts.sending import send_alerts
 
 logger = logging.getLogger(__name__)
 
@@ -38,6 +40,8 @@ JOBS = {
     "expire_commands": Job(expire_commands, 15),
     "backfill": Job(backfill, 30),
     "embed": Job(lambda: embed_pending(seconds=4), 5),
+    "find_alerts": Job(find_alerts, 15),
+    "send_alerts": Job(send_alerts, 5),
 }
 
 

@@ -1,8 +1,10 @@
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import transaction
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from briefings.commands import issue_command
 from grants.models import AuditEntry
 from kb import item_store
 from kb.journal import well_formed
@@ -11,6 +13,7 @@ from kb.protocol.items import read_all
 from sync import catchup
 from tests import cast, example
 from tests.cast import created, event, item, note
+from tests.sync.imports.logs import table
 
 
 def test_an_unchanged_event_keeps_the_items_seq(rig, example_run):
@@ -163,3 +166,17 @@ def test_a_ledger_that_fails_among_others_is_the_only_one_left_behind(rig, other
 
     assert [ledger.rig.name for ledger in Ledger.objects.behind()] == ["rig-d"]
     assert (Item.objects.count(), Campaign.objects.get().run_count) == (1, 1)
+
+
+def test_an_assignment_changes_an_imported_folders_mode_only_once_its_run_is_read(rig, owner):
+    log = SimpleUploadedFile("results.tsv", table().encode())
+    owner.post("/v1/imports", {"campaign": "loop", "file": log}, format="multipart")
+    payload = {"run": "r", "contract": {"campaign": "loop", "version": 1, "mode": "research"}}
+
+    def modes():
+        return [folder["mode"] for folder in owner.get("/v1/kb/folders").json()["folders"]]
+
+    issue_command(rig=rig.name, kind="assign_campaign", payload=payload, actor="agent:mcp")
+    assert modes() == ["hill_climb"]
+    rig.report(created("r", "loop", mode="research"))
+    assert modes() == ["research"]
