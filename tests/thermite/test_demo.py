@@ -21,3 +21,8 @@ def test_the_demo_holds_every_mode_and_kind_and_is_filled_once():
     assert not AuditEntry.objects.filter(action__in=["kb_failed", "kb_event_skipped"]).exists()
     assert Command.objects.get(run="demo-json-parser-2").payload["briefing"]
     assert tried(q="raise the read buffer", campaigns=None)["tally"]["outcomes"]["regress"] == 2
+
+    parser = Item.objects.filter(campaign__name="demo-json-parser", kind="attempt").exclude(outcome=None)
+    assert all("\n+" in attempt.diff() for attempt in parser)
+    assert parser.get(retracted__isnull=False).outcome == "won"
+    assert parser.get(doubted__isnull=False).title == "Prefetch the next block of input"

@@ -15,12 +15,17 @@ from briefings.suggestions import suggest
 from grants.audit import OWNER_UI
 from grants.granting import grant
 from grants.rigs import enrol_rig
-from kb.models import Campaign, Rig
+from kb.models import Campaign, Rig, Run
 from kb.protocol.reports import signed_report
 from kb.protocol.signing import Signer, new_private_pem
+from kb.protocol.times import stamp
+from sync.catchup import catch_up_or_fail
+from sync.corrections.retracting import retract
 from sync.imports.action import import_log
 from sync.ingest import ingest
 from thermite.demo.run_events import RunEvents
+
+TRY_TAKES = timedelta(minutes=40)
 
 
 def fill_demo() -> None:
@@ -41,8 +46,15 @@ def _fill(demo: dict[str, Any]) -> None:
             grant(campaign=campaign["name"], reads=folder, actor=OWNER_UI)
         for run in campaign["runs"]:
             _play(campaign, run, signers[run["rig"]])
-    log = demo["log"]
-    import_log(name=log["name"], content=log["text"].encode(), campaign=log["campaign"], actor=OWNER_UI)
+    for run in demo["logs"]["runs"]:
+        _import(demo["logs"], run)
+
+
+def _import(logs: dict[str, Any], run: dict[str, Any]) -> None:
+    start = timezone.now() - timedelta(hours=run["hours_ago"])
+    rows = [f"{row}\t{stamp(start + n * TRY_TAKES)}" for n, row in enumerate(run["rows"].splitlines())]
+    log = "\n".join([f"{logs['columns']}\ttime", *rows, ""]).encode()
+    import_log(name="results.tsv", content=log, campaign=logs["campaign"], run=run["name"], actor=OWNER_UI)
 
 
 def _play(campaign: dict[str, Any], run: dict[str, Any], signer: Signer) -> None:
@@ -54,7 +66,7 @@ def _play(campaign: dict[str, Any], run: dict[str, Any], signer: Signer) -> None
     acknowledge(rig=rig, uid=command.uid, status="delivered", outcome={"run": command.run})
 
     story = RunEvents(command.payload, start=timezone.now() - timedelta(hours=run["hours_ago"]))
-    story.tell(run, metric=campaign.get("metric"))
+    story.tell(run, metric=campaign.get("metric"), file=campaign.get("file"))
     ledger = rig.current_ledger()
     cursor = ledger.stored_through if ledger else 0
     events = [{"id": number, **event} for number, event in enumerate(story.events, cursor + 1)]
@@ -62,3 +74,7 @@ def _play(campaign: dict[str, Any], run: dict[str, Any], signer: Signer) -> None
         rig=rig,
         sent=signed_report(signer=signer, rig=rig.name, ledger_id="demo", cursor=cursor, events=events),
     )
+    catch_up_or_fail()
+    for ref, why in story.retractions.items():
+        attempt = Run.objects.require(rig=rig.name, run=story.run).items.get(kind="attempt", ref=ref)
+        retract(ids=[attempt.pk], why=why, actor=OWNER_UI)

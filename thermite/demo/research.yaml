@@ -52,6 +52,27 @@ campaigns:
     goal: Parse the sample documents faster, with identical output.
     metric: {name: parse_time, unit: ms, direction: lower}
     reads: [demo-allocators]
+    # A try's `edit` replaces one text in this file with another, which gives its diff.
+    file:
+      path: src/parser.c
+      text: |
+        #define READ_BUFFER 65536
+        #define DIGIT_UNROLL 1
+        #define THREADS 1
+
+        static node *parse_value(parser *p) {
+            while (isspace(*p->at)) p->at++;
+            node *made = malloc(sizeof(node));
+            if (*p->at == '"') made->text = string_until(p, strchr(p->at + 1, '"'));
+            else if (is_number(p)) made->number = strtod(p->at, &p->at);
+            else made->key = strdup(read_key(p));
+            return made;
+        }
+
+        node *parse(const char *path) {
+            parser p = open_buffered(path, READ_BUFFER);
+            return parse_value(&p);
+        }
     runs:
       - rig: demo-attic
         hours_ago: 170
@@ -60,25 +81,42 @@ campaigns:
           - title: Skip whitespace with a lookup table
             family: scanning
             why: The profile puts a fifth of the time in the whitespace branch
+            edit: [isspace(*p->at), "IS_SPACE[*p->at]"]
             verdict: win_confirmed
             value: 371
           - title: Raise READ_BUFFER from 64 KiB to 1 MiB
             family: input
+            edit: [READ_BUFFER 65536, READ_BUFFER 1048576]
             verdict: regress
             value: 388
             note: [lesson, A read buffer larger than the L2 cache slows the scan down; 64 KiB is about right.]
-          - {title: Intern object keys in a hash table, family: allocation, verdict: neutral, value: 370}
+          - title: Intern object keys in a hash table
+            family: allocation
+            edit: [strdup(, "intern(p->keys, "]
+            verdict: regress
+            value: 379
           - title: Allocate nodes from one arena for each document
             family: allocation
             why: The allocator research found that nodes share a lifetime
+            edit: [malloc(, "arena_take(p->arena, "]
             verdict: win_confirmed
             value: 296
             note: [observation, "The arena removes 1.9 million calls to malloc, and peak memory falls by 8%."]
           - title: Parse the elements of large arrays on four threads
             family: threads
+            edit: [THREADS 1, THREADS 4]
             verdict: invalid
             note: [surprise, "Splitting at commas breaks on commas inside strings, so the output differed."]
-          - {title: Unroll the digit loop by 8, family: numbers, verdict: regress, value: 303}
+          - {title: Unroll the digit loop by 8, edit: [UNROLL 1, UNROLL 8], verdict: regress, value: 303}
+          - title: Keep the last parsed document in a cache
+            edit: [return parse_value(&p), "return cached(path, parse_value, &p)"]
+            verdict: win_confirmed
+            value: 118
+            retracted: The benchmark parsed one document ten times, so it measured the cache and not the parser.
+          - title: Prefetch the next block of input
+            edit: ["path, READ_BUFFER)", "path, READ_BUFFER, PREFETCH)"]
+            verdict: neutral
+            value: 118
         notes:
           - [lesson, "Warm the page cache before timing: a cold first run is 30% slower and hides small gains."]
         dropped:
@@ -90,14 +128,36 @@ campaigns:
           - {title: Measure the best parser so far, verdict: starting_point, value: 298}
           - title: Find the end of a string with 32-byte vector loads
             family: scanning
+            edit: [strchr(, find_32(]
             verdict: win_confirmed
             value: 241
             note: [decision, Keep a scalar tail for the last 31 bytes rather than pad the input.]
-          - {title: increase read buffer 64K->256K, family: input, verdict: regress, value: 247}
-          - {title: Lower READ_BUFFER from 64 KiB to 16 KiB, family: input, verdict: neutral, value: 240.5}
-          - {title: Unroll the digit loop by 4, family: numbers, verdict: regress, value: 244}
-          - {title: Convert floats by the Eisel-Lemire method, family: numbers, verdict: win_confirmed, value: 219}
-          - {title: Map the file into memory instead of reading it, family: input, verdict: win_screened, value: 214}
+          - title: increase read buffer 64K->256K
+            edit: [READ_BUFFER 65536, READ_BUFFER 262144]
+            verdict: regress
+            value: 247
+          - title: Lower READ_BUFFER from 64 KiB to 16 KiB
+            edit: [READ_BUFFER 65536, READ_BUFFER 16384]
+            verdict: neutral
+            value: 240.5
+          - {title: Unroll the digit loop by 4, edit: [UNROLL 1, UNROLL 4], verdict: regress, value: 244}
+          - title: Intern object keys in a hash table
+            family: allocation
+            why: With the arena in place, copying keys is the last call to malloc
+            edit: [strdup(, "intern(p->keys, "]
+            verdict: win_confirmed
+            value: 232
+          - {title: Unroll the digit loop by 8, edit: [UNROLL 1, UNROLL 8], verdict: regress, value: 238}
+          - title: Convert floats by the Eisel-Lemire method
+            family: numbers
+            edit: [strtod(, eisel_lemire(]
+            verdict: win_confirmed
+            value: 211
+          - title: Map the file into memory instead of reading it
+            family: input
+            edit: ["open_buffered(path, READ_BUFFER)", open_mapped(path)]
+            verdict: win_screened
+            value: 206
         queued:
           - Validate UTF-8 in the same pass that finds the string's end
           - Keep short strings inside their node
@@ -126,17 +186,52 @@ campaigns:
           - [decision, A fixed order only hides the shared state. The order stays random.]
         closed: the goal is met
 
-log:
+# Three loops that started from the same code, as they would log their tries.
+logs:
   campaign: demo-small-lm
-  name: results.tsv
-  text: |
-    commit	val_loss	memory_gb	status	description
-    4be01a7	3.412	6.1	keep	baseline
-    91c3d52	3.371	6.1	keep	raise LEARNING_RATE 3e-4 -> 6e-4
-    0a77f3e	3.468	6.1	discard	learning rate 6e-4 -> 2e-3
-    c25e9b0	3.402	5.4	discard	weight tying between the embedding and the output layer
-    7d410c8	0.000	0.0	crash	double the batch size to 128 (out of memory)
-    e8b6a14	3.338	6.2	keep	rotary positions instead of learned ones
-    35f0d9c	3.341	6.2	discard	dropout 0.0 -> 0.1
-    b19c7e2	3.309	6.6	keep	cosine decay with 200 warmup steps
-    6e2a58d	3.352	5.9	discard	weight tying again, with a smaller embedding init
+  columns: "commit\tval_loss\tstatus\tdescription"
+  runs:
+    - name: first-night
+      hours_ago: 60
+      rows: |
+        4be01a7	3.412	keep	baseline
+        91c3d52	3.371	keep	learning rate 3e-4 -> 6e-4
+        0a77f3e	3.468	discard	learning rate 6e-4 -> 2e-3
+        c25e9b0	3.402	discard	weight tying
+        7d410c8	0.000	crash	batch size 64 -> 128 (out of memory)
+        e8b6a14	3.338	keep	rotary positions instead of learned ones
+        35f0d9c	3.341	discard	dropout 0.0 -> 0.1
+        b19c7e2	3.309	keep	warmup steps 0 -> 200
+        8f2c601	3.327	discard	depth 6 -> 8
+        d47ab35	3.322	discard	label smoothing 0.0 -> 0.1
+        a90e7f4	3.296	keep	weight decay 0.1 -> 0.05
+        6e2a58d	3.352	discard	weight tying, with a smaller embedding init
+    - name: second-night
+      hours_ago: 36
+      rows: |
+        4be01a7	3.414	keep	baseline
+        2d9f8b1	3.366	keep	batch size 64 -> 32
+        f3051ac	3.389	discard	weight tying
+        58c7e2d	3.341	keep	learning rate 3e-4 -> 5e-4
+        1b6d940	3.312	keep	depth 6 -> 8
+        c8e3f57	3.318	discard	warmup steps 0 -> 200
+        73a1d0e	3.333	discard	dropout 0.0 -> 0.1
+        e05b6c9	3.281	keep	rotary positions instead of learned ones
+        9a4f723	3.360	discard	learning rate 5e-4 -> 1.5e-3
+        47d2e8b	3.270	keep	SwiGLU instead of GELU
+        bc19a65	3.284	discard	depth 8 -> 12
+    - name: last-night
+      hours_ago: 11
+      rows: |
+        4be01a7	3.411	keep	baseline
+        60f7c3a	3.379	keep	rotary positions instead of learned ones
+        d2b8e14	3.334	keep	learning rate 3e-4 -> 8e-4
+        3c5a9f0	3.349	discard	label smoothing 0.0 -> 0.1
+        af6107d	3.291	keep	batch size 64 -> 32
+        85e4b2c	3.317	discard	weight tying
+        19d0c76	3.297	discard	SwiGLU instead of GELU
+        fe7283b	3.268	keep	warmup steps 0 -> 100
+        04b9d5e	3.279	discard	dropout 0.0 -> 0.1
+        7a3e6f8	3.249	keep	depth 6 -> 8
+        cb85012	3.271	discard	batch size 32 -> 16
+        52f1a9d	3.241	keep	weight decay 0.1 -> 0.05

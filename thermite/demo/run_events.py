@@ -2,6 +2,7 @@
 
 from collections import Counter
 from datetime import datetime, timedelta
+from difflib import unified_diff
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -18,6 +19,8 @@ class RunEvents:
         self.events: list[dict[str, Any]] = []
         self.numbers: Counter[str] = Counter()
         self.best: float | None = None
+        self.file: Story = {}  # the code, as the tries that were kept have left it
+        self.retractions: dict[str, str] = {}  # why the owner takes an attempt back, by its id
         contract = {name: assignment["contract"][name] for name in ("campaign", "mode", "version")}
         briefing = len(assignment.get("briefing", []))
         self.record(
@@ -25,7 +28,8 @@ class RunEvents:
         )
         self.record("run_status", "harness", status="running", reason="started")
 
-    def tell(self, run: Story, *, metric: Story | None) -> None:
+    def tell(self, run: Story, *, metric: Story | None, file: Story | None = None) -> None:
+        self.file = file or {}
         for tried in run.get("tries", []):
             self._try(tried, metric or {})
         for reading in run.get("readings", []):
@@ -67,7 +71,9 @@ class RunEvents:
         trial, attempt, count = self.next_id("t"), self.next_id("a"), self.numbers["t"]
         lane = f"lane-{2 - count % 2}"
         self.record("trial_started", "harness", trial=trial, lane=lane, epoch=(count + 1) // 2, focus=title)
-        self.record("attempt_recorded", lane, attempt, lane=lane, hypothesis=title)
+        self.record("attempt_recorded", lane, attempt, lane=lane, hypothesis=title, **self._edit(tried))
+        if "retracted" in tried:
+            self.retractions[attempt] = tried["retracted"]
         effort = {"turns": 6 + len(title) % 11, "tokens_in": 1370 * len(title), "tokens_out": 83 * len(title)}
         self.record(
             "trial_finished",
@@ -83,6 +89,16 @@ class RunEvents:
         if "note" in tried:
             kind, text = tried["note"]
             self._note(lane, kind, text, {"type": "attempt", "id": attempt})
+
+    def _edit(self, tried: Story) -> Story:
+        if "edit" not in tried:
+            return {}
+        path, before = self.file["path"], self.file["text"]
+        after = before.replace(*tried["edit"])
+        if outcome_of(tried) == "won" and "retracted" not in tried:
+            self.file["text"] = after
+        lines = unified_diff(before.splitlines(True), after.splitlines(True), f"a/{path}", f"b/{path}")
+        return {"diff": "".join(lines)}
 
     def _judge(self, attempt: str, tried: Story, metric: Story) -> None:
         verdict: dict[str, Any] = {"verdict": tried["verdict"]}
