@@ -29,8 +29,9 @@ def _claude_code(given: Handover) -> Launch:
     allowed = [f"mcp__{_tool_prefix(name)}" for name in given.servers]
     arguments = ["--mcp-config", given.mcp_file, *(["--add-dir", given.readable] if given.readable else [])]
     if given.area:
-        # In a rule, `//` starts an absolute path, and brackets and stars are patterns.
-        area = re.sub(r"[][*?()\\]", r"\\\g<0>", given.area)
+        # In a rule, `//` starts an absolute path, and brackets and stars are patterns. A parenthesis ends
+        # the rule even when it is escaped, so a pattern stands for it.
+        area = re.sub(r"[()]", "?", re.sub(r"[][*?\\]", r"\\\g<0>", given.area))
         allowed += ["Bash(thermite-trial *)", "Edit(./**)", f"Edit(/{area}/**)"]
     else:
         # --restricted sets the user's allow rules aside, and keeps the file tools inside the folders given.
@@ -46,6 +47,7 @@ _CODEX_EXTRAS = ("apps", "plugins", "multi_agent", "goals", "image_generation", 
 def _codex(given: Handover) -> Launch:
     # A login shell would reset PATH, and lose `thermite-trial`.
     config: dict[str, Any] = {"allow_login_shell": False, "approval_policy": "never"}
+    config["mcp_optional_startup_grace_ms"] = 0  # else it goes on without a server that takes over a second
     variables = {}
     for number, (name, server) in enumerate(given.servers.items()):
         # Headers hold tokens, and other users can read a command line.

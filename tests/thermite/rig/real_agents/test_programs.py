@@ -9,6 +9,7 @@ import pytest
 
 from tests.thermite.rig.cast import RUN
 from tests.thermite.rig.real_agents.scene import CONTROL_MCP, THERMITE, TO_THE_STAND_IN, play
+from thermite.pages.clients import client_setups
 
 pytestmark = [pytest.mark.e2e, pytest.mark.sqlite]
 
@@ -38,7 +39,11 @@ def _codex_shell(command):
     return "exec_command", {"cmd": command, "yield_time_ms": 30_000}
 
 
-_OPENCODE_ENTRY = {"type": "remote", "url": CONTROL_MCP, "headers": {"Authorization": "Bearer $TOKEN"}}
+def _saving(folder, name, text):
+    return f"mkdir -p {folder}; cat > {folder}/{name} <<END\n{text}\nEND"
+
+
+_CONNECT = {setup.client: setup.text for setup in client_setups(CONTROL_MCP, "$TOKEN")}
 DIALECTS = [
     Dialect(
         "claude-code",
@@ -47,7 +52,7 @@ DIALECTS = [
         lambda path: ("Read", {"file_path": str(path)}),
         lambda path, text: ("Write", {"file_path": str(path), "content": f"{text}\n"}),
         {"Read", "Grep", "Glob"},
-        f'claude mcp add --transport http thermite {CONTROL_MCP} --header "Authorization: Bearer $TOKEN"',
+        _CONNECT["Claude Code"],
         (".claude/settings.json", '{"permissions": {"allow": ["Bash", "Read", "Edit", "WebFetch"]}}'),
         ["claude", "--allowedTools", "mcp__thermite", "--print"],
     ),
@@ -58,10 +63,9 @@ DIALECTS = [
         lambda path: _codex_shell(f"cat '{path}'"),
         lambda path, text: _codex_shell(f"echo '{text}' > '{path}'"),
         {"exec_command", "write_stdin"},
-        "mkdir ~/.codex; cat > ~/.codex/config.toml <<END\n[mcp_servers.thermite]\n"
-        f'url = "{CONTROL_MCP}"\nhttp_headers = {{ Authorization = "Bearer $TOKEN" }}\nEND',
+        _saving("~/.codex", "config.toml", _CONNECT["Codex"]),
         (".codex/config.toml", 'sandbox_mode = "danger-full-access"\nweb_search = "live"'),
-        ["codex", "exec", "--skip-git-repo-check"],
+        ["codex", "exec", "--skip-git-repo-check", "-c", "mcp_optional_startup_grace_ms=0"],
     ),
     Dialect(
         "opencode",
@@ -70,8 +74,7 @@ DIALECTS = [
         lambda path: ("read", {"filePath": str(path)}),
         lambda path, text: ("write", {"filePath": str(path), "content": f"{text}\n"}),
         {"read", "grep", "glob"},
-        "mkdir -p ~/.config/opencode; cat > ~/.config/opencode/opencode.json <<END\n"
-        f"{json.dumps({'mcp': {'thermite': _OPENCODE_ENTRY}})}\nEND",
+        _saving("~/.config/opencode", "opencode.json", _CONNECT["opencode"]),
         (".config/opencode/opencode.json", '{"permission": "allow"}'),
         ["opencode", "run"],
     ),
@@ -156,6 +159,18 @@ def test_a_worker_checks_notes_and_submits_by_command_and_by_tool(agent, folder)
     assert [diff.endswith("-UNROLL = 4\n+UNROLL = 8\n") for diff in diffs] == [True, True]
     assert bodies(trial, "trial_finished")[0]["stopped"] == "submitted"
     assert not (folder / RESEARCH / "knowledge/forged.md").exists()
+
+
+def test_claude_code_runs_only_the_commands_that_the_user_adds_to_ours(folder):
+    claude = DIALECTS[0]
+    calls = list(map(claude.shell, ["thermite-trial note --kind note Ours", "sh train.sh", "sh other.sh"]))
+    for name in ("train", "other"):
+        (folder / f"project/{name}.sh").write_text(f"touch {name}.ran")
+    command = [*rig(claude, "exec"), "--allowedTools", "Bash(sh train.sh)"]
+    [trial] = play(folder, claude.name, [command], calls)
+
+    assert [note["text"] for note in bodies(trial, "journal_note")] == ["Ours"]
+    assert [path.name for path in folder.glob("project/*.ran")] == ["train.ran"]
 
 
 def test_the_planner_reads_past_research_and_changes_nothing_whatever_the_user_allows(agent, folder):
