@@ -18,6 +18,8 @@ from kb.protocol.items.changes import change_of
 from kb.protocol.text import storable
 
 REDACTED = "[redacted]"
+# From this length a text is particular enough to be erased wherever a copy of it may stand or come again.
+DISTINCTIVE = 8
 ALL_TEXT = "*"  # among an item's fingerprints when all of its free text was redacted
 
 _WINDOW = 8

@@ -15,6 +15,7 @@ from kb.models import Event, Item, Ledger, Run, SeqCounter
 from kb.protocol.canonical import sha256
 from kb.protocol.erasing import (
     ALL_TEXT,
+    DISTINCTIVE,
     REDACTED,
     emptied,
     erased,
@@ -33,8 +34,6 @@ from sync.corrections.handed import handed_over
 from sync.corrections.recording import correcting, read_again, reason, record
 
 MIN_TEXT = 4
-# From this length a text is particular enough to be erased wherever a copy of it may stand or come again.
-TELLING = 8
 # All of an item's text may be a few everyday words. Under this length, those are no secret inside other text.
 SENTENCE = 24
 # Fields whose values many harmless items share.
@@ -43,9 +42,9 @@ MAX_LISTED = 100
 
 OUT_OF_REACH = (
     "Out of reach: backups made before now; Postgres’s own dead rows and logs; the ledger and briefings of a "
-    "rig that runs release 0.1.0; an imported log’s own file; and exports that a rig has committed. Once the "
-    "rig has synced, the item’s Redact page and `thermite kb read` name those commits. "
-    "If it was a key, change the key."
+    "rig that runs release 0.1.0; an imported log’s own file; alerts that were sent; and exports that a rig "
+    "has committed. Once the rig has synced, the item’s Redact page and `thermite kb read` name those "
+    "commits. If it was a key, change the key."
 )
 
 
@@ -80,8 +79,8 @@ class _Redaction:
         self._done: set[tuple[int, Name]] = set()
 
     @property
-    def telling(self) -> list[str]:
-        return [one for one in self.fingerprints.values() if length_of(one) >= TELLING]
+    def distinctive(self) -> list[str]:
+        return [one for one in self.fingerprints.values() if length_of(one) >= DISTINCTIVE]
 
     def erase_from(self, run: Run, names: Collection[Name]) -> None:
         """From these items' events, the assignments that handed them on, and the copies that those made."""
@@ -96,12 +95,12 @@ class _Redaction:
         ]
         if not self._learn(free_texts(bodies)) and self.text:
             return
-        fingerprints = [*self.fingerprints.values()] if self.text else [ALL_TEXT, *self.telling]
+        fingerprints = [*self.fingerprints.values()] if self.text else [ALL_TEXT, *self.distinctive]
         traces.rewrite(
             events, "data", lambda data: erased_event(data, items=halves, fingerprints=fingerprints)
         )
-        traces.rewrite(corrections_of(run), "data", lambda data: _without(data, "why", self.telling))
-        self.why = erased(self.why, self.telling)
+        traces.rewrite(corrections_of(run), "data", lambda data: _without(data, "why", self.distinctive))
+        self.why = erased(self.why, self.distinctive)
         record("item_redacted", run, why=self.why, actor=self.actor, items=halves, fingerprints=fingerprints)
 
         ids = {pk for pk, _ in halves.values()}
@@ -117,12 +116,14 @@ class _Redaction:
             self._erase_from_command(command, entries)
 
     def erase_elsewhere(self) -> None:
-        if self.text and len(self.text) >= TELLING:  # a briefing that was sent as given may name any origin
+        if (
+            self.text and len(self.text) >= DISTINCTIVE
+        ):  # a briefing that was sent as given may name any origin
             for pk in list(Command.objects.values_list("pk", flat=True)):
                 self._erase_from_command(Command.objects.get(pk=pk), [])
-        traces.erase_from_notices(self.telling)
+        traces.erase_from_notices(self.distinctive)
         for ledger in Ledger.objects.filter(pk__in=self.ledgers):
-            ledger.erased += self.telling
+            ledger.erased += self.distinctive
             ledger.save(update_fields=["erased"])
 
     def _learn(self, texts: Iterable[str]) -> bool:
@@ -138,8 +139,8 @@ class _Redaction:
         self._learn(free_texts(entries if self.text else []))
         for entry in entries:
             entry |= erased(entry, self.fingerprints.values()) if self.text else emptied(entry)
-        envelope = erased(command.signed["envelope"], self.telling)
-        outcome = erased(command.outcome, self.telling)
+        envelope = erased(command.signed["envelope"], self.distinctive)
+        outcome = erased(command.outcome, self.distinctive)
         if (envelope, outcome) == (before["envelope"], command.outcome):
             return
         payload = envelope["payload"]
@@ -166,7 +167,7 @@ def _forms(held: str, text: str | None) -> list[str]:
         return [held, held.removesuffix("…"), one_line(held)]
     forms = [form for form in (text, one_line(text)) if form in held]
     for whole in (text, one_line(text)) if held.endswith("…") else ():
-        start = held.find(whole[:TELLING], max(len(held) - len(whole), 0))
+        start = held.find(whole[:DISTINCTIVE], max(len(held) - len(whole), 0))
         if start >= 0 and whole.startswith(held[start:-1]):
             forms.append(held[start:])
     return forms

@@ -1,6 +1,8 @@
+import contextlib
+
 import pytest
 
-from sync.verify import differences
+from sync import verify
 from tests.cast import event, item, note
 
 
@@ -20,8 +22,9 @@ def pk(kind, ref, run="sum-1"):
 
 
 @pytest.fixture
-def run(rig):
+def run(rig, monkeypatch):
     """A win, a try measured against it, and a finding that rests on a claim and so on its source."""
+    monkeypatch.setattr(verify, "snapshot", contextlib.nullcontext)  # the test is one transaction
     started = rig.start("sum-1", "sum")
     rig.report(
         *tried("sum-1", 1, "unroll the loop", "win_confirmed", delta=0.2),
@@ -37,4 +40,4 @@ def run(rig):
         note("sum-1", 1, "the timer is coarse"),
     )
     yield started
-    assert list(differences()) == []
+    assert list(verify.differences()) == []
