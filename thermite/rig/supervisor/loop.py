@@ -9,7 +9,6 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 from queue import SimpleQueue
 from typing import Any
 
@@ -17,6 +16,7 @@ from kb.protocol.errors import Refusal
 from thermite.rig.harness_client import NOT_RUNNING
 from thermite.rig.log import Trouble
 from thermite.rig.supervisor.commands import deliver_commands, fetch_servers
+from thermite.rig.supervisor.corrections import follow_corrections
 from thermite.rig.supervisor.links import Links
 from thermite.rig.supervisor.reporting import report
 from thermite.rig.supervisor.results import Results
@@ -24,6 +24,7 @@ from thermite.rig.supervisor.syncing import Syncer
 from thermite.rig.supervisor.waiting import Backoff, News, NewsWaiter, wait_for_events
 
 SERVERS_SECONDS = 60
+CORRECTIONS_SECONDS = 180  # while the rig polls, if syncing is off or less frequent
 PUSH_RETRY_SECONDS = 60
 
 Stint = tuple[str, int]  # a run, and the event that last set it running
@@ -47,13 +48,15 @@ def _taken(signal: threading.Event) -> bool:
 
 
 def one_round(links: Links) -> dict[str, Any]:
-    """Commands, a report and a sync of every running run, now. A run whose sync fails stops no other."""
+    """Commands, a report, corrections and a sync of every running run. A failed sync stops no other."""
     syncer = Syncer(links)
     commands = deliver_commands(links)
     reported = report(links)
     if reported.resent:
         syncer.forget_waits()
     fetch_servers(links)
+    follow_corrections(links)
+    events = reported.events + report(links, even_if_empty=False).events  # a redaction is an event too
     runs: list[dict[str, Any]] = []
     for run, _ in _running(links):
         try:
@@ -61,7 +64,7 @@ def one_round(links: Links) -> dict[str, Any]:
         except Refusal as refusal:
             runs.append({"run": run, "items": None, "error": refusal.message})
         links.harness.post(f"/v1/runs/{run}/settled")
-    return {"commands": commands, "events": reported.events, "runs": runs}
+    return {"commands": commands, "events": events, "runs": runs}
 
 
 class Supervisor:
@@ -165,6 +168,7 @@ class Supervisor:
                 self._syncer.forget_waits()
         everything = _taken(self._sync_everything)
         with_news = {self._runs_with_news.get() for _ in range(self._runs_with_news.qsize())}
+        self._follow_corrections(changed=everything)
         stints = self._stints
         for run, _ in self._sync_due.keys() - stints:
             self._troubles["past research sync"].ended(run=run)
@@ -173,24 +177,35 @@ class Supervisor:
         for stint, due in sorted(self._sync_due.items(), key=lambda entry: entry[1]):
             run = stint[0]
             if everything or run in with_news or due <= time.monotonic():
-                pause = self._sync("past research sync", partial(self._syncer.sync, run), run=run)
-                self._sync_due[stint] = time.monotonic() + pause
+                self._sync_due[stint] = self._sync(run)
                 if not due:
                     with suppress(Refusal):  # if this is lost, the harness stops waiting for it by itself
                         self._links.harness.post(f"/v1/runs/{run}/settled")
 
-    def _sync(self, work: str, fetch: Callable[[], object], *, run: str | None = None) -> float:
-        """Fetch, unless syncing is off, and say how many seconds to leave it."""
-        interval, trouble = self._settings.sync_seconds, self._troubles[work]
+    def _follow_corrections(self, *, changed: bool) -> None:
+        """Also with syncing off and with no run running: a revoke or a redaction must reach every copy."""
+        polling = not self._waiter.is_waiting
+        if changed or not self._corrections_due or (polling and time.monotonic() >= self._corrections_due):
+            interval = min(self._settings.sync_seconds or math.inf, CORRECTIONS_SECONDS)
+            with self._troubles["corrections"].surviving():
+                self._corrections_due = 0  # after a failure, at the next poll
+                follow_corrections(self._links)
+                self._corrections_due = time.monotonic() + interval
+
+    def _sync(self, run: str) -> float:
+        """Sync the run, unless syncing is off, and say when it is next due."""
+        interval, trouble = self._settings.sync_seconds, self._troubles["past research sync"]
         if not interval:
             return math.inf
         try:
-            fetch()
+            self._syncer.sync(run)
         except Exception as error:
             trouble.failed(error, run=run)
-            return min(interval, self._settings.poll_seconds) if _is_outage(error) else interval
-        trouble.ended(run=run)
-        return interval
+            if isinstance(error, Refusal) and error.status == 503:  # control or the harness is restarting
+                interval = min(interval, self._settings.poll_seconds)
+        else:
+            trouble.ended(run=run)
+        return time.monotonic() + interval
 
     def export(self) -> None:
         if time.monotonic() >= self._export_due:

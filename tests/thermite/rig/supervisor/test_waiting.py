@@ -1,12 +1,14 @@
 import random
 import threading
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
 from kb.protocol.errors import NotFound
-from tests.thermite.rig.cast import RUN
+from tests.thermite.rig.cast import RUN, files_under, past
 from thermite.rig.supervisor.loop import Supervisor
+from thermite.rig.supervisor.syncing import Syncer
 from thermite.rig.supervisor.waiting import OLDER_CONTROL_SECONDS, Backoff, News, NewsWaiter
 
 
@@ -38,6 +40,17 @@ def test_a_waiting_rig_calls_control_only_for_a_new_event_or_for_news(waiting, l
     waiting._take_news(News(changed=True, runs=[], next=""))
     assert calls_after_a_turn() == (2, 2)
     assert calls_after_a_turn() == (2, 2)
+
+
+def test_a_revoke_is_followed_even_with_syncing_off(links, stand_in):
+    stand_in.items = [past(1)]
+    Syncer(links).sync(RUN)
+    links.settings, stand_in.readable = replace(links.settings, sync_seconds=0), {RUN: []}
+    assert files_under(links.settings.research(RUN) / "knowledge")
+
+    turn(Supervisor(links))
+
+    assert not files_under(links.settings.research(RUN) / "knowledge")
 
 
 def test_a_control_that_has_no_waiting_is_polled_and_seldom_asked_again(links, monkeypatch):
