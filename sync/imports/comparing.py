@@ -1,6 +1,7 @@
 """Compares each row with the best one before it."""
 
 import re
+import textwrap
 
 from kb.protocol.events import MAX_CHANGES
 from kb.protocol.text import cut
@@ -140,4 +141,4 @@ def _short(value: str | None) -> str:
     """A sampled value has 17 digits, of which a title needs four."""
     if value and re.fullmatch(r"-?\d*\.\d{9,}(?:e-?\d+)?", value):
         return f"{float(value):.4g}"
-    return cut(value or "unset", 60)
+    return textwrap.shorten(cut(value or "unset", 500), 60, placeholder="…")  # never half of a secret

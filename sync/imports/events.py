@@ -1,5 +1,6 @@
 """The events that record a log's rows and ideas."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -27,7 +28,9 @@ class Held(NamedTuple):
 class Recorder:
     """Collects the events of one run."""
 
-    def __init__(self, *, run: str, actor: str) -> None:
+    def __init__(self, *, run: str, actor: str, fit: Callable[[str], str] = str) -> None:
+        """`fit` takes secrets and redacted text out of what is about to be cut: a part is not known again."""
+        self.fit = fit
         self.run = run
         self.actor = actor
         self.now = datetime.now(UTC)
@@ -100,11 +103,13 @@ class Recorder:
     def _experiment(
         self, experiment: str, text: str, details: str, *, at: datetime | None, **more: Any
     ) -> None:
+        if len(text) > MAX_TITLE or "\n" in text:
+            text = self.fit(text)
         title = cut(one_line(text), MAX_TITLE)
         if len(text) > MAX_TITLE:
             details = f"{text}\n{details}".strip()
         body = {"id": experiment, "title": title, "by": WRITER, "state": "queued", **more}
-        first, *rest = _parts(details)
+        first, *rest = _parts(self.fit(details) if len(details) > _PART else details)
         self.add(
             "experiment_added", {**body, "description": cut(text, MAX_BODY), "details": first or None}, at=at
         )

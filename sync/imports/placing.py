@@ -146,10 +146,10 @@ class _Placing:
             continues=lambda history: not afresh and is_namesake(history),
             resembles=lambda h: is_unplaced(h) and (log.resembles(h) or _is_other_format(log, h)),
         )
-        if not found.is_empty:
+        if not found.is_empty and is_unplaced(found):
             return found
-        for history in filter(fits, self.runs.in_use()):
-            if log.resembles(history) and (request.replace or log.continues(history)):
+        for history in filter(fits, self.runs.in_use()) if found.is_empty else [found]:
+            if history is found or (log.resembles(history) and (request.replace or log.continues(history))):
                 self.remarks.append(f"this log is already there, as run {history.run}: no row counts twice")
                 return history
         if request.replace and found.run != plain:

@@ -2,12 +2,16 @@
 
 from typing import Any
 
+from kb.protocol.errors import Refusal
 from kb.protocol.items.item import MAX_TITLE
 from kb.protocol.outcomes import outcome_of
 from kb.protocol.text import cut, one_line, storable
+from sync import ledgers
+from sync.imports.columns import Columns
 from sync.imports.contents import Log, Results
 from sync.imports.events import verdict_of
-from sync.imports.log import Row, Warnings
+from sync.imports.formats import read_log
+from sync.imports.log import Row, Sheet, Warnings
 from sync.imports.request import PreviewRow
 from sync.imports.statuses import PENDING
 
@@ -17,11 +21,24 @@ _IDEA_OUTCOMES = {"open": "open", "dead_ends": "dropped", "done": "unclear"}
 
 
 def shown(value: Any) -> Any:
-    return storable(value)
+    """As it would be stored: without secrets, and without what was redacted."""
+    return ledgers.fit_to_store(storable(value))[0]
+
+
+def columns_in(name: str, content: bytes) -> list[str]:
+    """The columns to choose from, for a log that is refused as it stands."""
+    try:
+        sheet = read_log(name, content, Warnings())
+    except Refusal:
+        return []
+    return shown(Columns(sheet).names) if isinstance(sheet, Sheet) else []
 
 
 def preview(log: Log, numbers: list[int], warnings: Warnings) -> dict[str, Any]:
     """What a dry run adds to the answer: the first rows, and the columns to choose from."""
+    whole = [(r.description, r.text, r.details) for r in log.rows] if isinstance(log, Results) else log.ideas
+    if secrets := ledgers.fit_to_store([list(texts) for texts in whole])[1]:
+        warnings.add(f"secrets will be replaced before they are stored: {', '.join(sorted(set(secrets)))}")
     if isinstance(log, Results):
         return {
             "preview": list(map(_previewed, log.rows[:ROWS])),

@@ -5,6 +5,7 @@ from typing import Any
 
 from kb.protocol.outcomes import outcome_of
 from kb.protocol.times import parse_time
+from sync import corrections
 from sync.imports import runs
 from sync.imports.contents import Entries, Results
 from sync.imports.events import verdict_of
@@ -15,6 +16,7 @@ from sync.imports.request import Request
 from sync.imports.statuses import PENDING
 
 GONE = "the log no longer has this row"
+_BATCH = 2000
 
 
 def remark(request: Request, placement: Placement, entries: Entries) -> None:
@@ -42,7 +44,16 @@ def remark(request: Request, placement: Placement, entries: Entries) -> None:
 
 def correct(request: Request, history: History, *, revived: list[int]) -> int:
     """Retracts the rows that a replacement lacks, and returns how many. Reinstates those that are back."""
-    return 0
+    back = runs.items_of(history, revived, "experiment").filter(retracted__why=GONE)
+    if revived and (ids := list(back.values_list("pk", flat=True))):
+        corrections.reinstate(ids=ids, why="the log has this row again", actor=request.actor)
+    dropped, count = sorted(history.dropped) if request.replace else [], 0
+    for start in range(0, len(dropped), _BATCH):
+        gone = runs.items_of(history, dropped[start : start + _BATCH], "experiment").in_use()
+        if ids := list(gone.values_list("pk", flat=True)):
+            corrections.retract(ids=ids, why=GONE, actor=request.actor)
+            count += len(ids)
+    return count
 
 
 def _reads_otherwise(log: Results, placement: Placement, entries: Entries) -> bool:

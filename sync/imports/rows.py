@@ -117,7 +117,7 @@ def _row(place: int, record: Record, columns: Columns, choices: Choices, warning
             f"{details.get(columns.id or '', description)} {details.get(columns.time or '', '')[:10]}".strip()
         )
         if word.lower() == "pruned":  # its value is from the middle of training
-            record.cells.pop("value", None)
+            record.cells.update({name: "" for name in record.cells if name.startswith("value")})
     return row
 
 

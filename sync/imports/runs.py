@@ -6,6 +6,7 @@ from django.db.models import OuterRef, Q, QuerySet, Subquery
 
 from grants.models import Token
 from kb.models import Event, Item, Run
+from kb.models.items import ItemQuerySet
 from sync.imports.events import Held
 from sync.imports.history import RECEIPT, History
 
@@ -76,7 +77,7 @@ def verdicts_in(history: History) -> dict[str, dict[str, Any]]:
     return {data["subject"]: data for data in _events(history, "verdict").values_list("data", flat=True)}
 
 
-def items_of(history: History, numbers: list[int] | set[int], *kinds: str) -> QuerySet[Item]:
+def items_of(history: History, numbers: list[int] | set[int], *kinds: str) -> ItemQuerySet:
     refs = [f"{letter}-{number}" for number in numbers for letter in "xa"]
     run = Run.objects.filter(ledger__own=True, ledger__name=history.ledger, name=history.run)
     return Item.objects.filter(run__in=run, kind__in=kinds or ("experiment", "attempt"), ref__in=refs)

@@ -28,8 +28,9 @@ def logs_in(folder: Path) -> list[Path]:
     paths += [
         path for part in paths if part.name.lower() in inner and part.is_dir() for path in part.iterdir()
     ]
-    files = {path.relative_to(folder).as_posix().lower(): path for path in paths if path.is_file()}
+    files = {path.relative_to(folder).as_posix().lower(): path for path in paths}
     results, journals, sessions, ideas = (
-        [files[name] for name in names if name in files] for names in (_RESULTS, _JOURNALS, _SESSIONS, _IDEAS)
+        [files[name] for name in names if name in files and files[name].is_file()]
+        for names in (_RESULTS, _JOURNALS, _SESSIONS, _IDEAS)
     )
     return (results or sessions) + journals + ideas

@@ -105,7 +105,12 @@ class Writer:
         }
 
     def _recorder(self) -> Recorder:
-        return Recorder(run=self.history.run, actor=self.request.actor)
+        return Recorder(run=self.history.run, actor=self.request.actor, fit=self._fit)
+
+    def _fit(self, text: str) -> str:
+        text, secrets = ledgers.fit_to_store(text)
+        self.written.secrets.update(secrets)
+        return text
 
     def _commit(self, recorder: Recorder, receipt: dict[str, Any]) -> None:
         history = self.history
@@ -115,6 +120,6 @@ class Writer:
         with ledgers.own_ledger(history.ledger) as ledger:
             if not runs.is_current(history):
                 raise OvertakenError
-            self.written.secrets.update(ledgers.append(ledger, recorder.events) or ())
+            self.written.secrets.update(ledgers.append(ledger, recorder.events))
         history.take(receipt)
         history.through = ledger.stored_through

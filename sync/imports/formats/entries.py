@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from kb.protocol.text import cut
 from sync.imports.dates import date_in
 from sync.imports.formats.markdown import BULLET, Section, plain
 from sync.imports.formats.prose import (
@@ -111,7 +110,7 @@ def fill_in(entry: Entry, section: Section) -> Entry:
     if entry.verdict is None and values("result") and all(map(is_missing, values("result"))):
         entry.verdict = Verdict("", PENDING)
 
-    entry.title = entry.title or cut(next(filter(None, values("idea", None)), entry.label), 200)
+    entry.title = entry.title or next(filter(None, values("idea", None)), entry.label)
     entry.date = next(filter(date_in, values("date")), entry.date)
     entry.commit = next(
         (found[0] for v in values("commit") if (found := re.search(r"\b[0-9a-f]{7,40}\b", v))), ""

@@ -6,30 +6,59 @@ from tests.pages import words
 LOG = b"val_loss\tstatus\tdescription\n2.0\tkeep\tbaseline\n1.5\tkeep\twider layers\n1.9\tdiscard\tno bias\n"
 
 
-def upload(ui, content):
+def upload(ui, content=LOG):
     return ui.post("/ui/import", {"file": SimpleUploadedFile("results.tsv", content), "campaign": "tiny"})
 
 
-def test_an_upload_is_imported_once_and_its_run_has_a_chart(ui):
-    response = upload(ui, LOG)
+def choose(ui, preview, **choices):
+    """Sends the preview's form, which has no file."""
+    carried = {field: preview.context[field] for field in ("name", "carried")}
+    return ui.post("/ui/import", {**carried, "campaign": "tiny", **choices})
+
+
+def test_an_upload_is_previewed_and_counts_once_it_is_confirmed(ui):
+    preview = upload(ui)
+    assert "3 of 3 rows would go into run results.tsv of tiny" in words(preview)
+    assert "1.5 +25.00%" in words(preview)
+    assert not Item.objects.exists()
+
+    response = choose(ui, preview, confirm=1)
     assert "Added 3 of 3 rows" in words(response)
-    assert "val_loss, lower is better Best 1.5, in row 2" in words(response)
-    assert "Added 0 of 3 rows" in words(upload(ui, LOG))
+    assert "val_loss, lower is better Best kept 1.5, in row 2" in words(response)
+    assert "Added 0 of 3 rows" in words(choose(ui, preview, confirm=1))
 
     said = words(ui.get(f"/ui/runs/{response.context['run'].pk}"))
     assert "Best so far 1.5 a-2" in said
     assert "Pause" not in said
 
 
-def test_warnings_are_listed(ui):
-    upload(ui, LOG)
-    response = upload(ui, LOG.rpartition(b"1.9")[0])
-    (warning,) = response.context["result"].warnings
-    assert f"1 warning {warning}" in words(response)
+def test_a_choice_changes_the_reading_and_not_the_next_files(ui):
+    preview = choose(ui, upload(ui), direction="higher", run="night")
+    assert "1.5 -25.00%" in words(preview)
+    done = choose(ui, preview, direction="higher", run="night", confirm=1).content.decode()
+    assert ('value="night"' in done, 'name="direction"' in done) == (False, False)
+
+
+def test_a_refusal_names_the_field_that_lifts_it(ui):
+    preview = upload(ui, b"number,value,params_depth,state\n0,0.7,2,COMPLETE\n1,0.8,4,COMPLETE\n")
+    assert "is better: choose a Direction." in words(preview)
+    assert '<option value="params_depth">' in preview.content.decode()
+    assert "Added 2 of 2" in words(choose(ui, preview, direction="higher", confirm=1))
+
+    again = choose(ui, preview, direction="lower")
+    assert "tick Replace to take this reading instead, or set Run to import it" in words(again)
+    assert "Read again 2 rows" in words(choose(ui, again, direction="lower", replace=1, confirm=1))
+
+
+def test_warnings_name_fields_too(ui):
+    said = words(upload(ui, b"Name,val_loss,val_acc\na,2,0.5\nb,1,0.6\n"))
+    assert "if that is wrong, set Metric to val_acc" in said
+    assert "--" not in said
 
 
 def test_a_file_that_is_no_log_is_refused_beside_its_field(ui):
-    response = upload(ui, bytes(range(256)))
-    assert "Not imported." in words(response)
-    assert list(response.context["form"].errors) == ["file"]
+    damaged = {"campaign": "tiny", "name": "a.tsv", "carried": "AAAA"}
+    for response in (upload(ui, bytes(range(256))), ui.post("/ui/import", damaged)):
+        assert "Not imported." in words(response)
+        assert list(response.context["form"].errors) == ["file"]
     assert not Item.objects.exists()

@@ -1,0 +1,89 @@
+"""What a loop sends with its log, and what its token may not do."""
+
+import json
+from datetime import timedelta
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.utils import timezone
+
+from grants.tokens import issue_token
+from kb.models import Item, Run
+from tests import cast
+from tests.sync.api.test_imports import upload
+from tests.sync.imports.logs import ROWS, table
+from tests.sync.imports.test_action import OTHER_ROWS
+
+pytestmark = pytest.mark.django_db
+
+DIFF = "diff --git a/t.py b/t.py\n--- a/t.py\n+++ b/t.py\n@@ -1 +1 @@\n-WARMUP = 10\n+WARMUP = 50\n"
+
+
+def loop(name):
+    return cast.api_client(issue_token(role="loop", name=name, campaign="tiny-lm", actor="owner:api")[1])
+
+
+def diffs(**by_commit):
+    return SimpleUploadedFile("diffs.json", json.dumps(by_commit).encode())
+
+
+def test_a_loop_imports_only_into_its_campaign():
+    client = loop("gpu-1")
+    assert [upload(client, campaign=name).status_code for name in ("other", "tiny-lm")] == [403, 200]
+    assert list(Run.objects.values_list("campaign__name", flat=True)) == ["tiny-lm"]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [{"replace": True}, {"replace": True, "run": "my-results.tsv"}, {"run": "my-results.tsv"}, {}],
+)
+def test_a_loop_cannot_change_another_machines_run(fields):
+    upload(loop("gpu-1"), origin="gpu-1:/log")
+    before = list(Item.objects.order_by("pk").as_json())
+    answer = upload(loop("gpu-2"), table(OTHER_ROWS).encode(), origin="gpu-1:/log", **fields)
+    assert answer.status_code == (403 if fields else 200)
+    assert list(Item.objects.filter(run__name="my-results.tsv").order_by("pk").as_json()) == before
+
+
+def test_a_loop_replaces_its_own_run():
+    client = loop("gpu-1")
+    upload(client, direction="higher")
+    assert upload(client, direction="lower", replace=True).json()["updated"] == 7
+
+
+@pytest.mark.parametrize("late", [False, True])
+def test_a_diff_joins_the_row_of_its_commit(owner, late):
+    if late:
+        upload(owner)
+    answer = upload(owner, diffs=diffs(f6a7b8c0123=DIFF, fffffff=DIFF)).json()
+    assert (answer["diffs"], answer["diffs_taken"]) == (1, ["f6a7b8c0123"])
+    upload(owner, metric="memory_gb", direction="lower", replace=True)
+    attempt = owner.get(f"/v1/kb/items/{cast.item('attempt', 'a-6', 'my-results.tsv').pk}").json()
+    assert (attempt["diff"], attempt["changes"]) == (
+        DIFF,
+        [{"setting": "WARMUP", "before": "10", "after": "50"}],
+    )
+
+
+def test_an_experiment_is_running_until_its_row_arrives(owner):
+    until = (timezone.now() + timedelta(hours=1)).isoformat()
+    running = json.dumps([{"title": "longer warmup", "commit": "f6a7b8c0123", "until": until}])
+    fields = {"follow": True, "origin": "gpu-1:/log", "machine": json.dumps({"host": "gpu-1", "gpu": "T4"})}
+
+    def advice():
+        return owner.get("/v1/kb/tried", {"q": "longer warmup"}).json()["advice"]["kind"]
+
+    answer = upload(owner, table(ROWS[:5]).encode(), running=running, **fields).json()
+    assert (answer["running"], answer["run"].startswith("gpu-1-20"), advice()) == (
+        ["f6a7b8c0123"],
+        True,
+        "running",
+    )
+    upload(owner, **fields)
+    assert (advice(), "T4" in str(Item.objects.get(kind="run").facts)) == ("won", True)
+
+
+@pytest.mark.parametrize("field", [{"machine": "{"}, {"machine": "[]"}, {"running": '[{"title": 1}]'}])
+def test_a_malformed_field_is_refused_by_name(owner, field):
+    answer = upload(owner, **field)
+    assert (answer.status_code, next(iter(field)) in answer.json()["error"]) == (400, True)
