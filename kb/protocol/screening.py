@@ -1,6 +1,6 @@
 """Replaces well-known secrets in what agents and logs wrote, before it is stored.
 
-Only a secret with a telling form is known. Nothing is judged by how random it looks, so hashes, ids and
+Only a secret with a distinctive form is known. Nothing is judged by how random it looks, so hashes, ids and
 base64 data are left alone.
 """
 
@@ -8,7 +8,6 @@ import importlib
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -20,14 +19,16 @@ _ALONE = r"(?<![A-Za-z0-9])"
 _MIXED_CASE = r"(?=[\w-]{0,60}[A-Z])(?=[\w-]{0,60}[a-z])"
 
 
-@dataclass(frozen=True)
-class _Detector:
-    kind: str
-    # Starts with a literal, which `re` finds many times sooner than it tries a whole pattern.
-    hint: str
-    plugin: str | None = None  # detect-secrets' detector
-    pattern: str | None = None  # for what that library lacks, or finds only the start of
-    group: int = 0  # the part of a match that is secret
+class _Detector:  # not a dataclass: importing that module would slow every commit's hook
+    def __init__(
+        self, kind: str, hint: str, plugin: str | None = None, *, pattern: str | None = None, group: int = 0
+    ) -> None:
+        self.kind = kind
+        # Starts with a literal, which `re` finds many times sooner than it tries a whole pattern.
+        self.hint = hint
+        self.plugin = plugin  # detect-secrets' detector
+        self.pattern = pattern  # for what that library lacks, or finds only the start of
+        self.group = group  # the part of a match that is secret
 
     @cached_property
     def hinted(self) -> re.Pattern[str]:
