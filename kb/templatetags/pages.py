@@ -27,7 +27,13 @@ register.filter(names.spoken)
 register.filter(outcomes.percent)
 
 _WEB_ADDRESS = re.compile(r"https?://\S+", re.IGNORECASE)
-_SETTINGS = {"tokens": "Tokens", "colleagues": "Colleagues", "mcp-servers": "Providers", "audit": "Audit log"}
+_SETTINGS = {
+    "tokens": "Tokens",
+    "colleagues": "Colleagues",
+    "alerts": "Alerts",
+    "mcp-servers": "Providers",
+    "audit": "Audit log",
+}
 _ACTORS = {
     "owner:ui": "the owner",
     "owner:api": "the owner, over REST",

@@ -1,6 +1,5 @@
 // Comforts only: every page works without this script.
 
-import { fetchPage, replaceFrom } from "./fetching.js";
 import { keepCurrent } from "./polling.js";
 import { enhanceStart } from "./start.js";
 
@@ -23,27 +22,6 @@ async function copySnippet(button) {
   button.textContent = "Copied";
 }
 
-// A long log goes in steps, each of which adds the next rows and says how far it is.
-async function importInSteps(event) {
-  event.preventDefault();
-  const { target: form, submitter: button } = event;
-  const body = new FormData(form);
-  Object.assign(button, { disabled: true, textContent: "Importing…" });
-  try {
-    let page;
-    let progress = { value: 0 };
-    while (progress) {
-      body.set("added", progress.value);
-      page = await fetchPage(form.action, { method: "POST", body });
-      replaceFrom(page, "import-outcome");
-      progress = document.querySelector("#import-outcome progress");
-    }
-    replaceFrom(page, "import");
-  } catch {
-    form.submit(); // the plain way shows what went wrong, and adds no row twice
-  }
-}
-
 document.addEventListener("click", ({ target }) => {
   if (target.closest("[data-theme-toggle]")) toggleTheme();
   if (target.matches("[data-copy]")) copySnippet(target);
@@ -52,7 +30,6 @@ document.addEventListener("click", ({ target }) => {
 document.addEventListener("submit", (event) => {
   const question = event.target.dataset.confirm;
   if (question && !confirm(question)) event.preventDefault();
-  else if (event.target.id === "import") importInSteps(event);
 });
 
 // Control acts on a form once in any case. But a browser shows only the last answer, and a new secret is in the first.

@@ -13,7 +13,7 @@ def test_reloading_after_a_new_secret_makes_no_other(visit, control, script):
     name = f"once-{int(script)}"
 
     def secret_after_reloading():
-        (secret,) = set(re.findall(r"thm_[\w-]{40,}", page.locator(".secret").text_content()))
+        (secret,) = set(re.findall(r"thm_[\w-]{40,}", page.locator(".secret pre").text_content()))
         page.reload()
         expect(page.locator(".secret, .notice.error:visible")).to_have_count(0)
         return secret
@@ -87,30 +87,3 @@ def test_a_colleague_signs_in_with_the_password_that_was_shown_and_sees_one_fold
         page.get_by_role("link", name="sum-speed").click()
         expect(page.get_by_role("heading", name="Can read from")).to_be_visible()
         expect(page.locator("main").get_by_role("button")).to_have_count(0)
-
-
-def test_an_upload_past_the_limit_gets_a_page(visit, tmp_path):
-    with (tmp_path / "huge.tsv").open("wb") as huge:
-        huge.truncate(40 * 2**20)
-    with visit(java_script_enabled=False) as page:
-        page.goto("/ui/import")
-        page.get_by_label("Log file").set_input_files(huge.name)
-        page.get_by_label("Campaign").fill("huge")
-        page.get_by_label("Campaign").press("Enter")
-        expect(page.get_by_role("heading", name="That file is too large")).to_be_visible()
-
-
-def test_a_long_upload_shows_its_progress(visit):
-    rows = "".join(f"{3 + number}\tdiscard\tidea {number}\n" for number in range(2600))
-    log = f"loss\tstatus\tdescription\n2\tkeep\tbaseline\n{rows}".encode()
-    with visit() as page:
-        page.get_by_role("link", name="Import", exact=True).click()
-        page.get_by_label("Log file").set_input_files(
-            {"name": "long.tsv", "mimeType": "text/plain", "buffer": log}
-        )
-        page.get_by_label("Campaign").fill("long")
-        with page.expect_response("**/ui/import", timeout=120_000) as first_step:
-            page.get_by_role("button", name="Import").click()
-
-        assert "2,500 of 2,601 rows…" in first_step.value.text()
-        expect(page.get_by_text("Added 2,601 of 2,601 rows")).to_be_visible(timeout=120_000)

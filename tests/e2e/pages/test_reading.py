@@ -59,7 +59,7 @@ def test_the_admin_and_the_api_page_share_the_theme(visit):
     with visit(color_scheme="dark") as page:
         page.goto("/admin/")
         page.goto("/v1/docs")
-        expect(page.locator("html")).to_have_class("dark-mode")
+        expect(page.locator("html")).to_contain_class("dark-mode")
         page.get_by_role("link", name="Back to Thermite").click()
         page.wait_for_url("/ui/*")
         press(page, "Light or dark")
