@@ -60,6 +60,7 @@ def _for_worker(brief: Json) -> list[str]:
         details=experiment.get("details"),
         why=experiment.get("why"),
         direction=experiment.get("family"),
+        retracted=experiment.get("retracted", {}).get("why"),
     )
     close = brief.get("tried")
     tries = [brief["check"]] if close and has_news(close) else []

@@ -84,7 +84,7 @@ def _for_worker(harness: Harness, reader: Writer) -> Json:
     if trial and (item := ledger.item(run, "trial", trial)):
         brief |= {"round": item.facts["epoch"], "focus": item.facts.get("focus")}
     if experiment := _experiment_for(ledger, run, trial):
-        brief["experiment"] = _experiment(experiment)
+        brief["experiment"] = _experiment(experiment) | marks.of_own(ledger, *experiment.key)
         brief["tried"] = searching.tried(
             harness,
             run,

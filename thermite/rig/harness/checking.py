@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any, cast
 
 from kb.engine.tried import check_text
+from kb.engine.tried.ideas import MAX_CHARACTERS, read_idea
 from kb.protocol.errors import Refusal
 from thermite.rig.harness import inputs, searching, trials
 from thermite.rig.harness.answers import AddedTry, Checked
@@ -14,6 +15,7 @@ from thermite.rig.harness.runs import Writer
 from thermite.rig.harness.tool_use import Caller
 from thermite.rig.log import log
 
+NewTry = inputs.Proposal | inputs.Attempt
 _ESSENTIALS = ("campaign", "run", "ref", "title", "outcome", "delta")
 
 
@@ -54,11 +56,16 @@ def _edits_so_far(ledger: Ledger, writer: Writer) -> str | None:
     return None
 
 
-def with_diff(ledger: Ledger, writer: Writer, attempt: inputs.Attempt) -> inputs.Attempt:
-    return attempt.model_copy(update={"diff": attempt.diff or _edits_so_far(ledger, writer)})
+def prepared(ledger: Ledger, writer: Writer, given: NewTry) -> NewTry:
+    """With the trial's diff. The description is read now, so the ledger finds it cached under its lock."""
+    if isinstance(given, inputs.Attempt):
+        read_idea(given.hypothesis[:MAX_CHARACTERS])
+        return given.model_copy(update={"diff": given.diff or _edits_so_far(ledger, writer)})
+    read_idea("\n".join(filter(None, [given.title, given.details]))[:MAX_CHARACTERS])
+    return given
 
 
-def with_check(caller: Caller, recorded: inputs.Proposal | inputs.Attempt, answer: Json) -> AddedTry:
+def with_check(caller: Caller, recorded: NewTry, answer: Json) -> AddedTry:
     """The answer to a new experiment or attempt, with what earlier tries say of it."""
     if isinstance(recorded, inputs.Attempt):
         asked = inputs.Question(idea=recorded.hypothesis, diff=recorded.diff, changes=recorded.changes)

@@ -61,14 +61,14 @@ class Harness:
         return self._folders[name]
 
     @contextmanager
-    def reading(self, run: str) -> Iterator[View]:
+    def reading(self, run: str, *, indexed: bool = True) -> Iterator[View]:
         """The run's past research and its own tries, as they are now. It holds no lock."""
         knowledge = self.folder(run).knowledge
         with self.copy.lock:
             through = self.ledger.head.position.latest
             if changed := own_items(self.ledger, rig=self.rig, run=run, after=self.copy.own_through(run)):
                 knowledge.receive_own(changed, through=through)
-        with self.copy.view(run) as view:
+        with self.copy.view(run, indexed=indexed) as view:
             yield view
 
     def write(self, run: str, change: Callable[[], Json], *, key: str | None) -> Json:

@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.datastructures import Headers
+from starlette.types import Receive, Scope, Send
 
 from thermite.mcp.adapter import Endpoint
 from thermite.mcp.tool import Answer, Tool
@@ -26,6 +28,18 @@ class HarnessEndpoint(Endpoint[Writer]):
     def use(self, caller: Writer, name: str, given: dict[str, Any]) -> Answer:
         reply = tools.call(self._harness, caller, name=name, given=given)
         return tools.TRIAL_TOOLS[name].for_model(reply, given)
+
+
+def mcp_manager(harness: Harness, *, max_body_bytes: int) -> StreamableHTTPSessionManager:
+    """The released form. Whoever passes it a request has put the token's `Writer` in the scope."""
+    sessions = HarnessEndpoint(harness, max_body_bytes=max_body_bytes)._sessions
+    handle = sessions.handle_request
+
+    async def for_its_writer(scope: Scope, receive: Receive, send: Send) -> None:
+        await handle({**scope, "thermite.caller": scope["writer"]}, receive, send)
+
+    sessions.handle_request = for_its_writer  # type: ignore[method-assign]
+    return sessions
 
 
 def bearer_token(headers: Headers) -> str:

@@ -260,13 +260,16 @@ class PastCopy:
             return key is not None
 
     @contextmanager
-    def view(self, run: str) -> Iterator[View]:
-        """What the run holds now, fully indexed. Later changes neither show in it nor wait for it."""
+    def view(self, run: str, *, indexed: bool = True) -> Iterator[View]:
+        """What the run holds now. Later changes neither show in it nor wait for it.
+
+        A reader that does not search may pass `indexed=False`, and then waits for no indexing.
+        """
         while True:
             with self.lock:  # let go after each page, so that a large backlog holds up no sync
                 holding = self._holding(run)
                 unindexed = holding.keys[self._value("SELECT indexed_through FROM copy") + 1 :]
-                if not (unindexed.any() and self.index_some()):
+                if not (indexed and unindexed.any() and self.index_some()):
                     folders = list(self.counts(run))
                     view = View(
                         self._path, run, held=holding.keys, removals=holding.removals, folders=folders

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from kb.protocol.answers import Correction
-from kb.protocol.erasing import ALL_TEXT, emptied, erased, erased_event, length_of
+from kb.protocol.erasing import ALL_TEXT, DISTINCTIVE, emptied, erased, erased_event, length_of
 from kb.protocol.names import KIND_FOLDERS
 from thermite.rig.export_erasing import Redaction
 from thermite.rig.harness import marks, runs
@@ -17,8 +17,6 @@ from thermite.rig.harness.ledger import Json, Ledger, in_json
 from thermite.rig.harness.read_only import ReadOnlyTree
 from thermite.rig.settings import Settings
 
-# As on control: from this length a text is particular enough to be erased outside the item too.
-_TELLING = 8
 _MAX_FILE_BYTES = 2**26
 # The JSON columns that may quote any item.
 _QUOTING = (("marks", "data"), ("answers", "answer"), ("commands", "result"))
@@ -31,11 +29,11 @@ def erase(ledger: Ledger, correction: Correction, *, own: bool, research: Path) 
 
     The old bytes stay in the ledger's files until `Ledger.compact`.
     """
-    telling = [one for one in correction["erased"] if length_of(one) >= _TELLING]
+    distinctive = [one for one in correction["erased"] if length_of(one) >= DISTINCTIVE]
     changed = set()
     with ledger.transaction():
         for run in runs.all_runs(ledger):
-            _erase_from_assignment(ledger, run.name, correction, telling)
+            _erase_from_assignment(ledger, run.name, correction, distinctive)
             names = _copies(ledger, run.name, correction)
             if own and run.name == correction["run"]:
                 names.add((correction["kind"], correction["ref"]))
@@ -43,9 +41,9 @@ def erase(ledger: Ledger, correction: Correction, *, own: bool, research: Path) 
                 _erase_items(ledger, run.name, names, correction["erased"], folder=research / run.name)
                 changed.add(run.name)
         for table, column in _QUOTING:
-            ledger.rewrite(table, column, in_json(lambda value: erased(value, telling)))
+            ledger.rewrite(table, column, in_json(lambda value: erased(value, distinctive)))
         if own or correction["briefed"]:
-            ledger.keep_out(telling)
+            ledger.keep_out(distinctive)
     return changed
 
 
@@ -53,7 +51,7 @@ def _eraser(fingerprints: list[str]) -> Callable[[Any], Any]:
     return emptied if ALL_TEXT in fingerprints else lambda value: erased(value, fingerprints)
 
 
-def _erase_from_assignment(ledger: Ledger, run: str, correction: Correction, telling: list[str]) -> None:
+def _erase_from_assignment(ledger: Ledger, run: str, correction: Correction, distinctive: list[str]) -> None:
     origin = marks.Origin(correction["run"], correction["kind"], correction["ref"])
     is_briefed, erase_entry = run in correction["briefed"], _eraser(correction["erased"])
 
@@ -62,7 +60,7 @@ def _erase_from_assignment(ledger: Ledger, run: str, correction: Correction, tel
         for source, entry in marks.handed_in(assignment):
             if is_briefed and source == origin:
                 entry |= erase_entry(entry)
-        return erased(assignment, telling)
+        return erased(assignment, distinctive)
 
     runs.rewrite_assignment(ledger, run, without)
 

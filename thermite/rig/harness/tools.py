@@ -51,7 +51,11 @@ def _by_name(*tools: RigTool) -> dict[str, RigTool]:
 
 
 _writing_a_try = partial(
-    writing, after=checking.with_check, text=answers.added_try_text, for_model=checking.briefly
+    writing,
+    before=checking.prepared,
+    after=checking.with_check,
+    text=answers.added_try_text,
+    for_model=checking.briefly,
 )
 _setting = partial(writing, text=answers.fields_text)
 
@@ -91,7 +95,6 @@ TRIAL_TOOLS = _by_name(
         "Hand your attempt to the judge. In a git repository its diff is recorded for you. "
         "The answer's `check` says what earlier tries of it showed.",
         roles=_STEERERS,
-        before=checking.with_diff,
     ),
     writing(
         "add_source",

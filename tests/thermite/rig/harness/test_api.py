@@ -10,6 +10,7 @@ from mcp.client.streamable_http import streamable_http_client
 from kb.protocol.errors import Refusal
 from tests.thermite.rig.cast import assignment, command, past
 from thermite.client import Client
+from thermite.mcp.budget import MAX_ANSWER_BYTES
 from thermite.rig import shift_locks
 
 
@@ -54,6 +55,51 @@ def test_a_worker_has_the_trials_tools_over_mcp(links, shift):
     assert note.structured_content["by"] == "lane-3"
     assert (bad.is_error, bad.structured_content) == (True, {"error": "about: no claim c-1 in run sum-2"})
     assert tried.structured_content["tally"]["sentence"] == "nothing like it"
+
+
+def test_no_tool_is_marked_open_world_and_a_proposals_answer_is_short(links, shift):
+    tries = [
+        past(n, kind="attempt", title="Unroll the loop", body="x" * 900, outcome="regress")
+        for n in range(1, 9)
+    ]
+    links.harness.post("/v1/runs/sum-2/knowledge", {"folders": ["sum-speed"], "items": tries})
+    offered, [checked, proposed] = over_mcp(
+        links,
+        shift(role="worker")["token"],
+        ("check", {"idea": "unroll the loop"}),
+        ("propose_experiment", {"title": "unroll the loop"}),
+    )
+    assert {tool.annotations.open_world_hint for tool in offered.values()} == {False}
+    assert [name for name, tool in offered.items() if tool.annotations.read_only_hint] == [
+        "check",
+        "search_past_research",
+        "tried",
+    ]
+    assert "tried 8 times" in checked.structured_content["text"]
+    assert proposed.structured_content["check"] == checked.structured_content["text"]
+    assert len(proposed.content[0].text) < 3000
+
+
+def test_a_long_search_over_mcp_is_paged_within_the_budget(links, shift):
+    items = [past(n, body="研究 text " * 900) for n in range(1, 11)]
+    links.harness.post("/v1/runs/sum-2/knowledge", {"folders": ["sum-speed"], "items": items})
+    token, offset, refs = shift(role="worker")["token"], 0, []
+    while offset is not None:
+        _, [found] = over_mcp(
+            links, token, ("search_past_research", {"query": "text", "limit": 50, "offset": offset})
+        )
+        assert len(found.content[0].text.encode()) <= MAX_ANSWER_BYTES
+        refs += [hit["ref"] for hit in found.structured_content["items"]]
+        offset = found.structured_content.get("next_offset")
+    assert refs == [str(n) for n in range(10, 0, -1)]
+
+
+def test_mcp_refuses_a_foreign_origin_and_challenges_a_stranger(links, shift):
+    url, token = f"{links.harness.url}/mcp", shift(role="worker")["token"]
+    foreign = {"Authorization": f"Bearer {token}", "Origin": "https://example.org"}
+    assert httpx2.post(url, json={}, headers=foreign).status_code == 403
+    for stranger in (httpx2.post(url, json={}), httpx2.get(f"{links.harness.url}/v1/status")):
+        assert (stranger.status_code, stranger.headers["WWW-Authenticate"]) == (401, "Bearer")
 
 
 def test_an_advisors_token_searches_only_while_there_is_past_research_and_for_its_one_call(links, shift):

@@ -1,0 +1,164 @@
+"""What a lane is told of earlier and running tries, and what is kept of its own."""
+
+import subprocess
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import pytest
+
+from kb.engine.tried import ideas
+from kb.protocol.errors import Refusal
+from kb.protocol.screening import MARK
+from tests.thermite.rig.cast import RUN, DirectRig, briefed, joined
+from thermite.rig.checkout import Checkout
+from thermite.rig.harness import research, running, shifts
+from thermite.rig.harness.overview import Overviews
+from thermite.rig.harness.runs import get_run
+
+KEY = "ghp_" + "aB3dE6" * 6
+
+
+def judged(rig, hypothesis, verdict, value, delta):
+    attempt = rig.record("attempt_recorded", {"hypothesis": hypothesis})["id"]
+    metric = {"name": "loss", "value": value, "direction": "lower"}
+    rig.record("verdict", {"attempt": attempt, "verdict": verdict, "delta": delta, "metric": metric})
+
+
+def advice(rig, lane, **asked):
+    return rig.call(lane, "check", **asked)["advice"]
+
+
+def test_check_a_proposal_and_a_brief_all_call_a_failed_change_a_repeat(rig):
+    judged(rig, "MATRIX_LR 0.04 -> 0.06", "regress", 1.1, -0.05)
+    lane = rig.trial()
+
+    checked = rig.call(lane, "check", changes=[{"setting": "MATRIX_LR", "after": "0.06"}])
+    assert (checked["advice"], checked.text) == ("repeat", checked["text"])
+    assert advice(rig, lane, idea="use huge pages") == "new"
+    assert rig.call(lane, "propose_experiment", title="MATRIX_LR -> 0.06").text.startswith("x-0001\nREPEAT: ")
+    rig.record("experiment_queued", {"id": "x-0001"})
+    assert "\nREPEAT: " in rig.text("worker", lane=2)
+    with pytest.raises(Refusal, match="idea: is required"):
+        rig.call(lane, "check")
+
+
+def test_a_lanes_experiment_is_running_for_others_until_it_ends(rig):
+    rig.record("experiment_added", {"title": "DEPTH 8 -> 12"})
+    mine, other = rig.trial(1), rig.trial(2)
+    assert advice(rig, other, idea="DEPTH -> 12") == "running"
+    assert advice(rig, mine, idea="DEPTH -> 12") != "running"
+
+    rig.end(mine)
+    assert advice(rig, other, idea="DEPTH -> 12") != "running"
+    assert [len(event["body"]["running"]) for event in rig.events("work_in_progress")] == [1, 0]
+
+
+def test_what_is_running_lapses_unless_a_live_rig_renews_it(rig, monkeypatch):
+    rig.record("experiment_added", {"title": "DEPTH 8 -> 12"})
+    monkeypatch.setattr(running, "LAPSE", timedelta(seconds=-1))
+    rig.trial(1)
+    other = rig.trial(2)
+    assert advice(rig, other, idea="DEPTH -> 12") != "running"
+
+    monkeypatch.undo()
+    monkeypatch.setattr(rig.harness, "end_abandoned_shifts", lambda: None)  # these trials hold no lock file
+    rig.harness.tidy()
+    assert advice(rig, other, idea="DEPTH -> 12") == "running"
+    events = rig.harness.ledger.latest
+    rig.harness.tidy()
+    assert rig.harness.ledger.latest == events
+
+
+def test_an_attempt_without_a_diff_gets_its_trials_and_the_same_edit_is_then_a_repeat(rig, tmp_path):
+    def git(*arguments):
+        who = ["-c", "user.name=t", "-c", "user.email=t@example.org"]
+        subprocess.run(["git", "-C", tmp_path / "code", *who, *arguments], check=True, capture_output=True)
+
+    (code := tmp_path / "code/train.py").parent.mkdir()
+    code.write_text("DEPTH = 8\n")
+    git("init")
+    git("add", ".")
+    git("commit", "-m", "Start")
+    opening = shifts.Opening(role="worker", shift=uuid.uuid4().hex, checkout=Checkout.around(code.parent))
+    lane, _ = shifts.open_shift(rig.harness.ledger, get_run(rig.harness.ledger, RUN), opening)
+    code.write_text("DEPTH = 12\n")
+
+    rig.call(lane, "submit_attempt", hypothesis="Something bolder")
+    facts = rig.item("attempt", "a-0001").facts
+    assert "-DEPTH = 8\n+DEPTH = 12\n" in facts["diff"]
+    assert facts["changes"] == [{"setting": "DEPTH", "before": "8", "after": "12"}]
+    rig.record("verdict", {"attempt": "a-0001", "verdict": "regress", "delta": -0.1})
+    assert advice(rig, lane) == "repeat"
+
+
+def test_a_workers_brief_and_index_show_the_best_the_last_attempts_and_the_dead_ends(rig):
+    judged(rig, "Use huge pages", "win_confirmed", 0.9, 0.1)
+    for value in (0.95, 0.97):
+        judged(rig, "Tie the embeddings", "regress", value, -0.05)
+    overview = rig.brief("worker")["overview"]
+
+    headings = [block.partition(":")[0] for block in overview.split("\n\n")[1:]]
+    assert headings == ["Best so far", "This run's last attempts", "What won", "Dead ends"]
+    assert "this run: loss 0.9 " in overview
+    assert "tried 2 times in 1 run: 0 won, 2 worse" in overview
+    assert overview in rig.text("worker")
+    assert overview in (rig.folder / "INDEX.md").read_text()
+
+    judged(rig, "Fuse the kernels", "win_confirmed", 0.8, 0.11)
+    Overviews(rig.harness).bring_up_to_date()
+    assert "this run: loss 0.8 " in (rig.folder / "INDEX.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("module", "slow", "tool", "given"),
+    [
+        (research, "_holds", "add_claim", {"text": "A claim", "quote": "not in it"}),
+        (
+            ideas,
+            "plainly",
+            "submit_attempt",
+            {"hypothesis": "A long description that nobody has sent before"},
+        ),
+    ],
+    ids=["a misquoted claim", "a long description"],
+)
+def test_slow_reading_stalls_no_other_writer(rig, monkeypatch, module, slow, tool, given):
+    lane, other = rig.trial(1), rig.trial(2)
+    rig.call(lane, "add_source", url="https://example.org", text="Some text")
+    work, notes = getattr(module, slow), []
+
+    with ThreadPoolExecutor(1) as pool:
+
+        def while_another_writes(*arguments):
+            notes.append(
+                pool.submit(rig.call, other, "note", kind="note", text="Meanwhile").result(timeout=10)
+            )
+            return work(*arguments)
+
+        monkeypatch.setattr(module, slow, while_another_writes)
+        rig.call(lane, tool, **given)
+    assert notes
+
+
+def test_a_secret_is_stored_nowhere_and_its_writer_is_told(idle_rig):
+    rig = idle_rig.assign(briefing=[briefed(KEY)], queue=[{"title": KEY}], direction=KEY)
+    lane = rig.trial()
+    answers = [
+        rig.call(lane, "note", kind="note", text=f"Use {KEY}", key="once"),
+        rig.call(lane, "add_source", url="https://example.org", text="word " * 9000 + KEY),
+        rig.call(lane, "submit_attempt", hypothesis="Log in", diff=f"+token = '{KEY}'\n"),
+        rig.record("journal", [{"kind": "note", "text": KEY}]),
+    ]
+    rig.text("worker")
+
+    assert all(f"replaced with {MARK} before it was stored: GitHub token" in one.text for one in answers)
+    assert rig.item("note", "1").title == f"Use {MARK}"
+    assert rig.files_with(KEY) == []
+
+
+def test_a_setting_turns_the_screening_off(tmp_path):
+    rig = DirectRig(joined(tmp_path, THERMITE_SCREEN_SECRETS="0")).assign()
+    assert "warning" not in rig.call(rig.trial(), "note", kind="note", text=KEY)
+    assert rig.item("note", "1").title == KEY
+    rig.harness.close()
