@@ -43,8 +43,8 @@ MAX_LISTED = 100
 OUT_OF_REACH = (
     "Out of reach: backups made before now; Postgres’s own dead rows and logs; the ledger and briefings of a "
     "rig that runs release 0.1.0; an imported log’s own file; alerts that were sent; and exports that a rig "
-    "has committed. Once the rig has synced, the item’s Redact page and `thermite kb read` name those "
-    "commits. If it was a key, change the key."
+    "has committed. Once the rig has synced, the item names those commits, on its Redact page and on "
+    "the command line. If it was a key, change the key."
 )
 
 

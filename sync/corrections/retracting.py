@@ -20,6 +20,7 @@ class Impact(NamedTuple):
 
     doubted: list[int]  # the ids of the items that rest on it
     briefed: list[Command]  # the assignments of the runs that were handed it
+    listed: list[int]  # as `doubted`, with each try once: as its attempt
 
 
 def retract(*, ids: Collection[int], why: str, actor: str) -> list[int]:
@@ -65,7 +66,9 @@ def impact_of(run: Run, item: Item | None = None) -> Impact:
         doubts = dict(run.items.filter(doubted__isnull=False).values_list("pk", "doubted"))
         doubts |= {pk: marks.doubted for pk, marks in wrong_marks(run, standing).items()}
         doubted = [pk for pk, grounds in doubts.items() if ids.intersection(grounds or ())]
-    return Impact(sorted(doubted), [command for command, _ in handed_over(run, names)])
+    halves_left_out = run.items.filter(kind="experiment").values_list("pk", flat=True) if doubted else []
+    briefed = [command for command, _ in handed_over(run, names)]
+    return Impact(sorted(doubted), briefed, listed=sorted(set(doubted).difference(halves_left_out)))
 
 
 def _set(kind: str, ids: Collection[int], why: str, actor: str) -> list[int]:

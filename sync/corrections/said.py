@@ -9,8 +9,8 @@ from sync.corrections.retracting import Impact
 
 def retracted(what: Item | Run, impact: Impact) -> str:
     said = [f"{_named(what)} is retracted."]
-    if count := len(impact.doubted):
-        said.append(f"{count:,} item{pluralize(count)} that rest{pluralize(count, 's,')} on it")
+    if count := len(impact.listed):
+        said.append(f"{count:,} record{pluralize(count)} that rest{pluralize(count, 's,')} on it")
         said.append(f"{pluralize(count, 'is,are')} doubted.")
     if runs := [command.run for command in impact.briefed]:
         said.append(f"Briefed with it, and told in the next briefs: {', '.join(runs[-20:])}.")

@@ -152,8 +152,8 @@ def _shown(impact: corrections.Impact) -> dict[str, Any]:
     runs = Run.objects.filter(assignment__in=[command.uid for command in impact.briefed])
     started = dict(runs.values_list("assignment", "pk"))
     return {
-        "doubted": load_items(impact.doubted[:MAX_LISTED]),
-        "doubted_count": len(impact.doubted),
+        "doubted": load_items(impact.listed[:MAX_LISTED]),
+        "doubted_count": len(impact.listed),
         "briefed": [(command, started.get(command.uid)) for command in impact.briefed],
     }
 

@@ -22,7 +22,7 @@ def test_before_retracting_the_page_lists_what_rests_on_it_and_who_was_briefed(u
 
     page = ui.post(url, {"why": "the timer was broken"}, follow=True).text
 
-    assert "2 items that rest on it are doubted" in page
+    assert "1 record that rests on it is doubted" in page
     assert "the timer was broken" in page
     ui.post(reverse("reinstate-item", args=[win]), {"why": "it was not"})
     assert item("experiment", "x-1").retracted is None
