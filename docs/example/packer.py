@@ -15,7 +15,7 @@ COLUMNS = 4
 class Recipe:
     level: int = 6
     window_bits: int = 15
-    huffman_only: bool = False
+    strategy: int = zlib.Z_DEFAULT_STRATEGY
     by_column: bool = False
     differences: bool = False
     rounded: bool = False
@@ -43,8 +43,7 @@ def pack(rows: Rows, recipe: Recipe) -> bytes:
     data = struct.pack(f"<{len(values)}{recipe.int_format}", *values)
     if recipe.lzma:
         return lzma.compress(data)
-    strategy = zlib.Z_HUFFMAN_ONLY if recipe.huffman_only else zlib.Z_DEFAULT_STRATEGY
-    packer = zlib.compressobj(recipe.level, wbits=recipe.window_bits, strategy=strategy)
+    packer = zlib.compressobj(recipe.level, wbits=recipe.window_bits, strategy=recipe.strategy)
     return packer.compress(data) + packer.flush()
 
 
@@ -59,3 +58,11 @@ def unpack(packed: bytes, recipe: Recipe) -> Rows:
     if recipe.differences:
         columns = [tuple(itertools.accumulate(column)) for column in columns]
     return list(zip(*columns, strict=True))
+
+
+if __name__ == "__main__":
+    table = readings()
+    packed = pack(table, Recipe())
+    if unpack(packed, Recipe()) != table:
+        raise SystemExit("The unpacked table differs from the original.")
+    print(len(packed))

@@ -1,5 +1,7 @@
 """`thermite attach`, `check`, `brief`, `status` and `detach`: a plain git loop's commands."""
 
+import shutil
+import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -52,10 +54,14 @@ def attach(
         loop=loop, campaign=campaign, log_file=log, diffs=diffs, metric=metric, direction=direction
     )
     found = attaching.status(loop=loop)
-    paragraph = FOR_THE_AGENT.format(log=found["log"])
+    paragraph = textwrap.fill(
+        FOR_THE_AGENT.format(log=found["log"]), 100, break_long_words=False, break_on_hyphens=False
+    )
     if as_json:
         return say_json(found | {"paragraph": paragraph})
     _say_status(found)
+    if not shutil.which("thermite"):
+        say("Warning: `thermite` is not on PATH, so the agent could not run `thermite brief`.")
     return say(f"\nPut this in program.md or AGENTS.md:\n\n{paragraph}")
 
 
@@ -175,7 +181,7 @@ def _say_status(found: dict[str, Any]) -> None:
     for warning in found["warnings"]:
         say(f"Warning: {warning}")
     if not found["hook"]:
-        say("Problem: something removed the commit hook: run `thermite attach` again")
+        say("Problem: the commit hook no longer runs: run `thermite attach` again")
     if found["problem"]:
         say(f"Problem: {found['problem']}")
 

@@ -32,6 +32,8 @@ def attach(
     url = (os.environ.get("CONTROL_URL") or (before.url if before else control_url())).rstrip("/")
     if not url.lower().startswith(("http://", "https://")):
         raise Refusal("CONTROL_URL: must start with http:// or https://")
+    if not (log_file or before) and (nearer := log.usual_in(Path.cwd())) and Path.cwd() != loop.root:
+        log_file = nearer
     chosen = {"diffs": diffs, "metric": metric, "direction": direction, "gpu": git.machine().get("gpu")}
     chosen["log"] = log_file and (history.inside(loop.root, log_file) or str(log_file.resolve()))
     settings = (before or Settings(url, "", campaign))._replace(
@@ -55,21 +57,24 @@ def attach(
 def detach(*, loop: Loop) -> bool:
     """Whether control has everything. If not, what waits stays for the next `attach`."""
     settings = loop.settings
-    is_delivered = delivery.deliver_within(loop, connection.QUICK_SECONDS)
+    if loop.settings_file.parent != loop.folder:
+        raise Refusal("this worktree is attached through the main one: run `thermite detach` there")
+    following = [other for other in loop.with_worktrees() if other.settings_file == loop.settings_file]
+    delivered = [other for other in following if delivery.deliver_within(other, connection.QUICK_SECONDS)]
     loop.settings_file.unlink()
     folders = [loop.shared, *loop.shared.parent.glob(f"worktrees/*/{state.FOLDER}")]
     tokens_in_use = [state.read(folder / "settings.json").get("token") for folder in folders]
     if not any(tokens_in_use):
         installing.uninstall(loop)
-    if is_delivered:
-        with loop.locked("sending"):
-            _clear(loop.folder)
+    for other in delivered:
+        with other.locked("sending"):
+            _clear(other.folder)
     with contextlib.suppress(OSError):
         loop.shared.rmdir()
     if settings.token_id and settings.token not in tokens_in_use and (owners := _given_token(settings.url)):
         with contextlib.suppress(Refusal):  # only the owner revokes, and may not be here
             connection.delete(settings._replace(token=owners), f"/v1/tokens/{settings.token_id}")
-    return is_delivered
+    return delivered == following
 
 
 def status(*, loop: Loop) -> dict[str, Any]:
@@ -83,7 +88,7 @@ def status(*, loop: Loop) -> dict[str, Any]:
     watcher.start(loop)
     with loop.locked("state"):
         content = log.refresh(loop)
-        experiment = experiments.last(loop, content)
+        experiment = experiments.running(loop, content)
     progress, path = delivery.progress_of(loop), log.path_of(loop)
     logs = [*(waiting.read_bytes() for waiting in log.waiting(loop)), content]
     sent = next((text[: progress.size] for text in logs if progress.is_start_of(text)), b"")
@@ -98,10 +103,10 @@ def status(*, loop: Loop) -> dict[str, Any]:
         "waiting": len(unsent - {b""}),
         "keeps_diffs": settings.diffs,
         "saved_diffs": len(experiments.saved(loop)),
-        "running": experiment.title if experiment and experiment.is_running else None,
+        "running": experiment.title if experiment else None,
         "hook": installing.is_installed(loop),
         "problem": problem or progress.problem,
-        "warnings": progress.warnings,
+        "warnings": progress.warnings if content else [],
     }
 
 
@@ -115,6 +120,11 @@ def _with_token(loop: Loop, settings: Settings, *, may_keep: bool) -> Settings:
         return settings if given.token == settings.token else given
     if may_keep and (is_owners or not os.environ.get("THERMITE_TOKEN")) and _may_import(loop, settings):
         return settings
+    if not given.token:
+        raise Refusal(
+            "found no control on this machine: start one with `thermite serve`, "
+            "or paste the line from another's Connect page"
+        )
     if not (is_owners and _may_import(loop, given)):
         raise Refusal(
             f"set THERMITE_TOKEN to the owner's token, or a loop's for campaign {settings.campaign}: "

@@ -5,12 +5,14 @@ import json
 import os
 import urllib.request
 from typing import Any
+from urllib.parse import urlsplit
 
 from kb.protocol.errors import Refusal
 from thermite.loop.state import Settings
 
 QUICK_SECONDS = 10
 UPLOAD_SECONDS = 60
+LOOPBACK = ("127.0.0.1", "localhost", "::1")  # which the proxy in HTTP_PROXY could not reach
 
 Answer = dict[str, Any]
 
@@ -61,7 +63,8 @@ def _request(
 ) -> Answer:
     # No handler for redirects, which would carry the token to another host.
     opener = urllib.request.OpenerDirector()
-    opener.add_handler(urllib.request.ProxyHandler())
+    if urlsplit(settings.url).hostname not in LOOPBACK:
+        opener.add_handler(urllib.request.ProxyHandler())
     is_secure = settings.url.lower().startswith("https:")
     opener.add_handler(urllib.request.HTTPSHandler() if is_secure else urllib.request.HTTPHandler())
     headers = {"Content-Type": content_type, "Authorization": f"Bearer {settings.token}"}

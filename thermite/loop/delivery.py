@@ -47,9 +47,8 @@ def deliver(loop: Loop, *, settle: float = 0) -> Progress:
     with loop.locked("sending"):
         with loop.locked("state"):
             content = log.refresh(loop, settle=settle)
-            experiment, waiting = experiments.last(loop, content), log.waiting(loop)
-        is_running = experiment and experiment.is_running
-        running = [experiment.as_running(with_diff=loop.settings.diffs)] if experiment and is_running else []
+            experiment, waiting = experiments.running(loop, content), log.waiting(loop)
+        running = [experiment.as_running(with_diff=loop.settings.diffs)] if experiment else []
         for path in waiting:
             progress = _send(loop, path.read_bytes(), [])
             diff = state.read_bytes(path.with_suffix(".diff")).decode()
@@ -83,8 +82,8 @@ def import_fields(settings: Settings, path: Path) -> dict[str, Any]:
 
 def _send(loop: Loop, content: bytes, running: list[dict[str, Any]]) -> Progress:
     progress = progress_of(loop)
-    if progress.holds(content) and running == progress.running:
-        return progress
+    if progress.holds(content):
+        return progress if running == progress.running else _send_running(loop, progress, running)
     if not progress.is_start_of(content):
         progress = progress._replace(joined=0, next_diff={})
     progress = progress._replace(branch=git.branch(loop.root))
@@ -97,9 +96,20 @@ def _send(loop: Loop, content: bytes, running: list[dict[str, Any]]) -> Progress
             raise
         return _note(loop, sent._replace(problem=refusal.message))
     joined = len(content) if answer["rows"] else 0  # none are read until the log shows which way is better
-    return _note(
-        loop, sent._replace(joined=joined, **{name: answer[name] for name in ("run", "rows", "warnings")})
-    )
+    told = {name: answer[name] for name in ("run", "rows", "warnings")}
+    return _note(loop, sent._replace(joined=joined, **told))
+
+
+def _send_running(loop: Loop, progress: Progress, running: list[dict[str, Any]]) -> Progress:
+    """With no rows, so that a commit takes no longer as the log grows."""
+    progress = progress._replace(running=running, branch=git.branch(loop.root))
+    try:
+        progress = progress._replace(run=_import(loop, b"", {}, progress)["run"])
+    except Refusal as refusal:
+        if connection.may_pass(refusal):
+            raise
+        progress = progress._replace(problem=refusal.message)
+    return _note(loop, progress)
 
 
 def _send_ideas(loop: Loop) -> Progress:

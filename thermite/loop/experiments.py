@@ -1,5 +1,6 @@
 """Follows a loop's commits: which are experiments, what each changed, and which is running now."""
 
+import re
 import time
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from thermite.loop.state import Loop
 # An experiment with no row lapses after three times the last one's length, within these seconds.
 SHORTEST_LAPSE, LONGEST_LAPSE = 30 * 60, 12 * 3600
 KEEP_SECONDS = 30 * 86_400  # a diff whose row never came
+_UNFINISHED_ROW = re.compile(rb"""(^|[\t,;|"])(running|pending|in.progress)($|[\t,;|"])""", re.IGNORECASE)
 
 
 class Experiment(NamedTuple):
@@ -26,7 +28,7 @@ class Experiment(NamedTuple):
     took: float | None = None  # seconds until its row came
 
     @property
-    def is_running(self) -> bool:
+    def is_open(self) -> bool:
         return self.took is None and time.time() < self.started + self.lapse
 
     def as_running(self, *, with_diff: bool) -> dict[str, Any]:
@@ -51,6 +53,14 @@ def last(loop: Loop, content: bytes) -> Experiment | None:
     return experiment
 
 
+def running(loop: Loop, content: bytes) -> Experiment | None:
+    """The last experiment, unless it has ended, lapsed or been reset. The caller holds the lock `state`."""
+    experiment = last(loop, content)
+    if not (experiment and experiment.is_open):
+        return None
+    return experiment if not experiment.commits or git.holds(loop.root, experiment.commits[-1]) else None
+
+
 def note_commit(loop: Loop) -> list[tuple[str, str]]:
     """Saves HEAD's diff. If it is an experiment, gives what to ask about it, as (idea, diff)."""
     [commit] = git.history(loop.root, "HEAD", limit=1)
@@ -58,7 +68,8 @@ def note_commit(loop: Loop) -> list[tuple[str, str]]:
     with loop.locked("state"):
         content = log.refresh(loop)
         before = last(loop, content)
-        unfinished = before if before and before.is_running and commit.parent in before.commits else None
+        goes_on = before and before.is_open and commit.parent in before.commits[: history.MAX_COMMITS - 1]
+        unfinished = before if goes_on else None
         earlier = (
             unfinished.commits[: unfinished.commits.index(commit.parent or "") + 1] if unfinished else []
         )
@@ -76,9 +87,11 @@ def note_commit(loop: Loop) -> list[tuple[str, str]]:
         if before and (_only_amends(loop, before, whole) or (unfinished and not digest(own))):
             _keep(loop, before._replace(commits=commits))
             return []
-        if not (digest(own) and digest(whole)):
+        if not digest(own):
             return []
-        if history.is_revert(loop.root, commit, before.diff if before else "", without):
+        if not digest(whole) or history.is_revert(loop.root, commit, before.diff if before else "", without):
+            if unfinished:  # given up before it was measured
+                _keep(loop, unfinished._replace(took=0))
             return []
         title = _title(f"{unfinished.title}; {commit.subject}" if unfinished else commit.subject)
         experiment = Experiment(title, whole, base, commits, time.time(), _lapse(before), len(content))
@@ -125,13 +138,15 @@ def _keep(loop: Loop, experiment: Experiment) -> Experiment:
 
 
 def _has_row(loop: Loop, experiment: Experiment, content: bytes) -> bool:
-    """Any new row is its own, but for one that names only an earlier experiment."""
+    """Any new row is its own, but for one that names only an earlier experiment or has no result yet."""
     if len(content) == experiment.log_size or content.count(b"\n") < 2:
         return False
-    rows = content[experiment.log_size :] if len(content) > experiment.log_size else content
     if not experiment.commits:
+        rows = content[experiment.log_size :] if len(content) > experiment.log_size else content
         return not all(b'"type":' in row for row in rows.splitlines())  # pi-autoresearch also logs its hooks
-    names = list(history.rows_by_hash(rows.splitlines()[-1]))
+    if _UNFINISHED_ROW.search(row := content.rstrip().rpartition(b"\n")[2]):
+        return False
+    names = list(history.rows_by_hash(row))
     if any(sha.startswith(tuple(names)) for sha in experiment.commits):
         return True
     return not (names and git.resolve(loop.root, names))

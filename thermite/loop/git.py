@@ -22,6 +22,10 @@ _DIFF = (
     *("diff", "--no-color", "--no-ext-diff", "--no-textconv", "--no-relative", "--ignore-submodules"),
     *("--src-prefix=a/", "--dst-prefix=b/", "--unified=3", "--find-renames", "--diff-algorithm=myers"),
 )
+_LOG = (
+    *("log", "-z", "--first-parent", "-m", "--root", "--name-only"),
+    *("--no-renames", "--no-show-signature", "--no-relative"),
+)
 MAX_BYTES = 64_000
 _MAX_UNTRACKED = 50
 _MAX_LEFT_OUT = 10
@@ -85,17 +89,23 @@ def head(repo: Path) -> str | None:
     return resolve(repo, ["HEAD"]).get("HEAD")
 
 
+def holds(repo: Path, commit: str) -> bool:
+    """Whether the commit is checked out, or lies behind the one that is."""
+    try:
+        run(repo, "merge-base", "--is-ancestor", commit, "HEAD")
+    except GitError:
+        return False
+    return True
+
+
+def worktrees(repo: Path) -> list[Path]:
+    lines = run(repo, "worktree", "list", "--porcelain").split("\n")
+    return [Path(line.removeprefix("worktree ")) for line in lines if line.startswith("worktree ")]
+
+
 def history(repo: Path, name: str, *, limit: int) -> list[Commit]:
     """A commit and its first parents, newest first."""
-    options = (
-        "--first-parent",
-        "--no-renames",
-        "--no-show-signature",
-        "--no-relative",
-        "--root",
-        "--name-only",
-    )
-    said = run(repo, "log", "-z", *options, f"-{limit}", "--format=%x01%H%x00%P%x00%s%x00%b", name, "--")
+    said = run(repo, *_LOG, f"-{limit}", "--format=%x01%H%x00%P%x00%s%x00%b", name, "--")
     commits = []
     for entry in re.split("(?:^|\0)\x01", said)[1:]:
         sha, parents, subject, body, *paths = entry.split("\0")
@@ -118,10 +128,10 @@ def working_diff(repo: Path, base: str | None = None, *, without: Collection[str
     repo = top(repo) or repo
     base = base or head(repo) or _empty_tree(repo)
     untracked = run(repo, "ls-files", "-z", "--others", "--exclude-standard").split("\0")[:-1]
-    new = [
-        path for path in untracked if sort_of(path) is Sort.WORK and path not in without and path[-1] != "/"
-    ]
-    if not 0 < len(new) <= _MAX_UNTRACKED:  # so many are an environment or a program's output
+    new = [path for path in untracked if sort_of(path) is Sort.WORK and path not in without]
+    # So many are an environment or a program's output, and so is a binary, such as a checkpoint.
+    new = [path for path in new if _is_text(repo / path)] if len(new) <= _MAX_UNTRACKED else []
+    if not new:
         return _cleaned(run(repo, *_DIFF, base, "--"), without)
     index = repo / run(repo, "rev-parse", "--git-path", "index").removesuffix("\n")
     with tempfile.TemporaryDirectory() as folder:
@@ -154,6 +164,16 @@ def _gpu() -> str:
     except (OSError, subprocess.SubprocessError):
         return ""
     return ", ".join(f"{names.count(name)} × {name}".removeprefix("1 × ") for name in dict.fromkeys(names))
+
+
+def _is_text(path: Path) -> bool:
+    try:
+        if not path.is_file():  # such as another repository's folder, or a link to a pipe
+            return False
+        with path.open("rb") as file:
+            return b"\0" not in file.read(8000)  # as git decides it
+    except OSError:
+        return False
 
 
 def _empty_tree(repo: Path) -> str:

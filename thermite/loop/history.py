@@ -89,11 +89,11 @@ def changes_work(commit: Commit, without: Collection[str]) -> bool:
 def _chain(
     repo: Path, commits: list[Commit], named: Collection[str], previous: str, logs: Collection[str]
 ) -> list[Commit]:
-    """`commits`, back to the last row, revert or merge. With none of these in sight, only the first."""
+    """`commits`, back to the last row, revert or merge of code. With none in sight, only the first."""
     for index, commit in enumerate(commits[1:], 1):
         is_work = changes_work(commit, logs)
         is_row = commit.sha in named or (not is_work and any(path in logs for path in commit.paths))
-        if is_row or commit.is_merge or (is_work and is_revert(repo, commit, previous, logs)):
+        if is_row or (is_work and (commit.is_merge or is_revert(repo, commit, previous, logs))):
             return commits[:index]
     return commits[:1]
 

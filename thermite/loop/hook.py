@@ -7,7 +7,6 @@ import threading
 import time
 from pathlib import Path
 
-from kb.protocol.errors import Refusal
 from kb.protocol.screening import MARK
 from thermite.loop import experiments, watcher
 from thermite.loop.asking import ask
@@ -24,6 +23,7 @@ _MAX_LINES = 5
 
 
 def main() -> None:
+    threading.excepthook = lambda failure: None  # the watcher sends what a thread could not
     try:
         lines = after_commit(Loop.at(Path.cwd()))
     except Exception as error:  # a traceback would only distract the agent from its commit
@@ -46,8 +46,8 @@ def after_commit(loop: Loop) -> list[str]:
     def check() -> None:
         try:
             lines.extend(_advice(loop, questions))
-        except Refusal as refusal:
-            lines.append(f"this commit was not checked, and rows wait on disk: {refusal.message}")
+        except Exception as error:
+            lines.append(f"this commit was not checked, and rows wait on disk: {error}")
 
     if questions:
         deliver_within(loop, max(began + SENT_BY - time.monotonic(), 0))
@@ -74,4 +74,6 @@ def _advice(loop: Loop, questions: list[tuple[str, str]]) -> list[str]:
 
 
 def _lines(answer: Answer) -> list[str]:
-    return answer["check"].splitlines()[:_MAX_LINES]
+    """The advice alone, when the tally and the tries would only say it again."""
+    told = {"running": 0, "repeat": 1}.get(answer["advice"]["kind"], -1)
+    return answer["check"].splitlines()[: 1 if answer["tally"]["tries"] <= told else _MAX_LINES]

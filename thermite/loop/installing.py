@@ -66,9 +66,11 @@ def uninstall(loop: Loop) -> None:
 
 
 def is_installed(loop: Loop) -> bool:
-    """Other tools overwrite hooks, and set `core.hooksPath`."""
+    """Other tools overwrite hooks, and set `core.hooksPath`. The Python that ran `attach` may be gone."""
     hook = loop.root / git.run(loop.root, "rev-parse", "--git-path", "hooks/post-commit").removesuffix("\n")
-    return os.access(hook, os.X_OK) and b"/on-commit" in hook.read_bytes()
+    is_called = os.access(hook, os.X_OK) and b"/on-commit" in hook.read_bytes()
+    command = shlex.split(os.fsdecode(state.read_bytes(loop.shared / "on-commit")))
+    return is_called and bool(command) and Path(command[1]).exists()
 
 
 def _stand_in(loop: Loop, scope: str, configured: str | None) -> None:

@@ -18,10 +18,12 @@ def path_of(loop: Loop, settings: Settings | None = None) -> Path:
     """The log, which need not exist yet."""
     if named := (settings or loop.settings).log:
         return loop.root / named
-    results = (
-        path for path in logs_in(loop.root) if path.suffix != ".md" or "experiment" in path.name.lower()
-    )
-    return next(results, loop.root / USUAL_LOG)
+    return usual_in(loop.root) or loop.root / USUAL_LOG
+
+
+def usual_in(folder: Path) -> Path | None:
+    results = (path for path in logs_in(folder) if path.suffix != ".md" or "experiment" in path.name.lower())
+    return next(results, None)
 
 
 def lists_of_ideas(loop: Loop) -> list[Path]:

@@ -59,6 +59,11 @@ class Loop(NamedTuple):
             return None
         return loop if loop.is_attached else None
 
+    def with_worktrees(self) -> list[Self]:
+        """This working tree, and the repository's others that still exist."""
+        others = (root for root in git.worktrees(self.root) if (root / ".git").exists())
+        return list({loop.folder: loop for loop in (self, *map(self.at, others))}.values())
+
     @property
     def settings_file(self) -> Path:
         own = self.folder / "settings.json"

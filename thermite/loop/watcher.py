@@ -65,6 +65,7 @@ def _watch(loop: Loop) -> None:
             *log.lists_of_ideas(loop),
             loop.folder / "experiment.json",
             loop.settings_file,
+            loop.folder.parent / "logs/HEAD",  # a reset ends an experiment
         )
         if (stamps := [_stamp(path) for path in watched]) != seen:
             seen, changed_at, due_at = stamps, now, now

@@ -30,7 +30,7 @@ _SORTS = {
         [^/]*[.-]lock(b|file|\.json|\.ya?ml|\.hcl)? | go\.sum | npm-shrinkwrap\.json | package\.resolved
     """,
     Sort.OUTPUT: r"""
-        [^/]*\.(log|out|png|jpe?g|gif|svg|pdf|webp)
+        [^/]*\.(log|out|png|jpe?g|gif|svg|pdf|webp|pyc) | \.ds_store
         | ([^/]*[._-])?(results?|metrics|scores?|history|progress|experiments|log|runs|autoresearch)
           ([._-][^/]*)?\.(tsv|csv|jsonl?|txt|html)
         | (results|logs|outputs|plots|charts|figures|reports)/.*\.(tsv|csv|jsonl?|txt|html|md)

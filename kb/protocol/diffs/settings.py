@@ -248,7 +248,8 @@ def _literals(old: _Code, new: _Code, explained: list[Binding], *, is_alone: boo
     is_text = any(
         token.kind == "string" and not re.fullmatch(r".[\w-]+.", token.text) for _, token in differing
     )
-    if not (is_alone and has_name) or is_text:
+    is_retyped = any(before.kind != after.kind for before, after in differing)  # `null` to 0 is a rewrite
+    if not (is_alone and has_name) or is_text or is_retyped:
         yield None
         return
     if len(values) > 1:  # such as a shape, (3, 3) to (5, 7): one change that runs from the first to the last
@@ -287,7 +288,7 @@ def _is_setting(old: Binding | None, new: Binding) -> bool:
         # One choice among a library's: `nn.ReLU()` to `nn.GELU()`.
         homes = {re.split(r"\W", binding.value)[0] for binding in (old, new)}
         return len(homes) == 1 and homes <= {"nn", "F", "torch", "np", "jnp", "mx", "tf", "optim"}
-    has_call = any(re.search(r"\w[(\[]", _defaulted(binding.value)) for binding in (old, new))
+    has_call = any(re.search(r"[\w>][(\[]", _defaulted(binding.value)) for binding in (old, new))
     return not has_call and names[0] == names[1] and all(any(t.is_literal for t in side) for side in sides)
 
 

@@ -30,6 +30,7 @@ def found(diff):
     ("path", "text", "expected"),
     [
         ("train.py", "MATRIX_LR = «0.04  # was 0.03¦0.06»", [("MATRIX_LR", "0.04", "0.06")]),
+        ("Book.java", "orders = new Table<>(«64¦128»);", [("orders = new Table<>(…)", "64", "128")]),
         ("train.py", "BATCH = 2 ** «18¦17»", [("BATCH", "2 ** 18", "2 ** 17")]),
         ("train.py", 'PATTERN = "«SSSL¦L»"', [("PATTERN", "SSSL", "L")]),
         ("train.py", "BETAS = (0.8, «0.95¦0.99»)", [("BETAS", "(0.8, 0.95)", "(0.8, 0.99)")]),
@@ -83,6 +84,7 @@ def test_a_changed_setting_is_read(path, text, expected):
         ("train.py", "LR = 0.1«¦  # try 0.2»"),
         ("train.py", "LR«=¦ = »0.1"),
         ("train.py", "x = «relu¦gelu»(x)"),
+        ("Book.java", "if (current == «null¦0») {"),
         ("train.py", "«y = first¦y = second»"),
         ("train.py", 'print(f"step={«1¦2»}", width=«3¦4»)'),
         ("train.py", "    The model has «8¦12» layers in all."),
@@ -144,7 +146,7 @@ def test_comments_and_notes_alone_have_no_digest():
     [
         (Sort.WORK, "train.py src/log.rs block.py results.py prompts/system.md config.json clock"),
         (Sort.NOTES, "README.md program.md .auto/ideas.md .gitignore"),
-        (Sort.OUTPUT, "results.tsv run.log progress.png .auto/log.jsonl autoresearch.jsonl"),
+        (Sort.OUTPUT, "results.tsv run.log progress.png .auto/log.jsonl autoresearch.jsonl a/b.pyc"),
         (Sort.LOCK, "uv.lock web/package-lock.json pnpm-lock.yaml go.sum"),
         (Sort.SECRET, ".env .env.local deploy/tls.key secrets.yaml id_ed25519"),
     ],

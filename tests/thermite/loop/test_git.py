@@ -58,7 +58,7 @@ def test_secrets_stay_out_of_a_diff_that_still_applies(repo):
 def test_the_uncommitted_diff_has_new_files_and_the_digest_of_its_commit(repo):
     base = repo.commit("start", {"train.py": "LR = 1\n", ".gitignore": "cache\n"})
     edits = {"train.py": "LR = 2\n", "sub/[new].py": "step()\n"}
-    repo.write(edits | {"cache": "x", "results.tsv": "row"})
+    repo.write(edits | {"cache": "x", "results.tsv": "row", "checkpoint.pt": b"\0"})
     status = repo.git("status", "--porcelain")
 
     diff = git.working_diff(repo.path / "sub")
@@ -89,6 +89,19 @@ def test_each_row_gets_its_whole_diff_and_nothing_else(repo):
     assert settings_of(diffs[several]) == {"AA": "1", "BB": "1"}
     assert settings_of(diffs[single]) == {"CC": "1"}
     assert only_settings(diffs[single])
+
+
+def test_a_row_that_names_a_later_commit_of_notes_gets_its_experiment(repo):
+    repo.log(repo.commit("start", {"train.py": "LR = 1\n"}), 3, "keep", "baseline")
+    repo.git("switch", "-qc", "side")
+    repo.commit("explain", {"README.md": "words\n"})
+    repo.git("switch", "-q", "main")
+    repo.commit("bolder", {"train.py": "LR = 2\n"})
+    repo.git("merge", "-q", "--no-edit", "side")
+    repo.log(named := repo.commit("explain more", {"README.md": "more\n"}), 2, "keep", "bolder")
+
+    log = repo.path / "results.tsv"
+    assert settings_of(history.diffs_for(repo.path, log, log.read_bytes())[named]) == {"LR": "2"}
 
 
 def test_a_folder_that_is_no_repository_is_named(tmp_path):

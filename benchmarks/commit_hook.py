@@ -1,0 +1,88 @@
+"""Times what `thermite attach` adds to a commit, with a control of its own on this machine.
+
+python -m benchmarks.commit_hook [ROWS]
+"""
+
+import contextlib
+import os
+import signal
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks.speed.programs import Control
+
+ROUNDS, FROZEN_ROUNDS = 30, 5
+SETTINGS = 50
+GIT = ("git", "-c", "user.name=loop", "-c", "user.email=loop@example.org", "-c", "commit.gpgSign=false")
+
+
+def seconds(folder: Path, *command: str) -> float:
+    start = time.perf_counter()
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    return time.perf_counter() - start
+
+
+def write_code(repo: Path, number: int) -> str:
+    """Changes one setting, and gives the change in words."""
+    values = {f"SETTING_{index}": 0 for index in range(SETTINGS)} | {f"SETTING_{number % SETTINGS}": number}
+    (repo / "train.py").write_text("".join(f"{name} = {value}\n" for name, value in values.items()))
+    return f"SETTING_{number % SETTINGS} 0 -> {number}"
+
+
+def new_repo(repo: Path, rows: int) -> Path:
+    repo.mkdir()
+    earlier = [f"{number:07x}\t2.5\tdiscard\t{write_code(repo, number)}\n" for number in range(1, rows)]
+    (repo / "results.tsv").write_text(
+        "".join(["commit\tloss\tstatus\tdescription\n", "-\t2\tkeep\tbaseline\n", *earlier])
+    )
+    write_code(repo, 0)
+    for arguments in (["init"], ["add", "train.py"], ["commit", "-m", "start"]):
+        seconds(repo, *GIT, *arguments)
+    return repo
+
+
+def experiment(repo: Path, number: int) -> float:
+    """One round of a loop. Gives how long its commit took."""
+    message = write_code(repo, number)
+    took = seconds(repo, *GIT, "commit", "-am", message)
+    commit = subprocess.check_output([*GIT, "rev-parse", "--short", "HEAD"], cwd=repo, text=True).strip()
+    with (repo / "results.tsv").open("a") as log:
+        log.write(f"{commit}\t2.5\tdiscard\t{message}\n")
+    seconds(repo, *GIT, "reset", "--hard", "HEAD~")
+    return took
+
+
+def added(plain: Path, attached: Path, number: int) -> float:
+    return experiment(attached, number) - experiment(plain, number)
+
+
+def main(folder: Path, rows: int) -> None:
+    plain, attached = new_repo(folder / "plain", rows), new_repo(folder / "attached", rows)
+    settings = {"THERMITE_CONTROL_DIR": str(folder / "control"), "THERMITE_EMBEDDING_MODEL": ""}
+    with contextlib.closing(Control(settings)) as control:
+        os.environ.update(CONTROL_URL=control.url, THERMITE_TOKEN=control.token)
+        seconds(attached, sys.executable, "-m", "thermite", "attach", "--campaign", "bench")
+        # With no pause the hook also has to send the last row, which the watcher has not seen yet.
+        for label, pause, first in (("a second after a row", 1, 1), ("at once after a row", 0, 1 + ROUNDS)):
+            rounds = []
+            for number in range(first, first + ROUNDS):
+                time.sleep(pause)
+                rounds.append((seconds(folder, sys.executable, "-c", ""), added(plain, attached, number)))
+            bare, hook = (statistics.median(times) for times in zip(*rounds, strict=True))
+            print(f"{label}: {hook * 1000:.0f} ms, bare Python {bare * 1000:.0f} ms, ratio {hook / bare:.1f}")
+        control.send_signal(signal.SIGSTOP)
+        try:
+            longest = max(added(plain, attached, 1000 + number) for number in range(FROZEN_ROUNDS))
+        finally:
+            control.send_signal(signal.SIGCONT)
+        print(f"control frozen: at most {longest:.2f} s")
+        seconds(attached, sys.executable, "-m", "thermite", "detach")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as temporary:
+        main(Path(temporary), rows=int(sys.argv[1]) if sys.argv[1:] else 200)
