@@ -59,6 +59,6 @@ def _url_of(alert: Alert) -> str:
 
 
 def _text_of(alert: Alert) -> str:
-    tried = alert.item and f"Try: {alert.item.title}"
+    tried = f"Try: {alert.item.title}" if alert.item else ""
     link = settings.THERMITE_PUBLIC_URL and settings.THERMITE_PUBLIC_URL + alert.page
     return "\n".join(filter(None, [alert.body, tried, link]))

@@ -52,7 +52,7 @@ def _service(url: str) -> Any:
         service_timeout=TIMEOUT_SECONDS,
     )
     try:
-        service = Apprise.instantiate(url, asset=asset)
+        service: Any = Apprise.instantiate(url, asset=asset)
     except ValueError:  # from parsing a host or a port
         service = None
     if service is None:

@@ -78,7 +78,7 @@ def run_agent(settings: Settings, harness: HarnessClient, *, run: str, opening: 
 
 def _start(
     agent: Agent, handover: Handover, environment: dict[str, str], account: pwd.struct_passwd | None
-) -> subprocess.Popen[bytes]:
+) -> subprocess.Popen[Any]:
     command, environment = agent.command, environment | handover.variables
     # A session of its own is a process group that a timeout can end whole. Without a timeout
     # the agent stays in ours, where Ctrl-Z and password prompts work.

@@ -48,7 +48,7 @@ def _codex(given: Handover) -> Launch:
     # A login shell would reset PATH, and lose `thermite-trial`.
     config: dict[str, Any] = {"allow_login_shell": False, "approval_policy": "never"}
     config["mcp_optional_startup_grace_ms"] = 0  # else it goes on without a server that takes over a second
-    variables = {}
+    variables: dict[str, str] = {}
     for number, (name, server) in enumerate(given.servers.items()):
         # Headers hold tokens, and other users can read a command line.
         headers = {header: f"THERMITE_MCP_{number}_{place}" for place, header in enumerate(server["headers"])}

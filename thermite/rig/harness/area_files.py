@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from pathspec import GitIgnoreSpec
 
@@ -83,7 +84,7 @@ def _folder_rule(spec: GitIgnoreSpec, path: str) -> bool | None:
 
 
 def _gitignore(folder: int) -> GitIgnoreSpec:
-    patterns = []
+    patterns: list[Any] = []
     with suppress(OSError), _opened(".gitignore", folder) as descriptor:
         for line in os.read(descriptor, MAX_GITIGNORE_BYTES).decode("utf-8-sig", "replace").splitlines():
             with suppress(ValueError, re.error):  # git also passes over a line that is no valid pattern
