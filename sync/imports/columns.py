@@ -19,7 +19,7 @@ _NAMES = {
     "description": "description desc change changes change_summary change_description summary hypothesis "
     "idea what what_changed title experiment notes note comment comments message details name 描述 说明",
     "id": "iteration iter id run run_id exp exp_id experiment experiment_id trial attempt round n no number "
-    "index idx cycle generation #",
+    "trial_number index idx cycle generation #",
     "commit": "commit sha hash commit_hash commit_sha git_sha git_commit git_hash rev revision",
     "time": "timestamp ts start_time datetime_start datetime date time created_at created finished_at "
     "started_at when datum fecha дата 日期",
@@ -206,11 +206,14 @@ class Columns:
         def is_setting(name: str) -> bool:
             if not self.is_export or trackers.names_setting(name):
                 return trackers.names_setting(name)
+            if "value" in keys:  # a study's one result
+                return not _role_of(key_of(name))
             if not self.holds_numbers(name):
                 return self._share(name, is_date) < 0.5 and self._wordiness(name) < 6
             measured = self._share(name, lambda cell: len(cell.partition(".")[2]) > 2) > 0.5
             return not (measured or trackers.names_result(name) or _role_of(key_of(name)))
 
+        keys = set(map(key_of, self._free))
         filled = [name for name in self._free if self._cells[name] and not trackers.is_bookkeeping(name)]
         return list(filter(is_setting, filled))
 

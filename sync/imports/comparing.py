@@ -31,8 +31,9 @@ def find_segments(rows: list[Row], sheet: Sheet, columns: Columns) -> None:
             segments, written = {}, record.segment
         has_start = segments.get(row.group) in started
         labels = [row.description, *(record.cells.get(n or "", "") for n in (columns.id, columns.commit))]
+        is_first = not has_start and not (sheet.roles and row.status == KEEP)  # "beats the baseline": kept
         described = row.status in (KEEP, RAN) and any(
-            describes_baseline(text, first=not has_start) for text in labels
+            describes_baseline(text, first=is_first) for text in labels
         )
         opens = not has_start and (row.status == MEASURE or (row.status == KEEP and row.group and last >= 0))
         if opens or (described and not (columns.is_export and has_start)):
@@ -55,7 +56,7 @@ def compare(rows: list[Row], sheet: Sheet, warnings: Warnings) -> None:
         best = bests.get(scope)
         if row.settings:
             _name_changes(row, best, varied)
-        if _is_rerun(row, standing.get(row.segment), names_commits=names_commits):
+        if not sheet.roles and _is_rerun(row, standing.get(row.segment), names_commits=names_commits):
             row.status = BASELINE
             warnings.add("the same commit as the last kept row: taken as a rerun, which is no win", row.line)
         elif row.status != MEASURE:

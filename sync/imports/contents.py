@@ -68,7 +68,9 @@ class Results:
         for index, row in enumerate(self.rows):
             if held := history.rows.get(pairing.numbers.get(index, 0)):
                 mark = self.marks[index]
-                same = held[:2] == mark[:2] or (held.words == mark.words and held.measure != mark.measure)
+                # An earlier version took some zeros as measurements, and could not read a fraction.
+                remeasured = held.measure != mark.measure or not (held.reading or (held.value and mark.value))
+                same = held[:2] == mark[:2] or (held.words == mark.words and remeasured)
                 if not (same or held.pending or index in pairing.reread):
                     return history.differs_at(row)
             elif index < last or (row.place in history.rows and not (history.renumbered and last > 0)):

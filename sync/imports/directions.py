@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from sync.imports.log import Direction, Row, Undecided, Warnings, words_of
-from sync.imports.statuses import BASELINE, DISCARD, KEEP
+from sync.imports.statuses import BASELINE, DISCARD, KEEP, RAN
 
 _SPELLINGS: dict[Direction, str] = {
     "lower": "lower low min minimize minimise smaller less down decrease",
@@ -79,6 +79,11 @@ def is_resource(metric: str) -> bool:
     return not {"latency", *resources}.isdisjoint(words_of(metric)) or "per" in words_of(metric)
 
 
+def is_speed(metric: str) -> bool:
+    """Whether it is a time or a throughput, of which 0 is no measurement."""
+    return not {"latency", *_NAMES[-3][1].split(), *_NAMES[-2][1].split()}.isdisjoint(words_of(metric))
+
+
 def evidence(rows: Sequence[Row], values: Iterable[float | None]) -> Evidence:
     """Compares each row with the last one kept: a keep should be better, and a discard worse."""
     lower = higher = 0
@@ -94,6 +99,8 @@ def evidence(rows: Sequence[Row], values: Iterable[float | None]) -> Evidence:
                 higher += 1
         if row.status in (KEEP, BASELINE):
             kept[row.segment] = value
+        elif row.status == RAN:  # it may have been kept, so what follows is compared with nothing known
+            kept.pop(row.segment, None)
     return Evidence(lower, higher)
 
 

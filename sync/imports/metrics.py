@@ -9,7 +9,7 @@ from sync.imports import directions, trackers
 from sync.imports.columns import NAMES, Columns
 from sync.imports.log import NONE, Direction, Metric, Row, Sheet, Undecided, Warnings, key_of, words_of
 from sync.imports.numbers import is_missing, is_zero, read_column
-from sync.imports.statuses import BASELINE, CRASH, KEEP, describes_failure
+from sync.imports.statuses import BASELINE, CRASH, KEEP, RAN, describes_failure
 
 NO_METRIC = NONE
 
@@ -53,12 +53,16 @@ def measure(
         )
     # What a comment declares is about the log's own metric, not another that the caller picked.
     own = not metric or not sheet.metric or key_of(metric) == key_of(sheet.metric)
+    is_speed = directions.is_speed(column)
     generic = key_of(column) in NAMES["metric"]
     groups: defaultdict[Metric, list[Row]] = defaultdict(list)
     for row, record, cell, value in zip(rows, sheet.records, cells, read.values, strict=True):
         if value is None and not is_missing(cell) and row.status != CRASH:
             warnings.add(f"{cut(column, 80)} is not a number that can be compared: no measurement", row.line)
-        if value == 0 and _measured_nothing(row, [record.cells.get(name, "") for name in columns.numeric]):
+        if value == 0 and (
+            (is_speed and (row.status == RAN or key_of(columns.status or "") == "correctness"))
+            or _measured_nothing(row, [record.cells.get(name, "") for name in columns.numeric])
+        ):
             if row.status != CRASH:
                 warnings.add("its 0 is taken as a run that measured nothing", row.line)
         else:

@@ -14,7 +14,18 @@ from sync.imports.dates import read_dates
 from sync.imports.log import Choices, Direction, Record, Row, Sheet, Undecided, Warnings
 from sync.imports.metrics import measure
 from sync.imports.numbers import is_missing
-from sync.imports.statuses import BASELINE, CRASH, KEEP, NOTE, PENDING, RAN, answer_of, describes_baseline
+from sync.imports.statuses import (
+    BASELINE,
+    CRASH,
+    DISCARD,
+    KEEP,
+    NOTE,
+    PENDING,
+    RAN,
+    answer_of,
+    describes_baseline,
+    describes_revert,
+)
 
 _HASH = re.compile(r"[0-9a-f]{6,64}")
 
@@ -33,7 +44,7 @@ def understand(sheet: Sheet, choices: Choices, warnings: Warnings) -> Understood
     columns = Columns(sheet, choices)
     if trackers.is_curve(columns.names):
         raise Refusal("file: this is a chart's export, with a row for each step: export the table of runs")
-    if not (columns.status or columns.numeric or columns.settings):
+    if not (columns.status or columns.numeric or columns.settings or sheet.roles):
         raise Refusal("file: this table is not an experiment log: it has no statuses and no numbers")
     if not (columns.description or columns.settings):
         warnings.add("no column describes the experiments: each is named after its row")
@@ -90,6 +101,8 @@ def _row(place: int, record: Record, columns: Columns, choices: Choices, warning
     description = details.pop(columns.description or "", "")
     if not word and status != RAN and describes_baseline(description, first=False):
         status = BASELINE
+    if status == RAN and not record.meaning and describes_revert(description):
+        status = DISCARD
     if status is None:
         problem = f"the status “{cut(word, 40)}” is not known" if word else "no status"
         warnings.add(f"{problem}: imported with no outcome of its own", record.line)

@@ -18,7 +18,7 @@ _WORDS = {
     "confirmed winner best promote promoted committed retain retained 保留",
     DISCARD: "discard discarded revert reverted reject rejected drop dropped rollback rolled undo undone "
     "worse regress regressed regression neutral same tie unchanged noop lose lost abandoned "
-    "pruned refuted 丢弃 放弃 回滚",
+    "pruned refuted kill 丢弃 放弃 回滚",
     CRASH: "crash crashed fail failed failure error errored oom timeout timed broken broke invalid killed "
     "aborted diverged blocked exception 崩溃 失败",
     RAN: "ok success successful succeeded pass passed done complete completed finished",
@@ -47,6 +47,7 @@ _A_RERUN = re.compile(
     r"|sanity|stability|same (?:code|commit|config)|no (?:code )?change|unchanged)",
     re.I,
 )
+_A_REVERT = re.compile(r"(?:^|[(\[])(?:revert|discard)(?:ed)? *[:)\]]", re.I)
 _A_FAILURE = re.compile(r"\b(?:crash|fail|oom\b|out of memory|time[d ]*out|diverge|nan\b|killed)", re.I)
 
 
@@ -76,6 +77,11 @@ def is_status(cell: str) -> bool:
 def describes_baseline(text: str, *, first: bool) -> bool:
     """Whether a kept row is a starting point. It takes plainer words once another row has been kept."""
     return bool(_A_START.search(text) if first else _A_NEW_START.match(text))
+
+
+def describes_revert(text: str) -> bool:
+    """As where a check was passed, and the description says `REVERT: slower`."""
+    return _A_REVERT.search(text) is not None
 
 
 def describes_rerun(text: str) -> bool:

@@ -8,61 +8,12 @@ from sync.imports.log import key_of, words_of
 _SETTING_PREFIX = re.compile(r"(?:(?:hyper)?param(?:eter)?s?|hparams?|config)[._/:](?![mkb]$)(?=.)", re.I)
 _RESULT_PREFIX = re.compile(r"(?:metrics?|summary)[./](?=.)|values?_(?=.)", re.I)
 _SETTING_WORDS = frozenset(
-    [
-        "lr",
-        "learning",
-        "rate",
-        "batch",
-        "bs",
-        "depth",
-        "width",
-        "layers",
-        "layer",
-        "heads",
-        "hidden",
-        "dim",
-        "dims",
-        "dropout",
-        "decay",
-        "wd",
-        "momentum",
-        "alpha",
-        "beta",
-        "beta1",
-        "beta2",
-        "gamma",
-        "lambda",
-        "eps",
-        "epsilon",
-        "seed",
-        "warmup",
-        "epochs",
-        "estimators",
-        "leaves",
-        "subsample",
-        "temperature",
-        "threshold",
-        "patience",
-        "units",
-        "channels",
-        "filters",
-        "rank",
-        "workers",
-        "threads",
-        "optimizer",
-        "scheduler",
-        "weight",
-        "coef",
-        "ratio",
-        "split",
-        "kernel",
-        "vocab",
-        "block",
-        "chunk",
-        "window",
-        "image",
-        "img",
-    ]
+    """
+    lr learning rate batch bs depth width layers layer heads hidden dim dims dropout decay wd momentum alpha
+    beta beta1 beta2 gamma lambda eps epsilon seed warmup epochs estimators leaves subsample temperature
+    threshold patience units channels filters rank workers threads optimizer scheduler weight coef ratio
+    split kernel vocab block chunk window image img leaf
+    """.split()  # noqa: SIM905
 )
 _RESULT_WORDS = frozenset(
     ["score", "val", "valid", "validation", "test", "eval", "dev", "cv", "oof", "lb", "result", "objective"]
@@ -109,12 +60,13 @@ def names_result(column: str) -> bool:
     return bool(marked_result(column) or directions.named(column) or _RESULT_WORDS & set(words_of(column)))
 
 
-def rank(column: str) -> tuple[bool, bool, int]:
+def rank(column: str) -> tuple[bool, bool, int, bool]:
     """Among a run's results the likeliest goal sorts first: a quality, on held-out data."""
     words = set(words_of(column))
     splits = ({"val", "valid", "validation", "eval", "dev", "cv"}, {"test"}, set(), {"train", "training"})
     split = next((n for n, names in enumerate(splits) if names & words), 2)
-    return directions.is_resource(column), not directions.named(column), split
+    one_sided = bool(words & {"precision", "recall"})
+    return directions.is_resource(column), not directions.named(column), split, one_sided
 
 
 def is_export(columns: list[str]) -> bool:
@@ -123,6 +75,7 @@ def is_export(columns: list[str]) -> bool:
         keys & {"datetime_start", "tags_mlflow_run_name", "mlflow_run_name", "artifact_uri", "wandb", "sweep"}
         or {"run_id", "start_time"} <= keys
         or {"name", "created"} <= keys
+        or ("value" in keys and keys & {"number", "trial", "trial_number"})
         or "Name" in columns[:2]
     )
 

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
 
 from sync.imports.dates import date_in
 from sync.imports.formats.markdown import BULLET, Section, plain
@@ -13,6 +15,7 @@ from sync.imports.formats.prose import (
     is_only_verdict,
     measurements_in,
     names_metric,
+    sign_of,
     verdict_in,
 )
 from sync.imports.log import key_of, words_of
@@ -23,11 +26,12 @@ from sync.imports.statuses import PENDING, RAN
 _LABELS = {
     "plan": "expected expectation prediction predicted next criteria criterion rule if gate ожидание 预期",
     "verdict": "verdict decision outcome keep kept accepted disposition вердикт решение entscheidung urteil "
-    "décision decisión veredicto decisão veredito decisione verdetto decyzja karar keputusan "
-    "判定 决定 决策 決定 決策 採否 판정 결정",
+    "décision decisión veredicto decisão veredito decisione verdetto decyzja karar beslissing "
+    "keputusan 判定 决定 决策 決定 決策 採否 판정 결정",
     "status": "status state статус statut estado stato durum 状态 狀態 状態 상태",
     "result": "result results measured observed результат результаты итог ergebnis ergebnisse "
-    "résultat résultats resultado resultados risultato wynik sonuç hasil 结果 結果 결과 metrics метрики",
+    "résultat résultats resultaat resultado resultados risultato wynik sonuç hasil "
+    "结果 結果 결과 metrics метрики",
     "conclusion": "conclusion conclusions takeaway вывод выводы fazit conclusión conclusão conclusione "
     "结论 結論 결론",
     "idea": "change changes hypothesis idea description what approach method goal "
@@ -43,6 +47,12 @@ _AFTER = {"after", "new", "this", "value", "result", "candidate", "ours", "curre
 _BEFORE = {"before", "baseline", "old", "previous", "base"}
 
 
+class _Field(NamedTuple):
+    role: str | None
+    label: str
+    value: str
+
+
 @dataclass
 class Entry:
     line: int
@@ -52,6 +62,7 @@ class Entry:
     verdict: Verdict | None = None
     measurements: list[Measurement] = field(default_factory=list)
     is_measured: bool = False  # a field or a cell gives its measurement, and not just some sentence
+    settings: dict[str, str] = field(default_factory=dict)
     date: str = ""
     commit: str = ""
     roles: set[str] = field(default_factory=set)  # of its fields
@@ -64,7 +75,7 @@ class Entry:
 
 
 def role_of(label: str) -> str | None:
-    words = words_of(label)
+    words = words_of(re.sub(r"(?<=\w) ?[(（].*", "", label))
     if len(words) > 3:
         return None
     return next((role for role, names in _LABELS.items() if not set(words).isdisjoint(names.split())), None)
@@ -72,29 +83,10 @@ def role_of(label: str) -> str | None:
 
 def fill_in(entry: Entry, section: Section) -> Entry:
     """Reads the fields of a section and of those under it."""
-    fields = [(role_of(label), label, value) for label, value in _fields(section)]
-    entry.roles = {role for role, _, value in fields if role}
-
-    def values(*roles: str | None) -> list[str]:
-        return [value for role in roles for found, _, value in fields if found == role]
-
-    said = [*map(verdict_in, values("verdict", "status")), entry.verdict]
-    said += [_opening_verdict(value) or decision_in(value) for value in values("result", "conclusion")]
-    said += map(verdict_in, values("conclusion"))
-    # A label in a language that is not listed, or a verdict on a line of its own.
-    said += [
-        verdict for verdict in map(_opening_verdict, values(None)) if verdict and verdict.word.isalpha()
-    ][-1:]
-    if not entry.roles & {"verdict", "status"}:
-        said.append(decision_in(" ".join(values(None))))
-        said += [verdict for verdict in map(_opening_verdict, values(None)) if verdict][-1:] * (
-            not entry.roles
-        )
-    known = [verdict for verdict in said if verdict]
-    entry.verdict = next(
-        (verdict for verdict in known if verdict.meaning != RAN), known[0] if known else None
-    )
-
+    fields = [_Field(role_of(label), label, value) for label, value in _fields(section)]
+    values = partial(_values, fields)
+    entry.roles = {role for role, _, _ in fields if role}
+    entry.verdict = _verdict(entry, fields)
     for role, label, value in fields:
         if names_metric(label) and role != "plan":
             entry.measurements += [m._replace(name=label) for m in measurements_in(value)[:1] if not m.name]
@@ -116,6 +108,30 @@ def fill_in(entry: Entry, section: Section) -> Entry:
         (found[0] for v in values("commit") if (found := re.search(r"\b[0-9a-f]{7,40}\b", v))), ""
     )
     return entry
+
+
+def _values(fields: list[_Field], *roles: str | None) -> list[str]:
+    return [value for role in roles for found, _, value in fields if found == role]
+
+
+def _verdict(entry: Entry, fields: list[_Field]) -> Verdict | None:
+    """From the surest place that gives one."""
+    values = partial(_values, fields)
+    said = [*map(verdict_in, values("verdict", "status")), entry.verdict]
+    said += [_opening_verdict(value) or decision_in(value) for value in values("result", "conclusion")]
+    said += map(verdict_in, values("conclusion"))
+    # A label in a language that is not listed, or a verdict on a line of its own.
+    alone = list(filter(None, map(_opening_verdict, values(None))))
+    said += [verdict for verdict in alone if verdict.word.isalpha()][-1:]
+    if not entry.roles & {"verdict", "status"}:
+        said.append(decision_in("\n".join(values(None)), in_passing=False))
+        # Several signs are a checklist.
+        signs = [
+            sign for role, label, value in fields if label and role != "plan" and (sign := sign_of(value))
+        ]
+        said += signs if len(signs) == 1 else [] if entry.roles else alone[-1:]
+    known = list(filter(None, said))
+    return next((verdict for verdict in known if verdict.meaning != RAN), known[0] if known else None)
 
 
 def only_values(measurements: list[Measurement]) -> list[Measurement]:

@@ -1,14 +1,18 @@
 """Which of a journal's headings are experiments."""
 
 import re
+from collections import Counter
 
 from sync.imports.dates import date_in
 from sync.imports.formats.entries import Entry, fill_in, role_of
-from sync.imports.formats.markdown import Section
+from sync.imports.formats.markdown import Section, plain
 from sync.imports.formats.prose import Verdict, decision_in, is_only_verdict, measurements_in, verdict_in
 from sync.imports.statuses import PENDING, RAN
 
-_ID = r"[ _#№.:-]{0,2}(?:\d+(?:[.-]\d+)*[a-z]?|(?<= )(?-i:[A-Z]\d*)(?= *(?:$|[:.(—–-])))(?![^\W_])"
+_ID = (
+    r"[ _#№.:-]{0,2}(?:\d+(?:[.-]\d+)*(?:[a-z]|-(?-i:[A-Z]))?"
+    r"|(?<= )(?-i:[A-Z]\d*)(?= *(?:$|[:.(—–-])))(?![^\W_])"
+)
 _EXPERIMENT = re.compile(
     r"(?:exp(?:t|eriment[oe]?|érience)?|esperimento|eksperyment|run|trial|iter(?:ation)?|attempt|try|versuch"
     rf"|deney|эксперимент|опыт|итерация|实验|實驗|実験|실험){_ID}|e-?\d+[a-z]?\b",
@@ -21,9 +25,13 @@ _NUMBERED = re.compile(
     re.I,
 )
 _ASIDE = re.compile(
-    r"\b(?:template|scoreboard|leaderboard|summary|overview|set-?up|how to|next steps|(?:key )?(?:findings"
-    r"|insights|learnings|takeaways)$|lessons|conventions|current (?:best|state|status)|contents)\b"
-    r"|\b(?:N{1,3}|X{2,3}|YYYY)(?:\b[:-]|$)|[<{](?:title|name)",
+    r"\b(?:scoreboard|leaderboard|summary|overview|set-?up|how to|next steps|(?:key )?(?:findings"
+    r"|insights|learnings|takeaways)$|lessons|conventions|current (?:best|state|status)|contents)\b",
+    re.I,
+)
+_TEMPLATE = re.compile(
+    r"^\W*(?:\w+ ){0,2}template\b(?! \w+ \w)|\btemplate\W*$|\b(?-i:N{1,3}|X{2,3})(?::| [—–-]|$)"
+    r"|YYYY|[<{\[](?:title|name)",
     re.I,
 )
 _PLANNED = re.compile(
@@ -35,18 +43,18 @@ _EDGES = " \t:.,—–-|·"
 
 def entries_in(section: Section, lines: list[str], *, date: str = "", planned: bool = False) -> list[Entry]:
     """The experiments in a section: those under it, or else itself."""
-    heading, found = section.heading, date_in(section.heading)
-    date = heading[found.start() :] if found else date
+    heading, found = section.heading, dated(section.heading)
+    date = found or date
     is_labelled = _EXPERIMENT.match(_bare(heading)) is not None
-    if (
-        _ASIDE.search(heading)
-        and (not is_labelled or re.search("template", heading, re.I))
-        and section.level > 1
-    ):
+    if section.level > 1 and _TEMPLATE.search(heading):
         return []
     planned = planned or (section.level > 1 and not is_labelled and _PLANNED.search(heading) is not None)
     parts = [child for child in section.children if not _is_field(child)]
-    inner = [entry for child in parts for entry in entries_in(child, lines, date=date, planned=planned)]
+    inner = _entries_among(parts, lines, date, planned)
+    if _is_aside(section) and not is_labelled:
+        return list(filter(is_explicit, inner))  # people add entries at the end, whatever stands above
+    if len(inner) == 1 and split_label(heading)[0] and not is_explicit(inner[0]):
+        inner = []  # such as "v5 results" under "Phase 5"
     has_own_result = any(_is_field(child) for child in section.children)
     if any(entry.label or not (is_labelled or has_own_result) for entry in inner):
         own = Section(section.level, heading, section.line, parts[0].line - 1, section.prose, section.tables)
@@ -56,10 +64,11 @@ def entries_in(section: Section, lines: list[str], *, date: str = "", planned: b
         return []
     entry = _entry(section, lines, date)
     is_judged = entry.verdict is not None and entry.verdict.meaning not in (RAN, PENDING)
-    has_result = "result" in entry.roles or entry.is_measured
+    has_result = bool(entry.roles & {"result", "verdict"}) or entry.is_measured
     if is_labelled:
         only_planned = planned or ("idea" in entry.roles and entry.roles <= {"idea", "plan", "date"})
-        if only_planned and not (entry.verdict or entry.measurements):
+        has_output = "```" in entry.text or any(part.tables for part in section.walk())
+        if only_planned and not (entry.verdict or entry.measurements or has_output):
             entry.verdict = Verdict("", PENDING)
         return [entry]
     if entry.label or found:
@@ -68,6 +77,37 @@ def entries_in(section: Section, lines: list[str], *, date: str = "", planned: b
         _split_verdict(heading)[1] or entry.roles & {"verdict", "status"} or {"idea", "result"} <= entry.roles
     )
     return [entry] if says_so and (is_judged or has_result) and section.level > 1 else []
+
+
+def _entries_among(sections: list[Section], lines: list[str], date: str, planned: bool) -> list[Entry]:
+    """Where half of a series such as Phase 1, Phase 2… are experiments, so are the others."""
+    found = [entries_in(section, lines, date=date, planned=planned) for section in sections]
+    series = [
+        re.sub(r"\d.*", "#", split_label(section.heading)[0]) or ("dated" if date_in(section.heading) else "")
+        for section in sections
+    ]
+    sizes = Counter(series)
+    tried = Counter(
+        name
+        for name, section, entries in zip(series, sections, found, strict=True)
+        if entries and entries[0].line == section.line
+    )
+    for index, (name, section) in enumerate(zip(series, sections, strict=True)):
+        in_series = name.strip("#") and tried[name] >= max(2, sizes[name] / 2)
+        if in_series and not (found[index] or _is_aside(section) or _TEMPLATE.search(section.heading)):
+            found[index] = [_entry(section, lines, dated(section.heading) or date)]
+    return [entry for entries in found for entry in entries]
+
+
+def dated(heading: str) -> str:
+    """The heading from its date on, since a time may follow."""
+    found = date_in(heading)
+    return heading[found.start() :] if found else ""
+
+
+def _is_aside(section: Section) -> bool:
+    has_verdict = any(role_of(plain(line).partition(":")[0]) == "verdict" for _, line in section.prose)
+    return section.level > 1 and _ASIDE.search(section.heading) is not None and not has_verdict
 
 
 def is_explicit(entry: Entry) -> bool:
@@ -83,7 +123,7 @@ def split_label(text: str) -> tuple[str, str]:
     rest = text[label.end() :].lstrip(f"{_EDGES})]")
     # "v2 of the loader" and "4 heads" need their first word.
     stands_apart = label.re is _EXPERIMENT or not re.match(r" \w", text[label.end() :])
-    return label[0], rest if stands_apart else text
+    return label[0], rest if stands_apart and not rest.startswith(("(", "（")) else text
 
 
 def _is_field(section: Section) -> bool:
@@ -103,10 +143,10 @@ def _is_field(section: Section) -> bool:
 
 def _bare(heading: str) -> str:
     """Without its date, and whatever signs stand before its first word."""
-    if found := date_in(heading):
+    while found := date_in(heading):
         clock = re.match(r"[ ,T]*\d\d?:\d\d(?::\d\d)?(?: ?(?:UTC|Z|[AP]M))?", heading[found.end() :])
         heading = heading[: found.start()] + heading[found.end() + (clock.end() if clock else 0) :]
-    return re.sub(r"^[^\w#]+|\( *\)|\[ *\]", "", heading).strip(_EDGES)
+    return re.sub(r"^[^\w#]+|[(\[（][ ,—–-]*[)\]）]", "", heading).strip(_EDGES)
 
 
 def _split_verdict(heading: str) -> tuple[str, Verdict | None]:

@@ -42,7 +42,7 @@ _ATTRIBUTES = re.compile(
     r"|impact|results?|notes?|idea|gain|complexity|description|implementation|motivation|pros|cons|source"
 )
 _STATUS = re.compile(r"\W*(?:status|verdict|outcome)\W*:", re.I)
-_NUMBERED = re.compile(r"(?:idea )?#?\d+[a-z]?[.):] *", re.I)
+_NUMBERED = re.compile(r"^(?:idea )?#?\d+[a-z]?[.):](?!\d) *", re.I)
 _SIGNS = "❌✅\ufe0f"
 _BULLET = re.compile(r"\s*(?:[-*+]|\d+[.)]) +(?=\S)")
 _BOX = re.compile(r"\[([ xX])\] *")

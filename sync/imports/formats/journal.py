@@ -7,10 +7,9 @@ from collections.abc import Iterator
 from kb.protocol.errors import TooLarge
 from sync.imports import directions, trackers
 from sync.imports.columns import NAMES
-from sync.imports.dates import date_in
 from sync.imports.formats import markdown
 from sync.imports.formats.entries import Entry
-from sync.imports.formats.headings import entries_in, is_explicit
+from sync.imports.formats.headings import dated, entries_in, is_explicit
 from sync.imports.formats.markdown import Section
 from sync.imports.formats.prose import Measurement
 from sync.imports.formats.tabled import Listing
@@ -85,8 +84,7 @@ def read(lines: list[str], warnings: Warnings) -> Sheet:
 
 
 def _listings(section: Section, date: str = "") -> Iterator[tuple[Listing, str]]:
-    found = date_in(section.heading)
-    date = section.heading[found.start() :] if found else date
+    date = dated(section.heading) or date
     if not re.search("template", section.heading, re.I):
         for table in section.tables:
             if len(table.names) > MAX_COLUMNS:
@@ -122,9 +120,8 @@ def _with_tables(headed: list[Entry], root: Section, warnings: Warnings) -> list
         for row in listing.entries(date):
             gist = (key_of(row.title), *(m.value for m in row.measurements[:1]))
             if row.label and (entry := by_key.get(row.key)):  # a summary of the entries
-                entry.verdict = (
-                    entry.verdict if entry.verdict and entry.verdict.meaning != RAN else row.verdict
-                )
+                if not (entry.verdict and entry.verdict.word and entry.verdict.meaning != RAN):
+                    entry.verdict = row.verdict or (None if row.is_measured else entry.verdict)
                 entry.measurements = row.measurements + entry.measurements
                 entry.is_measured |= row.is_measured
                 entry.date, entry.text = entry.date or row.date, f"{entry.text}\n{row.text}"
@@ -140,11 +137,15 @@ def sheet_of(entries: list[Entry], root: Section, warnings: Warnings) -> Sheet:
     """A record for each entry, with a column for each thing that the journal measures."""
     names = _metric_names(entries)
     sheet = Sheet(about=[section.heading for section in root.children[:1]], editable=True)
-    counts = Counter(name for entry in entries for name in {names[m.name] for m in entry.measurements})
+    counts = Counter(
+        name for entry in entries for name in dict.fromkeys(names[m.name] for m in entry.measurements)
+    )
     stated = " ".join(
         markdown.plain(line) for section in list(root.walk())[:4] for _, line in section.prose[:12]
     )
-    common = [name for name in counts if 2 * counts[name] >= max(counts.values())]
+    # A number that only a few entries mention is not what the journal is after.
+    least = max(max(counts.values(), default=0) / 2, min(5, len(entries) / 3))
+    common = [name for name in counts if counts[name] >= least]
     sheet.metric = min(
         common, key=lambda name: (trackers.rank(name)[0], -counts[name], trackers.rank(name)), default=None
     )
@@ -159,6 +160,7 @@ def sheet_of(entries: list[Entry], root: Section, warnings: Warnings) -> Sheet:
     for entry in entries:
         cells = {"title": entry.title, "verdict": entry.verdict.word if entry.verdict else ""}
         cells |= {"label": entry.label, "date": entry.date, "commit": entry.commit}
+        cells |= {f"params.{name}": value for name, value in entry.settings.items()}
         for measured in reversed(entry.measurements[:100]):
             cells |= {names[measured.name]: measured.value, f"{names[measured.name]} before": measured.before}
         meaning = entry.verdict.meaning if entry.verdict else RAN

@@ -23,15 +23,17 @@ _VERDICTS = {
     r"|(?:no|without) (?:real |clear |significant |measurable )?"
     r"(?:improvement|gain|change|effect|benefit|win)s?"
     r"|(?:not|never|\w+n['’]t) (?:be )?(?:kept|keep|adopt\w*|accepted|confirmed|supported|help\w*|work\w*"
-    r"|improv\w+|better|merged|promoted|worth|beat)|не (?:принят|помог|подтвер|сработ|улучш)\w*|nicht \w+"
+    r"|improv\w+|better|merged|promoted|worth|beat|deployed|shipped|applied|used|selected|chosen|retenue?)"
+    r"|не (?:принят|помог|подтвер|сработ|улучш)\w*|nicht \w+"
     rf"|{_DECISIONS[DISCARD]}|drop(?:ped)?|rollback|fail(?:ed|ure|s)?|worse|slower|regress(?:ed|ion)?|negative"
     r"|neutral|null|tie|hurts?|killed|хуже|провал\w*|неудач\w+|schlechter|échec|peor|pior",
     CRASH: r"crash(?:ed|es)?|oom|out of memory|timed out|timeout|diverged|broken|checks.failed",
     UNCLEAR: r"inconclusive|mixed|partial(?:ly)?|unclear|marginal|superseded|invalid(?:ated)?|частично",
-    PENDING: r"pending|planned|running|queued|todo|tbd|in progress|not (?:yet )?(?:started|run)|proposed|wip",
+    PENDING: r"pending|planned|running|queued|todo|tbd|in progress|not (?:yet )?(?:started|run)|proposed|wip"
+    r"|deferred|postponed",
     BASELINE: r"(?:new )?baseline(?= *(?:$|[.(,;—–]|established|set\b))",
     KEEP: rf"{_DECISIONS[KEEP]}|keep(?:er)?|accept|adopt|promote|merged?|shipp?e?d?|win(?:ner)?|won"
-    r"|success(?:ful)?"
+    r"|success(?:ful)?|deploy(?:ed)?|approved|landed"
     r"|succeeded|supported|validated|improve(?:d|ment)|better|faster|positive|work(?:s|ed)|лучше|успех|успешно"
     r"|besser|erfolg\w*|succès|éxito|sucesso|mejor|melhor",
     RAN: r"done|completed?|finished|pass(?:ed)?|ok|готово|заверш[её]н\w*",
@@ -68,6 +70,12 @@ _VERDICT, _DECISION = _any_of(_VERDICTS, _UNSPACED), _any_of(_DECISIONS, {})
 _HEDGE = re.compile(
     r"\b(?:if|not|no|never|unless|would|should|will|may|be|to|не|nicht|non?|pas)\W+(?:\w+\W+)?$", re.I
 )
+_THE_TRY = re.compile(r"\b(?:hypothesis|idea|change|experiment|approach|this|it)(?: is| was)? $", re.I)
+_NO_OBJECT = re.compile(
+    r" *(?:$|[^\w\s]|(?:it|this|the change|as|because|since|for now|to (?:the )?(?:baseline|previous))\b)",
+    re.I | re.M,
+)
+_CLAUSE_START = re.compile(r"(?:^|[\n.!,;:(—–→-]|\b(?:so|we|i|and|but|was|were|is|are))\s*$", re.I)
 _CLAUSE_END = re.compile(r"[.;!。；]\s|\s[—–-]+\s|\n|, but\b")
 
 _NUMBER = (
@@ -87,6 +95,7 @@ _NAME_BEFORE = re.compile(
     re.I,
 )
 _NAME_AFTER = re.compile(r" (?P<name>(?:(?:val|test|dev) )?[^\W\d][\w@/-]*)")
+_NO_RESULT = re.compile("delta|diff|change|gain|expected|target|std|baseline|before|every|interval")
 _OF_ANOTHER = re.compile(
     r"(?:\b(?:vs\.?|versus|than|baseline|previous|prior|target|expected|by|from|Δ|delta)|[<>≤≥])\W*$", re.I
 )
@@ -133,12 +142,19 @@ def verdict_in(text: str) -> Verdict | None:
     return sign or (Verdict(first, _ANSWERS[first]) if is_answer else None)
 
 
-def decision_in(text: str) -> Verdict | None:
-    """What a whole passage decides, if it decides one thing."""
-    found = [
-        Verdict(match[0], match.lastgroup or "") for match in _DECISION.finditer(text) if _is_plain(match)
-    ]
+def decision_in(text: str, *, in_passing: bool = True) -> Verdict | None:
+    """What a whole passage decides, if it decides one thing.
+
+    Without `in_passing`, a word counts only where it is about the try, unlike "kept 20 features".
+    """
+    matches = [m for m in _DECISION.finditer(text) if _is_plain(m) and (in_passing or _is_about_the_try(m))]
+    found = [Verdict(match[0], match.lastgroup or "") for match in matches]
     return found[0] if len({verdict.meaning for verdict in found}) == 1 else None
+
+
+def sign_of(text: str) -> Verdict | None:
+    """The verdict of the sign with which a text opens."""
+    return Verdict(text[0], _MEANING_OF_SIGN[text[0]]) if text[:1] in _MEANING_OF_SIGN else None
 
 
 def is_only_verdict(text: str) -> bool:
@@ -150,6 +166,15 @@ def is_only_verdict(text: str) -> bool:
     )
 
 
+def _is_about_the_try(match: re.Match[str]) -> bool:
+    before = match.string[max(match.start() - 40, 0) : match.start()]
+    if match[0].isupper() or _THE_TRY.search(before):
+        return True
+    if match[0].lower().startswith("confirm") and match.string.startswith(":", match.end()):
+        return False  # a finding follows
+    return bool(_CLAUSE_START.search(before) and _NO_OBJECT.match(match.string, match.end()))
+
+
 def _is_plain(match: re.Match[str]) -> bool:
     """Neither denied nor only foreseen, as in "would be kept"."""
     return not _HEDGE.search(match.string[max(match.start() - 30, 0) : match.start()])
@@ -158,10 +183,8 @@ def _is_plain(match: re.Match[str]) -> bool:
 def names_metric(name: str) -> bool:
     words = words_of(name)
     known = directions.named(name) or {"score", "metric", "cv", "lb", "elo"} & set(words)
-    derived = re.search(
-        r"Δ|\b(?:delta|diff|change|gain|expected|target|std|baseline|before)\b", " ".join(words), re.I
-    )
-    return bool(known) and len(words) <= 5 and not (derived or "Δ" in name or trackers.names_setting(name))
+    derived = "Δ" in name or any(map(_NO_RESULT.fullmatch, words))
+    return bool(known) and len(words) <= 5 and not (derived or trackers.names_setting(name))
 
 
 def measurements_in(text: str) -> list[Measurement]:

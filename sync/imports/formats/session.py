@@ -8,10 +8,17 @@ from sync.imports.formats import journal, markdown
 from sync.imports.formats.entries import Entry, only_values
 from sync.imports.formats.headings import entries_in, is_explicit, split_label
 from sync.imports.formats.markdown import BULLET, Section, plain
-from sync.imports.formats.prose import Verdict, decision_in, is_only_verdict, measurements_in, verdict_in
+from sync.imports.formats.prose import (
+    Verdict,
+    decision_in,
+    is_only_verdict,
+    measurements_in,
+    sign_of,
+    verdict_in,
+)
 from sync.imports.formats.tabled import Listing
 from sync.imports.log import Sheet, Undecided, Warnings
-from sync.imports.statuses import BASELINE, DISCARD, KEEP, PENDING
+from sync.imports.statuses import BASELINE, DISCARD, KEEP
 
 _TRIED = re.compile(r"\W*(?:what(?:['’]s| has| was| we['’]ve| we)(?: been)? tried|tried so far)", re.I)
 _RULES = re.compile(r"\W*(?:files in scope|off.limits)", re.I)
@@ -20,7 +27,10 @@ _GROUPS = {
     KEEP: r"\bwins?\b|worked|\bkept\b|\bkeeps\b|success|improvements|landed",
     "": r"insight|learn|lesson|observ|notes?\b|architect|current|next|ideas|remaining|to try|profil",
 }
-_BREAK = re.compile(r"[:：] | [—–-]+ | → (?=\D)|\. (?=[A-Z])| \((?=\w+\)$)")
+_BOLD = re.compile(r"\*\*([^*]{1,200})\*\*")
+_FAILED = re.compile(r"\b(?:(?:did not|didn['’]t) (?:help|improve|work)|regressed|worse)\b", re.I)
+_PROHIBITION = re.compile(r"\W*(?:do not|don['’]t|never|avoid re)", re.I)
+_BREAK = re.compile(r"[:：] (?![^()]{0,80}\))| [—–-]+ | → (?=\D)|\. (?=[A-Z])| \((?=\w+\)$)")
 
 
 def claims(name: str, lines: list[str]) -> bool:
@@ -46,10 +56,11 @@ def _entries(
     for line, text, label in _bullets(section):
         verdict = _group(label) or group
         entry = _entry(line, text, verdict)
-        if entry.verdict or entry.label or not (verdict and verdict.meaning == ""):
-            yield entry
-        else:
+        is_remark = _PROHIBITION.match(text) or (verdict and verdict.meaning == "")
+        if is_remark and not (entry.verdict or entry.label):
             warnings.add("left out: a remark, not a try", line)
+        else:
+            yield entry
     for listing in map(Listing, section.tables):
         if listing.is_sure or listing.is_likely:
             for entry in listing.entries(""):
@@ -89,16 +100,21 @@ def _entry(line: int, text: str, group: Verdict | None) -> Entry:
     whole = plain(text)
     label, rest = split_label(whole)
     head, *others = _BREAK.split(rest[:2000])
-    verdict = verdict_in(whole[0]) if whole and is_only_verdict(whole[0]) else None
+    bold = _BOLD.match(text)
+    if bold and not label and len(name := plain(bold[1]).strip(":. ")) > len(head):
+        head, others = name, _BREAK.split(plain(text[bold.end() : 2000]).lstrip(":—–- "))
+    verdict = sign_of(whole)
     if others and is_only_verdict(head) and len(head.split()) <= 3:
         verdict, (head, *others) = verdict_in(head), others
-    said = [verdict_in(part) for part in others if is_only_verdict(part)]
-    inherited = group if group and group.meaning else None
-    verdict = verdict or next(filter(None, said), None) or inherited or decision_in(whole)
-    verdict = verdict or next(
-        (v for v in map(verdict_in, others[:1]) if v and v.meaning in (KEEP, DISCARD)), None
-    )
-    if re.match(r"baseline\b", head, re.I) and (verdict is None or verdict.meaning != PENDING):
+    said = [verdict, *(verdict_in(part) for part in others if is_only_verdict(part))]
+    said += [group if group and group.meaning else None, decision_in(whole, in_passing=False)]
+    said.append(verdict_in(" ".join(word for word in head.split() if word.isupper())))
+    # In a long sentence, "faster" may be about anything. "Did not help" seldom is.
+    briefly = [verdict_in(part) for part in others[:1] if len(part.split()) <= 8]
+    said += [found for found in briefly if found and found.meaning in (KEEP, DISCARD)]
+    said += [Verdict(failed[0], DISCARD)] if (failed := _FAILED.search(" ".join([head, *others[:1]]))) else []
+    verdict = next(filter(None, said), None)
+    if re.match(r"baseline\b", head, re.I) or (verdict is None and head.lower().endswith("baseline")):
         verdict = Verdict("baseline", BASELINE)
     measured = [m for part in [head, *others] for m in measurements_in(part) if m.name or m.before]
     return Entry(line, head.strip(" .") or whole, text, label, verdict, only_values(measured))

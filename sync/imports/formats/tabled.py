@@ -1,6 +1,7 @@
 """Which of a journal's tables list experiments, and the entry of each row."""
 
 import re
+from collections.abc import Callable
 
 from sync.imports import trackers
 from sync.imports.columns import NAMES
@@ -10,7 +11,7 @@ from sync.imports.formats.markdown import Table
 from sync.imports.formats.prose import Measurement, measurements_in, names_metric, verdict_in
 from sync.imports.log import key_of, words_of
 from sync.imports.numbers import is_missing, is_number
-from sync.imports.statuses import DISCARD, KEEP, RAN
+from sync.imports.statuses import BASELINE, DISCARD, KEEP, RAN
 
 _IDS = {*NAMES["id"], "version", "ver", "lap", "h", "№", "эксперимент", "实验", "實驗"} - {"n", "index"}
 _SUBJECTS = {"config", "configuration", "approach", "variant", "model", "method", "architecture", "strategy"}
@@ -38,11 +39,9 @@ class Listing:
         ]
         self.before = {self._name(n): n for n in self.metrics if self._words[n] & _BEFORE}
         self.metrics = [n for n in self.metrics if n not in self.before.values()]
-        texts = [n for n in free if n not in numbers and n != self.commit]
+        self.settings = [n for n in free if n not in self.metrics and trackers.names_setting(table.names[n])]
+        texts = [n for n in free if n not in (*numbers, *self.settings, self.commit)]
         self.description = min(texts, key=self._telling, default=None)
-        self.settings = [
-            n for n in numbers if n not in self.metrics and trackers.names_setting(table.names[n])
-        ]
         self.result = next((n for n in texts if role_of(table.names[n]) == "result"), None)
 
     @property
@@ -71,10 +70,12 @@ class Listing:
                 "" if column is None or column >= len(cells) or is_missing(cells[column]) else cells[column]
             )
 
-        settings = ", ".join(f"{names[n]}={cell(n)}" for n in self.settings if cell(n))
+        settings = {names[n]: cell(n) for n in self.settings if cell(n)}
+        title = cell(self.description) or ", ".join(map("=".join, settings.items())) or cell(self.id)
         text = "\n".join(f"{name}: {cell(n)}" for n, name in enumerate(names) if cell(n))
-        entry = Entry(line, cell(self.description) or settings or cell(self.id), text, cell(self.id))
-        entry.verdict = verdict_in(cell(self.verdict))
+        entry = Entry(line, title, text, cell(self.id), verdict_in(cell(self.verdict)), settings=settings)
+        if entry.verdict and entry.verdict.meaning == KEEP and "baseline" in map(str.lower, cells):
+            entry.verdict = entry.verdict._replace(meaning=BASELINE)
         entry.date, entry.commit = cell(self.date) or date, cell(self.commit)
         entry.roles = {"verdict"} if self.verdict is not None else set()
         for column in self.metrics:
@@ -95,8 +96,7 @@ class Listing:
             re.sub(rf"\b(?:{'|'.join(_BEFORE)}|result|after|new)\b ?", "", name, flags=re.I).strip() or name
         )
 
-    def _mostly(self, column: int, test: object) -> bool:
-        assert callable(test)
+    def _mostly(self, column: int, test: Callable[[str], object]) -> bool:
         return 2 * sum(bool(test(cell)) for cell in self._cells[column]) > len(self._cells[column])
 
     def _judged(self, column: int) -> int:
