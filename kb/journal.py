@@ -44,7 +44,7 @@ def run_view(runs: Sequence[Run]) -> list[dict[str, Any]]:
             "campaign": run.campaign.name if run.campaign else run.named_campaign,
             "filed": run.campaign is not None,
             "mode": run.mode,
-            "status": run.status,
+            "status": run.state if run.ledger.own else run.status,
             "started_at": stamp(run.started_at),
             "journal": _notes(data for data in noted[run.ledger_id, run.name] if data["id"] > run.since),
         }

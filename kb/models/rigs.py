@@ -14,6 +14,9 @@ IMPORT_RIG = "imported"
 CORRECTIONS = "(corrections)"  # the ledger of the owner's corrections: no campaign can have this name
 # A report and a waiting request each note that the rig was seen, every 30 seconds.
 AWAY_AFTER = timedelta(minutes=2)
+# A log never says that its loop has ended. It counts as running from its second import until it lies still.
+ONE_IMPORT = timedelta(minutes=1)
+STILL_AFTER = timedelta(minutes=30)
 
 
 class RigQuerySet(models.QuerySet["Rig"]):
@@ -172,3 +175,24 @@ class Run(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def origin(self) -> tuple[str, str, str]:
+        """How its items name it."""
+        return self.ledger.rig.name, self.ledger.name, self.name
+
+    @property
+    def state(self) -> str:
+        """Its `status`, unless control knows better: retracted, imported, reset or away."""
+        if self.retracted:
+            return "retracted"
+        if self.ledger.own:
+            return "running" if self._is_growing else "imported"
+        if self.status == "closed":
+            return "closed"
+        return "reset" if self.ledger.closed_at else "away" if self.ledger.rig.is_away else self.status
+
+    @property
+    def _is_growing(self) -> bool:
+        last = self.active_at or self.started_at
+        return last - self.started_at > ONE_IMPORT and timezone.now() - last < STILL_AFTER

@@ -37,6 +37,37 @@ class Tick(NamedTuple):
     label: str
 
 
+class Axis(NamedTuple):
+    start: float  # the value at its left, or at its top
+    end: float
+
+    @classmethod
+    def around(cls, values: list[float]) -> "Axis":
+        low, high = min(values), max(values)
+        size = max(abs(low), abs(high))
+        is_wide = high - low > max(size * 1e-9, _SMALLEST_RANGE)
+        margin = (high - low) * 0.06 if is_wide else max(size * 0.05, 1e-9)
+        return cls(low - margin, high + margin)
+
+    def flipped(self) -> "Axis":
+        return Axis(self.end, self.start)
+
+    def holds(self, value: float) -> bool:
+        return min(self) <= value <= max(self)
+
+    def at(self, value: float) -> float:
+        """A value that is off the scale is put at its edge."""
+        return abs(
+            round(100 * (max(min(self), min(value, max(self))) - self.start) / (self.end - self.start), 2)
+        )
+
+    def ticks(self) -> list[Tick]:
+        return [Tick(self.at(tick), f"{tick:,.7g}") for tick in _ticks(*sorted(self))]
+
+    def whole_ticks(self) -> list[Tick]:
+        return [Tick(self.at(tick), f"{tick:,.0f}") for tick in _ticks(*self) if float(tick).is_integer()]
+
+
 @dataclass(frozen=True)
 class Chart:
     scale: Scale
@@ -82,15 +113,9 @@ def _chart(scale: Scale, points: list[Measurement]) -> Chart:
     best = kept[-1] if kept else None
     # The later of two equal ones, so that the best is its own peak when nothing measured better.
     peak = max(reversed(kept), key=lambda point: scale.sign * point.value, default=None)
-    low, high = _range([point.value for point in points], [point.value for point in kept])
-    first, last = points[0].number - 0.5, points[-1].number + 0.5
-
-    def x(number: float) -> float:
-        return round(100 * (number - first) / (last - first), 2)
-
-    def y(value: float) -> float:
-        return round(100 * (high - max(low, min(value, high))) / (high - low), 2)
-
+    across = Axis(points[0].number - 0.5, points[-1].number + 0.5)
+    down = _range([point.value for point in points], [point.value for point in kept]).flipped()
+    x, y = across.at, down.at
     drawn = {*points[:: math.ceil(len(points) / MAX_DOTS)], *kept[-MAX_DOTS:]}
     steps = (f"H{x(point.number)}V{y(point.value)}" for point in kept[1:])
     start = f"M{x(kept[0].number)},{y(kept[0].value)}" if kept else ""
@@ -102,24 +127,21 @@ def _chart(scale: Scale, points: list[Measurement]) -> Chart:
         best=best,
         last_kept=best,
         peak=None if peak == best else peak,
-        dots=[Dot(x(point.number), y(point.value), not low <= point.value <= high, point) for point in order],
+        dots=[Dot(x(point.number), y(point.value), not down.holds(point.value), point) for point in order],
         best_line=start and "".join([start, *dict.fromkeys(steps), "H100"]),
-        x_ticks=[Tick(x(tick), f"{tick:,.0f}") for tick in _ticks(first, last) if float(tick).is_integer()],
-        y_ticks=[Tick(y(tick), f"{tick:,.7g}") for tick in _ticks(low, high)],
+        x_ticks=across.whole_ticks(),
+        y_ticks=down.ticks(),
     )
 
 
-def _range(values: list[float], kept: list[float]) -> tuple[float, float]:
+def _range(values: list[float], kept: list[float]) -> Axis:
     """The values to show. One that diverged is left off the scale, where it would flatten all the others."""
     shown = values
     if len(values) >= 8:
         lower, _, upper = statistics.quantiles(values, n=4)
         reach = 4 * (upper - lower) or math.inf
         shown = [value for value in values if lower - reach <= value <= upper + reach] + kept
-    low, high = min(shown), max(shown)
-    size = max(abs(low), abs(high))
-    margin = (high - low) * 0.06 if high - low > max(size * 1e-9, _SMALLEST_RANGE) else max(size * 0.05, 1e-9)
-    return low - margin, high + margin
+    return Axis.around(shown)
 
 
 def _ticks(low: float, high: float) -> list[float]:

@@ -9,6 +9,7 @@ from django.utils import timezone
 from django.views.decorators.http import require_safe
 
 from kb.models import Item, Run
+from kb.overview.summary import with_summaries
 from kb.pages import chart, live
 from kb.pages.access import access_of, campaign_or_404, open_to_colleagues, run_or_404, runs_for
 from kb.pages.forms import page_of
@@ -27,6 +28,7 @@ def runs_page(request: HttpRequest) -> HttpResponse:
     campaign = campaign_or_404(name, access) if name else None
     shown = {"campaign": campaign} if campaign else {"campaign__archived_at": None}
     page = page_of(request, runs_for(access).filter(**shown).order_by("-pk"))
+    page.object_list = with_summaries(page, access)
     return render(request, "kb/runs.html", {"page": page, "campaign": campaign})
 
 

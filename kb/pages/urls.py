@@ -1,8 +1,14 @@
 from django.urls import path
 
 from kb.pages import knowledge, runs, views
+from kb.pages.overview import settings, summary
 
 urlpatterns = [
+    path("overview", summary.overview_page, name="overview"),
+    path("overview/<name>", summary.overview_page, name="campaign-overview"),
+    path("tries.csv", summary.download, name="tries-csv"),
+    path("tried/settings", settings.settings_page, name="tried-settings"),
+    path("tried/setting", settings.setting_page, name="tried-setting"),
     path("knowledge", knowledge.knowledge_page, name="knowledge"),
     path("tried", views.tried_page, name="tried"),
     path("items/<int:pk>", views.item_page, name="item"),

@@ -1,13 +1,12 @@
 """`thermite kb`: the knowledge base, through control's REST API."""
 
-import sys
 from typing import Annotated, Any
 
 import typer
 
 from kb.protocol.errors import Refusal
-from thermite.cli import corrections
-from thermite.cli.output import AsJson, say, say_json
+from thermite.cli import corrections, overview
+from thermite.cli.output import AsJson, say, say_bytes, say_json
 from thermite.cli.remote import Campaigns, control, known_folders, segment
 from thermite.cli.tried import app as tried_commands
 from thermite.cli.tried import tried as tried  # it was released under this path
@@ -15,6 +14,7 @@ from thermite.cli.tried import tried as tried  # it was released under this path
 app = typer.Typer(help="Read the knowledge base, and decide who else may.", no_args_is_help=True)
 
 app.add_typer(tried_commands)
+app.add_typer(overview.app)
 app.add_typer(corrections.items)
 
 Reader = Annotated[str, typer.Argument(help="The campaign whose agents read.")]
@@ -100,8 +100,7 @@ def read(
     if diff:
         if not item["diff"]:
             raise Refusal(f"item {id} has no diff")
-        # A terminal gets it made safe. `git apply` needs every byte.
-        return say(item["diff"]) if sys.stdout.isatty() else typer.echo(item["diff"].encode(), nl=False)
+        return say_bytes(item["diff"].encode())
     _say_hit(item)
     say(f"\n{item['body']}\n")
     for change in item["history"]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from typing import Annotated, Any
 
 import typer
@@ -14,6 +15,14 @@ _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 def say(text: str = "", *, err: bool = False) -> None:
     """Print text that agents may have written, without letting it drive the terminal."""
     typer.echo(_CONTROL_CHARACTERS.sub("\ufffd", text.replace("\r\n", "\n")), err=err)
+
+
+def say_bytes(content: bytes) -> None:
+    """A file or a pipe gets every byte. A terminal gets them as safe text."""
+    if sys.stdout.isatty():
+        say(content.decode(errors="replace"))
+    else:
+        typer.echo(content, nl=False)
 
 
 def say_json(data: Any) -> None:

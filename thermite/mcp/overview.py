@@ -5,10 +5,32 @@ from pydantic import Field
 from briefings.brief import brief_for
 from kb.access import Access
 from kb.engine.overview.brief import DEFAULT_BUDGET, MAX_BUDGET, MIN_BUDGET
+from kb.engine.overview.runs import SINCE_RULE
+from kb.overview.settings import MAX_NAME, settings_for
+from kb.overview.summary import summary_for
 from kb.protocol.names import Name
-from thermite.mcp.budget import room_beside, start_that_fits
-from thermite.mcp.registry import READERS, Arguments, tool
+from thermite.mcp.budget import page, room_beside, shortened, start_that_fits
+from thermite.mcp.registry import READERS, Arguments, Paged, tool
 from thermite.mcp.tool import Answer
+
+_TITLE = 160
+_MOST_RUNS = 15
+
+
+class InFolders(Arguments):
+    campaigns: list[str] | None = Field(
+        None, description="The folders to look in; every folder when left out or empty."
+    )
+
+
+class SummaryArguments(InFolders):
+    since: str | None = Field(None, max_length=100, description=f"All time when left out, or {SINCE_RULE}.")
+    limit: int = Field(4, ge=1, le=20, description="The length of each list but `runs`.")
+
+
+class SettingArguments(InFolders, Paged):
+    q: str = Field("", max_length=MAX_NAME, description="A setting's name, or words of it. None lists all.")
+    tries: int = Field(50, ge=0, le=120, description="How many of each setting's newest tries to give.")
 
 
 class BriefArguments(Arguments):
@@ -21,3 +43,18 @@ class BriefArguments(Arguments):
 def kb_brief(arguments: BriefArguments, access: Access) -> Answer:
     """Call this before you choose an experiment: the best so far, wins, dead ends and open ideas."""
     return {"text": start_that_fits(brief_for(access, **arguments.model_dump()), room_beside({}))}
+
+
+@tool(READERS)
+def kb_summary(arguments: SummaryArguments, access: Access) -> Answer:
+    """What happened: each run's tries and best, the largest wins, dead ends, and where runs disagree."""
+    return shortened(summary_for(access, **arguments.model_dump(), most_runs=_MOST_RUNS), _TITLE)
+
+
+@tool(READERS)
+def kb_setting(arguments: SettingArguments, access: Access) -> Answer:
+    """Every value that was tried for a setting in each run, with its outcome, and the value that was kept."""
+    answer = settings_for(access, **arguments.model_dump(), limit=50)
+    return page(
+        {"note": answer["note"]}, "settings", answer["settings"], offset=arguments.offset, more=answer["more"]
+    )

@@ -21,7 +21,7 @@ from thermite.pages.clients import client_setups
 
 @open_to_colleagues
 def first_page(request: HttpRequest) -> HttpResponse:
-    return redirect("admin:index" if _only_staff(request) else "knowledge")
+    return redirect("admin:index" if _only_staff(request) else "overview")
 
 
 def _only_staff(request: HttpRequest) -> bool:

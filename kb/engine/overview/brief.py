@@ -1,10 +1,11 @@
 """What an agent should know before its next experiment, as text within a budget."""
 
+import heapq
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
 from kb.engine.overview.best import value_words
-from kb.engine.overview.ideas import Idea, Overview, Side, Win
+from kb.engine.overview.ideas import Idea, Overview, Result, Side
 from kb.engine.overview.runs import Standing, standings
 from kb.engine.tried import OUTCOME_WORDS, Entry, Past, changes_text
 from kb.engine.tried.catalog import Origin
@@ -25,41 +26,55 @@ Section = tuple[str, Sequence[str]]  # a heading, and its lines with the most va
 def brief(past: Past, *, campaign: str, run: Origin | None = None, budget: int = DEFAULT_BUDGET) -> str:
     """For an agent of `campaign`. Given its `run`, that run's best and last attempts come first."""
     return (
-        fitted(sections(past, campaign=campaign, run=run), budget)
+        fitted(
+            sections(past, campaign=campaign, run=run, most=max(RECENT, min(budget // 200, MOST_LINES))),
+            budget,
+        )
         or cut(NOTHING_YET, max(budget, 1))[:budget]
     )
 
 
-def sections(past: Past, *, campaign: str, run: Origin | None = None) -> list[Section]:
-    runs = standings(past)
-    own = {origin: one for origin, one in runs.items() if one.campaign == campaign}
-    newest = sorted(
-        (one for one in own.values() if one.tries), key=lambda one: one.tries[-1].order, reverse=True
-    )
-    first = [runs[run]] if run and run in runs else []
-    everything = Overview(past)
-    # The campaign's own wins come first: a larger one elsewhere may be on another subject.
-    wins = Overview(past, runs=own).winning_ideas(MOST_LINES // 2)
-    granted = Overview(past, runs=runs.keys() - own.keys()).winning_ideas(MOST_LINES // 2)
-    wins += [win for win in granted if not any(win.entry.id in other.idea.ids for other in wins)]
-    queued = sorted((idea for one in own.values() for idea in one.queued), key=lambda idea: idea.order)
+def sections(
+    past: Past, *, campaign: str, run: Origin | None = None, grouped: Sequence[Section] | None = None
+) -> list[Section]:
+    """`grouped` is an earlier result of `grouped_sections`, which is the costly part."""
+    own = {origin: one for origin, one in standings(past).items() if one.campaign == campaign}
+    asker = [own[run]] if run and run in own else []
+    others = (one for one in own.values() if one.tries and one not in asker)
+    newest = heapq.nlargest(RECENT, others, key=lambda one: one.tries[-1].order)
+    queued = heapq.nlargest(MOST_LINES, (idea for one in own.values() for idea in one.queued), key=_order)
     return [
-        (
-            "Best so far",
-            list(_best_lines([*first, *(one for one in newest[:RECENT] if one not in first)], first)),
-        ),
+        ("Best so far", list(_best_lines([*asker, *newest], asker))),
         (
             "This run's last attempts",
-            [try_words(one) for own in first for one in own.tries[: -RECENT - 1 : -1]],
+            [try_words(one) for own in asker for one in own.tries[: -RECENT - 1 : -1]],
         ),
-        ("What won", [_win_line(win) for win in wins]),
-        ("Dead ends", [_dead_end_line(idea) for idea in everything.dead_ends()[:MOST_LINES]]),
-        (
-            "Won in one run, lost in another",
-            [_conflict_line(idea) for idea in everything.conflicts()[:RECENT]],
-        ),
+        *(grouped_sections(past, campaign=campaign) if grouped is None else grouped),
         ("Running now", [f"{_short(work['title'])} ({item['run']})" for item, work in past.running()]),
-        ("Open ideas", [f"{_short(idea.title)} ({idea.run})" for idea in queued[: -MOST_LINES - 1 : -1]]),
+        ("Open ideas", [f"{_short(idea.title)} ({idea.run})" for idea in queued]),
+    ]
+
+
+def grouped_sections(past: Past, *, campaign: str, most: int = USUAL_LINES) -> list[Section]:
+    """The sections whose lines each take a question to Tried, with at `most` so many lines each."""
+    everything = Overview(past)
+    # The campaign's own tries come first: those of other folders may be on another subject.
+    own = Overview(past, hidden={one.campaign for one in everything.runs.values()} - {campaign})
+    granted = Overview(past, hidden={campaign})
+    wins = own.winning_ideas(most)
+    told = {id for win in wins for id in win.idea.ids}
+    wins += [
+        win for win in granted.winning_ideas(max(most - len(wins), most // 2)) if win.entry.id not in told
+    ]
+    dead_ends = everything.dead_ends(most)
+    told = {id for idea in dead_ends for id in idea.ids}
+    failures = own.last_failures(most, but=told)
+    failures += granted.last_failures(most - len(failures), but=told)
+    return [
+        ("What won", [_with_history(f"{_gain(win.entry)}{_said(win.entry)}", win) for win in wins]),
+        ("Dead ends", list(map(_dead_end_line, dead_ends))),
+        ("Other failures", [_with_history(try_words(one.entry), one) for one in failures]),
+        ("Won in one run, lost in another", list(map(_conflict_line, everything.conflicts(RECENT)))),
     ]
 
 
@@ -93,25 +108,33 @@ def _best_lines(runs: Sequence[Standing], asker: Sequence[Standing]) -> Iterator
             yield f"{name}: {value_words(best)} ({', '.join(filter(None, facts))}): {_said(entry)}"
 
 
-def _win_line(win: Win) -> str:
-    entry, tally = win.entry, win.idea.tally
-    change = "" if entry.delta is None else f"{percent(entry.delta)} "
-    history = f". “{_short(win.idea.title, 60)}” was {tally['sentence']}" if tally["tries"] > 1 else ""
-    return f"{change}{_said(entry)} ({entry.run}){history}"
+def _gain(win: Entry) -> str:
+    return "" if win.delta is None else f"{percent(win.delta)} "
+
+
+def _with_history(line: str, result: Result) -> str:
+    history = f". The idea was {result.idea.tally['sentence']}" if result.has_history else ""
+    return f"{line} ({result.entry.run}){history}"
 
 
 def _dead_end_line(idea: Idea) -> str:
-    last = idea.lost_in[0].example
-    return f"{_short(idea.title, 60)}: {idea.tally['sentence']}. Last: {_said(last, 70)}"
+    last = idea.example(idea.lost_in[0])
+    return (
+        f"{_short(idea.title, 60)}: {idea.tally['sentence']}{_doubts(idea)}. For example: {_said(last, 70)}"
+    )
 
 
 def _conflict_line(idea: Idea) -> str:
     sides = f"won in {_runs(idea.won_in)}; lost in {_runs(idea.lost_in)}"
-    return f"{_short(idea.title, 60)}: {idea.tally['sentence']} ({sides})"
+    return f"{_short(idea.title, 60)}: {idea.tally['sentence']}{_doubts(idea)} ({sides})"
+
+
+def _doubts(idea: Idea) -> str:
+    return f" [{idea.doubted:,} doubted]" if idea.doubted else ""
 
 
 def _runs(sides: Sequence[Side]) -> str:
-    return sides[0].example.run + (f" and {len(sides) - 1:,} more" if sides[1:] else "")
+    return (sides[0].won or sides[0].failed)[0].run + (f" and {len(sides) - 1:,} more" if sides[1:] else "")
 
 
 def _said(entry: Entry, limit: int = 110) -> str:

@@ -5,11 +5,11 @@ the asker may read, so the two cannot disagree.
 """
 
 import heapq
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -17,12 +17,18 @@ from kb.engine.overview.memory import memory_of
 from kb.engine.overview.runs import Since, Standing, among, size_of_win, standings
 from kb.engine.tried import FAILURES, Entry, Group, Past, Tally
 from kb.engine.tried.catalog import Origin
+from kb.engine.tried.repeats import same_subjects
 
-# Ideas are nominated by this many of the newest tries, and this many of them are put to Tried.
+# Ideas are nominated by this many of the newest tries.
 NOMINATING = 2000
-ASKED = 80
+# A list gives up once Tried has turned down this many of its nominees.
+TURNED_DOWN = 40
+# Small groups rank badly, since an idea's few tries may each be worded differently. So more ideas are
+# weighed than a list will show, until together they have this many tries.
+WELL_RANKED = 200
+MOST_WEIGHED = 30
 # Repeats are looked for among this many of the newest tries.
-CHECKED_FOR_REPEATS = 1000
+CHECKED_FOR_REPEATS = 500
 # An idea is left out when one that was listed before it holds this much of its tries.
 OVERLAP = 0.6
 
@@ -32,40 +38,42 @@ _ALL = Since()
 class Side(NamedTuple):
     """What one run found of an idea."""
 
-    example: Entry  # its largest win, or else its last failure
-    won: int
-    failed: int
+    won: list[Entry]
+    failed: list[Entry]
 
 
 @dataclass(frozen=True, eq=False)
 class Idea:
     title: str  # what Tried was asked
     tally: Tally
-    tries: list[Entry]
+    tries: list[Entry]  # oldest first
+    typical: frozenset[int] = frozenset()  # the ids of the tries that nominated it
+
+    def example(self, side: Side) -> Entry:
+        """The run's largest win, or else its last failure, of the typical tries that changed the least."""
+
+        def worth(one: Entry) -> tuple[object, ...]:
+            plain = one.id in self.typical, -max(1, len(one.changes))
+            return plain, size_of_win(one) if side.won else one.order
+
+        return max(side.won or side.failed, key=worth)
 
     @cached_property
     def ids(self) -> frozenset[int]:
-        return frozenset(one.id for one in self.tries)
+        return frozenset(map(attrgetter("id"), self.tries))
+
+    @cached_property
+    def doubted(self) -> int:
+        return sum(map(bool, map(attrgetter("doubted"), self.tries)))
 
     @cached_property
     def sides(self) -> list[Side]:
-        """One for each run in which it won or failed, the newest first."""
-        by_run: defaultdict[Origin, list[Entry]] = defaultdict(list)
-        for one in reversed(self.tries):
-            if one.outcome == "won" or one.outcome in FAILURES:
-                by_run[one.origin].append(one)
-        sides = []
-        for tries in by_run.values():
-            wins = [one for one in tries if one.outcome == "won"]
-            sides.append(
-                Side(max(wins, key=size_of_win, default=tries[0]), len(wins), len(tries) - len(wins))
-            )
-        return sides
+        """One for each run in which it won or failed. The run that took it up last comes first."""
+        return _sides(self.tries)[::-1]
 
     @cached_property
     def won_in(self) -> list[Side]:
-        won = (side for side in self.sides if side.won)
-        return sorted(won, key=lambda side: size_of_win(side.example), reverse=True)
+        return [side for side in self.sides if side.won]
 
     @cached_property
     def lost_in(self) -> list[Side]:
@@ -85,9 +93,13 @@ class Idea:
         return bool(self.tally["outcomes"]["won"] and self.tally["runs"] > 1 and self.lost_in)
 
 
-class Win(NamedTuple):
+class Result(NamedTuple):
     entry: Entry
-    idea: Idea
+    idea: Idea  # Tried's answer to its title
+
+    @property
+    def has_history(self) -> bool:
+        return self.idea.tally["tries"] > 1 and self.entry.id in self.idea.ids
 
 
 class Repeat(NamedTuple):
@@ -95,33 +107,37 @@ class Repeat(NamedTuple):
     earlier: Entry  # which made the very same change in its campaign, and had failed already
 
 
-class Overview:
-    """What the tries `since` show. `runs` narrows whose tries are looked at, and never what is tallied."""
+class _Nominee(NamedTuple):
+    group: Group
+    won_in: int  # runs
+    lost_in: int
 
-    def __init__(self, past: Past, *, since: Since = _ALL, runs: Collection[Origin] | None = None) -> None:
+
+def idea_called(past: Past, title: str) -> Idea:
+    def asked() -> Idea:
+        counted = past.same_as(title)
+        return Idea(title, counted.tally, counted.tries)
+
+    return memory_of(past).get(("idea", title), asked)
+
+
+class Overview:
+    """What the tries `since` show. Those of the `hidden` folders are tallied, but not looked at."""
+
+    def __init__(self, past: Past, *, since: Since = _ALL, hidden: Collection[str] = ()) -> None:
         self.past = past
         self.since = since
+        self.hidden = hidden
         self._memory = memory_of(past)
         self.runs: dict[Origin, Standing] = {
-            origin: run for origin, run in standings(past).items() if runs is None or origin in runs
+            origin: run for origin, run in standings(past).items() if run.campaign not in hidden
         }
         self.news = {origin: tries for origin, run in self.runs.items() if (tries := run.since(since))}
         # Unlike `since`, this stays the same while a span such as "the last 12 hours" moves on.
-        self._span = tuple((self.runs[o].version, tries[0].id, len(tries)) for o, tries in self.news.items())
-
-    def idea(self, title: str) -> Idea:
-        def asked() -> Idea:
-            counted = self.past.same_as(title)
-            return Idea(title, counted.tally, counted.tries)
-
-        return self._memory.get(("idea", title), asked)
-
-    def idea_of(self, entry: Entry) -> Idea:
-        """A try that changed several things is its own idea."""
-        groups = self.past.groups([entry])
-        if len(groups) == 1 and entry.id in (idea := self.idea(groups[0].title)).ids:
-            return idea
-        return self.idea(entry.title)
+        self._span = (
+            tuple(run.version for run in self.runs.values()),
+            tuple((tries[0].id, len(tries)) for tries in self.news.values()),
+        )
 
     def wins_of(self, origin: Origin) -> list[Entry]:
         """The largest first."""
@@ -132,70 +148,125 @@ class Overview:
     def largest_wins(self) -> Iterator[Entry]:
         return heapq.merge(*map(self.wins_of, self.news), key=size_of_win, reverse=True)
 
-    def wins(self, limit: int) -> list[Win]:
-        return [Win(entry, self.idea_of(entry)) for entry in islice(self.largest_wins(), limit)]
+    def wins(self, limit: int) -> list[Result]:
+        return [Result(one, idea_called(self.past, one.title)) for one in islice(self.largest_wins(), limit)]
 
-    def winning_ideas(self, limit: int) -> list[Win]:
+    def winning_ideas(self, limit: int) -> list[Result]:
         """Like `wins`, with one win of each idea."""
-        found: list[Win] = []
-        for entry in islice(self.largest_wins(), NOMINATING):
-            if len(found) == limit:
-                break
-            if not any(entry.id in win.idea.ids for win in found):
-                found.append(Win(entry, self.idea_of(entry)))
-        return found
+        return list(islice(self._one_of_each(islice(self.largest_wins(), NOMINATING)), limit))
 
-    def dead_ends(self) -> list[Idea]:
+    def last_failures(self, limit: int, *, but: Collection[int] = ()) -> list[Result]:
+        """The last failure of each idea that has not won since, newest first. `but` are ids to pass over."""
+        failed = (one for one in self._newest if one.outcome in FAILURES and one.id not in but)
+        standing = (
+            result
+            for result in islice(self._one_of_each(failed), limit + TURNED_DOWN)
+            if not any(one.outcome == "won" and one.order > result.entry.order for one in result.idea.tries)
+        )
+        return list(islice(standing, limit))
+
+    def _one_of_each(self, tries: Iterable[Entry]) -> Iterator[Result]:
+        told: set[int] = set()
+        for entry in tries:
+            if entry.id not in told:
+                result = Result(entry, idea_called(self.past, entry.title))
+                told |= result.idea.ids
+                yield result
+
+    def dead_ends(self, limit: int) -> list[Idea]:
         """Ideas that failed more than once and never won. Failing in more runs says more."""
 
         def found() -> list[Idea]:
-            ideas = (idea for idea in self._nominees if idea.is_dead_end)
-            return _distinct(sorted(ideas, key=lambda idea: (-len(idea.lost_in), -idea.failures)))
+            never = [one for one in self._nominees if one.lost_in and not one.won_in]
+            never.sort(key=lambda one: (-one.lost_in, -len(one.group.tries)))
+            ideas = self._confirmed(never, attrgetter("is_dead_end"), limit)
+            return sorted(ideas, key=lambda idea: (-idea.tally["runs"], -idea.failures))[:limit]
 
-        return self._memory.get(("dead ends", self._span), found)
+        return self._memory.get(("dead ends", self._span, limit), found)
 
-    def conflicts(self) -> list[Idea]:
+    def conflicts(self, limit: int) -> list[Idea]:
         """Ideas that won in one run and only failed in another, the most evenly split first."""
 
-        def split(idea: Idea) -> tuple[int, int]:
-            return -min(len(idea.won_in), len(idea.lost_in)), -len(idea.sides)
-
         def found() -> list[Idea]:
-            return _distinct(sorted((idea for idea in self._nominees if idea.is_conflict), key=split))
+            nominees = sorted(
+                (one for one in self._nominees if one.won_in or one.lost_in),
+                key=lambda one: (-min(one.won_in, one.lost_in), not one.won_in, -one.won_in - one.lost_in),
+            )
+            ideas = self._confirmed(nominees, attrgetter("is_conflict"), limit)
+            return sorted(ideas, key=lambda idea: -min(len(idea.won_in), len(idea.lost_in)))[:limit]
 
-        return self._memory.get(("conflicts", self._span), found)
+        return self._memory.get(("conflicts", self._span, limit), found) if len(self.past.runs()) > 1 else []
 
     def repeats(self, limit: int) -> list[Repeat]:
-        """Tries that made a change which had failed in their campaign, and failed again. Newest first."""
+        """Tries that made a change which had failed in their campaign, and failed again: the last of each."""
 
         def found() -> list[Repeat]:
-            newest = self._newest[:CHECKED_FOR_REPEATS]
-            failed = (one for one in newest if one.outcome in FAILURES and (one.changes or one.digest))
-            again = (Repeat(one, earlier) for one in failed if (earlier := self.past.repeat_of(one)))
-            return list(islice(again, limit))
+            by_change: dict[object, Repeat] = {}
+            for one in self._newest[:CHECKED_FOR_REPEATS]:
+                earlier = one.outcome in FAILURES and (one.changes or one.digest) and self.past.repeat_of(one)
+                if earlier and self._is_nothing_new(repeat := Repeat(one, earlier)):
+                    change = frozenset(self.past.pairs(one.changes)) or one.digest
+                    by_change.setdefault((one.campaign, change), repeat)
+                    if len(by_change) == limit:
+                        break
+            return list(by_change.values())
 
         return self._memory.get(("repeats", self._span, limit), found)
 
+    def _is_nothing_new(self, repeat: Repeat) -> bool:
+        """Not so a try that held the failed change among others, or came to its value from the other side."""
+        if repeat.entry.digest and repeat.entry.digest == repeat.earlier.digest:
+            return True
+        again, first = (self.past.held.wordings.all[one.wording] for one in repeat)
+        return same_subjects(again, first, self.past.names)
+
+    def _confirmed(
+        self, nominees: Iterable[_Nominee], holds: Callable[[Idea], bool], least: int
+    ) -> list[Idea]:
+        """The first nominees of which Tried says what `holds` asks for."""
+        chosen: list[Idea] = []
+        for asked, (group, _, _) in enumerate(nominees):
+            enough = len(chosen) >= least and sum(len(idea.tries) for idea in chosen) >= WELL_RANKED
+            if enough or asked - len(chosen) == TURNED_DOWN or len(chosen) >= max(least, MOST_WEIGHED):
+                break
+            idea = replace(idea_called(self.past, group.title), typical=frozenset(t.id for t in group.tries))
+            if (
+                holds(idea)
+                and any(one.id in idea.ids for one in among(group.tries, self.since))
+                and all(len(idea.ids & other.ids) < OVERLAP * len(idea.ids) for other in chosen)
+            ):
+                chosen.append(idea)
+        return chosen
+
     @cached_property
     def _newest(self) -> list[Entry]:
-        by_time = heapq.merge(*map(reversed, self.news.values()), key=attrgetter("order"), reverse=True)
-        return list(islice((one for one in by_time if one.outcome), NOMINATING))
+        return list(islice(_newest_first(self.news.values()), NOMINATING))
 
     @cached_property
-    def _nominees(self) -> list[Idea]:
-        groups = heapq.nlargest(ASKED, self.past.groups(self._newest), key=_promise)
-        ideas = ((group, self.idea(group.title)) for group in groups)
-        return [idea for group, idea in ideas if any(one.id in idea.ids for one in group.tries)]
+    def _nominees(self) -> list[_Nominee]:
+        """The ideas of the span's tries. Older tries fill up the sample, to tell which ideas have a past."""
+        news = {one.id for one in self._newest}
+        older = (one for one in _newest_first(run.tries for run in self.runs.values()) if one.id not in news)
+        settings, nominees = self.past.settings(), []
+        for group in self.past.groups(islice(chain(self._newest, older), NOMINATING)):
+            # A setting's bare name is no idea: Tried would count its raising and its lowering as one.
+            if group.tries[0].id in news and self.past.names.key(group.title) not in settings:
+                sides = _sides(group.tries)
+                won_in = sum(bool(side.won) for side in sides)
+                nominees.append(_Nominee(group, won_in, len(sides) - won_in))
+        return nominees
 
 
-def _promise(group: Group) -> tuple[int, int]:
-    outcomes = Counter(one.outcome for one in group.tries)
-    return len({one.origin for one in group.tries}), outcomes.total()
+def _newest_first(runs: Iterable[list[Entry]]) -> Iterator[Entry]:
+    by_time = heapq.merge(*map(reversed, runs), key=attrgetter("at", "id"), reverse=True)
+    return filter(attrgetter("outcome"), by_time)
 
 
-def _distinct(ideas: Iterable[Idea]) -> list[Idea]:
-    chosen: list[Idea] = []
-    for idea in ideas:
-        if all(len(idea.ids & other.ids) < OVERLAP * len(idea.ids) for other in chosen):
-            chosen.append(idea)
-    return chosen
+def _sides(tries: Iterable[Entry]) -> list[Side]:
+    by_run: defaultdict[Origin, Side] = defaultdict(lambda: Side([], []))
+    for one in tries:
+        if one.outcome == "won":
+            by_run[one.origin].won.append(one)
+        elif one.outcome in FAILURES:
+            by_run[one.origin].failed.append(one)
+    return list(by_run.values())

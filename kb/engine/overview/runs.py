@@ -1,21 +1,24 @@
 """How one run stands: its tries, its best and its largest wins."""
 
-import statistics
+import re
+from collections import Counter
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
-from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from kb.engine.overview.best import GAIN, Point, Progress
 from kb.engine.tried import Entry, Past
 from kb.engine.tried.catalog import Origin
-from kb.protocol.times import parse_time
+from kb.protocol.errors import Refusal
+from kb.protocol.times import parse_time, stamp
 
-# A run's pace is that of this many of its last tries.
-PACE_OF = 20
-# Tries that were all recorded within this time came in one import, and were not seen to happen.
-AT_ONCE = timedelta(seconds=10)
+SINCE_RULE = "a span such as 90m, 12h, 7d or 2w, or a time such as 2026-10-20T08:00Z"
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_SPAN = re.compile(
+    r"(?P<size>\d+(\.\d+)?) ?(?P<unit>[smhdw]|(sec|second|min|minute|hr|hour|day|week)s?)",
+    re.IGNORECASE | re.ASCII,
+)
 
 
 class Since(NamedTuple):
@@ -23,6 +26,21 @@ class Since(NamedTuple):
 
     at: str = ""  # those that ended at this stamp or later
     seq: int = 0  # those that arrived after this `seq`, however long ago they ended
+
+    @classmethod
+    def of(cls, text: str | None) -> "Since":
+        """From a time, or a span that ends now. No text, and `all`, are all time."""
+        text = (text or "").strip()
+        if text.lower() in ("", "all"):
+            return cls()
+        try:
+            if span := _SPAN.fullmatch(text):
+                unit = _UNITS[span["unit"][0].lower()]
+                return cls(stamp(datetime.now(UTC) - timedelta(**{unit: float(span["size"])})))
+            # In an address, the + of a time's zone arrives as a space.
+            return cls(stamp(parse_time(re.sub(r"(?<=\d:\d\d) (?=\d\d(:?\d\d)?$)", "+", text))))
+        except (ValueError, OverflowError):
+            raise Refusal(f"since: must be {SINCE_RULE}") from None
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,22 +80,12 @@ class Standing:
         return self.tries[point.number - 1]
 
     @cached_property
+    def outcomes(self) -> Counter[str]:
+        return outcomes_of(self.tries)
+
+    @cached_property
     def wins(self) -> list[Entry]:
         return sorted((one for one in self.tries if one.outcome == "won"), key=size_of_win, reverse=True)
-
-    @cached_property
-    def crashes(self) -> list[Entry]:
-        """The unbroken streak of crashes that its results end with, newest first."""
-        ended = (one for one in reversed(self.tries) if one.outcome not in ("open", "dropped"))
-        return list(takewhile(lambda one: one.outcome == "broken", ended))
-
-    @cached_property
-    def pace(self) -> timedelta | None:
-        """The usual time between its tries. None when its last ones came all at once."""
-        times = sorted(parse_time(one.updated_at) for one in self.tries[-PACE_OF:])
-        if not times or times[-1] - times[0] < AT_ONCE:
-            return None
-        return statistics.median_low(later - earlier for earlier, later in pairwise(times))  # type: ignore[type-var]
 
     @cached_property
     def _bounds(self) -> tuple[Since, Since]:
@@ -91,6 +99,11 @@ class Standing:
         if last.at < since.at or last.seq <= since.seq:
             return []
         return among(self.tries, since)
+
+
+def outcomes_of(tries: list[Entry]) -> Counter[str]:
+    """A baseline has no outcome, and is no try."""
+    return Counter(one.outcome for one in tries if one.outcome)
 
 
 def among(tries: list[Entry], since: Since) -> list[Entry]:

@@ -1,13 +1,15 @@
 """The values of a setting that were tried in each run, and the value that each run kept."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from kb.engine.overview.memory import memory_of
+from kb.engine.overview.runs import Standing, standings
 from kb.engine.tried import Entry, Past
-from kb.engine.tried.catalog import Origin
+from kb.engine.tried.names import setting_key
 from kb.engine.tried.values import amount, value_key
 from kb.protocol.items.wire import SettingChange
 
@@ -27,24 +29,34 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True)
 class Value:
+    run: "RunValues"
     written: str | None  # None when the tries do not say to what they changed it
     number: float | None
     kept: bool
-    steps: list[Step]  # none for a value that the run started from and never tried
+    steps: list[Step]  # none for a value that the run had, and that no try is known to have set
 
     @property
     def outcomes(self) -> list[tuple[str | None, int]]:
         return Counter(step.entry.outcome for step in self.steps).most_common()
 
     @property
-    def shown(self) -> Step | None:
+    def doubted(self) -> bool:
+        return any(step.entry.doubted for step in self.steps)
+
+    @cached_property
+    def shown(self) -> Entry | None:
         """Its last win, or else its last try."""
-        return max(reversed(self.steps), key=lambda step: step.entry.outcome == "won", default=None)
+        entries = (step.entry for step in reversed(self.steps))
+        return max(entries, key=lambda entry: entry.outcome == "won", default=None)
 
 
-@dataclass
+@dataclass(frozen=True, eq=False)
 class RunValues:
-    steps: list[Step] = field(default_factory=list)  # oldest first
+    steps: list[Step]  # oldest first, and at least one
+
+    @property
+    def last(self) -> Entry:
+        return self.steps[-1].entry
 
     @cached_property
     def kept(self) -> str | None:
@@ -68,21 +80,39 @@ class RunValues:
             key = None if after is None else value_key(after)
             written.setdefault(key, after)
             tried[key].append(step)
-        kept = self.kept and value_key(self.kept)
-        values = [
-            Value(text, amount(text), bool(kept) and key == kept, tried[key]) for key, text in written.items()
-        ]
-        return sorted(
-            values, key=lambda value: (value.number is None, value.number or 0, value.written or "~")
+        kept = None if self.kept is None else value_key(self.kept)
+        values = (
+            Value(self, text, amount(text), key is not None and key == kept, tried[key])
+            for key, text in written.items()
         )
+        return sorted(values, key=lambda one: (one.number is None, one.number or 0, one.written or "~"))
+
+    @cached_property
+    def numbers(self) -> list[Value]:
+        return [value for value in self.values if value.number is not None]
 
 
 @dataclass(frozen=True)
 class Setting:
     name: str
     aliases: list[str]
-    steps: list[Step]  # oldest first
     runs: list[RunValues]  # the one that tried it last comes first
+
+    @property
+    def tries(self) -> int:
+        return sum(len(run.steps) for run in self.runs)
+
+    @property
+    def steps(self) -> list[Step]:
+        """Oldest first."""
+        return sorted((step for run in self.runs for step in run.steps), key=_order)
+
+    @property
+    def range(self) -> tuple[Value, Value] | None:
+        """The lowest number that any run had or tried, and the highest."""
+        ends = [end for run in self.runs if run.numbers for end in (run.numbers[0], run.numbers[-1])]
+        ends.sort(key=lambda value: value.number or 0)
+        return (ends[0], ends[-1]) if ends else None
 
 
 def names_like(past: Past, q: str = "") -> list[Name]:
@@ -100,16 +130,19 @@ def names_like(past: Past, q: str = "") -> list[Name]:
 
 def setting_of(past: Past, name: str) -> Setting | None:
     """Under any of its names."""
-    key = past.names.key(name)
-    named = _names(past).get(key)
-    return named and memory_of(past).get(("setting", key), lambda: _setting(past, named))
+    named = _names(past).get(past.names.key(name))
+    if named is None:
+        return None
+    keys = frozenset(past.names.keys(name))
+    runs = filter(None, (_changes_of(run).values(keys) for run in standings(past).values()))
+    return Setting(named.name, named.aliases, sorted(runs, key=lambda run: run.last.order, reverse=True))
 
 
 def _names(past: Past) -> dict[str, Name]:
     def found() -> dict[str, Name]:
         names = {}
         for key, spellings in past.settings().items():
-            name, *others = (spelling for spelling, _ in spellings.most_common())
+            name, *others = sorted(spellings, key=lambda spelling: (-spellings[spelling], spelling))
             aliases = [one for one in dict.fromkeys([*others, *past.names.aliases(name)]) if one != name]
             names[key] = Name(name, aliases, spellings.total())
         return dict(sorted(names.items(), key=lambda pair: (-pair[1].tries, pair[0])))
@@ -117,16 +150,29 @@ def _names(past: Past) -> dict[str, Name]:
     return memory_of(past).get("settings", found)
 
 
-def _setting(past: Past, named: Name) -> Setting:
-    spellings = {named.name, *named.aliases}
-    steps = [
-        Step(entry, change)
-        for entry in past.of_setting(named.name)
-        for change in entry.changes
-        if change["setting"] in spellings
-    ]
-    runs: defaultdict[Origin, RunValues] = defaultdict(RunValues)
-    for step in steps:
-        runs[step.entry.origin].steps.append(step)
-    newest = sorted(runs.values(), key=lambda run: run.steps[-1].entry.order, reverse=True)
-    return Setting(named.name, named.aliases, steps, newest)
+class _Changes:
+    """One run's steps by setting. They are sorted out once, and again only when that run changes."""
+
+    def __init__(self, run: Standing) -> None:
+        self._steps: defaultdict[str, list[Step]] = defaultdict(list)
+        self._values: dict[frozenset[str], RunValues | None] = {}
+        for entry in run.tries:
+            for change in entry.changes if entry.outcome else ():
+                self._steps[setting_key(change["setting"])].append(Step(entry, change))
+
+    def values(self, keys: frozenset[str]) -> RunValues | None:
+        if keys not in self._values:
+            steps = sorted((step for key in sorted(keys) for step in self._steps.get(key, ())), key=_order)
+            self._values[keys] = RunValues(steps) if steps else None
+        return self._values[keys]
+
+
+_changes: WeakKeyDictionary[Standing, _Changes] = WeakKeyDictionary()
+
+
+def _changes_of(run: Standing) -> _Changes:
+    return _changes.get(run) or _changes.setdefault(run, _Changes(run))
+
+
+def _order(step: Step) -> tuple[str, int]:
+    return step.entry.order

@@ -14,7 +14,7 @@ def sign_in(client, db):
 def test_signing_in_leads_to_knowledge_and_signing_out_ends_it(client, sign_in):
     assert "Not signed in." in words(sign_in("wrong"))
     assert sign_in("right", next="https://example.org/").url == "/"
-    assert client.get("/", follow=True).redirect_chain == [("/ui/knowledge", 302)]
+    assert client.get("/", follow=True).redirect_chain == [("/ui/overview", 302)]
     client.post("/logout")
     assert client.get("/ui/knowledge").url == "/login?next=/ui/knowledge"
 

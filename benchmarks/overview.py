@@ -1,0 +1,147 @@
+"""What the overview, a setting's page and a suggested briefing cost as the tries grow tenfold.
+
+    python -m benchmarks.overview --folder DIR [--tries 5000] [--no-embeddings]
+
+Each size has a store in DIR, which is built on first use, and a process of its own. The two take turns, and a
+figure is the median processor time of a request through Django's test client.
+"""
+
+import argparse
+import multiprocessing
+import os
+import random
+import statistics
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from benchmarks.speed.corpus import _KNOBS, _PARTS
+
+CAMPAIGN = "lm"
+IN_A_RUN = 250
+ROUNDS = 15
+SETTINGS = [f"{part}_{knob}".upper() for part in _PARTS for knob in _KNOBS]
+HEADER = "commit\tval_bpb\tstatus\tdescription\n"
+QUESTION = "a question"
+
+
+def log_of(run: str, tries: int) -> bytes:
+    """Each try changes one of 400 settings, some far more often. A longer log starts the same way."""
+    chance, best = random.Random(run), 2.0
+    values = dict.fromkeys(SETTINGS, 64)
+    rows = [f"0000000\t{best}\tkeep\tbaseline\n"]
+    for _ in range(tries):
+        number = int(len(SETTINGS) * chance.random() ** 2)
+        setting, before = SETTINGS[number], values[SETTINGS[number]]
+        after = max(1, before + chance.choice([-32, -16, -8, -4, 4, 8, 16, 32]))
+        won = number % 3 > 0 and chance.random() < 0.25  # every third setting is a dead end
+        measured = best * (1 + chance.uniform(0.0001, 0.01) * (-1 if won else 1))
+        said = chance.choice(["{} {} -> {}", "set {} from {} to {}", "{} {} to {} (steadier loss)"])
+        status = "keep" if won else "discard"
+        rows.append(
+            f"{chance.getrandbits(28):07x}\t{measured:.6f}\t{status}\t{said}\n".format(setting, before, after)
+        )
+        if won:
+            best, values[setting] = measured, after
+    return "".join([HEADER, *rows]).encode()
+
+
+def _import(run: str, tries: int) -> None:
+    from sync.catchup import catch_up
+    from sync.imports.action import import_log
+
+    import_log(name="results.tsv", content=log_of(run, tries), campaign=CAMPAIGN, run=run, actor="benchmark")
+    catch_up()
+
+
+def _open(folder: Path, tries: int, embeddings: bool) -> None:
+    os.environ |= {"DJANGO_SETTINGS_MODULE": "thermite.settings", "THERMITE_CONTROL_DIR": str(folder)}
+    os.environ |= {"THERMITE_ALLOWED_HOSTS": "testserver", "DATABASE_URL": ""}
+    if not embeddings:
+        os.environ["THERMITE_EMBEDDING_MODEL"] = ""
+    import django
+    from django.core.management import call_command
+
+    django.setup()
+    call_command("migrate", verbosity=0)
+    from kb.models import Run
+    from kb.search.meaning import _encoder
+    from kb.tried import past
+
+    for number in range(Run.objects.filter(name__startswith="run-").count(), tries // IN_A_RUN):
+        _import(f"run-{number}", IN_A_RUN)
+    if embeddings and not _encoder(wait=120):
+        raise SystemExit("There is no embedding model: pass --no-embeddings.")
+    past(None).embed(most=tries)
+
+
+@cache
+def _requests() -> dict[str, Callable[[int], Any]]:
+    from django.contrib.auth.models import User
+    from django.test import Client
+
+    from grants.tokens import issue_token
+
+    token = issue_token(role="owner", name="benchmark", actor="benchmark").secret
+    client = Client(headers={"Authorization": f"Bearer {token}"})
+    client.force_login(User.objects.get_or_create(username="benchmark", is_superuser=True)[0])
+
+    def words(turn: int) -> str:
+        return SETTINGS[turn * 7 % len(SETTINGS)].lower().replace("_", " ")
+
+    return {
+        "the overview": lambda turn: client.get("/ui/overview", {"since": "all"}),
+        "a setting's page": lambda turn: client.get("/ui/tried/setting", {"name": SETTINGS[1]}),
+        QUESTION: lambda turn: client.get("/v1/kb/tried", {"q": f"make the {words(turn)} larger"}),
+        "a suggested briefing": lambda turn: client.post(
+            f"/v1/campaigns/{CAMPAIGN}/suggestions", {"goal": f"lower val_bpb by tuning the {words(turn)}"}
+        ),
+    }
+
+
+def _seconds(work: str, turn: int, growing: str | None) -> float:
+    """`growing` names a run that gets one more try first."""
+    request = _requests()[work]
+    if growing:
+        _import(growing, turn + 1)
+    start = time.process_time()
+    response = request(turn)
+    seconds = time.process_time() - start
+    assert response.status_code == 200, response.content[:500]
+    return seconds
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--folder", type=Path, required=True)
+    parser.add_argument("--tries", type=int, default=5000, help="in the smaller store")
+    parser.add_argument("--no-embeddings", action="store_true")
+    asked = parser.parse_args()
+    sizes, growing, turn = (asked.tries, asked.tries * 10), f"growing-{time.time_ns()}", 0
+    spawn = multiprocessing.get_context("spawn")
+    stores = [
+        ProcessPoolExecutor(1, spawn, _open, (asked.folder / str(size), size, not asked.no_embeddings))
+        for size in sizes
+    ]
+    print(f"| Request | When | {sizes[0]:,} tries | {sizes[1]:,} tries | Ratio |\n" + "| --- " * 5 + "|")
+    for work in ("the overview", "a setting's page", QUESTION, "a suggested briefing"):
+        for when, rounds, run in (
+            ("first", 1, None),
+            ("unchanged", ROUNDS, None),
+            ("after a new try", ROUNDS, growing),
+        ):
+            samples = []
+            for _ in range(rounds):
+                samples.append([store.submit(_seconds, work, turn, run).result() for store in stores])
+                turn += 1
+            small, large = (1000 * statistics.median(column) for column in zip(*samples, strict=True))
+            print(f"| {work} | {when} | {small:.0f} ms | {large:.0f} ms | {large / small:.2f} |", flush=True)
+    for store in stores:
+        store.shutdown()
+
+
+if __name__ == "__main__":
+    main()

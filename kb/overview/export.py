@@ -1,0 +1,85 @@
+"""Every try as a row, for pandas or a spreadsheet."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from django.http import HttpResponse
+from django.utils.http import content_disposition_header
+
+from kb.access import Access
+from kb.engine.overview.runs import standings
+from kb.engine.tried import Found, Past
+from kb.engine.tried.tries import description
+from kb.overview.summary import past_for
+
+COLUMNS = (
+    *("id", "campaign", "rig", "run", "number", "at", "title", "outcome", "metric", "delta", "base"),
+    *("metric_name", "unit", "direction", "segment", "changes", "kept_since", "reported_by", "doubted"),
+    *("reason", "description"),
+)
+_AT_ONCE = 500
+# Some spreadsheets pass over leading spaces, and read the full-width signs as the plain ones.
+_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
+
+Row = dict[str, Any]
+
+
+def export_for(
+    access: Access, *, campaigns: list[str] | None, format: str, mark: bool = False
+) -> HttpResponse:
+    """As `csv` or `jsonl`. Without the byte order `mark`, Excel does not read a file as UTF-8."""
+    rows = rows_of(past_for(access, campaigns))
+    text, kind = (as_csv(rows), "text/csv") if format == "csv" else (as_jsonl(rows), "application/jsonl")
+    response = HttpResponse(("\ufeff" if mark else "") + text, content_type=f"{kind}; charset=utf-8")
+    response["Content-Disposition"] = str(content_disposition_header(True, f"tries.{format}"))
+    return response
+
+
+def rows_of(past: Past) -> Iterator[Row]:
+    """Run by run, each from its first try. A baseline is no try, but takes up a `number`."""
+    for _, run in sorted(standings(past).items(), key=lambda pair: (pair[1].campaign, pair[0])):
+        numbers = {entry.id: number for number, entry in enumerate(run.tries, 1)}
+        tries = [entry for entry in run.tries if entry.outcome]
+        for start in range(0, len(tries), _AT_ONCE):
+            for found in past.describe(tries[start : start + _AT_ONCE]):
+                yield _row(found, numbers[found["id"]])
+
+
+def _row(found: Found, number: int) -> Row:
+    metric = found["metric"] or {}
+    row = {
+        **found,
+        "number": number,
+        "at": found["updated_at"],
+        "metric": metric.get("value"),
+        "metric_name": metric.get("name"),
+        "unit": metric.get("unit"),
+        "direction": metric.get("direction"),
+        "segment": (found.get("verdict") or {}).get("segment"),
+        "doubted": bool(found.get("doubted")),
+        "description": description(found),
+    }
+    return {name: row[name] for name in COLUMNS}
+
+
+def as_jsonl(rows: Iterable[Row]) -> str:
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+def as_csv(rows: Iterable[Row]) -> str:
+    written = io.StringIO()
+    writer = csv.writer(written)
+    writer.writerow(COLUMNS)
+    writer.writerows(map(_cell, row.values()) for row in rows)
+    return written.getvalue()
+
+
+def _cell(value: Any) -> Any:
+    """A text that a spreadsheet would run gets a leading apostrophe. A negative number stays a number."""
+    if isinstance(value, list):
+        return json.dumps(value, ensure_ascii=False)
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value

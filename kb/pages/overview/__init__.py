@@ -1,0 +1,1 @@
+"""The Overview, and the pages of the settings that tries changed."""

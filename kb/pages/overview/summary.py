@@ -1,0 +1,76 @@
+"""The Overview of every folder, or of one campaign."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from kb.engine.overview.runs import SINCE_RULE, Since
+from kb.engine.overview.settings import names_like
+from kb.overview.export import export_for
+from kb.overview.summary import overview_for, summary
+from kb.pages.access import access_of, campaign_or_404, campaigns_for, open_to_colleagues
+from kb.pages.overview.comparison import comparison_of
+from kb.pages.overview.visits import Visits
+from kb.protocol.errors import Refusal
+
+SPANS = {"": "Since my last visit", "12h": "12 hours", "24h": "24 hours", "7d": "7 days", "all": "All time"}
+SHOWN, MORE = 5, 20  # of each list
+RUNS, MORE_RUNS = 8, 50
+CHIPS = 12
+
+
+@open_to_colleagues
+@require_safe
+@never_cache
+def overview_page(request: HttpRequest, name: str | None = None) -> HttpResponse:
+    access = access_of(request)
+    campaign = campaign_or_404(name, access) if name else None
+    folders = [campaign.name] if campaign else None
+    visits, span = Visits(request, campaign), request.GET.get("since", "")
+    visit = None if span else visits.last
+    context: dict[str, Any] = {
+        "campaign": campaign,
+        "folder": name,
+        "spans": SPANS,
+        "span": span,
+        "visit": visit,
+    }
+    try:
+        since = Since(seq=visit.seq) if visit else Since.of(span)
+    except Refusal:
+        since, context["problem"] = Since(), f"That span is not understood. Give {SINCE_RULE}."
+    overview = overview_for(access, folders, since)
+    if visit and not overview.news:
+        # An empty first page would tell less than the whole story does.
+        overview, visit, context["nothing_new"] = overview_for(access, folders, Since()), None, True
+    limit, most_runs = (MORE, MORE_RUNS) if "more" in request.GET else (SHOWN, RUNS)
+    told = summary(overview, limit=limit, most_runs=most_runs, active_since=visit.at if visit else None)
+    busy = campaigns_for(access).listed().filter(run_count__gt=0).order_by("-seq")
+    campaigns = list(busy.values_list("name", flat=True)[:CHIPS])
+    charted = name or next((run["campaign"] for run in told["runs"] if run["best"]), None)
+    context |= {
+        "told": told,
+        "is_cut": limit == SHOWN
+        and SHOWN in map(len, (told["wins"], told["dead_ends"], told["conflicts"], told["repeats"])),
+        "all_time": overview.since == Since(),
+        "campaigns": campaigns,
+        "comparison": comparison_of(run for run in overview.runs.values() if run.campaign == charted),
+        "settings": names_like(overview.past)[:CHIPS],
+    }
+    response = render(request, "kb/overview/overview.html", context)
+    visits.remember(response)
+    return response
+
+
+@open_to_colleagues
+@require_safe
+def download(request: HttpRequest) -> HttpResponse:
+    return export_for(access_of(request), campaigns=chosen_folders(request), format="csv", mark=True)
+
+
+def chosen_folders(request: HttpRequest) -> list[str] | None:
+    name = request.GET.get("folder")
+    return [campaign_or_404(name, access_of(request)).name] if name else None

@@ -1,0 +1,49 @@
+"""When this browser last looked at an overview. A cookie holds it, so that looking writes nothing."""
+
+import json
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+
+from kb.models import Campaign, Item
+from kb.protocol.times import parse_time, stamp
+
+# Looks that are closer together are one visit, so that reloading or coming back from a link hides nothing.
+PAUSE = timedelta(minutes=15)
+KEPT_FOR = timedelta(days=365)
+
+
+class Look(NamedTuple):
+    at: datetime
+    seq: int  # of the newest item then
+
+
+class Visits:
+    def __init__(self, request: HttpRequest, campaign: Campaign | None) -> None:
+        self._request = request
+        self._cookie = f"visit-{request.user.pk}-{campaign.pk if campaign else 'all'}"
+        self._now = Look(
+            timezone.now(), Item.objects.order_by("-seq").values_list("seq", flat=True).first() or 0
+        )
+        # A page that refreshes itself may be unwatched all night.
+        self._is_a_look = "Thermite-Refresh" not in request.headers
+        looks = json.loads(request.get_signed_cookie(self._cookie, default="[]"))
+        # A look at more than there is now was at a store that a backup has replaced.
+        known = [Look(parse_time(at), seq) for at, seq in looks if seq <= self._now.seq]
+        is_over = known and self._is_a_look and self._now.at - known[0].at > PAUSE
+        self.last: Look | None = next(iter(known if is_over else known[1:]), None)
+
+    def remember(self, response: HttpResponse) -> None:
+        if self._is_a_look:
+            response.set_signed_cookie(
+                self._cookie,
+                json.dumps([(stamp(look.at), look.seq) for look in (self._now, self.last) if look]),
+                max_age=KEPT_FOR,
+                path=self._request.path,
+                secure=settings.SESSION_COOKIE_SECURE,
+                httponly=True,
+                samesite="Lax",
+            )

@@ -1,0 +1,35 @@
+"""Filters and tags for the overviews."""
+
+from django import template
+from django.urls import reverse
+from django.utils.html import format_html
+from django.utils.http import urlencode
+
+from kb.engine.tried.sentences import counted
+
+register = template.Library()
+
+_STATES = {"reset": "rig was reset", "away": "rig is away"}
+_TONED = ("running", "paused", "away", "retracted")
+
+
+@register.filter
+def state_badge(state: str) -> str:
+    """Of a `Run.state`."""
+    return format_html(
+        '<span class="badge {}">{}</span>', state if state in _TONED else "", _STATES.get(state, state)
+    )
+
+
+@register.filter
+def tries(count: int) -> str:
+    return counted(count, "try", "tries")
+
+
+@register.simple_tag(takes_context=True)
+def in_folder(context: template.Context, route: str, **asked: str) -> str:
+    """The address of a page that reads the same folders as this one."""
+    query = urlencode(
+        {name: value for name, value in (asked | {"folder": context.get("folder")}).items() if value}
+    )
+    return reverse(route) + (f"?{query}" if query else "")
