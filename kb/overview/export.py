@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -15,6 +14,7 @@ from kb.engine.overview.runs import standings
 from kb.engine.tried import Found, Past
 from kb.engine.tried.tries import description
 from kb.overview.summary import past_for
+from kb.protocol.text import one_line
 
 COLUMNS = (
     *("id", "campaign", "rig", "run", "number", "at", "title", "outcome", "metric", "delta", "base"),
@@ -22,8 +22,8 @@ COLUMNS = (
     *("reason", "description"),
 )
 _AT_ONCE = 500
-# Some spreadsheets pass over leading spaces, and read the full-width signs as the plain ones.
-_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
+# Some spreadsheets read the full-width signs as the plain ones.
+_FORMULA = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 
 Row = dict[str, Any]
 
@@ -82,4 +82,7 @@ def _cell(value: Any) -> Any:
     """A text that a spreadsheet would run gets a leading apostrophe. A negative number stays a number."""
     if isinstance(value, list):
         return json.dumps(value, ensure_ascii=False)
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+    if not isinstance(value, str):
+        return value
+    line = one_line(value)
+    return f"'{line}" if line.startswith(_FORMULA) else line

@@ -9,7 +9,7 @@ from django.db.models import Q
 from django.db.models.functions import Coalesce
 
 from kb.access import Access
-from kb.engine.overview.answers import Best, IdeaSummary, NamedTry, RunSummary, SideSummary, Summary
+from kb.engine.overview.answers import Best, IdeaSummary, NamedTry, RunSummary, SideSummary, Summary, Win
 from kb.engine.overview.best import value_words
 from kb.engine.overview.ideas import Idea, Overview, Side
 from kb.engine.overview.runs import Since, Standing, among, outcomes_of, standings
@@ -107,6 +107,7 @@ def with_summaries(runs: Iterable[Run], access: Access) -> list[Run]:
 
 def run_summary(run: Run, standing: Standing | None, since: Since) -> RunSummary:
     outcomes = _outcomes(standing, since) if standing else Counter()
+    win = next(iter(among(standing.wins, since)), None) if standing else None
     return RunSummary(
         id=run.pk,
         campaign=run.campaign.name if run.campaign else None,
@@ -117,6 +118,7 @@ def run_summary(run: Run, standing: Standing | None, since: Since) -> RunSummary
         outcomes=dict(outcomes.most_common()),
         all_tries=standing.outcomes.total() if standing else 0,
         best=_best(standing, since) if standing else None,
+        largest_win=win and Win(id=win.id, title=win.title, delta=win.delta, doubted=win.doubted),
         active_at=stamp(run.active_at or run.started_at),
     )
 

@@ -80,7 +80,7 @@ def _summary_lines(answer: Json) -> Iterator[str]:
         "Largest wins": map(_try, answer["wins"]),
         "Dead ends": map(_idea, answer["dead_ends"]),
         "Won in one run, lost in another": map(_conflict, answer["conflicts"]),
-        "Paid for again": (f"{_try(one)}, after {_try(one['earlier'])}" for one in answer["repeats"]),
+        "Paid for again": (f"{_try(one)}, as did {_try(one['earlier'])}" for one in answer["repeats"]),
     }
     for heading, lines in sections.items():
         if listed := [f"- {line}" for line in lines]:

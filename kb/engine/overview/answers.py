@@ -38,10 +38,17 @@ class Best(TypedDict):
     unit: str
     direction: str | None
     estimated: Annotated[bool, Field(description="The value was worked out from reported changes.")]
-    gain: Annotated[float | None, Field(description="Against the run's first kept value, as a fraction.")]
+    gain: Annotated[float | None, Field(description="Since its last baseline, as a fraction.")]
     new: Annotated[bool, Field(description="Whether it came within the span.")]
     doubted: list[int]
     words: str
+
+
+class Win(TypedDict):
+    id: int
+    title: str
+    delta: float | None
+    doubted: list[int]
 
 
 class RunSummary(TypedDict):
@@ -54,6 +61,7 @@ class RunSummary(TypedDict):
     outcomes: dict[str, int]
     all_tries: int
     best: Best | None
+    largest_win: Annotated[Win | None, Field(description="Within the span.")]
     active_at: str
 
 

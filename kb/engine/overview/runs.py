@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from kb.engine.overview.best import GAIN, Point, Progress
-from kb.engine.tried import Entry, Past
+from kb.engine.tried import Catalog, Entry, Past
 from kb.engine.tried.catalog import Origin
 from kb.protocol.errors import Refusal
 from kb.protocol.times import parse_time, stamp
@@ -115,17 +116,18 @@ def size_of_win(win: Entry) -> tuple[float, tuple[str, int]]:
     return win.delta or 0, win.order
 
 
-_standings: dict[Origin, Standing] = {}
+_standings: WeakKeyDictionary[Catalog, dict[Origin, Standing]] = WeakKeyDictionary()
 
 
 def standings(past: Past) -> dict[Origin, Standing]:
     """Of each run that has tries or queued ideas. Only a run that has changed is worked out again."""
     found = {}
     with past.held.lock:
+        kept = _standings.setdefault(past.held, {})
         for origin, run in past.runs().items():
-            known = _standings.get(origin)
+            known = kept.get(origin)
             if known is None or known.version != run.version:
                 queued = [one for one in run.by_row.values() if one.queued]
-                known = _standings[origin] = Standing(run.version, run.campaign, run.entries, queued)
+                known = kept[origin] = Standing(run.version, run.campaign, run.entries, queued)
             found[origin] = known
     return found

@@ -57,8 +57,12 @@ def comparison_of(runs: Iterable[Standing]) -> Comparison | None:
 
 
 def _steps(run: Standing, *, as_gain: bool) -> list[tuple[int, float]]:
-    kept = run.kept
-    some = dict.fromkeys([*kept[:: math.ceil(len(kept) / MOST_STEPS)], kept[-1]])
-    if not as_gain:
-        return [(point.number, point.value) for point in some]
-    return [(point.number, 100 * gain) for point in some if (gain := run.gain_at(point)) is not None]
+    """A gain is known only since the run's last baseline. Measurements are drawn from its first."""
+    if as_gain:
+        steps = [(point.number, 100 * gain) for point in run.kept if (gain := run.gain_at(point)) is not None]
+    else:
+        metric = run.kept[0].scale.name
+        steps = [
+            (one.number, one.value) for one in run.progress.points if one.kept and one.scale.name == metric
+        ]
+    return steps and [*steps[: -1 : math.ceil(len(steps) / MOST_STEPS)], steps[-1]]
