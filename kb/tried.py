@@ -7,10 +7,10 @@ from typing import Any
 from kb import search
 from kb.access import Access
 from kb.engine.tried import Answer, Catalog, Link, Past, Wire, ask
-from kb.engine.tried.catalog import KINDS
+from kb.engine.tried.catalog import KINDS, forget
 from kb.models import Campaign, Item, Run
 from kb.protocol.items.wire import SettingChange
-from kb.search.meaning import of_tries
+from kb.search.meaning import forget_encoded, of_tries
 
 _PAGE = 2000
 # Together these tell an item of this store from one with the same id in a store that replaced it.
@@ -69,6 +69,11 @@ class _Follower:
             self._encoder = encoder or self._encoder
             if newest and newest != self._newest:
                 self._read(after=self._newest[0] if self._newest else 0, through=newest[0])
+                if self._catalog.holds_erased_text:
+                    forget()
+                    forget_encoded()
+                    self._catalog, self._newest = Catalog(), None
+                    self._read(after=0, through=newest[0])
                 self._newest = newest
             return self._catalog
 

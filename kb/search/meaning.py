@@ -118,6 +118,10 @@ def of_tries() -> Meaning | None:
     return Meaning(encoder.fingerprint, partial(_encoded, encoder), stored)
 
 
+def forget_encoded() -> None:
+    _encoded.cache_clear()
+
+
 def _encoder(*, wait: float = 0) -> Encoder | None:
     model = settings.THERMITE_EMBEDDING_MODEL
     return loader_of(model).encoder(wait=wait) if model else None

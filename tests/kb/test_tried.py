@@ -1,7 +1,6 @@
 import pytest
 
-from kb import tried as control
-from kb.engine.tried import answer_lines, asking
+from kb.engine.tried import answer_lines, closeness
 from kb.protocol.errors import Refusal
 from kb.tried import tried
 from tests.cast import created, event, item, note
@@ -70,16 +69,16 @@ def test_an_idea_is_found_in_a_store_of_one_try(rig, q, past):
 
 
 @pytest.mark.parametrize(
-    "q",
-    [
-        "write timeout 5 -> 60",
-        "write timeout 10 -> 30",
-        "quantize the loop counter",
-        "paint it green",
-        "to be",
-        '%_"*',
-    ],
+    "q", ["write timeout 5 -> 60", "write timeout 10 -> 30", "quantize the loop counter"]
 )
+def test_a_try_that_only_shares_a_word_is_not_tallied(rig, q):
+    report_run(rig, "r1", "read timeout 10 -> 20", "Unroll the loop by 16", "Use vector loads")
+    answer = ask(q)
+    assert (answer["tally"]["sentence"], answer["advice"]["kind"]) == ("no sure match", "unsure")
+    assert (answer["items"], len(answer["maybe"])) == ([], 1)
+
+
+@pytest.mark.parametrize("q", ["paint it green", "to be", '%_"*'])
 def test_an_idea_that_nobody_tried_gets_nothing_like_it(rig, q):
     report_run(rig, "r1", "read timeout 10 -> 20", "Unroll the loop by 16", "Use vector loads")
     answer = ask(q)
@@ -97,7 +96,7 @@ def test_an_experiment_and_its_attempt_are_one_try(rig, q):
         note("r1", 2, "Would 4 do?", kind="question", about=about),
     )
     answer = ask(q)
-    assert answer["items"][0].items() >= item("experiment", "x-1", "r1").as_json().items()
+    assert answer["items"][0]["id"] == item("experiment", "x-1", "r1").pk
     assert answer_lines(answer) == [
         "tried 1 time in 1 run: 0 won, 1 worse",
         "- worse (-3.10%), judged: Unroll the loop [x-1 of run r1, api] Reason: It waits on memory.",
@@ -148,24 +147,13 @@ def test_other_folders_leave_no_trace_in_an_answer(rig):
     assert ask("gzip", None)["tally"]["tries"] == 6
 
 
-@pytest.mark.parametrize(("depths", "start"), [((10, 100), "tried 12 times"), ((4, 10), "tried at least ")])
-def test_the_tally_reads_on_while_tries_are_close_and_says_when_it_stopped(rig, monkeypatch, depths, start):
-    monkeypatch.setattr(asking, "DEPTHS", depths)
-    monkeypatch.setattr(asking, "NEWEST", 1)
-    report_run(rig, "r1", *["enable gzip"] * 12)
-    assert ask("gzip")["tally"]["sentence"].startswith(start)
-
-
-def test_what_only_meaning_finds_is_related_and_not_tallied(rig, monkeypatch):
-    report_run(rig, "r1", "enable gzip", "more workers")
-    gzip = item("experiment", "x-1", "r1").pk
-    monkeypatch.setattr(control, "closeness", lambda text: lambda keys: (keys == gzip) * 0.7)
-    monkeypatch.setattr(
-        control.search, "similarity", lambda text, ids: {pk: (pk == gzip) * 0.7 for pk in ids}
+@pytest.mark.parametrize(("most", "start"), [(100, "tried 4 times"), (2, "tried at least 2 times")])
+def test_the_tally_says_when_there_were_too_many_to_count(rig, monkeypatch, most, start):
+    monkeypatch.setattr(closeness, "MAX_BY_WORDS", most)
+    report_run(
+        rig, "r1", *(f"enable gzip ({why})" for why in ("smaller pages", "cheap", "slow link", "mobile"))
     )
-    answer = ask("compress the responses")
-    assert answer["tally"]["sentence"] == "nothing like it"
-    assert [(one["title"], one["relation"]) for one in answer["related"]] == [("enable gzip", "meaning")]
+    assert ask("gzip")["tally"]["sentence"].startswith(start)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from kb.engine.tried.answers import Advice, Tally
 from kb.engine.tried.sentences import DOUBTED, OUTCOME_WORDS, changes_text, counted, kept_text
-from kb.engine.tried.tries import Entry, Wire
+from kb.engine.tried.tries import FAILURES, Entry, Wire
 from kb.protocol.items.wire import Running
 from kb.protocol.text import cut, one_line
 from kb.protocol.times import parse_time
@@ -33,13 +33,16 @@ def repeat(failure: Entry, *, kept_since: int, is_part: bool) -> Advice:
     )
 
 
-def from_tally(tally: Tally, *, maybe: int, here: Sequence[int] | None) -> Advice:
+def from_tally(
+    tally: Tally, *, maybe: bool, related: bool, near_win: bool, here: Sequence[int] | None
+) -> Advice:
     """`here` counts the tallied tries of the asker's campaign and its wins, if the asker has one."""
     tries, outcomes = tally["tries"], tally["outcomes"]
     if not tries:
         if maybe:
             return Advice(kind="unsure", sentence="No try is surely this idea. Judge those that may be.")
-        return Advice(kind="new", sentence="No record shows that this was tried.")
+        also = " Related tries went the other way, or were not run." if related else ""
+        return Advice(kind="new", sentence=f"No record shows that this was tried.{also}")
     if here is None:
         where = ""
     elif here[0]:
@@ -51,13 +54,22 @@ def from_tally(tally: Tally, *, maybe: int, here: Sequence[int] | None) -> Advic
         return Advice(
             kind="won", sentence=f"Tried {times}, and it {'won' if won == 1 else 'always won'}.{where}"
         )
-    if won or outcomes["screened"]:
-        gains = f"won {won:,}" if won else f"passed screening {outcomes['screened']:,}"
+    if won:
         return Advice(
-            kind="mixed", sentence=f"It {gains} of {tries:,}: compare their values and bases.{where}"
+            kind="mixed", sentence=f"It won {won:,} of {tries:,}: compare their values and bases.{where}"
         )
-    if tries == outcomes["open"] + outcomes["unclear"] + outcomes["dropped"]:
-        return Advice(kind="failed", sentence=f"Taken up {times}, with no win and no measured loss.{where}")
+    where += " A try that may be this idea won." if near_win else ""
+    if screened := outcomes["screened"]:
+        passed = "it" if screened == tries else f"{screened:,}"
+        return Advice(
+            kind="mixed",
+            sentence=f"Tried {times}: {passed} passed screening, but no win is confirmed.{where}",
+        )
+    # An agent drops an idea that is called failed, so that takes a result.
+    if tries == outcomes["open"] + outcomes["unclear"]:
+        return Advice(kind="unsure", sentence=f"Tried {times}, with no result to go by.{where}")
+    if not any(outcomes[outcome] for outcome in FAILURES):
+        return Advice(kind="failed", sentence=f"Dropped without a measurement: read why.{where}")
     return Advice(kind="failed", sentence=f"Tried {times}, and it never won.{where}")
 
 

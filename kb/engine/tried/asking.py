@@ -10,7 +10,7 @@ import numpy as np
 from kb.engine.tried import advice
 from kb.engine.tried.answers import Advice, Answer, Found, Relation, Tally
 from kb.engine.tried.clauses import wording_of
-from kb.engine.tried.matching import Mask, Matches
+from kb.engine.tried.matching import DOUBTS, LIKELY, Mask, Matches
 from kb.engine.tried.names import canonical_terms
 from kb.engine.tried.past import Past
 from kb.engine.tried.proposal import Proposal
@@ -27,6 +27,8 @@ MAX_LIMIT = 100
 MAX_MAYBE = 5
 # Among tries that are about as close, those of the asker's own campaign come first.
 HERE_FIRST = 0.5
+
+_REMARKS = DOUBTS | {"agrees": "the same way"}
 
 
 class _Shown(NamedTuple):
@@ -82,7 +84,8 @@ def ask(
         ]
         said = _from_tally(past, matches, tally, here if campaign else None)
     if failure:
-        is_part = not past.pairs(proposal.changes) <= past.pairs(failure.changes)
+        is_all = proposal.is_only_settings and past.pairs(proposal.changes) <= past.pairs(failure.changes)
+        is_part = not (is_all or (proposal.digest and proposal.digest == failure.digest))
         said = advice.repeat(failure, kept_since=past.kept_since(failure), is_part=is_part)
     for item, work in past.running():
         in_own_run = is_own(link_of(item)) and campaign in (None, item["campaign"])
@@ -97,11 +100,15 @@ def ask(
 
 
 def _from_tally(past: Past, matches: Matches, tally: Tally, here: Mask | None) -> Advice:
-    counts = None
-    if here is not None:
-        states = past.held.rows.at("state", matches.rows[matches.sure & here])
-        counts = len(states), int(np.count_nonzero(states == OUTCOMES.index("won")))
-    return advice.from_tally(tally, maybe=int(np.count_nonzero(matches.maybe)), here=counts)
+    won = past.held.rows.at("state", matches.rows) == OUTCOMES.index("won")
+    own = None if here is None else matches.sure & here
+    return advice.from_tally(
+        tally,
+        maybe=bool(matches.maybe.any()),
+        related=bool(matches.related.any()),
+        near_win=bool((matches.maybe & won & (matches.score >= LIKELY)).any()),
+        here=None if own is None else (int(own.sum()), int((own & won).sum())),
+    )
 
 
 def _is_the_same(past: Past, proposal: Proposal, work: Running) -> bool:
@@ -157,16 +164,6 @@ def _why(past: Past, matches: Matches, one: int, entry: Entry, proposal: Proposa
     words = _words_for(shared, " ".join([proposal.text, *(change["setting"] for change in proposal.changes)]))
     remarks = [remark for name, remark in _REMARKS.items() if matches.compared.features[name][place]]
     return ", ".join([f"matches “{' '.join(words[:5])}”" if words else "alike in meaning", *remarks[:1]])
-
-
-_REMARKS = {
-    "opposes": "the other way",
-    "negated": "but one of the two takes it away",
-    "lesser": "but lowers it without removing it",
-    "aside": "in its commentary",
-    "restated": "but only restates it",
-    "agrees": "the same way",
-}
 
 
 def _words_for(terms: set[str], text: str) -> list[str]:

@@ -13,12 +13,13 @@ from itertools import count
 from typing import NamedTuple
 
 from kb.engine.tried.clauses import Wording, wording_of_item
-from kb.engine.tried.ideas import read_idea
-from kb.engine.tried.names import setting_key
+from kb.engine.tried.ideas import forget_texts, read_head
+from kb.engine.tried.names import canonical, setting_key
 from kb.engine.tried.tables import Postings, Table
 from kb.engine.tried.tries import Entry, Link, Wire, link_of
 from kb.engine.tried.values import value_key
 from kb.engine.tried.wordings import Vectors, Wordings
+from kb.protocol.erasing import REDACTED
 from kb.protocol.names import OUTCOMES
 from kb.protocol.text import one_line
 
@@ -84,6 +85,9 @@ class Catalog:
         self.by_digest = Postings[str]()
         self.spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)  # of settings, by folder
         self.aliases: defaultdict[str, Counter[Alias]] = defaultdict(Counter)  # by folder
+        # True once an item that it has read is redacted. Its owner then calls `forget` and makes a new one.
+        self.holds_erased_text = False
+        self._erasures: dict[Identity, int] = {}
         self._links: dict[Identity, Link] = {}
         self._halves: dict[Link, dict[Identity, _Half]] = {}
         self._filed: dict[Link, tuple[int, tuple[Alias, ...]]] = {}
@@ -104,6 +108,9 @@ class Catalog:
             changed: dict[Link | None, None] = {}
             for key, item, wording in read:
                 identity = (*link_of(item)[:3], item["kind"], item["ref"])
+                erasures = repr([item["title"], item.get("idea"), item.get("changes")]).count(REDACTED)
+                self.holds_erased_text |= erasures > self._erasures.get(identity, erasures)
+                self._erasures[identity] = erasures
                 changed[self._forget(identity)] = None
                 if wording is not None:
                     changed[self._remember(identity, key, item, wording)] = None
@@ -119,7 +126,9 @@ class Catalog:
     def _forget(self, identity: Identity) -> Link | None:
         self.busy_runs.pop(identity, None)
         if link := self._links.pop(identity, None):
-            del self._halves[link][identity]
+            entry = self._halves[link].pop(identity).entry
+            if self.unembedded.get(entry.wording) == (entry.key, entry.seq):
+                self.unembedded[entry.wording] = None  # the item's vector will be of its new wording
         return link
 
     def _remember(self, identity: Identity, key: int, item: Wire, wording: Wording) -> Link:
@@ -208,6 +217,13 @@ class Catalog:
         self.spellings[entry.campaign].subtract(_settings_tried(entry))
 
 
+def forget() -> None:
+    """Empties this process's caches of what descriptions said."""
+    forget_texts()
+    canonical.cache_clear()
+    setting_key.cache_clear()
+
+
 def _settings_tried(entry: Entry) -> list[str]:
     return [change["setting"] for change in entry.changes] if entry.outcome and not entry.queued else []
 
@@ -221,9 +237,7 @@ def _evident_aliases(item: Wire) -> tuple[Alias, ...]:
     idea = item.get("idea") or {}
     if idea.get("source") in (None, "description"):
         return ()
-    said = [
-        move.change for move in read_idea(idea.get("text", item["title"])) if move.change and not move.aside
-    ]
+    said = [move.change for move in read_head(idea.get("text", item["title"])) if move.change]
     aliases = []
     for written in said:
         same_value = [

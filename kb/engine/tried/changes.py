@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from kb.engine.tried.ideas import Move, Written, read_idea
+from kb.engine.tried.ideas import Move, Written, read_head
 from kb.engine.tried.names import setting_key
 from kb.engine.tried.values import value_key
 
 # A word of a row that lists its whole configuration, such as `int6`, `MLP3x` or `SmearGate`.
 _LABEL = re.compile(r"(?<![\w=.^])[A-Za-z][\w-]*(?![\w=-])")
 _ASSIGNED = re.compile(r"\w=")
+_MAY_SET = re.compile(r"[\d=>→⟶]")
 
 
 class Reading(NamedTuple):
@@ -22,8 +23,8 @@ def read_changes(text: str, *, settings: Mapping[str, str], labels: Iterable[str
     """`settings` holds the run's values by `setting_key`, and `labels` the `labels_in` its kept tries."""
     changes: dict[str, Written] = {}
     restated = []
-    for move in read_idea(text):
-        if move.aside or move.change is None:
+    for move in read_head(text) if _MAY_SET.search(text) else ():
+        if move.change is None:
             continue
         setting = _setting(move, move.change, settings)
         before = move.change.before or settings.get(setting_key(setting))
@@ -35,13 +36,13 @@ def read_changes(text: str, *, settings: Mapping[str, str], labels: Iterable[str
         changes[setting_key(setting)] = Written(setting, before, move.change.after)
     named = {word for change in changes.values() for word in change.setting.split()}
     repeated = set(labels) - named
-    restated += [label for label in labels_in(text) if label in repeated]
+    restated += [label for label in labels_in(text) if label in repeated] if repeated else []
     return Reading(list(changes.values()), restated)
 
 
 def labels_in(text: str) -> list[str]:
     """The loose words of a description that lists a configuration. One in prose has none."""
-    head = [move for move in read_idea(text) if not move.aside]
+    head = read_head(text)
     if any(move.change and move.change.before for move in head):
         return []
     labels = [label for move in head for label in _LABEL.findall(move.text)]

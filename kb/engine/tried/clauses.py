@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from kb.engine.tried.ideas import HUMP, Move, read_idea, subject_terms
 from kb.engine.tried.language import ARROW, pattern
-from kb.engine.tried.names import canonical, canonical_terms, setting_key
+from kb.engine.tried.names import as_a_subject, canonical, canonical_terms, setting_key
 from kb.engine.tried.spellings import Terms
 from kb.engine.tried.values import VALUE, amount, value_key, way
 from kb.engine.tried.vocabulary import DIRECTIONS, ON, SWITCHES
@@ -39,6 +39,11 @@ class Clause(NamedTuple):
     on: bool = False  # it puts the thing in, which is not the same as raising it
     given_up: frozenset[str] = frozenset()
     setting: str | None = None  # the name of the setting that it gives a value
+    initials: frozenset[str] = frozenset()  # the terms that are written like `TLS`
+
+    @property
+    def is_setting(self) -> bool:
+        return self.setting is not None or (self.direction != 0 and len(self.terms) <= 3)
 
 
 class Wording(NamedTuple):
@@ -104,6 +109,7 @@ def _clause(move: Move, change: SettingChange | None) -> Clause:
     direction = move.direction or (direction_of(change) if change else 0)
     off = move.after == 0
     terms = canonical(move.terms)[:MAX_TERMS]
+    terms = as_a_subject(terms) if direction or move.change else terms
     return Clause(
         terms,
         _phrase(_VALUES.sub(" ", move.text), -1 if off else direction, off),
@@ -113,6 +119,7 @@ def _clause(move: Move, change: SettingChange | None) -> Clause:
         direction > 0 and not move.before and not ON.isdisjoint(re.findall(r"\w+", move.text.lower())),
         frozenset(canonical(tuple(t for t in move.terms if t in move.given_up))).intersection(terms),
         change["setting"] if change else move.change.setting if move.change else None,
+        move.names.intersection(terms),
     )
 
 
@@ -125,7 +132,7 @@ def _clause_of_change(change: SettingChange) -> Clause | None:
         value[:80] if value and amount(value) is None and value_key(value) not in SWITCHES else ""
         for value in (before, after)
     )
-    terms = canonical_terms(f"{setting} {new} {old}")[:MAX_TERMS]
+    terms = as_a_subject(canonical_terms(f"{setting} {new} {old}")[:MAX_TERMS])
     given_up = frozenset(canonical_terms(old)).difference(canonical_terms(f"{setting} {new}"))
     phrase = _phrase(f"{setting} {new}", direction, off)
     on = SWITCHES.get(value_key(after or "")) == 1

@@ -1,6 +1,6 @@
 """How close past wordings are to a question: the named features that `weights` turns into a score."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,28 +9,25 @@ from numpy.typing import NDArray
 
 from kb.engine.encoder import Vector
 from kb.engine.tried.clauses import Role, Wording
-from kb.engine.tried.names import LIGHT, Names
+from kb.engine.tried.names import LIGHT, MINOR, Names
 from kb.engine.tried.tables import Rows
 from kb.engine.tried.tries import Closeness
-from kb.engine.tried.wordings import EXACT, SURE, Hits, Scores, Vectors, Wordings
+from kb.engine.tried.wordings import EXACT, SURE, Hits, Scores, Vectors, Wordings, is_abbreviation
 
 __all__ = ["FEATURES", "Closeness", "Compared", "Question"]
 
 # "The clause" is the try's closest one, and "the question" the clause of it that this answers.
 FEATURES = {
-    "covered": "The share of the question's words that the clause holds, rare words weighing more",
+    "rare": "How many of the question's words the clause holds, rare words counting for more",
     "focused": "The share of the clause's words that the question holds",
-    "mutual": "`covered` times `focused`",
     "anywhere": "The share of the whole question's words that the whole description holds",
     "behind": "How far `anywhere` falls short of the best try's",
-    "rare": "How rare the shared words are",
     "missing": "How much the weightiest word of the question that the try lacks weighs",
-    "unheard": "The share of the question's words that no try has used",
+    "crowded": "How many other things the try changed",
+    "agrees": "Both go the same way",
+    "tunes": "The clause moves a setting, and the question names no direction",
     "aside": "The clause is commentary",
     "restated": "The clause only restates what its run had kept",
-    "rival": "Each names a setting with a word that the other lacks: read timeout, write timeout",
-    "agrees": "Both go the same way",
-    "undirected": "The question has a direction and the clause has none",
     "opposes": "They go opposite ways, or one puts in what the other replaces",
     "negated": "One takes away what the other names",
     "lesser": "The question removes what the clause only lowers",
@@ -39,13 +36,21 @@ FEATURES = {
     "meaning": "The cosine of their embeddings",
     "meaning_behind": "How far `meaning` falls short of the best try's",
 }
+# These have no weight. `matching` makes rules of them.
+SIGNS = {
+    "identical": "The clause and the question have the same words, everyday ones apart",
+    "rival": "They name different settings, such as read timeout and write timeout",
+    "undirected": "The question has a direction and the clause has none",
+}
 
 MAX_TERMS = 20
 MAX_ASKED = 6  # clauses
 MAX_BY_WORDS = 2000  # wordings
 MAX_BY_MEANING = 200
 # What a word weighs, beside one that names the idea.
-MINOR = 0.35
+SLIGHT = 0.35
+# What a clause of commentary weighs, beside one that the description is about.
+IN_PASSING = 0.5
 
 
 @dataclass(frozen=True)
@@ -60,21 +65,21 @@ class Question:
     def __init__(self, wording: Wording, names: Names, vector: Vector | None = None) -> None:
         self.vector = vector
         self.names = names
-        head = wording.head[:MAX_ASKED]
-        said = [term for clause in (*head, *wording.clauses) for term in clause.terms]
+        said = [term for clause in wording.clauses for term in clause.terms]
         self.terms = list(dict.fromkeys(said))[:MAX_TERMS]
-        self.asked = [clause for clause in head if clause.terms[0] in self.terms]
+        self.asked = [clause for clause in wording.clauses[:MAX_ASKED] if clause.terms[0] in self.terms]
         self._holds = self._by_clause([clause.terms for clause in self.asked])
         self._given_up = self._by_clause([tuple(clause.given_up) for clause in self.asked])
 
-    def _by_clause(self, terms: Sequence[Sequence[str]]) -> NDArray[np.bool_]:
+    def _by_clause(self, terms: Sequence[Collection[str]]) -> NDArray[np.bool_]:
         return np.array([[term in some for term in self.terms] for some in terms], bool)
 
     def compare(self, index: Wordings, vectors: Vectors, visible: NDArray[np.bool_], also: Rows) -> Compared:
         """With the closest wordings among the `visible`, and with those in `also`."""
         if not (self.asked and visible.any()):
-            nothing = {name: np.zeros(len(also), bool) for name in FEATURES if "meaning" not in name}
-            return Compared(np.sort(also), nothing, np.zeros((len(self.terms), len(also)), bool), None)
+            also = np.unique(also)
+            nothing = {name: np.zeros(len(also), bool) for name in FEATURES | SIGNS if "meaning" not in name}
+            return Compared(also, nothing, np.zeros((len(self.terms), len(also)), bool), None)
         hits, owners = self._hits(index, visible)
         held = np.zeros((len(self.terms), len(visible)), np.float32)
         for strengths, found, owner in zip(held, hits, owners, strict=True):
@@ -83,9 +88,9 @@ class Question:
         uses, total = np.count_nonzero(held >= SURE, axis=1), np.count_nonzero(visible)
         rarity = np.log(1 + (total + 20) / (uses + 2)) / np.log(1 + (total + 20) / 2)
         major = (self._holds & ~self._given_up).any(axis=0) & [
-            t not in LIGHT and len(t) > 1 for t in self.terms
+            t not in MINOR and len(t) > 1 for t in self.terms
         ]
-        weights = (rarity * np.where(major, 1, MINOR)).astype(np.float32)
+        weights = (rarity * np.where(major, 1, SLIGHT)).astype(np.float32)
         anywhere = np.einsum("t,tw->w", weights / weights.sum(), held)
 
         chosen, cut_at = np.flatnonzero(anywhere > 0), None
@@ -107,7 +112,7 @@ class Question:
         features |= {
             "anywhere": anywhere,
             "behind": anywhere.max(initial=0) - anywhere,
-            "unheard": np.full(len(chosen), weights[uses == 0].sum() / weights.sum()),
+            "crowded": np.log(index.table.at("subjects", chosen)),
         }
         if self.vector is not None:
             cosines = vectors.cosines(self.vector, chosen)
@@ -116,7 +121,8 @@ class Question:
 
     def _hits(self, index: Wordings, visible: NDArray[np.bool_]) -> tuple[list[Hits], list[Rows]]:
         """For each term its visible hits, and the wording of each."""
-        found = {term: list(index.spellings(term)) for term in self.terms}
+        short = {term for clause in self.asked for term in clause.terms if is_abbreviation(term, clause)}
+        found = {term: list(index.spellings(term, abbreviation=term in short)) for term in self.terms}
         for clause in self.asked:
             others = [
                 (name, index.holding_all(alias), EXACT)
@@ -156,11 +162,13 @@ class Question:
 
         own = self._holds * weights  # by asked clause and term
         # A match on a lesser clause of the question says less.
-        share = np.sqrt(own.sum(axis=1) / own.sum(axis=1).max())[:, None]
+        is_head = np.array([clause.role == Role.HEAD for clause in self.asked])
+        share = np.sqrt(np.minimum(1, own.sum(axis=1) / own[is_head].sum(axis=1).max()))
+        share = (share * np.where(is_head, 1, IN_PASSING))[:, None]
         covered = np.einsum("at,tc->ac", own / own.sum(axis=1, keepdims=True), strength) * share
         used = np.array([np.bitwise_or.reduce(places[holds], axis=0) for holds in self._holds])
         focused = _weight_of(used, minor) / _weight_of(every, minor)
-        fit = covered * (1 + focused) * np.where(past["role"] == Role.HEAD, 1, 0.5)
+        fit = covered * (1 + focused) * np.where(past["role"] == Role.HEAD, 1, IN_PASSING)
 
         # From here on there is one value for each wording: that of its closest pair of clauses.
         order = np.lexsort((-fit.max(axis=0), past["wording"]))
@@ -170,22 +178,29 @@ class Question:
         past = {name: column[clause] for name, column in past.items()}
         own, strength, places = own[asked].T, strength[:, clause], places[:, clause]
 
-        unmatched = (own > 0) & (strength == 0) & ~self._given_up[asked].T
-        we_name_another = (unmatched & np.array([term not in LIGHT for term in self.terms])[:, None]).any(
-            axis=0
-        )
+        # In the name of a setting even an everyday word counts: "write timeout" is not "read timeout".
+        naming = self._by_clause([set(c.terms) - (LIGHT if c.setting else MINOR) for c in self.asked])
+        named = (naming & ~self._given_up)[asked].T
+        we_name_another = (named & (strength == 0)).any(axis=0)
         they_name_another = (every[clause] & ~used & ~minor[clause]) != 0
         # Positive where both put the shared words in or both give them up.
         sides = np.where(((places & past["given_up"]) != 0) == self._given_up[asked].T, 1, -1)
+        is_main, names_it = (
+            share[asked, 0] == 1,
+            named.any(axis=0) & ~(named & (strength < EXACT)).any(axis=0),
+        )
+        we_name_a_setting = np.array([clause.is_setting for clause in self.asked])[asked]
+        we_remove = np.array([clause.off for clause in self.asked])[asked]
+        # "remove the mask from the decay" does not lower the decay.
+        other_thing = np.where((past["off"] > 0) & ~we_remove, True, we_name_a_setting & we_name_another)
         return {
-            "covered": covered,
-            "focused": focused,
-            "mutual": covered * focused,
             "rare": np.log1p((own * strength).sum(axis=0)),
+            "focused": focused,
             "missing": (own * (1 - held)).max(axis=0) / own.max(axis=0),
             "aside": past["role"] == Role.ASIDE,
             "restated": past["role"] == Role.RESTATED,
-            "rival": we_name_another & they_name_another & (past["setting"] > 0),
+            "identical": (covered * focused > 0.999) | (is_main & names_it & ~they_name_another),
+            "rival": other_thing & they_name_another & (past["setting"] > 0),
         } | self._of_directions(asked, past, crossed=(own * strength * sides).sum(axis=0) < 0)
 
     def _of_directions(
@@ -200,7 +215,8 @@ class Question:
         opposes = ~both_remove & (crossed | (ours * theirs < 0))
         negated = ~crossed & (ours * theirs == 0) & (we_remove != they_remove)
         return {
-            "agrees": both_remove | (~opposes & (ours * theirs > 0)),
+            "agrees": both_remove | (~opposes & (ours * theirs > 0) & (we_remove == they_remove)),
+            "tunes": ~crossed & (ours == 0) & (theirs != 0) & (past["setting"] > 0),
             "undirected": ~crossed & ~negated & ~we_add & (ours != 0) & (theirs == 0),
             "opposes": opposes,
             "negated": negated,
@@ -209,4 +225,4 @@ class Question:
 
 
 def _weight_of(places: Rows, minor: Rows) -> NDArray[np.float64]:
-    return np.bitwise_count(places & ~minor) + MINOR * np.bitwise_count(places & minor)
+    return np.bitwise_count(places & ~minor) + SLIGHT * np.bitwise_count(places & minor)

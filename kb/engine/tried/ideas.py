@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from itertools import chain, islice
 from string import digits
 from typing import NamedTuple
 
@@ -34,7 +35,7 @@ class Move:
     direction: int = 0  # 1 for up or on, -1 for down or off, 0 when it doesn't say
     before: float | None = None
     after: float | None = None
-    names: frozenset[str] = frozenset()  # the terms that are written as names, such as `TLS` or `ReLU`
+    names: frozenset[str] = frozenset()  # the terms that are written as initials, such as `TLS` or `MoE`
     aside: bool = False  # in brackets or after the first sentence, where logs put their commentary
     text: str = field(default="", compare=False)
     change: Written | None = field(default=None, compare=False)
@@ -91,7 +92,8 @@ _REPLACEMENTS = (
     pattern(r"^(?P<new>.+?)(?:替代|代替|取代)(?P<old>.+)"),
 )
 _WORD = pattern(rf"(?<![a-z\d_-])[a-z]+(?![a-z\d_-])|{_UNSPACED}")
-_NAME = re.compile(r"\b[A-Z][a-z]{0,2}[A-Z]{2,}\d*(?![a-z_])")
+_NAME = re.compile(r"(?<![A-Za-z])[A-Z][a-z]{0,2}[A-Z]{1,3}(?![A-Za-z])")
+_INDEX = re.compile(r"(?<=\w)\[(\d{1,3})\]")
 # Between the words of `poolSize` and `queueTTL`, but not within `IoT` or `ReLU`.
 HUMP = re.compile(r"(?<=[a-z]{3})(?=[A-Z])|(?<=[a-z])(?=[A-Z][a-z]{2})")
 
@@ -99,6 +101,23 @@ HUMP = re.compile(r"(?<=[a-z]{3})(?=[A-Z])|(?<=[a-z])(?=[A-Z][a-z]{2})")
 @lru_cache(maxsize=8192)
 def read_idea(text: str) -> Idea:
     """The moves of a description, in order. The first is never an aside."""
+    head, asides = _divided(text)
+    rest = (move for aside in asides for sentence in _SENTENCE_END.split(aside) for move in _moves(sentence))
+    moves = list(islice(chain(head, (replace(move, aside=bool(head)) for move in rest)), MAX_MOVES))
+    return tuple(_with_earlier_value(move, moves) for move in moves)
+
+
+def read_head(text: str) -> Idea:
+    """The moves that are no asides. Commentary is most of a long text, and is read only where it matters."""
+    head, _ = _divided(text)
+    if not head or any(move.after is not None and not move.direction for move in head):
+        head = read_idea(text)
+    return tuple(move for move in head[:MAX_MOVES] if not move.aside)
+
+
+@lru_cache(maxsize=256)
+def _divided(text: str) -> tuple[Idea, tuple[str, ...]]:
+    """The moves of what a description is about, and the texts of its commentary."""
     text = plainly(text[:MAX_CHARACTERS])
     asides = _BRACKETS.findall(text)
     head: list[Move] = []
@@ -108,11 +127,14 @@ def read_idea(text: str) -> Idea:
             asides.append(sentence)
         else:
             said, *explanations = _EXPLANATION.split(sentence)
-            head += _moves(said)
+            head += islice(_moves(said), MAX_MOVES)
             asides += explanations
-    rest = [move for aside in asides for sentence in _SENTENCE_END.split(aside) for move in _moves(sentence)]
-    moves = [*head, *(replace(move, aside=bool(head)) for move in rest)][:MAX_MOVES]
-    return tuple(_with_earlier_value(move, moves) for move in moves)
+    return tuple(head), tuple(asides)
+
+
+def forget_texts() -> None:
+    for cached in (read_idea, _divided, subject_terms):
+        cached.cache_clear()
 
 
 def terms_in(idea: Idea) -> set[str]:
@@ -178,7 +200,7 @@ def _setting_of(clause: str, value: re.Match[str]) -> Written | None:
 
 def _name(text: str) -> str:
     """The words of `text` that name a setting, as written. Empty for a text too long to be a name."""
-    words = re.findall(r"[^\W\d][\w./-]*", _CHINESE.sub(" ", _VALUE.sub(" ", text)))
+    words = re.findall(r"[^\W\d](?:[\w./-]|\[\d+\])*", _CHINESE.sub(" ", _VALUE.sub(" ", text)))
     named = [place for place, word in enumerate(words) if subject_terms(word) or word.isupper()]
     words = words[named[0] : named[-1] + 1] if named else []
     return " ".join(words) if len(words) <= LONGEST_NAME else ""
@@ -186,7 +208,8 @@ def _name(text: str) -> str:
 
 def _given_up(clause: str) -> frozenset[str]:
     for wording in _REPLACEMENTS:
-        if parts := wording.search(clause):
+        # In "size -> 8" the size is not given up for anything.
+        if (parts := wording.search(clause)) and subject_terms(parts["new"]):
             return frozenset(subject_terms(parts["old"])) - frozenset(subject_terms(parts["new"]))
     return frozenset()
 
@@ -194,10 +217,15 @@ def _given_up(clause: str) -> frozenset[str]:
 @lru_cache(maxsize=8192)
 def subject_terms(text: str) -> tuple[str, ...]:
     """The stems of `text` that name something: no values, directions or filler."""
-    words = query_terms(HUMP.sub(" ", _WORD.sub(_subject, _VALUE.sub(" ", text))).lower())
+    words = query_terms(words_apart(_WORD.sub(_subject, _VALUE.sub(" ", text))))
     # The index also files `fp16` under `fp`, which would make it half the same as `fp32`.
     numbered = {word.rstrip(digits) for word in words if word[-1].isdigit()}
     return tuple(word for word in words if word[0].isalpha() and word not in numbered)
+
+
+def words_apart(text: str) -> str:
+    """`poolSize[2]` as "pool size2": each place of a list is a setting of its own."""
+    return HUMP.sub(" ", _INDEX.sub(r"\1", text)).lower()
 
 
 def _subject(word: re.Match[str]) -> str:

@@ -40,10 +40,14 @@ RULES = (
         "A row's number or a commit's type is not the idea",
         pattern(
             r"^(?:(?:run|exp|experiment|iter|iteration|attempt|trial) ?#?(?:\d{3,}:?|\d+[a-z]?(?::| [-—–]))",
-            r"|(?:exp|experiment|autoresearch|feat|perf|chore|refactor)(?:\([\w /-]+\))?:) ",
+            r"|exp\d+|(?:exp|experiment|autoresearch|feat|perf|chore|refactor)(?:\([\w /-]+\))?:) ",
         ),
         "",
-        {"Run 012 more workers": "more workers", "perf(db): more workers": "more workers"},
+        {
+            "Run 012 more workers": "more workers",
+            "perf(db): more workers": "more workers",
+            "EXP7 gzip": "gzip",
+        },
     ),
     Rule(
         "A commit hash is not a word",
@@ -94,9 +98,9 @@ RULES = (
     ),
     Rule(
         "A hyphen does not hide a negation",
-        pattern(r"\bno-(?!op\b)(?=[a-z])"),
+        pattern(r"\bno-(?!op\b|[a-z]+-)(?=[a-z])"),
         "no ",
-        {"no-cache": "no cache"},
+        {"no-cache": "no cache", "no-fit-polygon": "no-fit-polygon"},
     ),
     Rule(
         "Of two lists of values, only the places that differ were changed",
@@ -118,6 +122,15 @@ RULES = (
         pattern(rf"^(\w+)(?:: | \()({VALUE} ?(?:{ARROW}|to) ?{VALUE})\)?"),
         r"\1 \2",
         {"poolSize: 8 → 16": "poolSize 8 → 16", "use gzip: 120->95": "use gzip: 120->95"},
+    ),
+    Rule(
+        "An amount after `with` is a circumstance of the change",
+        pattern(rf"^(?!.*\b(?:replac|swap))([^(\n]+?) (with (?:an? )?{VALUE}[^,;:+()\n]*)"),
+        r"\1 (\2)",
+        {
+            "no cache with 8 workers": "no cache (with 8 workers)",
+            "replace it with 2 queues": "replace it with 2 queues",
+        },
     ),
     Rule(
         "A name may be repeated before its second value",

@@ -16,6 +16,7 @@ from kb.engine.tried.values import value_key
 from kb.protocol.items.wire import SettingChange
 
 Mask = NDArray[np.bool_]
+Odds = NDArray[np.float64]
 Features = Mapping[str, NDArray[Any]]
 
 
@@ -24,10 +25,22 @@ def log_odds(chance: float) -> float:
 
 
 # From these chances on, a try is tallied, or listed for the asker to judge.
-SURE = log_odds(0.6)
-PLAUSIBLE = log_odds(0.03)
+SURE = log_odds(0.42)
+PLAUSIBLE = log_odds(0.02)
+# A win of this chance is mentioned beside a tally that has none.
+LIKELY = log_odds(0.25)
 # Added for the very same change, which is sure whatever its words.
 CERTAIN = 20.0
+# With any of these a try is never tallied, however well it scores. Each is said as its `why`.
+DOUBTS = {
+    "opposes": "the other way",
+    "negated": "but one of the two takes it away",
+    "lesser": "but lowers it without removing it",
+    "rival": "but may be another setting",
+    "aside": "in its commentary",
+    "restated": "but only restates it",
+    "undirected": "but does not say which way",
+}
 _AGAINST = ("opposes", "negated")
 
 
@@ -39,8 +52,8 @@ class Matches:
     compared: Compared
     rows: Rows  # in the catalog
     place: Rows  # of its wording in `compared`
-    score: NDArray[np.float64]  # the log-odds that it is the idea
-    topical: NDArray[np.float64]  # the same, had it gone the question's way
+    score: Odds  # the log-odds that it is the idea
+    topical: Odds  # the same, had it gone the question's way
     values: Features
     exact: Mask
     queued: Mask
@@ -71,13 +84,23 @@ class Matches:
 
 
 def match(
-    catalog: Catalog, question: Question, *, visible: Mask, changes: Sequence[SettingChange], exact: Rows
+    catalog: Catalog,
+    question: Question,
+    *,
+    visible: Mask,
+    changes: Sequence[SettingChange],
+    exact: Rows,
+    in_part: Rows,
 ) -> Matches:
-    """`visible` masks the catalog's rows, and `exact` names those that made the very same change."""
+    """`visible` masks the catalog's rows, and `exact` names those that made the very same change,
+    and `in_part` those that made some of it.
+    """
     first, second = catalog.rows["wording"], catalog.rows["second"]
     seen = np.zeros(len(catalog.wordings.all), bool)
     seen[first[visible]] = seen[second[visible]] = True
-    compared = question.compare(catalog.wordings, catalog.vectors, seen, first[exact])
+    compared = question.compare(
+        catalog.wordings, catalog.vectors, seen, first[np.concatenate([exact, in_part])]
+    )
 
     # Index -1 is for a wording that was not compared.
     features = compared.features
@@ -106,19 +129,31 @@ def match(
     }
     model = weights.WITH_MEANING if "meaning" in features else weights.WORDS
     bonus = sum(model.get(name, 0) * column for name, column in values.items())
-    opposes, negated = (features[name][place] for name in _AGAINST)
-    is_exact = among(exact) & ~opposes
-    score, topical = score[place] + bonus + CERTAIN * is_exact, topical[place] + bonus
-    opposite = (opposes | negated) & (topical >= SURE) & (score < SURE)
+    doubts = {name: features[name][place] for name in DOUBTS}
+    others = np.any([doubt for name, doubt in doubts.items() if name not in _AGAINST], axis=0)
+    against, identical = doubts["opposes"] | doubts["negated"], features["identical"][place]
+    score = _ruled(score[place] + bonus, doubted=against | others, identical=identical)
+    topical = _ruled(topical[place] + bonus, doubted=others, identical=identical)
+    is_exact = among(exact)
+    score = np.where(among(in_part), np.maximum(score, PLAUSIBLE), score)
+    score = np.where(is_exact, np.maximum(score + CERTAIN, CERTAIN / 2), score)
+    opposite = against & (topical >= SURE) & ~is_exact
     queued = catalog.rows.at("state", rows) == QUEUED
     return Matches(question, compared, rows, place, score, topical, values, is_exact, queued, opposite)
 
 
-def _scored(features: Features) -> NDArray[np.float64]:
+def _ruled(score: Odds, *, doubted: Mask, identical: Mask) -> Odds:
+    """Moves scores across SURE, and keeps their order."""
+    # The words of a sweep are all common, and would score low however exactly they were asked for.
+    lifted = np.where(identical, np.logaddexp(SURE, score), score)
+    return np.where(doubted, -np.logaddexp(-SURE, -lifted) - 1e-6, lifted)
+
+
+def _scored(features: Features) -> Odds:
     """A wording that has no vector yet is scored by its words."""
 
-    def by(model: Mapping[str, float]) -> NDArray[np.float64]:
-        total = np.full(len(features["covered"]), model["bias"])
+    def by(model: Mapping[str, float]) -> Odds:
+        total = np.full(len(features["rare"]), model["bias"])
         for name in sorted(model.keys() & features.keys()):
             total += model[name] * features[name]
         return total

@@ -6,10 +6,10 @@ from functools import lru_cache
 
 from kb.engine.search import query_terms
 from kb.engine.tried import vocabulary
-from kb.engine.tried.ideas import HUMP, subject_terms
+from kb.engine.tried.ideas import subject_terms, words_apart
 from kb.engine.tried.spellings import Terms
 
-_LONGEST_SPELLING = 3  # terms
+_LONGEST_SPELLING = 4  # terms
 _OPTIONAL_ENDINGS = query_terms("size ratio value")
 
 
@@ -38,6 +38,12 @@ def canonical_terms(text: str) -> Terms:
 
 
 LIGHT = frozenset(term for word in vocabulary.LIGHT.split() for term in canonical_terms(word))
+MINOR = LIGHT | {term for word in vocabulary.PLAIN.split() for term in canonical_terms(word)}
+
+
+def as_a_subject(terms: Terms) -> Terms:
+    """`terms` as all that a change names."""
+    return tuple(vocabulary.ALONE.get(term, term) for term in terms) if LIGHT.issuperset(terms) else terms
 
 
 def _near() -> dict[str, set[str]]:
@@ -56,7 +62,7 @@ NEAR = _near()
 def setting_key(setting: str) -> str:
     """The same for `MATRIX_LR`, `matrixLr` and "matrix learning rate"."""
     # Not `subject_terms`, which leaves out the words that tell "lower limit" from "higher limit".
-    terms = canonical(tuple(query_terms(HUMP.sub(" ", setting).lower())))
+    terms = as_a_subject(canonical(tuple(query_terms(words_apart(setting)))))
     if len(terms) > 1 and terms[-1] in _OPTIONAL_ENDINGS:
         terms = terms[:-1]
     return " ".join(terms) or setting.casefold()

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import islice
 from typing import NamedTuple, cast
 
@@ -226,15 +226,16 @@ class Past:
         return visible
 
     def match(self, question: Question, proposal: Proposal, visible: Mask) -> Matches:
-        exact = self.exact(proposal)
+        by_change = [self._rows_of(change) for change in proposal.changes]
+        by_change = [rows[visible[rows]] for rows in by_change]
+        exact = self.held.by_digest[proposal.digest or ""]
+        in_part = np.concatenate([exact[:0], *by_change])
+        if by_change and proposal.is_only_settings:
+            exact = np.concatenate([exact, reduce(np.intersect1d, by_change)])
+        exact = exact[visible[exact]]
         return match(
-            self.held, question, visible=visible, changes=proposal.changes, exact=exact[visible[exact]]
+            self.held, question, visible=visible, changes=proposal.changes, exact=exact, in_part=in_part
         )
-
-    def exact(self, proposal: Proposal) -> Rows:
-        """The rows with the proposal's diff, or with one of its settings at the same value."""
-        found = [self.held.by_digest[proposal.digest or ""], *map(self._rows_of, proposal.changes)]
-        return np.unique(np.concatenate(found))
 
     def tally(self, matches: Matches) -> Tally:
         rows = matches.rows[matches.sure]

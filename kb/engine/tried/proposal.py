@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from kb.engine.tried.changes import read_changes
-from kb.engine.tried.ideas import MAX_CHARACTERS
+from kb.engine.tried.ideas import MAX_CHARACTERS, read_head
 from kb.protocol import diffs
 from kb.protocol.events import MAX_CHANGES
 from kb.protocol.items.wire import SettingChange
@@ -14,6 +14,7 @@ class Proposal(NamedTuple):
     text: str
     changes: Sequence[SettingChange]
     digest: str | None = None  # of its diff
+    is_only_settings: bool = True  # false when it does more than `changes` say
 
     @classmethod
     def of(
@@ -22,9 +23,13 @@ class Proposal(NamedTuple):
         """Its changes are those that are given, else its diff's, else its description's."""
         text = q[:MAX_CHARACTERS]
         found = changes or (diff and diffs.changes_in(diff))
+        if found:
+            is_only_settings = not diff or diffs.only_settings(diff)
+        else:
+            is_only_settings = not diff and all(move.change for move in read_head(text))
         found = found or [change._asdict() for change in read_changes(text, settings={}).changes]
         whole = [
             SettingChange(setting=change["setting"], before=change.get("before"), after=change.get("after"))
             for change in found[:MAX_CHANGES]
         ]
-        return cls(text, whole, (diff and diffs.digest(diff)) or None)
+        return cls(text, whole, (diff and diffs.digest(diff)) or None, is_only_settings)

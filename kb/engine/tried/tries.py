@@ -36,6 +36,12 @@ def link_of(item: Wire) -> Link:
     return Link(item["rig"], item.get("ledger") or "", item["run"], item.get("link") or item["ref"])
 
 
+def is_not_run(item: Wire) -> bool:
+    """An experiment that waits in its queue, or that a lane took up and left without an attempt."""
+    left = item.get("outcome") == "unclear" and not item.get("link")
+    return item["kind"] == "experiment" and (item.get("result") is None or left)
+
+
 def description(item: Wire) -> str:
     """What the writer of an experiment or an attempt said, without the line that closes it."""
     title, body = item["title"], item["body"]
@@ -88,7 +94,7 @@ class Entry:
             item["at"],
             item["updated_at"],
             item.get("outcome"),
-            item["kind"] == "experiment" and item.get("result") is None,
+            is_not_run(item),
             verdict.get("delta"),
             verdict.get("metric"),
             verdict.get("segment"),
@@ -131,7 +137,7 @@ class Try:
 
     @property
     def queued(self) -> bool:
-        return self.item["kind"] == "experiment" and self.item.get("result") is None
+        return is_not_run(self.item)
 
     @property
     def links(self) -> set[Link]:

@@ -15,7 +15,10 @@ _SCALES = {"%": 0.01, **_MULTIPLES, **_SIZES, **_TIMES}
 _DIGITS = r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d{1,15}(?:\.\d{1,15})?|\.\d{1,15})"
 _NUMBER = rf"-?{_DIGITS}(?:e[-+]?\d{{1,2}}(?!\d)|(?:\*\*|\^)-?\d{{1,2}}(?!\d)|/[1-9]\d{{0,8}})?"
 # A number that is not the end of a name, such as `beta2`, with any short unit on it or a known one after it.
-VALUE = rf"(?<![a-z\d_.^]){_NUMBER}(?: ?%|(?: ?(?:{'|'.join(_SCALES)})s?(?!=)|[a-z]{{0,3}})(?![a-z\d_]))"
+VALUE = (
+    rf"(?<![a-z\d_.^])(?<!\w\[){_NUMBER}"
+    rf"(?: ?%|(?: ?(?:{'|'.join(_SCALES)})s?(?!=)|[a-z]{{0,3}})(?![a-z\d_]))"
+)
 
 _WHOLE = re.compile(VALUE, re.IGNORECASE)
 _PARTS = re.compile(r"(?P<base>-?[\d.]+(?:e[-+]?\d+)?)(?:(?P<sign>\*\*|\^|/)(?P<other>-?\d+))? ?(?P<unit>.*)")

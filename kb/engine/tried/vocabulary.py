@@ -7,7 +7,7 @@ _UP = """
     doubles doubling enlarge enlarged enlarging extend extended extending
     greater grow growing higher increase increased increases increasing
     larger lengthen lengthened longer more quadruple raise raised raises raising triple tripled tripling up
-    deepen widen widened widening wider
+    expand expanded expanding deepen widen widened widening wider
     提高 提升 增加 增大 加大 调高 调大 升高 上调 扩大 延长 加倍 翻倍 更大 更高 更多
 """
 # These only put a thing in: "enable gzip" is "gzip".
@@ -18,7 +18,7 @@ _ON = """
 _DOWN = """
     cut cutting decrease decreased decreases decreasing down fewer half halve halved halves halving less
     lower lowered lowering lowers narrower reduce reduced reduces reducing shallower shorten shortened
-    shortening shorter shrink shrinking shrunk smaller
+    shortening shorter shrink shrinking shrunk smaller trim trimmed trimming
     降低 减少 减小 调低 调小 下调 缩小 缩短 减半 更小 更低 更少
 """
 _OFF = """
@@ -59,6 +59,26 @@ LIGHT = """
     num n param parameter ratio size step strategy style thing total train value way width
 """
 
+# Everyday words, with which people pad an idea. They count for a match, but their absence says little.
+PLAIN = """
+    able about above across actual ahead allow almost along alongside already altogether always another around
+    away bad basic become begin behind below best better beyond both bring build call case cause certain
+    cheap choose come complete compute consider current decide default different direct do done earlier easy
+    either end enough entire entirely even exact exist expensive explicit extra far fast faster few find
+    fine fix follow force full further general good hand happy hard here high hot however huge implement
+    improve improvement include inside itself kind large later least leave like likely look lot low main
+    manual many matter mean merely might most move must near necessary never next normal not nothing now
+    often old once one onto optimize optimization ordinary other otherwise out outside over overall own part
+    perform performance place plain possible pretty proper provide quick quite rather real reason regular
+    rely require result right run same save seem several simple simply since slow slower small soon sooner
+    speed spend standard start stay store straight stuff support sure take technique tell through throughout
+    time tiny together toward tune tweak twice two under unless unnecessary until update upon usual various
+    well whole within work write
+"""
+
+# A word that means more when it is all that a change names: "fewer layers".
+ALONE = {"layer": "depth"}
+
 # Each line is one thing under several names. The first stands for them all.
 SAME = """
     lr, learning rate, learn rate, 学习率
@@ -70,7 +90,7 @@ SAME = """
     len, length
     grad, gradient
     attn, attention
-    embed, emb, embd
+    embedding, embed, emb, embd
     init, initialize, initialise, initialization, initial
     norm, normalize, normalise, normalization
     max, maximum
@@ -82,12 +102,49 @@ SAME = """
     quant, quantize, quantise, quantization
     config, configuration, cfg
     db, database
+    gc, garbage collection
     eps, epsilon
     std, standard deviation, stdev, stddev
     sqrt, square root
     mlp, ffn, feed forward, feedforward
     rope, rotary
-    warmdown, cooldown
+    warmup, lr warmup, learning rate warmup
+    warmdown, cooldown, lr warmdown, lr cooldown, learning rate warmdown, learning rate cooldown
+    softcap, soft cap, logit cap, logit softcap, logit soft cap
+    tying, weight tying, tied weights, tied embeddings, embedding tying, tied input output embeddings
+    moe, mixture of experts
+    ema, exponential moving average
+    kv, key value
+    fp16, float16, half precision
+    fp32, float32, single precision
+    fp64, float64, double precision
+    bf16, bfloat16
+    fp8, float8
+    gamma, discount factor
+    estimators, n estimators, num trees, n trees, boosting rounds
+    xgboost, xgb
+    lightgbm, lgbm, lgb
+    logreg, logistic regression
+    soa, struct of arrays, structure of arrays
+    aos, array of structs, array of structures
+    lut, lookup table, look up table
+    mmap, memory map
+    rsqrt, reciprocal square root, inverse square root
+    lto, ltcg, link time optimization, link time code generation
+    inline, forceinline
+    branchless, branch free
+    lockless, lock free
+    prealloc, preallocate, pre allocate, presize, pre size
+    zstd, zstandard
+    vertex, vertices
+    matrix, matrices
+    index, indices, idx
+    context, ctx
+    pointer, ptr
+    message, msg
+    function, fn, func
+    a11y, accessibility
+    i18n, internationalization
     vocab, vocabulary
     alloc, allocate, allocation
     regex, regexp, regular expression
@@ -111,7 +168,14 @@ NEAR = """
     cap clamp clip limit max
     floor min final
     ensemble blend mixture
-    prealloc presize reserve capacity
+    prealloc reserve capacity
+    early shortcut bail
+    rotate orientation
+    dedup duplicate unique
+    penalty penalize
+    weight scale multiplier
+    chunk block tile
+    pool recycle reuse
     lazy defer
     merge fuse combine
     sort order reorder

@@ -10,17 +10,20 @@ from numpy.typing import NDArray
 
 from kb.engine.encoder import Vector
 from kb.engine.tried.clauses import MAX_TERMS, Clause, Role, Wording
-from kb.engine.tried.names import LIGHT, NEAR
+from kb.engine.tried.names import LIGHT, MINOR, NEAR
 from kb.engine.tried.spellings import SHORTEST_PART, Terms, initials_in, is_part, joins
 from kb.engine.tried.tables import Postings, Rows, Table
 
 Scores = NDArray[np.float32]
 
 # How surely a term stands for another. From SURE on, it counts as a use of that term.
-EXACT, SURE, LIKELY = 1.0, 0.8, 0.5
-
+EXACT, SURE, LIKELY, FAINT = 1.0, 0.8, 0.5, 0.25
 
 _WORDLESS = Clause(("",), "")
+
+
+def is_abbreviation(term: str, clause: Clause) -> bool:
+    return term in clause.initials or set(term).isdisjoint("aeiouy")
 
 
 class Hits(NamedTuple):
@@ -41,13 +44,14 @@ class Wordings:
     def __init__(self) -> None:
         self.all: list[Wording] = []
         self._numbers: dict[Wording, int] = {}
-        self.table = Table(first_clause="q")
+        self.table = Table(first_clause="q", subjects="B")
         self.clauses = Table(
             wording="q", terms="B", light="H", given_up="H", role="B", direction="b", off="B", setting="B"
         )
         # A posting is a clause's number, followed by a bit for each of its places.
         self._terms = Postings[str]()
         self._initials = Postings[str]()
+        self._abbreviations = Postings[str]()
         self._pairs = Postings[tuple[str, str]]()
         self._pairs_from: defaultdict[str, list[str]] = defaultdict(list)
         self._by_start: defaultdict[str, list[str]] = defaultdict(list)
@@ -56,7 +60,7 @@ class Wordings:
     def number(self, wording: Wording) -> int:
         """Files it if it is new."""
         if (number := self._numbers.get(wording)) is None:
-            number = self._numbers[wording] = self.table.append(self.clauses.size)
+            number = self._numbers[wording] = self.table.append(self.clauses.size, len(wording.head) or 1)
             self.all.append(wording)
             for clause in wording.clauses or [_WORDLESS]:
                 self._file(clause, number)
@@ -66,16 +70,26 @@ class Wordings:
         terms = clause.terms
         light, given_up = (
             sum(1 << place for place, term in enumerate(terms) if term in some)
-            for some in (LIGHT, clause.given_up)
+            for some in (LIGHT if clause.setting else MINOR, clause.given_up)
         )
-        is_setting = clause.setting is not None or (clause.direction != 0 and len(terms) <= 3)
-        row = (wording, len(terms), light, given_up, clause.role, clause.direction, clause.off, is_setting)
+        row = (
+            wording,
+            len(terms),
+            light,
+            given_up,
+            clause.role,
+            clause.direction,
+            clause.off,
+            clause.is_setting,
+        )
         posting = self.clauses.append(*row) << MAX_TERMS
         for place, term in enumerate(terms):
             if term not in self._terms and len(term) >= SHORTEST_PART and term.isascii():
                 self._by_start[term[:SHORTEST_PART]].append(term)
                 self._by_end[term[-SHORTEST_PART:]].append(term)
             self._terms.add(term, posting | 1 << place)
+            if is_abbreviation(term, clause):
+                self._abbreviations.add(term, posting | 1 << place)
         if clause.role == Role.HEAD:
             for initials, place in initials_in(terms):
                 self._initials.add(initials, posting | ((1 << len(initials)) - 1) << place)
@@ -84,14 +98,16 @@ class Wordings:
                     self._pairs_from[pair[0]].append(pair[1])
                 self._pairs.add(pair, posting | 3 << place)
 
-    def spellings(self, term: str) -> Iterator[tuple[Rows, float]]:
+    def spellings(self, term: str, *, abbreviation: bool) -> Iterator[tuple[Rows, float]]:
         """The postings of what another writer may have put for `term`, each with its strength."""
         yield self._terms[term], EXACT
         yield from ((self._terms[other], LIKELY) for other in sorted(NEAR.get(term, ())))
         if not term.isascii():
             return
-        if term in self._initials:
+        if abbreviation:
             yield self._initials[term], SURE if len(term) > 2 else LIKELY
+        elif len(term) > 2 and term not in MINOR:
+            yield self._initials[term], LIKELY
         for other in {
             *self._by_start.get(term[:SHORTEST_PART], ()),
             *self._by_end.get(term[-SHORTEST_PART:], ()),
@@ -106,9 +122,12 @@ class Wordings:
     def shortenings(self, terms: Terms) -> Iterator[tuple[Terms, Rows, float]]:
         """Neighbours among `terms`, with the postings of one word that stands for them all."""
         for initials, place in initials_in(terms):
-            if initials in self._terms and initials not in terms:
-                strength = SURE if len(initials) > 2 else LIKELY
-                yield terms[place : place + len(initials)], self._terms[initials], strength
+            words = terms[place : place + len(initials)]
+            if initials in self._terms and initials not in terms and not MINOR.issuperset(words):
+                is_long = len(initials) > 2
+                yield words, self._abbreviations[initials], SURE if is_long else LIKELY
+                if is_long:
+                    yield words, self._terms[initials], FAINT
         for pair in pairwise(terms):
             for word in self._by_start.get("".join(pair)[:SHORTEST_PART], ()):
                 if joins(word, *pair):

@@ -78,18 +78,22 @@ def kept_after(item: Item, event: Event, *, run: Facts) -> Facts:
     """What the facts of its run gain from a try that `event` has just changed."""
     verdict = item.facts.get("verdict")
     # A run filed by an earlier version has no `kept` until the backfill reaches it.
-    if "kept" not in run or not verdict or item.outcome not in ("won", None):
+    if "kept" not in run or not verdict:
         return {}
     # A diff may come long after its verdict, when the run has moved on.
     if event.kind not in ("verdict", "experiment_finished"):
         return {}
     kept = run["kept"]
-    new = {setting_key(change["setting"]): change["after"] for change in item.facts.get("changes", [])}
-    settings = [pair for pair in kept.get("settings", []) if pair[0] not in new]
-    settings += [[key, value] for key, value in new.items() if value and len(value) <= MAX_VALUE]
+    changes = {setting_key(change["setting"]): change for change in item.facts.get("changes", [])}
+    if item.outcome not in ("won", None):
+        # "size 8 -> 16" was not kept, but it tells that the run stands at 8.
+        known = dict(kept.get("settings", []))
+        told = {key: one["before"] for key, one in changes.items() if one.get("before") and key not in known}
+        return {"kept": _with_settings(kept, told)} if told else {}
+    kept = _with_settings(kept, {key: change["after"] for key, change in changes.items()})
     said = labels_in(item.facts.get("idea", {}).get("text", item.title))
     labels = [label for label in kept.get("labels", []) if label not in said] + said
-    kept = kept | {"settings": settings[-MAX_SETTINGS:], "labels": labels[-MAX_LABELS:]}
+    kept = kept | {"labels": labels[-MAX_LABELS:]}
     # A log may keep a row that measured worse. Its later rows are still compared with its best.
     if item.kind == "attempt" and not (verdict.get("self_reported") and _no_new_best(verdict)):
         kept["best"] = {
@@ -98,6 +102,12 @@ def kept_after(item: Item, event: Event, *, run: Facts) -> Facts:
             "segment": verdict.get("segment"),
         }
     return {"kept": kept}
+
+
+def _with_settings(kept: Facts, new: dict[str, str | None]) -> Facts:
+    settings = [pair for pair in kept.get("settings", []) if pair[0] not in new]
+    settings += [[key, value] for key, value in new.items() if value and len(value) <= MAX_VALUE]
+    return kept | {"settings": settings[-MAX_SETTINGS:]}
 
 
 def _no_new_best(verdict: Facts) -> bool:

@@ -10,6 +10,7 @@ from typing import Any
 
 from kb.engine.loading import loader_of
 from kb.engine.tried import Answer, Catalog, Meaning, Past, ask
+from kb.engine.tried.catalog import forget
 from kb.protocol.items.wire import SettingChange
 from kb.protocol.text import cut
 from thermite.rig.harness.harness import Harness
@@ -50,7 +51,7 @@ def tried(
 def past_of(harness: Harness, run: str) -> Iterator[Past]:
     """The tries that the run may see now."""
     follower = harness.folder(run).knowledge.derived.setdefault("tried", _Follower())
-    with harness.reading(run) as view:
+    with harness.reading(run, indexed=False) as view:
         past = Past(
             view.index,
             load=lambda keys: [item for _, item in view.load(keys)],
@@ -75,13 +76,21 @@ class _Follower:
 
     def caught_up(self, view: View) -> Catalog:
         with self._lock:
-            if view.removals != self._removals:
+            if view.removals == self._removals:
+                self._read(view)
+            if self._catalog.holds_erased_text:
+                forget()
+                _meaning_by.cache_clear()
+            if view.removals != self._removals or self._catalog.holds_erased_text:
                 self._catalog, self._position, self._removals = Catalog(), 0, view.removals
-            changed = view.since(self._position)
-            while page := list(islice(changed, _PAGE)):
-                self._catalog.put(page)
-            self._position = max(self._position, view.position)
+                self._read(view)
             return self._catalog
+
+    def _read(self, view: View) -> None:
+        changed = view.since(self._position)
+        while page := list(islice(changed, _PAGE)):
+            self._catalog.put(page)
+        self._position = max(self._position, view.position)
 
     def embed_in_the_background(self, past: Past) -> None:
         """A rig keeps its vectors in memory only. Until a try has one, it is compared by its words."""
