@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from kb.engine.overview.ideas import idea_called
+from kb.engine.tried import Past
 from kb.models import Item
 from kb.protocol import commands as limits
 from kb.protocol.text import cut
@@ -9,34 +11,43 @@ from kb.protocol.text import cut
 DOUBTED = "(Doubted: it rests on a retracted item.)"
 
 
-def briefing_text(item: Item) -> str:
+def briefing_text(item: Item, past: Past) -> str:
+    """`past` holds the tries that the new run may read."""
+    opening = f"{DOUBTED} " if item.doubted else ""
+    text, ending = item.body, _history(item, past)
     if item.kind == "experiment":
-        return _experiment_text(item)
-    text = item.body
-    if about := item.facts.get("about"):
+        verdict = item.facts.get("verdict", {})
+        # An imported row's details are its other columns, which would only use up the briefing.
+        details = None if item.run.ledger.own and verdict else item.facts.get("details")
+        text = "\n".join(filter(None, [item.title, details, verdict.get("reason")]))
+        ending = (f"It was {item.result}. {ending}" if item.result else "It has no result.").strip()
+    elif about := item.facts.get("about"):
         # The note's last line names a record of its own run, which the new run's agents cannot look up.
         text = text.removesuffix(f"About: {about['type']} {about['id']}")
-    return cut(text.strip() or item.title.strip() or item.ref, limits.MAX_BRIEFING_TEXT)
+    text = opening + (text.strip() or item.title.strip() or item.ref)
+    return _ending_in(cut(ending, limits.MAX_BRIEFING_TEXT // 2), text, limits.MAX_BRIEFING_TEXT)
 
 
-def _experiment_text(experiment: Item) -> str:
-    verdict = experiment.facts.get("verdict", {})
-    # An imported row's details are its other columns, which would only use up the briefing.
-    details = None if experiment.run.ledger.own and verdict else experiment.facts.get("details")
-    lines = [experiment.title, details, verdict.get("reason")]
-    ending = f"It was {experiment.result}." if experiment.result else "It has no result."
-    return _ending_in(ending, "\n".join(filter(None, lines)), limits.MAX_BRIEFING_TEXT)
+def _history(item: Item, past: Past) -> str:
+    """Tried's tally for a try's title, so that one result is not taken for all that is known."""
+    if item.kind not in ("experiment", "attempt") or not item.outcome:
+        return ""
+    idea = idea_called(past, item.title)
+    # A try that has an experiment is counted under that id, and not under its attempt's.
+    counted = item.pk in idea.ids or (item.run.origin, item.ref) in (
+        (t.origin, t.attempt) for t in idea.tries
+    )
+    return f"The idea was {idea.tally['sentence']}." if counted and idea.tally["tries"] > 1 else ""
 
 
-def briefing_entry(item: Item) -> dict[str, Any]:
+def briefing_entry(item: Item, past: Past) -> dict[str, Any]:
     origin = {
         "campaign": item.campaign.name,
         "run": item.run.name,
         "kind": item.kind,
         "ref": cut(item.ref, 200),
     }
-    text = f"{DOUBTED} {briefing_text(item)}" if item.doubted else briefing_text(item)
-    return {"text": cut(text, limits.MAX_BRIEFING_TEXT), "from": origin}
+    return {"text": briefing_text(item, past), "from": origin}
 
 
 def origin_sentence(experiment: Item) -> str:

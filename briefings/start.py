@@ -18,6 +18,7 @@ from kb.models import Campaign, Item, Rig, Run
 from kb.protocol.commands import MAX_BRIEFING_ITEMS, MAX_QUEUE
 from kb.protocol.errors import Conflict, Refusal
 from kb.protocol.names import KINDS, require_name
+from kb.tried import past
 
 STARTING_KINDS = ("experiment", "finding", "claim", "note", "report")
 
@@ -58,11 +59,11 @@ def handover(*, campaign: str, picks: Picks) -> dict[str, list[dict[str, Any]]]:
     briefed = dict.fromkeys([*(item for item in ticked if item.kind != "experiment"), *background])
     if len(queue) > MAX_QUEUE or len(briefed) > MAX_BRIEFING_ITEMS:
         raise Refusal(_TOO_MANY)
-    parts = {"queue": queue, "briefing": [briefing_entry(item) for item in briefed]}
+    tries = past(folders)
+    parts = {"queue": queue, "briefing": [briefing_entry(item, tries) for item in briefed]}
     return {name: entries for name, entries in parts.items() if entries}
 
 
-@transaction.atomic
 def start_run(
     *,
     campaign: str,
@@ -73,15 +74,17 @@ def start_run(
     run: str = "",
     direction: str = "",
 ) -> Started:
-    # The lock keeps two starts at once from taking the same name.
-    known = Campaign.objects.select_for_update(no_key=True).require(campaign)
-    payload = {**_template(known), "run": _free_name(known, Rig.objects.enrolled().require(rig), run)}
-    if direction:
-        payload["direction"] = direction
-    payload["agents"] = agents
-    if agents:
-        payload |= handover(campaign=campaign, picks=picks)
-    command = issue_command(rig=rig, kind="assign_campaign", payload=payload, actor=actor)
+    Campaign.objects.require(campaign)
+    # Before the transaction: a briefing asks Tried about each try, and rigs must not wait to write meanwhile.
+    handed = handover(campaign=campaign, picks=picks) if agents and picks else {}
+    with transaction.atomic():
+        # The lock keeps two starts at once from taking the same name.
+        known = Campaign.objects.select_for_update(no_key=True).require(campaign)
+        payload = {**_template(known), "run": _free_name(known, Rig.objects.enrolled().require(rig), run)}
+        if direction:
+            payload["direction"] = direction
+        payload |= {"agents": agents, **handed}
+        command = issue_command(rig=rig, kind="assign_campaign", payload=payload, actor=actor)
     return Started(command, LEFT_OUT if picks and not agents else None)
 
 

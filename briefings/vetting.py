@@ -7,6 +7,7 @@ from grants.reading import readable_folders
 from kb.models import Item
 from kb.protocol.commands import AssignCampaign, checked_payload
 from kb.protocol.text import storable
+from kb.tried import past
 
 
 def in_own_words(payload: dict[str, Any]) -> dict[str, Any]:
@@ -19,10 +20,11 @@ def in_own_words(payload: dict[str, Any]) -> dict[str, Any]:
     folders = readable_folders(sent.contract.campaign)
 
     briefing = []
+    tries = past(folders)
     for entry in sent.briefing:
         named = entry.origin
         if item := _only(folders, run=named.run, kind=named.kind, ref=named.ref, campaign=named.campaign):
-            briefing.append(briefing_entry(item))
+            briefing.append(briefing_entry(item, tries))
     queue = []
     for queued in sent.queue:
         origin = queued.origin

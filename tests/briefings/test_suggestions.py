@@ -1,17 +1,26 @@
+from itertools import product
+
 import pytest
 
 from briefings.campaigns import save_campaign
-from briefings.entries import briefing_text
+from briefings.start import Picks, handover
 from briefings.suggestions import suggest
 from grants.models import Grant
 from kb.models import Campaign
 from kb.protocol.errors import NotFound, Refusal
-from tests.cast import created, event, note
-from tests.kb.tries import judged, report_run
+from kb.tried import tried
+from tests.cast import created, event, item, note
+from tests.kb.tries import import_rows, judged, report_run
 
 
 def reasons(goal="", **more):
     return {one.item.title: one.why for one in suggest(campaign="api", goal=goal, **more)}
+
+
+def handed(chosen, campaign="api"):
+    """What the new run's agents are told."""
+    parts = handover(campaign=campaign, picks=Picks(background=[one.item.pk for one in chosen]))
+    return [entry["text"] for entry in parts.get("briefing", [])]
 
 
 def grant(reads):
@@ -63,7 +72,7 @@ def test_lessons_that_say_the_same_come_once(rig):
 @pytest.mark.parametrize("budget", [0, 30, 200, 8000])
 def test_the_briefing_texts_fit_the_budget(example_run, budget):
     chosen = suggest(campaign="sum-speed", goal="a faster sum", budget=budget)
-    assert [one.text for one in chosen] == [briefing_text(one.item) for one in chosen]
+    assert [one.text for one in chosen] == handed(chosen, "sum-speed")
     assert sum(len(one.text) for one in chosen) <= budget
     assert chosen or budget < 200
 
@@ -98,6 +107,77 @@ def test_a_granted_folder_on_another_subject_is_left_out(rig):
     grant("bread")
     assert list(reasons("faster queries")) == ["cache the queries"]
     assert len(reasons("words that nothing holds")) == 2
+
+
+def test_old_wins_keep_an_idea_from_being_a_dead_end(db, monkeypatch):
+    monkeypatch.setattr("briefings.suggestions.TRIES", 20)
+    old = [("keep", "enable gzip", 0.001)] * 3
+    others = [
+        ("keep", f"enable {fake}", 0.1) for fake in map("".join, product("bdkmt", "aou", ["zzo", "rix"]))
+    ]
+    import_rows("r1", *old, *others, *[("discard", "enable gzip")] * 2)
+    told = reasons(budget=100_000)
+    assert len(told) >= 20
+    assert not any("dead end" in why for why in told.values())
+
+
+def test_a_tally_counts_every_try_agrees_with_tried_and_reaches_the_agent(db, monkeypatch):
+    monkeypatch.setattr("briefings.suggestions.TRIES", 5)
+    import_rows("r1", *[("discard", "enable gzip")] * 12, ("discard", "WORKERS 2 -> 4"))
+    import_rows("r2", ("crash", "add gzip"), ("keep", "WORKERS 2 -> 8"))
+    chosen = suggest(campaign="api", goal="")
+    sentences = [tried(q=one.item.title, campaigns=["api"])["tally"]["sentence"] for one in chosen]
+    assert sorted(sentences) == [
+        "tried 13 times in 2 runs: 0 won, 12 worse, 1 broke",
+        "tried 2 times in 2 runs: 1 won, 1 worse",
+    ]
+    for one, text, sentence in zip(chosen, handed(chosen), sentences, strict=True):
+        assert sentence in one.why
+        assert text.endswith(f"The idea was {sentence}.")
+
+
+def test_an_attempt_in_a_briefing_has_its_tally_too(rig):
+    report_run(rig, "r1", "enable gzip", "add gzip")
+    (entry,) = handover(campaign="api", picks=Picks(background=[item("attempt", "a-1", "r1").pk]))["briefing"]
+    assert entry["text"].endswith("The idea was tried 2 times in 1 run: 0 won, 2 worse.")
+
+
+@pytest.mark.parametrize(
+    ("goal", "said"), [("tune the learning rate", "LR"), ("tune the LR", "learning rate")]
+)
+def test_a_folder_that_spells_the_goal_differently_is_on_its_subject(rig, goal, said):
+    report_run(rig, "r1", (goal, "win_confirmed"))
+    import_rows("r2", ("keep", f"{said} 0.2 -> 0.1"), ("keep", "enable gzip"), campaign="tries")
+    rig.report(created("r3", "notes"), note("r3", 1, f"A high {said} diverges."))
+    grant("tries")
+    grant("notes")
+    assert {"enable gzip", f"A high {said} diverges."} <= set(reasons(goal))
+
+
+def test_the_name_of_a_column_matches_no_row(db):
+    import_rows("r1", ("keep", "enable gzip"), ("keep", "cache the queries"))
+    import_rows("r2", ("keep", "a hotter oven"), campaign="bread")
+    grant("bread")
+    told = reasons("lower latency_ms of queries")
+    assert {title: "shares words" in why for title, why in told.items()} == {
+        "cache the queries": True,
+        "enable gzip": False,
+    }
+
+
+def test_what_is_retracted_is_left_out(rig, owner):
+    report_run(rig, "r1", "enable gzip", "add gzip", ("more workers", "win_confirmed"))
+    rig.report(note("r1", 1, "Pin the CPU."), note("r1", 2, "Warm the cache."))
+    for one in suggest(campaign="api", goal=""):
+        if one.item.title != "Warm the cache.":
+            assert owner.post(f"/v1/kb/items/{one.item.pk}/retract", {"why": "wrong"}).status_code == 200
+    assert list(reasons()) == ["Warm the cache."]
+
+
+@pytest.mark.parametrize("goal", ["", "?!", "the", "0.5", "学习率", "word " * 4000], ids=len)
+def test_any_goal_gets_the_campaigns_own_wins(db, goal):
+    import_rows("r1", ("keep", "enable gzip"))
+    assert list(reasons(goal)) == ["enable gzip"]
 
 
 def test_an_unknown_campaign_and_a_negative_budget_are_refused(example_run):

@@ -1,5 +1,7 @@
 """Events that record tries."""
 
+from sync.catchup import catch_up
+from sync.imports.action import import_log
 from tests.cast import created, event
 
 
@@ -22,3 +24,16 @@ def report_run(rig, run, *tries, campaign="api"):
     pairs = [(one, "regress") if isinstance(one, str) else one for one in tries]
     events = [each for number, pair in enumerate(pairs, 1) for each in judged(run, number, *pair)]
     rig.report(created(run, campaign), *events)
+
+
+def import_rows(run, *rows, campaign="api"):
+    """After a baseline of 100 ms, each row is a status, a description, and how far it moved (1 ms)."""
+    best, lines = 100.0, ["commit\tlatency_ms\tstatus\tdescription", "c0ffee0\t100\tkeep\tbaseline"]
+    for number, (status, description, *by) in enumerate(rows):
+        moved = best + (by[0] if by else 1) * (-1 if status == "keep" else 1)
+        lines.append(f"a{number:06x}\t{0 if status == 'crash' else moved:.4f}\t{status}\t{description}")
+        best = moved if status == "keep" else best
+    import_log(
+        name="results.tsv", content="\n".join(lines).encode(), campaign=campaign, run=run, actor="test"
+    )
+    catch_up()

@@ -148,6 +148,9 @@ class Overview:
     def largest_wins(self) -> Iterator[Entry]:
         return heapq.merge(*map(self.wins_of, self.news), key=size_of_win, reverse=True)
 
+    def newest_first(self) -> Iterator[Entry]:
+        return _newest_first(self.news.values())
+
     def wins(self, limit: int) -> list[Result]:
         return [Result(one, idea_called(self.past, one.title)) for one in islice(self.largest_wins(), limit)]
 
@@ -240,7 +243,7 @@ class Overview:
 
     @cached_property
     def _newest(self) -> list[Entry]:
-        return list(islice(_newest_first(self.news.values()), NOMINATING))
+        return list(islice(self.newest_first(), NOMINATING))
 
     @cached_property
     def _nominees(self) -> list[_Nominee]:
