@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import threading
+from collections import deque
 from collections.abc import Iterator
 from datetime import timedelta
 from itertools import accumulate
@@ -25,19 +26,29 @@ from sync.filing import file_run
 
 logger = logging.getLogger(__name__)
 
-# The database admits one writer of items anyway. Threads queue here, in order and without polling SQLite.
-_turn = threading.RLock()
+# The threads that want to write, of which the first has the turn. The database admits one writer anyway.
+_writers: deque[int] = deque()
+_turn_passed = threading.Condition()
 _TURN_SECONDS = 60
 
 
 @contextlib.contextmanager
 def writers_turn() -> Iterator[None]:
-    if not _turn.acquire(timeout=_TURN_SECONDS):
-        raise OperationalError("another writer has kept the database for too long")
+    """Strictly in order of arrival, so that the reports in line are stored before one thread reads them all.
+
+    A plain lock would let a thread that has stored its report take the turn again, and read that one alone.
+    """
+    thread = threading.get_ident()
     try:
+        with _turn_passed:
+            _writers.append(thread)  # for a thread that has the turn already, this ends the wait at once
+            if not _turn_passed.wait_for(lambda: _writers[0] == thread, _TURN_SECONDS):
+                raise OperationalError("another writer has kept the database for too long")
         yield
     finally:
-        _turn.release()
+        with _turn_passed:
+            del _writers[max(place for place, other in enumerate(_writers) if other == thread)]
+            _turn_passed.notify_all()
 
 
 def catch_up() -> None:

@@ -1,3 +1,6 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import transaction
@@ -180,3 +183,20 @@ def test_an_assignment_changes_an_imported_folders_mode_only_once_its_run_is_rea
     assert modes() == ["hill_climb"]
     rig.report(created("r", "loop", mode="research"))
     assert modes() == ["research"]
+
+
+def test_a_thread_that_wants_the_writers_turn_again_comes_after_those_that_wait():
+    order = []
+
+    def store_and_read(number):
+        for work in ("store", "read"):
+            with catchup.writers_turn(), catchup.writers_turn():  # it may be taken within itself
+                order.append(f"{work} {number}")
+
+    with ThreadPoolExecutor(3) as threads, catchup.writers_turn():
+        for number in range(3):
+            threads.submit(store_and_read, number)
+            while len(catchup._writers) < number + 2:
+                time.sleep(0.001)
+
+    assert (order[:3], len(order), len(catchup._writers)) == (["store 0", "store 1", "store 2"], 6, 0)

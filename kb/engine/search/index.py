@@ -78,10 +78,14 @@ class Index:
 
     def remove(self, keys: Collection[int]) -> None:
         wanted = np.fromiter(keys, np.int64)
-        for listing in self.store.listings():
+        listings = self.store.listings()
+        cache.keep_only(self.store.name, {listing.id for listing in listings})
+        for listing in listings:
             if np.any((listing.min_key <= wanted) & (wanted <= listing.max_key)):
-                reader = Reader(self.store, listing)
-                self._mask(reader, np.isin(reader.columns.keys, wanted))
+                # Small segments span most keys, so every small report would load them all again.
+                reader = Reader(self.store, listing, caching=listing.size < BATCH_SIZE)
+                if (found := np.isin(reader.columns.keys, wanted)).any():
+                    self._mask(reader, found)
 
     def remove_folder(self, folder: str) -> None:
         for listing in self.store.listings():

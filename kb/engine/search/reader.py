@@ -24,7 +24,7 @@ class Missing(Damaged):
 
 
 class Reader:
-    """One listed segment, whose parts are loaded when needed. Only searches add them to the cache."""
+    """One listed segment, whose parts are loaded when needed. With `caching` they stay in memory."""
 
     def __init__(self, store: SegmentStore, listing: Listing, *, caching: bool = False) -> None:
         self.listing = listing

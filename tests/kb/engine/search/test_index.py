@@ -7,6 +7,7 @@ from kb.engine.search import Index, SqliteStore
 from kb.engine.search import index as index_module
 from kb.engine.search.arrays import Damaged
 from kb.engine.search.cache import Cache, cache
+from kb.engine.search.documents import Columns
 from kb.engine.search.ranking import Terms
 from kb.engine.search.verifying import differences
 from tests.kb.engine.search.corpus import document, index_of, keys
@@ -129,13 +130,17 @@ def test_an_index_of_another_version_is_outdated(db):
     assert index.is_outdated()
 
 
-def test_writing_adds_nothing_to_the_cache():
-    before = cache.nbytes
-    index = index_of()
-    for seq in range(30):
-        index.add([document(seq % 20, "unroll", seq=seq)])
+def test_writing_caches_only_the_columns_of_small_segments(monkeypatch):
+    monkeypatch.setattr(index_module, "BATCH_SIZE", 3_000)
+    monkeypatch.setattr(cache, "_parts", {})
+    monkeypatch.setattr(cache, "nbytes", 0)
+    index = index_of(document(1, "unroll"), document(9, "unroll " * 1_000))
+    index.add([document(2, "unroll"), document(8, "unroll")])
 
-    assert cache.nbytes == before
+    index.remove([5])  # either segment might hold it
+
+    [small] = [listing.id for listing in index.store.listings() if listing.size < 3_000]
+    assert list(cache._parts) == [(index.store.name, small, Columns)]
 
 
 def test_the_cache_stays_within_its_budget_and_forgets_what_was_merged():
