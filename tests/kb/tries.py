@@ -26,14 +26,16 @@ def report_run(rig, run, *tries, campaign="api"):
     rig.report(created(run, campaign), *events)
 
 
-def import_rows(run, *rows, campaign="api"):
+def log_of(*rows):
     """After a baseline of 100 ms, each row is a status, a description, and how far it moved (1 ms)."""
     best, lines = 100.0, ["commit\tlatency_ms\tstatus\tdescription", "c0ffee0\t100\tkeep\tbaseline"]
     for number, (status, description, *by) in enumerate(rows):
         moved = best + (by[0] if by else 1) * (-1 if status == "keep" else 1)
         lines.append(f"a{number:06x}\t{0 if status == 'crash' else moved:.4f}\t{status}\t{description}")
         best = moved if status == "keep" else best
-    import_log(
-        name="results.tsv", content="\n".join(lines).encode(), campaign=campaign, run=run, actor="test"
-    )
+    return "\n".join([*lines, ""]).encode()
+
+
+def import_rows(run, *rows, campaign="api"):
+    import_log(name="results.tsv", content=log_of(*rows), campaign=campaign, run=run, actor="test")
     catch_up()
