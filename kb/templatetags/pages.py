@@ -117,6 +117,20 @@ def action_words(action: str) -> str:
 
 
 @register.filter
+def detail_words(details: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """An audit entry's details. In a template, `details.items` would find a detail of that name."""
+    return [
+        (names.spoken(name), names.spoken(plain(value)) if name in ("kind", "mode") else _listed(value))
+        for name, value in details.items()
+        if value not in (None, "", [], {})
+    ]
+
+
+def _listed(value: Any) -> str:
+    return ", ".join(map(plain, value)) if isinstance(value, list) else plain(value)
+
+
+@register.filter
 def figure(value: float) -> str:
     return f"{value:,.10g}"
 
