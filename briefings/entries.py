@@ -1,5 +1,6 @@
 """Control's own words for an item that a new run starts from."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from kb.engine.overview.ideas import idea_called
@@ -7,6 +8,7 @@ from kb.engine.tried import Past
 from kb.models import Item
 from kb.protocol import commands as limits
 from kb.protocol.text import cut
+from kb.standing import Name
 
 DOUBTED = "(Doubted: it rests on a retracted item.)"
 
@@ -60,7 +62,7 @@ def queue_entry(experiment: Item, *, ending: str = "", state: str = "queued") ->
     """The experiment as an entry of a new run's queue, with `ending` at the end of its details."""
     facts = experiment.facts
     entry = {
-        "title": cut(experiment.title.strip() or experiment.ref, limits.MAX_QUEUED_TITLE),
+        "title": _title(experiment),
         "details": _ending_in(ending, facts.get("details", ""), limits.MAX_QUEUED_DETAILS),
         "family": cut(facts.get("family", ""), limits.MAX_QUEUED_FAMILY),
         "why": cut(facts.get("why", ""), limits.MAX_QUEUED_WHY),
@@ -69,6 +71,36 @@ def queue_entry(experiment: Item, *, ending: str = "", state: str = "queued") ->
         "from": {"run": experiment.run.name, "id": cut(experiment.ref, 200)},
     }
     return {name: value for name, value in entry.items() if value}
+
+
+def entries_of(payload: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str | None, str, Name]]:
+    """Each entry of an assignment's briefing and queue, with the folder, run and item that it came from."""
+    for entry in payload.get("briefing", []):
+        origin = entry["from"]
+        yield entry, origin["campaign"], origin["run"], (origin["kind"], origin["ref"])
+    for entry in payload.get("queue", []):
+        if origin := entry.get("from"):
+            yield entry, None, origin["run"], ("experiment", origin["id"])
+
+
+def marked_among(payload: dict[str, Any]) -> list[Item]:
+    """The items that an assignment handed over, and that are now retracted or doubted."""
+    origins = {(folder, run, *name): entry for entry, folder, run, name in entries_of(payload)}
+    marked = Item.objects.marked().filter(
+        run__name__in={origin[1] for origin in origins}, ref__in={origin[3] for origin in origins}
+    )
+
+    def was_handed(item: Item) -> bool:
+        name = (item.run.name, item.kind, item.ref)
+        # A queue's entry names no folder, and imported runs of several folders often share a name.
+        queued = origins.get((None, *name))
+        return (item.campaign.name, *name) in origins or bool(queued and queued["title"] == _title(item))
+
+    return [item for item in marked.with_origin().defer("body").order_by("pk") if was_handed(item)]
+
+
+def _title(experiment: Item) -> str:
+    return cut(experiment.title.strip() or experiment.ref, limits.MAX_QUEUED_TITLE)
 
 
 def _ending_in(ending: str, text: str, limit: int) -> str:

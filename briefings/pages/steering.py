@@ -5,6 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_POST, require_safe
 
 from briefings.commands import issue_command
+from briefings.entries import marked_among
 from briefings.models import Command
 from briefings.pages.commands import tell_sent
 from briefings.pages.start import as_shown
@@ -28,9 +29,9 @@ class SteerForm(Form):
 def briefing_page(request: HttpRequest, pk: int) -> HttpResponse:
     run = run_or_404(pk, OWNER)
     command = Command.objects.filter(uid=run.assignment).first()
-    handed = as_shown(command.payload if command else {})
-    template = "briefings/run_briefing.html"
-    return run_tab(request, run, "briefing", template=template, command=command, handed=handed)
+    payload = command.payload if command else {}
+    shown = {"command": command, "handed": as_shown(payload), "marked": marked_among(payload)}
+    return run_tab(request, run, "briefing", template="briefings/run_briefing.html", **shown)
 
 
 @require_POST

@@ -60,6 +60,10 @@ class ItemQuerySet(RecordQuerySet["Item"]):
     def in_use(self) -> "ItemQuerySet":
         return self.filter(retracted__isnull=True)
 
+    def marked(self) -> "ItemQuerySet":
+        """Retracted or doubted."""
+        return self.filter(Q(retracted__isnull=False) | Q(doubted__isnull=False), corrected__isnull=False)
+
     def require(self, pk: int) -> "Item":
         if item := self.with_origin().filter(pk=pk).first():
             return item

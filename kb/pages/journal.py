@@ -42,7 +42,7 @@ def journal_tab(run: Run, parameters: QueryDict) -> dict[str, Any]:
     newest = journal.events_of(run, "research_note").order_by("-number")[:MAX_RESEARCH_NOTES]
     research = list(journal.well_formed(newest.values_list("data", flat=True)))
     subjects = look_up(run, (_about(note) for note in notes))
-    marked = {note.ref: note for note in run.items.filter(kind="note", corrected__isnull=False).defer("body")}
+    marked = {note.ref: note for note in run.items.marked().filter(kind="note").defer("body")}
     return {
         "form": form,
         "page": page,

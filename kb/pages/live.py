@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from pydantic import BaseModel
 
 from kb import journal
-from kb.models import Run
+from kb.models import Item, Run
 from kb.protocol.errors import Refusal
 from kb.protocol.events import Event, parse_event
 from kb.protocol.names import spoken
@@ -28,6 +28,7 @@ class Line(NamedTuple):
     at: datetime
     actor: str
     text: str
+    marked: Item | None = None  # the event's item, if it is retracted or doubted
 
 
 class _Problems(BaseModel):
@@ -43,7 +44,7 @@ class _ProblemsEvent(BaseModel):
 
 def live_lines(run: Run) -> list[Line]:
     """The newest first."""
-    return lines_of(events_of(run)[:MAX_LINES])
+    return lines_of(run, events_of(run)[:MAX_LINES])
 
 
 def events_of(run: Run) -> QuerySet[Any, dict[str, Any]]:
@@ -51,8 +52,11 @@ def events_of(run: Run) -> QuerySet[Any, dict[str, Any]]:
     return journal.events_of(run, *_WORDS, _PROBLEMS).order_by("-number").values_list("data", flat=True)
 
 
-def lines_of(events: Iterable[dict[str, Any]]) -> list[Line]:
-    return [line for data in events if (line := _line(data))]
+def lines_of(run: Run, events: Iterable[dict[str, Any]]) -> list[Line]:
+    # A retracted run says so once, in its heading.
+    items = [] if run.retracted else run.items.marked().only("run", "events", "retracted", "doubted")
+    marked = {number: item for item in items for number in item.events}
+    return [line._replace(marked=marked.get(data["id"])) for data in events if (line := _line(data))]
 
 
 def _line(data: dict[str, Any]) -> Line | None:

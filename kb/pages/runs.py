@@ -49,6 +49,7 @@ def overview_page(request: HttpRequest, pk: int) -> HttpResponse:
         ],
         conclusions=conclusions.order_by("-kind", "-seq")[:MAX_CONCLUSIONS],
         charts=chart.charts_of(run),
+        doubted=set(run.items.marked().in_use().filter(kind="attempt").values_list("ref", flat=True)),
         charted=chart.MAX_ATTEMPTS if counts.get("attempt", 0) > chart.MAX_ATTEMPTS else None,
         **_tries(request, run, "experiment"),
     )
@@ -85,7 +86,7 @@ def journal_page(request: HttpRequest, pk: int) -> HttpResponse:
 def live_page(request: HttpRequest, pk: int) -> HttpResponse:
     run = run_or_404(pk, access_of(request))
     page = page_of(request, live.events_of(run), live.MAX_LINES)
-    return run_tab(request, run, "live", page=page, lines=live.lines_of(page))
+    return run_tab(request, run, "live", page=page, lines=live.lines_of(run, page))
 
 
 def run_tab(request: HttpRequest, run: Run, tab: str, *, template: str = "", **context: Any) -> HttpResponse:

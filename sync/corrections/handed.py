@@ -6,19 +6,10 @@ from typing import Any
 from django.db.models import TextField
 from django.db.models.functions import Cast
 
+from briefings.entries import entries_of
 from briefings.models import Command
 from kb.models import Run
 from kb.standing import Name, standing_of
-
-
-def entries_of(payload: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str | None, str, Name]]:
-    """Each entry of an assignment's briefing and queue, with the folder, run and item that it came from."""
-    for entry in payload.get("briefing", []):
-        origin = entry["from"]
-        yield entry, origin["campaign"], origin["run"], (origin["kind"], origin["ref"])
-    for entry in payload.get("queue", []):
-        if origin := entry.get("from"):
-            yield entry, None, origin["run"], ("experiment", origin["id"])
 
 
 def folders_of(run: Run) -> set[str]:

@@ -3,13 +3,14 @@
 from collections import defaultdict
 from functools import cache
 
+from briefings.entries import entries_of
 from briefings.models import Command
 from grants.reading import readable_folders
 from kb.models import Item, Rig, Run
 from kb.protocol.answers import Correction, CorrectionsPage
 from kb.protocol.items.wire import as_told
 from sync.catchup import catch_up
-from sync.corrections.handed import entries_of, folders_of
+from sync.corrections.handed import folders_of
 
 PAGE = 500
 
