@@ -61,6 +61,17 @@ def test_an_assignment_that_did_not_stand_files_nothing(rig, owner, ending):
     assert (folder_of("r"), folder_of("other")) == ("standing", None)
 
 
+def test_a_run_that_starts_although_it_was_cancelled_is_closed(rig, owner):
+    command = rig.assign("r", "c")
+    assert len(rig.pending()) == 1
+    owner.post(f"/v1/commands/{command.uid}/cancel")
+
+    rig.report(applied(command), created("r", "c"))
+
+    (closing,) = (command["envelope"] for command in rig.pending())
+    assert (closing["kind"], closing["payload"]["run"]) == ("close_run", "r")
+
+
 def test_a_delivered_assignment_outlives_its_expiry(rig):
     command = rig.assign("r", "c")
     rig.ack(command.uid)

@@ -6,7 +6,7 @@ from django.contrib.sessions.models import Session
 from grants.tokens import token_in
 from kb.models import Rig
 from kb.protocol.signing import Signer, new_private_pem
-from tests.cast import created
+from tests.cast import api_client, created, token
 from tests.pages import words
 
 SECRET = re.compile(r"thm_[\w-]{40,}")
@@ -51,3 +51,15 @@ def test_a_revoked_token_stops_working_and_the_audit_log_says_who_did_it(ui, rig
     assert token_in(f"Bearer {rig.token}") is None
     response = ui.get("/ui/audit", {"action": "token_revoked"})
     assert [entry.actor for entry in response.context["page"]] == ["owner:ui"]
+
+
+def test_a_token_is_listed_with_its_scope_prefix_and_last_use(ui, rig):
+    rig.report(created("r", "c"))
+    loop = token("loop", campaign="c")
+    viewer = token("viewer", campaigns=["c"])
+    api_client(loop).get("/v1/kb/folders")
+
+    said = words(ui.get("/ui/tokens"))
+
+    assert f"loop c, and the folders that it reads {loop[:10]}… made a moment ago used a moment ago" in said
+    assert f"viewer c {viewer[:10]}… made a moment ago no use noted" in said
