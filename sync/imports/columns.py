@@ -31,7 +31,7 @@ NAMES = {role: names.split() for role, names in _NAMES.items()}
 
 _COMMIT = re.compile(r"(?=\d*[a-f])[0-9a-f]{7,40}")
 _SAMPLE = 500
-_RUN_NAMES = ("tags_mlflow_run_name", "mlflow_run_name", "run_name", "name")
+_RUN_NAMES = ("tags_mlflow_run_name", "tags_mlflow_runname", "mlflow_run_name", "run_name", "runname", "name")
 _CLOCK = re.compile(r"(?:\d+ days?,? )?\d+:\d\d(?::\d\d)?[.\d]*")
 # Columns that part a log into several: always, where the log takes no decisions, or with a baseline in each.
 _GROUPS = ("kernel_type", "op_type")

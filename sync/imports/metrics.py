@@ -181,7 +181,7 @@ def _weigh(main: list[str], usable: list[str], rows: list[Row], sheet: Sheet, wa
         return first
     elif followed:
         chosen = followed[0]
-    elif directions.named(first) and any(row.status in (KEEP, BASELINE) for row in rows):
+    elif directions.named(first) and any(row.status in (KEEP, BASELINE) or row.group for row in rows):
         chosen = first
     else:
         raise Undecided(f"metric: cannot tell which column is the metric: pass --metric with {_listed(main)}")

@@ -50,10 +50,11 @@ def read_column(cells: Sequence[str], *, decimal_comma: bool) -> Measurements:
     usual = "," if marks[","] > marks["."] else "."
     guessed = None
     if not told:
-        guessed = next(
-            (n for n, match in enumerate(matches) if match and _is_doubtful(match["digits"])), None
-        )
-        usual = "," if decimal_comma and guessed is not None else "."
+        # Where commas are decimal marks, 1.200 is in doubt too. It is still read with a decimal point.
+        doubtful = {n: m["digits"] for n, m in enumerate(matches) if m and _EITHER_WAY.fullmatch(m["digits"])}
+        commas = [n for n, digits in doubtful.items() if "," in digits]
+        guessed = next(iter(commas or (doubtful if decimal_comma else ())), None)
+        usual = "," if decimal_comma and commas else "."
     units = (match["unit"] for match in matches if match)
     unit = next((unit for unit in units if unit and unit not in _MULTIPLES), None)
     return Measurements([match and _value(match, usual, unit) for match in matches], unit, guessed)
@@ -63,10 +64,6 @@ def _match(cell: str) -> re.Match[str] | None:
     if "/" in cell and (score := _FRACTION.fullmatch(cell)) and float(score[1]) <= int(score[2]):
         cell = f"{float(score[1]) / int(score[2]):.12f}"
     return _NUMBER.fullmatch(cell.strip("*`").translate(_FULL_WIDTH)) if len(cell) <= 60 else None
-
-
-def _is_doubtful(digits: str) -> bool:
-    return "," in digits and _EITHER_WAY.fullmatch(digits) is not None
 
 
 def _decimal_mark(digits: str) -> str | None:

@@ -11,7 +11,7 @@ from sync.imports import trackers
 from sync.imports.columns import Columns
 from sync.imports.comparing import compare, find_segments
 from sync.imports.dates import read_dates
-from sync.imports.log import Choices, Direction, Record, Row, Sheet, Undecided, Warnings
+from sync.imports.log import Choices, Direction, Record, Row, Sheet, Undecided, Warnings, key_of
 from sync.imports.metrics import measure
 from sync.imports.numbers import is_missing
 from sync.imports.statuses import (
@@ -122,7 +122,7 @@ def _row(place: int, record: Record, columns: Columns, choices: Choices, warning
         key=record.key,
         text=record.text,
         commit=commit if _HASH.fullmatch(commit) else "",
-        group=details.get(columns.group or "", ""),
+        group=key_of(details.get(columns.group or "", "")),
         settings=settings,
     )
     if columns.is_export:

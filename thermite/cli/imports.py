@@ -86,8 +86,11 @@ def _machine(repo: Path | None, *, is_here: bool) -> str | None:
     """Only a log that is followed is known to be written on this machine."""
     from thermite.loop import git
 
-    if repo and not (repo.is_dir() and git.top(repo)):
-        raise Refusal(f"--repo: {repo} is not in a git repository")
+    if repo:
+        try:
+            git.run(repo, "rev-parse", "--git-dir")  # a bare repository will do
+        except git.GitError as error:
+            raise Refusal(f"--repo: {error}") from None
     return json.dumps(git.machine(repo)) if is_here else None
 
 

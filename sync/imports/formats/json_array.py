@@ -12,7 +12,7 @@ from sync.imports.log import Sheet, Undecided, Warnings
 
 def claims(name: str, lines: list[str]) -> bool:
     """An object that spans lines, or is a .json file's only line and holds the array, is no JSON lines."""
-    first, *others = [line for line in lines[:200] if line.strip()] or [""]
+    first, *others = [line for line in _bare(lines[:200]) if line.strip()] or [""]
     if re.match(r"\s*\[\s*[{\]]", first + "".join(others[:1])) or first.strip() == "{":
         return True
     return name.endswith(".json") and not others and re.match(r"\s*\{.*?:\s*\[\s*\{", first) is not None
@@ -20,7 +20,7 @@ def claims(name: str, lines: list[str]) -> bool:
 
 def read(lines: list[str], warnings: Warnings) -> Sheet:
     try:
-        document = json.loads("\n".join(lines), strict=False)
+        document = json.loads("\n".join(_bare(lines)), strict=False)
         check_depth(document)
     except json.JSONDecodeError as error:
         raise Undecided(f"file: line {error.lineno} is not valid JSON: {error.msg}") from None
@@ -33,6 +33,11 @@ def read(lines: list[str], warnings: Warnings) -> Sheet:
         warnings.add(f"skipped: {len(entries) - len(objects):,} of the array's entries are not objects")
     warnings.unit = "element"
     return sheet_of(objects, warnings)
+
+
+def _bare(lines: list[str]) -> list[str]:
+    """With comments, and the fence that comes along from a chat, left blank."""
+    return ["" if line.startswith(("```", "//", "#")) else line for line in lines]
 
 
 def _holds_objects(value: Any) -> bool:

@@ -61,7 +61,7 @@ def _entry(line: str, number: int, warnings: Warnings) -> dict[str, Any] | None:
     if not line.strip():
         return None
     try:
-        entry = json.loads(line, strict=False)  # with NaN, which Python writes for a loss that diverged
+        entry = json.loads(line.rstrip(", "), strict=False)  # with NaN, as Python writes a diverged loss
         check_depth(entry)
     except (ValueError, RecursionError, Refusal):
         entry = None

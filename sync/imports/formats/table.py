@@ -10,13 +10,13 @@ from sync.imports import directions
 from sync.imports.columns import NAMES, roles_named
 from sync.imports.formats.cells import SEPARATORS, split, split_at
 from sync.imports.log import MAX_COLUMNS, Record, Sheet, Warnings, key_of
-from sync.imports.numbers import is_number
+from sync.imports.numbers import is_missing, is_number
 from sync.imports.statuses import is_status
 
 _LINES_SEARCHED = 100
 _LONGEST_HEADER = 10_000
 _RULE = re.compile(r"[-=:+|,;\s\"]*|sep=.")
-_COMMENT = re.compile(r'\s*"?(?:#(?!\d)|//)')
+_COMMENT = re.compile(r'\s*"?(?:#(?!\d|N/A|[A-Z/0]{3,6}[!?])|//)')  # #REF! is a spreadsheet's cell
 _SETTING = re.compile(r"([\w -]{1,30})[:=](.*)")
 _IS_BETTER = re.compile(r"\b(lower|higher)[ _-](?:is[ _-])?better", re.I)
 
@@ -183,7 +183,7 @@ def _is_margin(cells: list[str], places: _Places) -> bool:
     filled = [cell.strip() for cell in cells if cell.strip()]
     if any(map(is_status, filled)) or len("".join(cells[places.text : places.text + 1]).split()) > 1:
         return False
-    if not cells[0].strip():
+    if is_missing(cells[0].strip()):
         return not any(map(is_number, filled))
     return key_of(cells[0]) in ("total", "sum", "average", "mean")
 

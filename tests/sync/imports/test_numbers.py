@@ -25,3 +25,9 @@ def test_measurements_are_read_as_people_write_them(cells, values, unit):
 def test_a_comma_that_could_be_either_is_reported(decimal_comma, value):
     read = read_column(["7", "1,234"], decimal_comma=decimal_comma)
     assert (read.values[1], read.guessed) == (value, 1)
+
+
+def test_a_point_that_could_be_either_is_reported_where_commas_are_decimal_marks():
+    read = read_column(["7", "1.200"], decimal_comma=True)
+    assert (read.values[1], read.guessed) == (1.2, 1)
+    assert read_column(["7", "1.200"], decimal_comma=False).guessed is None
