@@ -1,42 +1,64 @@
-"""Tells other lanes, rigs and loops which experiments a run's lanes are trying now."""
+"""Tells other lanes, rigs and loops which experiments a run is trying now."""
 
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
 from kb.protocol.events import MAX_RUNNING
 from kb.protocol.items import MAX_TITLE
 from kb.protocol.text import cut
-from kb.protocol.times import stamp
-from thermite.rig.harness import trials
+from kb.protocol.times import parse_time, stamp
+from thermite.rig.harness import marks, trials
 from thermite.rig.harness.ledger import Json, Ledger
 
-# A rig that dies ends no trial, so an entry lapses after this long. A live rig renews it half way.
+# A rig that dies ends no trial, and a judge may never answer, so an entry lapses after this long.
+# While its trial is at work, it is renewed half way.
 LAPSE = timedelta(minutes=30)
+_LAST_TRIALS = 20  # that have ended, among which the judge may still be at work
 
 
 def announce(ledger: Ledger, run: str) -> None:
     """Record `work_in_progress` if the list has changed, or is due for renewal."""
     now = datetime.now(UTC)
     with ledger.transaction():
-        entries = [entry for trial in trials.under_way(ledger, run) if (entry := _entry(ledger, run, trial))]
-        entries, until = entries[:MAX_RUNNING], stamp(now + LAPSE)
+        entries = [*_in_lanes(ledger, run, now), *_with_the_judge(ledger, run, now)][:MAX_RUNNING]
         last = ledger.newest_events(run, "work_in_progress", limit=1)
         listed = last[0]["body"]["running"] if last else []
-        if all(entry.pop("until") > stamp(now + LAPSE / 2) for entry in listed) and listed == entries:
-            return
-        running = [{**entry, "until": until} for entry in entries]
-        ledger.append("work_in_progress", {"running": running}, run=run, actor="harness")
+        if len(listed) != len(entries) or not all(map(_stands_for, listed, ledger.screened(entries)[0])):
+            ledger.append("work_in_progress", {"running": entries}, run=run, actor="harness")
+
+
+def _stands_for(listed: Json, entry: Json) -> bool:
+    is_due = parse_time(entry["until"]) - parse_time(listed["until"]) > LAPSE / 2
+    return not is_due and {**listed, "until": entry["until"]} == entry
+
+
+def _in_lanes(ledger: Ledger, run: str, now: datetime) -> Iterator[Json]:
+    for trial in trials.under_way(ledger, run):
+        if entry := _entry(ledger, run, trial):
+            yield {**entry, "by": trial.lane, "until": stamp(now + LAPSE)}
+
+
+def _with_the_judge(ledger: Ledger, run: str, now: datetime) -> Iterator[Json]:
+    """Attempts whose trials have ended. They name no lane, so that its own next trial is told too."""
+    for ended in ledger.newest_events(run, "trial_finished", limit=_LAST_TRIALS):
+        body, until = ended["body"], parse_time(ended["at"]) + LAPSE
+        is_waiting = until > now and body.get("attempt")
+        if is_waiting and (entry := _entry(ledger, run, trials.get(ledger, run, body["trial"]))):
+            yield {**entry, "until": stamp(until)}
 
 
 def _entry(ledger: Ledger, run: str, trial: trials.Trial) -> Json | None:
-    """None while the lane has not said what it tries, and once that has a result."""
-    experiment = ledger.item(run, "experiment", trial.experiment) if trial.experiment else None
-    attempt = ledger.item(run, "attempt", trial.attempt) if trial.attempt else None
-    halves = [half for half in (attempt, experiment) if half]
-    if not halves or any(half.outcome != "open" for half in halves):
+    """None while the lane has not said what it tries, and once that has a result or is retracted."""
+    halves = []
+    for kind, ref in (("attempt", trial.attempt), ("experiment", trial.experiment)):
+        if half := ref and ledger.item(run, kind, ref):
+            if half.outcome != "open" or "retracted" in marks.of_own(ledger, *half.key):
+                return None
+            halves.append(half)
+    if not halves:
         return None
     entry = {
         "title": cut(halves[-1].title, MAX_TITLE),
-        "by": trial.lane,
         "experiment": trial.experiment,
         "changes": next(filter(None, (half.facts.get("changes") for half in halves)), None),
         "digest": halves[0].facts.get("idea", {}).get("digest"),

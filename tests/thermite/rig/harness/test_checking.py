@@ -10,7 +10,7 @@ import pytest
 from kb.engine.tried import ideas
 from kb.protocol.errors import Refusal
 from kb.protocol.screening import MARK
-from tests.thermite.rig.cast import RUN, DirectRig, briefed, joined
+from tests.thermite.rig.cast import RETRACTION, RUN, DirectRig, briefed, correction, joined
 from thermite.rig.checkout import Checkout
 from thermite.rig.harness import research, running, shifts
 from thermite.rig.harness.overview import Overviews
@@ -52,6 +52,26 @@ def test_a_lanes_experiment_is_running_for_others_until_it_ends(rig):
     rig.end(mine)
     assert advice(rig, other, idea="DEPTH -> 12") != "running"
     assert [len(event["body"]["running"]) for event in rig.events("work_in_progress")] == [1, 0]
+
+
+@pytest.mark.parametrize("end", ["verdict", "retraction", "lapse"])
+def test_a_submitted_attempt_is_running_while_it_waits_for_the_judge(rig, monkeypatch, end):
+    rig.record("experiment_added", {"title": "DEPTH 8 -> 12"})
+    first = rig.trial(1)
+    rig.call(first, "submit_attempt", hypothesis="A deeper model")
+    rig.end(first)
+    lanes = [rig.trial(1), rig.trial(2)]
+    assert [advice(rig, lane, idea="DEPTH -> 12") for lane in lanes] == ["running", "running"]
+
+    if end == "verdict":
+        rig.record("verdict", {"attempt": "a-0001", "verdict": "regress"})
+    elif end == "retraction":
+        rig.correct(correction(rig.own("attempt", "a-0001"), retracted=RETRACTION))
+    else:
+        monkeypatch.setattr(running, "LAPSE", timedelta(0))
+    running.announce(rig.harness.ledger, RUN)
+    assert rig.events("work_in_progress")[-1]["body"] == {"running": []}
+    assert advice(rig, lanes[1], idea="DEPTH -> 12") != "running"
 
 
 def test_what_is_running_lapses_unless_a_live_rig_renews_it(rig, monkeypatch):
