@@ -97,6 +97,7 @@ class TrialStarted(Body):
     epoch: Count | None = None
     family: str | None = None
     focus: str | None = None
+    branch: Label | None = None
 
 
 class TrialFinished(Body):

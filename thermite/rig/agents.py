@@ -55,6 +55,8 @@ def run_agent(settings: Settings, harness: HarnessClient, *, run: str, opening: 
         raise Refusal(f"{name}: no such command")
     account = _account(agent.user) if agent.user else None
     _wait_for_run(harness, run, seconds=min(settings.poll_seconds + 2, MAX_ARRIVAL_SECONDS))
+    if agent.checkout:
+        opening = {**opening, "branch": agent.checkout.branch()}
     # The harness takes the diff of an attempt that comes over MCP. It runs no git in another user's
     # repository, whose settings could name commands.
     if agent.checkout and not account:

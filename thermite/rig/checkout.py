@@ -18,6 +18,12 @@ class Checkout(NamedTuple):
         base = top and git.head(top)
         return cls(str(top), base) if base else None
 
+    def branch(self) -> str | None:
+        """None when HEAD is detached."""
+        with suppress(OSError):
+            return git.branch(Path(self.path))[:100] or None
+        return None
+
     def diff(self) -> str | None:
         """The trial's commits and its uncommitted changes, together. Raises OSError if git fails."""
         repository, base = Path(self.path), self.base

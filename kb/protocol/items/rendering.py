@@ -75,6 +75,7 @@ def _trial(key: Key, facts: Facts) -> Words:
         _line("Round", facts.get("epoch")),
         _line("Direction", facts.get("family")),
         _line("Focus", facts.get("focus")),
+        _line("Branch", facts.get("branch")),
     ]
     closing: list[str | None] = []
     if ended:

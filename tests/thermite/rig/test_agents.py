@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import signal
 import subprocess
 import sys
@@ -60,6 +61,19 @@ def test_an_agent_records_every_kind_of_work_from_its_shell(links, start):
     assert "thermite-trial: about: no claim c-9 in run sum-2\n" in err
     assert bodies(links, "finding_added")[0]["supported"] is True
     assert [(end["stopped"], end["turns"]) for end in bodies(links, "trial_finished")] == [("submitted", 3)]
+
+
+def test_a_trial_in_a_repository_notes_its_machine_its_branch_and_all_of_its_diff(links, start, tmp_path):
+    commit = "git -c user.name=Test -c user.email=test@example.org commit -qam Change"
+    setup = f"git init -qb deeper; echo rig > .gitignore; echo 'DEPTH = 8' > a.py; git add .; {commit}"
+    subprocess.run(["sh", "-ec", setup], cwd=tmp_path, check=True)
+    script = f"echo 'DEPTH = 12' > a.py; {commit}; echo 'LR = 1' > b.py; thermite-trial submit Bolder"
+    start("exec", "--", "sh", "-ec", script).communicate(timeout=120)
+
+    assert bodies(links, "run_created")[0]["machine"]["host"] == platform.node()
+    assert bodies(links, "trial_started")[0]["branch"] == "deeper"
+    lines = bodies(links, "attempt_recorded")[0]["diff"].splitlines()
+    assert {"-DEPTH = 8", "+DEPTH = 12", "+LR = 1"} <= set(lines)
 
 
 def test_the_agent_holds_its_own_token_and_no_other(links, start):

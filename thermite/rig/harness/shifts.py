@@ -9,6 +9,7 @@ from pydantic import AliasChoices, BaseModel, Field
 
 from kb.moved import renamed
 from kb.protocol.errors import Conflict, Refusal
+from kb.protocol.events import Label
 from kb.protocol.names import AgentKind, Name
 from kb.protocol.text import cut
 from thermite.rig.checkout import Checkout
@@ -45,6 +46,7 @@ class Opening(Reader):
     round: int | None = Field(None, ge=1, le=10**9)
     focus: inputs.Text | None = None
     checkout: Checkout | None = None
+    branch: Label | None = None
 
     @property
     def lease(self) -> str:
@@ -103,6 +105,7 @@ def _start_trial(ledger: Ledger, run: Run, opening: Opening) -> str:
         "epoch": epoch,
         "family": experiment.facts.get("family") if experiment else None,
         "focus": opening.focus or (experiment.title if experiment else None),
+        "branch": opening.branch,
     }
     ledger.append("trial_started", body, run=run.name, actor="harness")
     trials.add(
