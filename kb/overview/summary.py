@@ -55,6 +55,7 @@ def summary(
     limit: int = DEFAULT_LIMIT,
     most_runs: int = MOST_RUNS,
     active_since: datetime | None = None,
+    one_win_an_idea: bool = False,
 ) -> Summary:
     """`here` is the asker's campaign. A run without new tries is listed if it was `active_since`."""
 
@@ -80,6 +81,7 @@ def summary(
         outcomes.update(_outcomes(overview.runs[origin], overview.since))
     active = _active_runs(overview, active_since or overview.since.at)
     runs = Run.objects.with_origin().in_bulk(active[:most_runs])
+    wins = overview.winning_ideas(limit) if one_win_an_idea else overview.wins(limit)
     return Summary(
         note=DATA_NOTE,
         since=overview.since.at or None,
@@ -90,7 +92,7 @@ def summary(
             run_summary(runs[pk], overview.runs.get(runs[pk].origin), overview.since)
             for pk in active[:most_runs]
         ],
-        wins=[{**named(win.entry), "tally": win.idea.tally} for win in overview.wins(limit)],
+        wins=[{**named(win.entry), "tally": win.idea.tally} for win in wins],
         dead_ends=list(map(_idea, overview.dead_ends(limit))),
         conflicts=list(map(_idea, overview.conflicts(limit))),
         repeats=[{**named(again), "earlier": named(first)} for again, first in overview.repeats(limit)],

@@ -155,13 +155,13 @@ def test_a_folder_that_spells_the_goal_differently_is_on_its_subject(rig, goal, 
 
 
 def test_the_name_of_a_column_matches_no_row(db):
-    import_rows("r1", ("keep", "enable gzip"), ("keep", "cache the queries"))
+    import_rows("r1", ("keep", "enable gzip (for latency_ms)"), ("keep", "cache the queries"))
     import_rows("r2", ("keep", "a hotter oven"), campaign="bread")
     grant("bread")
     told = reasons("lower latency_ms of queries")
     assert {title: "shares words" in why for title, why in told.items()} == {
         "cache the queries": True,
-        "enable gzip": False,
+        "enable gzip (for latency_ms)": False,
     }
 
 

@@ -1,9 +1,11 @@
 """Which tries share words with a goal, read as Tried reads a question."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
 
+from kb.engine.overview.runs import standings
 from kb.engine.search import query_terms
 from kb.engine.tried import Entry, Past, canonical_terms, vocabulary
 from kb.engine.tried.proposal import Proposal
@@ -19,7 +21,8 @@ class Near(NamedTuple):
 
 
 def near(past: Past, goal: str, *, most: int) -> Near:
-    """Only descriptions are compared: a goal names its metric, and so does a column of every row."""
+    """Only descriptions are compared, and not a log's other columns."""
+    goal = _without_metrics(goal, past)
     if not query_terms(goal):
         return Near([], {})
     proposal = Proposal.of(goal)
@@ -36,6 +39,15 @@ def near(past: Past, goal: str, *, most: int) -> Near:
             [(entry, fit) for entry, fit in zip(entries, fits.tolist(), strict=False) if entry],
             {name: by_number[number] for name, number in past.held.folders.items() if number in by_number},
         )
+
+
+def _without_metrics(goal: str, past: Past) -> str:
+    """A goal names its metric, and in some logs so does every description."""
+    firsts = (next((one.metric for one in run.tries if one.metric), {}) for run in standings(past).values())
+    for name in {metric.get("name") for metric in firsts}:
+        if name:
+            goal = re.sub(rf"(?<!\w){re.escape(name)}(?!\w)", " ", goal, flags=re.IGNORECASE)
+    return goal
 
 
 def search_terms(goal: str) -> list[str]:

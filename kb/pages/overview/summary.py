@@ -47,7 +47,13 @@ def overview_page(request: HttpRequest, name: str | None = None) -> HttpResponse
         # An empty first page would tell less than the whole story does.
         overview, visit, context["nothing_new"] = overview_for(access, folders, Since()), None, True
     limit, most_runs = (MORE, MORE_RUNS) if "more" in request.GET else (SHOWN, RUNS)
-    told = summary(overview, limit=limit, most_runs=most_runs, active_since=visit.at if visit else None)
+    told = summary(
+        overview,
+        limit=limit,
+        most_runs=most_runs,
+        active_since=visit.at if visit else None,
+        one_win_an_idea=True,
+    )
     busy = campaigns_for(access).listed().filter(run_count__gt=0).order_by("-seq")
     campaigns = list(busy.values_list("name", flat=True)[:CHIPS])
     charted = name or next((run["campaign"] for run in told["runs"] if run["best"]), None)

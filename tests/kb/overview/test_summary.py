@@ -133,6 +133,13 @@ def test_a_campaign_has_its_own_overview_and_a_chart_of_its_runs(ui, nights):
     assert "oven" not in said
 
 
+def test_the_page_gives_one_win_of_each_idea(ui, nights):
+    assert titles(ui.get("/ui/overview").context["told"]["wins"]) == [
+        "POOL_SIZE 8 -> 16",
+        "cache the templates",
+    ]
+
+
 def test_a_retracted_try_is_left_out_and_what_rests_on_it_is_marked(owner, ui, nights):
     retract(owner, "POOL_SIZE 8 -> 16")
     retract(owner, "enable gzip")
