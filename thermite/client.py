@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import os
+import ssl
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -74,7 +75,10 @@ class Client:
         if not (token.isascii() and token.isprintable() and token):
             raise Refusal(f"the token for {name} is empty or holds characters that no token has")
         self._http = httpx2.Client(
-            headers={"Authorization": f"Bearer {token}"}, timeout=httpx2.Timeout(timeout, connect=5)
+            headers={"Authorization": f"Bearer {token}"},
+            timeout=httpx2.Timeout(timeout, connect=5),
+            # Loading the trusted certificates takes longer than most requests, so plain HTTP trusts none.
+            verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if url.startswith("http://") else True,
         )
 
     @classmethod

@@ -1,4 +1,7 @@
+from importlib.metadata import requires
+
 import pytest
+from packaging.requirements import Requirement
 
 from kb.search import index, verify_index
 from sync import catchup
@@ -52,3 +55,10 @@ def test_reports_leave_merging_to_the_job(rig):
     background.run_job("merge_segments")
 
     assert (len(index.store.listings()), list(verify_index())) == (1, [])
+
+
+def test_celery_chooses_the_version_of_redis_that_it_works_with():
+    needed = {one.name: one.extras for one in map(Requirement, requires("thermite-kb"))}
+
+    assert needed["celery"] == {"redis"}
+    assert "redis" not in needed

@@ -1,9 +1,8 @@
 """The harness's tools over MCP. The caller's token decides which of them are listed, and in which run."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.datastructures import Headers
 from starlette.types import Receive, Scope, Send
 
@@ -12,6 +11,9 @@ from thermite.mcp.tool import Answer, Tool
 from thermite.rig.harness import shifts, tools
 from thermite.rig.harness.harness import Harness
 from thermite.rig.harness.runs import Writer
+
+if TYPE_CHECKING:  # loading the SDK would double the time that a rig takes to start
+    from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
 
 class HarnessEndpoint(Endpoint[Writer]):
@@ -30,7 +32,7 @@ class HarnessEndpoint(Endpoint[Writer]):
         return tools.TRIAL_TOOLS[name].for_model(reply, given)
 
 
-def mcp_manager(harness: Harness, *, max_body_bytes: int) -> StreamableHTTPSessionManager:
+def mcp_manager(harness: Harness, *, max_body_bytes: int) -> "StreamableHTTPSessionManager":
     """The released form. Whoever passes it a request has put the token's `Writer` in the scope."""
     sessions = HarnessEndpoint(harness, max_body_bytes=max_body_bytes)._sessions
     handle = sessions.handle_request
