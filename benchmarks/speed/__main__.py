@@ -13,7 +13,7 @@ from typing import Any
 from benchmarks import speed
 from benchmarks.speed import keeping, load, pages, rigs, searching, syncing
 from benchmarks.speed.corpus import Corpus
-from benchmarks.speed.figures import HEADING, Figure, Wrong, markdown
+from benchmarks.speed.figures import FIGURES, HEADING, Figure, Wrong, markdown, write_into
 from benchmarks.speed.lab import Lab
 from benchmarks.speed.postgres import Postgres
 from kb.protocol.errors import Refusal
@@ -62,6 +62,9 @@ def _options() -> argparse.Namespace:
     add("--rigs", type=_positive, default=1000, help="that wait; a fifth as many poll (%(default)s)")
     add("--tries", type=partial(_positive, least=100), default=50_000, help="behind a brief (%(default)s)")
     add("--seconds", type=_positive, default=30, help="of each load (%(default)s)")
+    add(
+        "--write", type=_page, metavar="PAGE", help="put the tables in this page, such as docs/performance.md"
+    )
     add("--seed", type=int, default=0)
     add("--quick", action="store_true", help="smaller defaults, which take about ten minutes")
     if parser.parse_args().quick:
@@ -79,8 +82,14 @@ def _sizes(text: str) -> list[int]:
     return sorted({_positive(size, least=100) for size in text.split(",")})
 
 
+def _page(text: str) -> Path:
+    if not (Path(text).is_file() and FIGURES.search(Path(text).read_text())):
+        raise argparse.ArgumentTypeError(f"{text} is not a page with a marked place for the figures")
+    return Path(text)
+
+
 def _measure(options: argparse.Namespace) -> None:
-    corpus = Corpus(options.text, seed=options.seed)
+    began, corpus = time.monotonic(), Corpus(options.text, seed=options.seed)
     allow_many_sockets()
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="thermite-bench-")))
@@ -102,20 +111,30 @@ def _measure(options: argparse.Namespace) -> None:
             scratch=scratch,
             postgres=postgres,
         )
-        print(
+        conditions = (
             f"{len(corpus.text) / 1e6:.1f} MB of text; {os.cpu_count()} cores; "
-            f"Python {platform.python_version()}; SQLite {sqlite3.sqlite_version}\n{HEADING}",
-            flush=True,
+            f"Python {platform.python_version()}; SQLite {sqlite3.sqlite_version}"
         )
-        _run_rows(lab, options.only)
+        print(f"{conditions}\n{HEADING}", flush=True)
+        figures, failed = _run_rows(lab, options.only)
+    minutes = (time.monotonic() - began) / 60
+    size = "a quick" if options.quick else "one"
+    tables = (
+        f"These figures are from {size} run of {minutes:.0f} minutes ({conditions}).\n\n{markdown(figures)}"
+    )
+    print(f"\n{tables}")
+    if failed:
+        raise Wrong(f"these rows failed: {', '.join(failed)}")
+    if options.write:
+        write_into(options.write, tables)
 
 
-def _run_rows(lab: Lab, rows: list[str]) -> None:
-    """A row that fails leaves the others to run, and fails the benchmark at its end."""
+def _run_rows(lab: Lab, rows: list[str]) -> tuple[list[Figure], list[str]]:
+    """The figures, and the rows that failed. Such a row leaves the others to run."""
     figures: list[Figure] = []
-    failed, began = [], time.monotonic()
+    failed = []
     for row in rows:
-        start = time.monotonic()
+        start, used = time.monotonic(), sum(os.times()[:4])
         try:
             for figure in ROWS[row](lab):
                 figures.append(figure)
@@ -123,10 +142,9 @@ def _run_rows(lab: Lab, rows: list[str]) -> None:
         except (Refusal, Wrong) as problem:
             failed.append(row)
             print(f"{row} failed: {problem}", file=sys.stderr)
-        print(f"({row} took {time.monotonic() - start:.0f} s)", flush=True)
-    print(f"\n{markdown(figures)}\nThe run took {(time.monotonic() - began) / 60:.0f} minutes.")
-    if failed:
-        raise Wrong(f"these rows failed: {', '.join(failed)}")
+        took, used = time.monotonic() - start, sum(os.times()[:4]) - used
+        print(f"({row} took {took:.0f} s, and {used:.0f} s of processor time besides Postgres's)", flush=True)
+    return figures, failed
 
 
 if __name__ == "__main__":

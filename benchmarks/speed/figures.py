@@ -2,10 +2,12 @@
 
 import math
 import os
+import re
 import statistics
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
 Name = TypeVar("Name")
@@ -17,6 +19,7 @@ HEADING = (
 # The tables of docs/performance.md.
 FLEET, PLAIN, TENTH = "A live fleet", "Against plain baselines", "Against a tenth of the size"
 POLLING = "Rigs that poll"
+FIGURES = re.compile(r"(?<=<!-- figures -->\n).*(?=<!-- end of figures -->)", re.DOTALL)
 NO_DATABASE = "-"
 _NAMES = {"sqlite": "SQLite: ", "postgres": "Postgres: ", NO_DATABASE: ""}
 
@@ -98,6 +101,10 @@ def markdown(figures: Sequence[Figure]) -> str:
             notes += [f"- {name}, at {items:,}. {' '.join(said)}"] if said else []
         lines += ["", *notes, ""]
     return "\n".join(lines)
+
+
+def write_into(page: Path, tables: str) -> None:
+    page.write_text(FIGURES.sub(lambda _: f"\n{tables}\n", page.read_text()))
 
 
 def timed(work: Callable[..., object], *arguments: Any) -> float:

@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -6,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.speed.corpus import CAMPAIGNS, Corpus
-from benchmarks.speed.figures import Figure, markdown, p95
+from benchmarks.speed.figures import FIGURES, Figure, markdown, p95
 from kb.protocol.errors import Refusal
 
 ROOT = Path(__file__).parents[2]
@@ -55,8 +56,17 @@ def test_every_row_runs_against_the_real_programs():
 
 @pytest.mark.e2e
 @pytest.mark.postgres
-def test_it_starts_a_postgres_of_its_own():
-    assert "reports, until searchable  postgres" in bench("--databases", "postgres", "--only", "ingest")
+def test_it_starts_a_postgres_of_its_own_and_writes_its_tables_into_the_docs(tmp_path):
+    page = Path(shutil.copy(ROOT / "docs/performance.md", tmp_path))
+    around = FIGURES.split(page.read_text())
+
+    printed = bench("--databases", "postgres", "--only", "ingest", "--write", page)
+
+    assert "reports, until searchable  postgres" in printed
+    assert FIGURES.split(page.read_text()) == around
+    [tables] = FIGURES.findall(page.read_text())
+    assert "| Reports, until searchable | 200 |" in tables
+    assert tables.strip() in printed
 
 
 @pytest.mark.sqlite
