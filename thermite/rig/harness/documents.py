@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kb.protocol.items import MAX_BODY
+from kb.protocol.screening import MARK
 from kb.protocol.text import cut
 from thermite.rig.harness.area_files import MAX_DEPTH, MAX_PATH, files_in  # noqa: F401 (released)
 from thermite.rig.harness.ledger import Ledger
@@ -56,16 +57,16 @@ def file_area(ledger: Ledger, *, folder: Path, run: str, lane: str, trial: str) 
     known = set(_known_paths(ledger, run, lane))
     present: set[str] = set()
     ignored: set[str] = set()
-    differing: set[str] = set()
+    differing: dict[str, list[str]] = {}  # each with the kinds of secret that it held
 
     def differing_documents() -> Iterator[tuple[str, str, int]]:
         for path, content in files_in(area, max_bytes=MAX_DOCUMENT_BYTES, on_ignored=ignored.add):
             if (text := as_document(content)) is not None:
                 present.add(path)
-                size, text = len(content), ledger.screened(text)[0]
+                text, secrets = ledger.screened(text)
                 if text != _known_text(ledger, run, lane, path):
-                    differing.add(path)
-                    yield path, text, size
+                    differing[path] = secrets
+                    yield path, text, len(content)
 
     def record(path: str, change: str, **more: object) -> None:
         body = {"lane": lane, "path": path, "change": change, **more, "trial": trial}
@@ -85,14 +86,18 @@ def file_area(ledger: Ledger, *, folder: Path, run: str, lane: str, trial: str) 
         record(path, "removed")
         ledger.sql("DELETE FROM documents WHERE run = ? AND lane = ? AND path = ?", run, lane, path)
 
-    warning = None
-    if left_out := differing - {path for path, *_ in chosen}:
-        warning = (
+    filed, warnings = {path for path, *_ in chosen}, []
+    if with_secrets := sorted(path for path in filed if differing[path]):
+        kinds = ", ".join(dict.fromkeys(kind for path in with_secrets for kind in differing[path]))
+        where = with_secrets[0] + (f" and {len(with_secrets) - 1} more" if with_secrets[1:] else "")
+        warnings.append(f"In {where}, replaced with {MARK} before it was stored: {kinds}.")
+    if left_out := differing.keys() - filed:
+        warnings.append(
             f"A trial files at most {MAX_DOCUMENTS} documents, so {len(left_out)} were left out, such as "
             f"{min(left_out)}. List what should not be kept in {area}/.gitignore."
         )
         log("documents left out", level=logging.WARNING, run=run, trial=trial, documents=len(left_out))
-    return Filed(len(chosen) + len(removed), warning)
+    return Filed(len(chosen) + len(removed), " ".join(warnings) or None)
 
 
 def file_documents(ledger: Ledger, *, folder: Path, run: str, lane: str, trial: str) -> int:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from kb.protocol.durable import flush_to_disk
 from kb.protocol.text import storable
+from thermite.rig.harness import trials
 from thermite.rig.harness.area_files import files_in
 from thermite.rig.harness.documents import area_of, as_document
 from thermite.rig.harness.journal import as_note
@@ -109,12 +110,19 @@ def _folder_files(ledger: Ledger, settings: Settings, run: Run, *, rig: str) -> 
     yield INDEX, index_text(run, record_counts(ledger, run.name))
     yield from record_files(ledger, rig=rig, run=run.name)
     # A lane's documents are exported as items. Its other files, such as plots, are exported only here.
-    for [lane] in ledger.sql("SELECT DISTINCT lane FROM trials WHERE run = ?", run.name):
+    for lane in trials.lanes_of(ledger, run.name):
         for path, content in files_in(
             area_of(settings.research(run.name), lane), max_bytes=MAX_OTHER_FILE_BYTES
         ):
             if as_document(content) is None:
-                yield f"files/{lane}/{path}", content
+                yield f"files/{lane}/{path}", _screened(ledger, content)
+
+
+def _screened(ledger: Ledger, content: bytes) -> bytes:
+    """A log that is too long to be a document, or is in another encoding, may still hold a key."""
+    if b"\0" in content:
+        return content
+    return ledger.screened(content.decode(errors="surrogateescape"))[0].encode(errors="surrogateescape")
 
 
 def _write(path: Path, chunks: Iterable[bytes]) -> int:

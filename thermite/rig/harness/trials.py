@@ -57,6 +57,10 @@ def experiment_of(ledger: Ledger, run: str, trial: str | None) -> str | None:
     return ledger.value("SELECT experiment FROM trials WHERE run = ? AND id = ?", run, trial)
 
 
+def lanes_of(ledger: Ledger, run: str) -> list[str]:
+    return [lane for [lane] in ledger.sql("SELECT DISTINCT lane FROM trials WHERE run = ?", run)]
+
+
 def last_round(ledger: Ledger, run: str, lane: str) -> int:
     return ledger.value("SELECT max(round) FROM trials WHERE run = ? AND lane = ?", run, lane) or 0
 

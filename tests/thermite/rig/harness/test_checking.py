@@ -13,6 +13,8 @@ from kb.protocol.screening import MARK
 from tests.thermite.rig.cast import RETRACTION, RUN, DirectRig, briefed, correction, joined
 from thermite.rig.checkout import Checkout
 from thermite.rig.harness import research, running, shifts
+from thermite.rig.harness.documents import prepare_area
+from thermite.rig.harness.exports import make_export
 from thermite.rig.harness.overview import Overviews
 from thermite.rig.harness.runs import get_run
 
@@ -175,6 +177,23 @@ def test_a_secret_is_stored_nowhere_and_its_writer_is_told(idle_rig):
     assert all(f"replaced with {MARK} before it was stored: GitHub token" in one.text for one in answers)
     assert rig.item("note", "1").title == f"Use {MARK}"
     assert rig.files_with(KEY) == []
+
+
+def test_a_secret_in_a_lanes_files_reaches_neither_its_documents_nor_the_export(rig):
+    lane = rig.trial()
+    area = prepare_area(rig.harness.ledger, folder=rig.folder, run=RUN, lane=lane.name)
+    others = {"long.log": b"step\n" * 2**18, "latin.log": b"caf\xe9\n"}
+    for name, start in {"draft.md": b"", **others}.items():
+        (area / name).write_bytes(start + KEY.encode())
+    rig.call(lane, "note", kind="note", text="So that the folder is exported")
+    warning = rig.end(lane)["warning"]
+    rig.set_status("close_run")
+    make_export(rig.harness.ledger, rig.settings, rig="rig-d")
+
+    assert warning == f"In draft.md, replaced with {MARK} before it was stored: GitHub token."
+    assert {path.parent for path in rig.files_with(KEY)} == {area}
+    exported = {path.name: path.read_bytes() for path in rig.settings.state.rglob("*.log")}
+    assert exported == {name: start + MARK.encode() for name, start in others.items()}
 
 
 def test_a_setting_turns_the_screening_off(tmp_path):
