@@ -61,7 +61,10 @@ def run_agent(settings: Settings, harness: HarnessClient, *, run: str, opening: 
     # repository, whose settings could name commands.
     if agent.checkout and not account:
         opening = {**opening, "checkout": agent.checkout._asdict()}
-    with shift_locks.held(settings.leases) as lock, tempfile.TemporaryDirectory(prefix="thermite-") as folder:
+    with (
+        shift_locks.held(settings.shift_locks) as lock,
+        tempfile.TemporaryDirectory(prefix="thermite-") as folder,
+    ):
         try:
             shift = harness.post(f"/v1/runs/{run}/shifts", {**opening, "shift": lock.name})
         except Refusal:

@@ -144,7 +144,7 @@ class Harness:
 
     def end_abandoned_shifts(self) -> None:
         for shift in shifts.open_shifts(self.ledger):
-            lock_file = self.settings.leases / shift
+            lock_file = self.settings.shift_locks / shift
             if (ending := shift_locks.ending_of(lock_file)) is not None:
                 self.end_shift(shift, checked(shifts.Ending, storable(ending)))
                 lock_file.unlink(missing_ok=True)

@@ -162,15 +162,13 @@ def open_shift(call: Call) -> Json:
         lane = opening.in_run(run.name).name
         area = str(prepare_area(harness.ledger, folder=folder, run=run.name, lane=lane))
     writer, token = shifts.open_shift(harness.ledger, run, opening)
-    offered = list(tools.tools_of(harness, writer))
     servers = harness.servers.named_for(campaign=run.campaign, role=writer.role)
     return {
         **_briefed(harness, writer),
         "token": token,
         "research_folder": str(folder),
         "area": area,
-        "has_tools": bool(offered),
-        "tools": offered,
+        "has_tools": bool(tools.tools_of(harness, writer)),
         "servers": [server.model_dump(include={"name", "url", "headers"}) for server in servers],
     }
 

@@ -16,7 +16,7 @@ from thermite.rig import shift_locks
 
 @pytest.fixture
 def shift(links):
-    with shift_locks.held(links.settings.leases) as lease:
+    with shift_locks.held(links.settings.shift_locks) as lease:
         yield lambda **opening: {
             **links.harness.post("/v1/runs/sum-2/shifts", {**opening, "lease": lease.name}),
             "lease": lease.name,

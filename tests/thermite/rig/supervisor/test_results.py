@@ -63,7 +63,7 @@ def test_each_export_holds_only_what_is_new(links):
 def test_a_research_runs_folder_goes_with_its_final_report_without_working_areas_or_past_research(links):
     links.harness.post("/v1/commands", command("assign_campaign", assignment("study", mode="research")))
     links.harness.post("/v1/runs/study/knowledge", {"folders": ["sum-speed"], "items": [past(1)]})
-    with shift_locks.held(links.settings.leases) as lock:
+    with shift_locks.held(links.settings.shift_locks) as lock:
         links.harness.post("/v1/runs/study/shifts", {"role": "worker", "shift": lock.name})
         (links.settings.research("study") / "work/lane-1/draft.md").write_text("A document")
         (links.settings.research("study") / "work/lane-1/plot.png").write_bytes(b"\x89PNG\0")
