@@ -74,6 +74,9 @@ def _judge(row: Row, best: Row | None, *, trusts_base: bool) -> None:
         if row.status == RAN:
             row.status = CRASH if describes_failure(row.description) else None
         return
+    is_far_worse = best and _gain(row, best.value) < -abs(best.value or 0) / 10
+    if trusts_base and row.base is None and row.status == KEEP and is_far_worse:
+        return  # it was kept, so it was measured on something else
     if best and (row.base is None or row.base == best.value or not trusts_base):
         row.base, row.against = best.value, best
     gain = _gain(row, row.base)
@@ -95,7 +98,9 @@ def _is_rerun(row: Row, standing: Row | None, *, names_commits: bool) -> bool:
     """A commit also repeats where a loop changes settings outside git. Such a row names a value."""
     if row.status != KEEP or not (standing and row.commit and row.commit == standing.commit):
         return False
-    if row.description == standing.description or describes_rerun(row.description):
+    # Where every row has the same commit, a word deep in a long description is too little to go on.
+    said = row.description if names_commits else " ".join(row.description.split()[:6])
+    if row.description == standing.description or describes_rerun(said):
         return True
     return names_commits and not re.search(r"[\d=→]|->", row.description)
 

@@ -123,7 +123,9 @@ def _choose(rows: list[Row], sheet: Sheet, columns: Columns, warnings: Warnings)
     if sheet.metric and (declared := columns.find(sheet.metric)):
         return declared
     # The metric's column is still empty while every run so far has crashed.
-    awaited = [name for name in columns.empty if key_of(name) == "metric" or directions.named(name)]
+    awaited = [
+        name for name in columns.empty if key_of(name) in ("metric", "value") or directions.named(name)
+    ]
     usable = [name for name in columns.numeric or awaited if not _mentions(name, _DERIVED)]
     settings = [*filter(trackers.names_setting, usable), *filter(columns.holds_numbers, columns.settings)]
     usable = [name for name in usable if name not in settings]

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import zip_longest
 from typing import NamedTuple
 
 from sync.imports.dates import date_in
-from sync.imports.formats.markdown import BULLET, Section, plain
+from sync.imports.formats.markdown import BULLET, Section, Table, plain
 from sync.imports.formats.prose import (
     Measurement,
     Verdict,
@@ -20,7 +21,7 @@ from sync.imports.formats.prose import (
 )
 from sync.imports.log import key_of, words_of
 from sync.imports.numbers import is_missing, is_number
-from sync.imports.statuses import PENDING, RAN
+from sync.imports.statuses import KEEP, PENDING, RAN
 
 # What a field's label says that it holds. A verdict is looked for in this order.
 _LABELS = {
@@ -43,6 +44,8 @@ _LABELS = {
 _FIELD = re.compile(r"([^\W\d][^:：=,;|]{0,39}?)\s*[:：](?!//)\s*(.*)")
 _BOLD_LEAD = re.compile(r"\*\*([^*]{1,40}?)\.?\*\*\s*(?:[—–-]\s)?(.*)")
 _BOLD_LABEL = re.compile(r"(?<=\S)\s+(?:[|·]\s+)?(?=\*\*[^*]{1,30}(?::\*\*|\*\*:))")
+_A_START = re.compile(r"^\W*(?:base ?line|before|control|previous|old|基线)\b(?! *\+)|\(baseline\)", re.I)
+_A_SIDE_TRY = re.compile(r"\W*(?:also|other|related|earlier|previous)\b", re.I)
 _AFTER = {"after", "new", "this", "value", "result", "candidate", "ours", "current", "experiment"}
 _BEFORE = {"before", "baseline", "old", "previous", "base"}
 
@@ -87,10 +90,13 @@ def fill_in(entry: Entry, section: Section) -> Entry:
     values = partial(_values, fields)
     entry.roles = {role for role, _, _ in fields if role}
     entry.verdict = _verdict(entry, fields)
+    is_kept = entry.verdict is not None and entry.verdict.meaning == KEEP
+    compared = [m for table in _result_tables(section) for m in _own_row(table, is_kept=is_kept)]
     for role, label, value in fields:
         if names_metric(label) and role != "plan":
             entry.measurements += [m._replace(name=label) for m in measurements_in(value)[:1] if not m.name]
     entry.measurements += [m for value in values("result") for m in measurements_in(value)]
+    entry.measurements += compared
     entry.is_measured = bool(entry.measurements)
     entry.measurements += [
         m for value in values("verdict", "status", "conclusion") for m in measurements_in(value) if m.name
@@ -108,6 +114,24 @@ def fill_in(entry: Entry, section: Section) -> Entry:
         (found[0] for v in values("commit") if (found := re.search(r"\b[0-9a-f]{7,40}\b", v))), ""
     )
     return entry
+
+
+def _result_tables(section: Section) -> Iterator[Table]:
+    for part in section.walk():
+        if part is section or role_of(part.heading) != "plan":
+            yield from (table for table in part.tables if len(table.rows) > 1)
+
+
+def _own_row(table: Table, *, is_kept: bool) -> Iterator[Measurement]:
+    """From a table of setups: the only one that is not the baseline, or a kept try's only row in bold."""
+    starts = [cells for _, cells in table.rows if _A_START.search(cells[0])]
+    others = [cells for _, cells in table.rows if not _A_START.search(cells[0])]
+    own = others if len(others) == 1 or not is_kept else [cells for cells in table.bold if cells in others]
+    if len(own) == 1:
+        start = starts[0] if len(starts) == 1 else []
+        for name, value, before in list(zip_longest(table.names, own[0], start, fillvalue=""))[1:]:
+            if names_metric(name) and is_number(value):
+                yield Measurement(name, value, before if is_number(before) else "")
 
 
 def _values(fields: list[_Field], *roles: str | None) -> list[str]:
@@ -160,7 +184,7 @@ def _fields(section: Section) -> Iterator[tuple[str, str]]:
             ),
         ]
         yield from _labelled([line.strip(" >") for line in lines if line.strip(" >-")], label)
-        if role_of(label) != "plan":
+        if role_of(label) != "plan" and (part is section or not _A_SIDE_TRY.match(part.heading)):
             for table in part.tables:
                 yield from _tabled(table.names, [cells for _, cells in table.rows])
 

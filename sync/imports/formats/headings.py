@@ -6,8 +6,15 @@ from collections import Counter
 from sync.imports.dates import date_in
 from sync.imports.formats.entries import Entry, fill_in, role_of
 from sync.imports.formats.markdown import Section, plain
-from sync.imports.formats.prose import Verdict, decision_in, is_only_verdict, measurements_in, verdict_in
-from sync.imports.statuses import PENDING, RAN
+from sync.imports.formats.prose import (
+    Verdict,
+    decision_in,
+    is_only_verdict,
+    measurements_in,
+    sign_of,
+    verdict_in,
+)
+from sync.imports.statuses import CRASH, DISCARD, PENDING, RAN
 
 _ID = (
     r"[ _#№.:-]{0,2}(?:\d+(?:[.-]\d+)*(?:[a-z]|-(?-i:[A-Z]))?"
@@ -37,16 +44,19 @@ _TEMPLATE = re.compile(
 _PLANNED = re.compile(
     r"\b(?:planned|queued?|backlog|to.?do|to try|next|future|upcoming|proposed|ideas)\b", re.I
 )
+_DAY_WITHOUT_YEAR = re.compile(
+    r"(?:^|\()(\d\d? )?(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}\.?(?(1)| \d\d?)\b"
+)
 _LAST_PART = re.compile(r"\s[—–-]+\s|\s?[:(\[→]\s?|\s(?=[^\w\s(\[])")
-_EDGES = " \t:.,—–-|·"
+_EDGES = " \t:：.,—–-|·"
 
 
 def entries_in(section: Section, lines: list[str], *, date: str = "", planned: bool = False) -> list[Entry]:
     """The experiments in a section: those under it, or else itself."""
-    heading, found = section.heading, dated(section.heading)
-    date = found or date
+    heading = section.heading
+    date = dated(heading) or date
     is_labelled = _EXPERIMENT.match(_bare(heading)) is not None
-    if section.level > 1 and _TEMPLATE.search(heading):
+    if section.level > 1 and _is_template(section):
         return []
     planned = planned or (section.level > 1 and not is_labelled and _PLANNED.search(heading) is not None)
     parts = [child for child in section.children if not _is_field(child)]
@@ -71,7 +81,7 @@ def entries_in(section: Section, lines: list[str], *, date: str = "", planned: b
         if only_planned and not (entry.verdict or entry.measurements or has_output):
             entry.verdict = Verdict("", PENDING)
         return [entry]
-    if entry.label or found:
+    if entry.label or _names_day(heading) or ("date" in entry.roles and section.level > 1):
         return [entry] if is_judged or has_result or (entry.measurements and section.level > 1) else []
     says_so = (
         _split_verdict(heading)[1] or entry.roles & {"verdict", "status"} or {"idea", "result"} <= entry.roles
@@ -83,7 +93,8 @@ def _entries_among(sections: list[Section], lines: list[str], date: str, planned
     """Where half of a series such as Phase 1, Phase 2… are experiments, so are the others."""
     found = [entries_in(section, lines, date=date, planned=planned) for section in sections]
     series = [
-        re.sub(r"\d.*", "#", split_label(section.heading)[0]) or ("dated" if date_in(section.heading) else "")
+        re.sub(r"\d.*", "#", split_label(section.heading)[0])
+        or ("dated" if _names_day(section.heading) else "")
         for section in sections
     ]
     sizes = Counter(series)
@@ -94,15 +105,34 @@ def _entries_among(sections: list[Section], lines: list[str], date: str, planned
     )
     for index, (name, section) in enumerate(zip(series, sections, strict=True)):
         in_series = name.strip("#") and tried[name] >= max(2, sizes[name] / 2)
-        if in_series and not (found[index] or _is_aside(section) or _TEMPLATE.search(section.heading)):
+        if in_series and not (found[index] or _is_aside(section) or _is_template(section)):
             found[index] = [_entry(section, lines, dated(section.heading) or date)]
     return [entry for entries in found for entry in entries]
 
 
+def _date_in(heading: str) -> re.Match[str] | None:
+    """In `thresholds 5/10/20%`, what looks like a date with a short year is a list of values."""
+    found = date_in(heading)
+    if found and "first" in found.groupdict() and len(found["year"]) == 2:
+        opens = not re.search(r"\w *$", heading[: found.start()])
+        return found if opens and not re.match(r"[%/]| ?[^\W\d]", heading[found.end() :]) else None
+    return found
+
+
 def dated(heading: str) -> str:
     """The heading from its date on, since a time may follow."""
-    found = date_in(heading)
+    found = _date_in(heading)
     return heading[found.start() :] if found else ""
+
+
+def _names_day(heading: str) -> bool:
+    return bool(_date_in(heading) or _DAY_WITHOUT_YEAR.search(heading))
+
+
+def _is_template(section: Section) -> bool:
+    """One that has an ordinary heading gives itself away by its date."""
+    unfilled = (re.split("[:：]", plain(line))[0] for _, line in section.prose if "YYYY" in line)
+    return bool(_TEMPLATE.search(section.heading)) or "date" in map(role_of, unfilled)
 
 
 def _is_aside(section: Section) -> bool:
@@ -122,14 +152,15 @@ def split_label(text: str) -> tuple[str, str]:
         return "", text
     rest = text[label.end() :].lstrip(f"{_EDGES})]")
     # "v2 of the loader" and "4 heads" need their first word.
-    stands_apart = label.re is _EXPERIMENT or not re.match(r" \w", text[label.end() :])
+    # So do "WRN-28-10" and "exp01_resnet".
+    stands_apart = not re.match(r"[-_/]\w" if label.re is _EXPERIMENT else r"[-_/ ]\w", text[label.end() :])
     return label[0], rest if stands_apart and not rest.startswith(("(", "（")) else text
 
 
 def _is_field(section: Section) -> bool:
     return role_of(section.heading.partition(":")[0]) is not None and not any(
         _EXPERIMENT.match(_bare(part.heading))
-        or date_in(part.heading)
+        or _date_in(part.heading)
         or (
             _split_verdict(part.heading)[1]
             and part is not section
@@ -143,10 +174,10 @@ def _is_field(section: Section) -> bool:
 
 def _bare(heading: str) -> str:
     """Without its date, and whatever signs stand before its first word."""
-    while found := date_in(heading):
+    while found := _date_in(heading):
         clock = re.match(r"[ ,T]*\d\d?:\d\d(?::\d\d)?(?: ?(?:UTC|Z|[AP]M))?", heading[found.end() :])
         heading = heading[: found.start()] + heading[found.end() + (clock.end() if clock else 0) :]
-    return re.sub(r"^[^\w#]+|[(\[（][ ,—–-]*[)\]）]", "", heading).strip(_EDGES)
+    return re.sub(r"^[^\w#]+|[(\[（][ ,—–-]*[)\]）]|, (?=\))", "", heading).strip(_EDGES)
 
 
 def _split_verdict(heading: str) -> tuple[str, Verdict | None]:
@@ -156,6 +187,11 @@ def _split_verdict(heading: str) -> tuple[str, Verdict | None]:
         verdict = verdict_in(rest) if is_only_verdict(rest) else None
         if verdict and (verdict.word.isupper() or verdict.meaning != "baseline"):
             return heading[: cut_at.start()].strip(_EDGES), verdict
+    for index, character in enumerate(heading[1:], 1):
+        # Whatever words follow a ❌, the try failed. A ✅ may only mean that it is done.
+        verdict = verdict_in(heading[index:]) if sign_of(character) and heading[index - 1] == " " else None
+        if verdict and (verdict.word != character or verdict.meaning in (DISCARD, CRASH)):
+            return heading[:index].strip(_EDGES), verdict
     if heading and not heading[0].isalnum() and is_only_verdict(heading[0]):
         return heading, verdict_in(heading[0])
     shouted = decision_in(" ".join(word for word in heading.split() if word.isupper()))

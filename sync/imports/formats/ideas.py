@@ -33,7 +33,8 @@ _ABOUT_IDEAS = re.compile(
 )
 _NOT_IDEAS = re.compile(
     r"^\W*(?:leaderboard|scoreboard|scores|(?:current |best )+(?:results?|scores?|state|best)|off.limits"
-    r"|constraints|rules|files in scope|references)\b",
+    r"|constraints|rules|files in scope|references"
+    r"|(?:current |key )?(?:observations|insights|learnings|findings|lessons(?: learned)?)(?=\W*$))\b",
     re.I,
 )
 _ATTRIBUTE = re.compile(r"(?:[-*+] +)?\**([^\W\d][^:*]{0,30})(?::\*\*|\*\*:|: )")
@@ -46,7 +47,7 @@ _NUMBERED = re.compile(r"^(?:idea )?#?\d+[a-z]?[.):](?!\d) *", re.I)
 _SIGNS = "❌✅\ufe0f"
 _BULLET = re.compile(r"\s*(?:[-*+]|\d+[.)]) +(?=\S)")
 _BOX = re.compile(r"\[([ xX])\] *")
-_MARKED = re.compile(r"(\*\*|~~|__)(.+?)\1(.*)", re.S)
+_MARKED = re.compile(r"(?!__[a-z]+__)(\*\*|~~|__)(.+?)\1(.*)", re.S)  # __slots__ is not in bold
 _BREAK = re.compile(r": |：| [—–-] | -- |\n")
 _LABEL = re.compile(r"\*\*[^*]{1,80}\*\*:?|.{1,80}:")
 
@@ -102,11 +103,13 @@ def read(lines: list[str], warnings: Warnings) -> list[ListedIdea]:
             headings[7] = source.strip("*: ")
         elif block.type != "hr":
             problem = (
-                "rules and scores are not ideas" if block.type.endswith("_list") else "not an item of a list"
+                "rules, scores and remarks are not ideas"
+                if block.type.endswith("_list")
+                else "not an item of a list"
             )
             warnings.add(f"skipped: {problem}", start + 1)
     if scores := [idea.line for idea in ideas if is_number(idea.title)]:
-        warnings.add("skipped: rules and scores are not ideas", *scores)
+        warnings.add("skipped: rules, scores and remarks are not ideas", *scores)
     if len(ideas) == len(scores):
         raise Undecided("file: found no ideas: write each as an item of a Markdown list")
     return [idea for idea in ideas if not is_number(idea.title)]

@@ -14,7 +14,7 @@ from sync.imports.formats.markdown import Section
 from sync.imports.formats.prose import Measurement
 from sync.imports.formats.tabled import Listing
 from sync.imports.log import MAX_COLUMNS, Record, Sheet, Undecided, Warnings, key_of, words_of
-from sync.imports.statuses import DISCARD, KEEP, PENDING, RAN, UNCLEAR
+from sync.imports.statuses import DISCARD, KEEP, PENDING, RAN, UNCLEAR, describes_baseline
 
 _ROLES = {"description": "title", "status": "verdict", "time": "date", "id": "label", "commit": "commit"}
 _A_RECORD = re.compile(
@@ -106,6 +106,9 @@ def _with_tables(headed: list[Entry], root: Section, warnings: Warnings) -> list
     headed = [
         entry for entry in headed if is_explicit(entry) or not any(line in span(entry) for line in rounds)
     ]
+    # Beside "Experiment 7", a plain "1." numbers the lessons or the steps of a plan.
+    if sum(map(is_explicit, headed)) >= 3:
+        headed = [e for e in headed if not e.label[:1].isdigit() or e.roles & {"verdict", "status", "result"}]
     inside = {line for entry in headed for line in span(entry)}
     outside = [(listing, date) for listing, date in listings if listing.table.line not in inside]
     has_sure = bool(headed) or any(listing.is_sure for listing, _ in outside)
@@ -156,6 +159,9 @@ def sheet_of(entries: list[Entry], root: Section, warnings: Warnings) -> Sheet:
         )
     goals = {directions.spelled(found[1] or found[2]) for found in _GOAL.finditer(stated)}
     sheet.direction = goals.pop() if len(goals) == 1 else None
+    # Where most entries have a verdict, the rest are surveys and checks, whose numbers decide nothing.
+    judged = [entry for entry in entries if entry.verdict and entry.verdict.meaning in (KEEP, DISCARD)]
+    gives_verdicts = 2 * len(judged) > len(entries)
     seen: Counter[str] = Counter()
     for entry in entries:
         cells = {"title": entry.title, "verdict": entry.verdict.word if entry.verdict else ""}
@@ -164,9 +170,10 @@ def sheet_of(entries: list[Entry], root: Section, warnings: Warnings) -> Sheet:
         for measured in reversed(entry.measurements[:100]):
             cells |= {names[measured.name]: measured.value, f"{names[measured.name]} before": measured.before}
         meaning = entry.verdict.meaning if entry.verdict else RAN
-        if meaning == RAN and not (
-            entry.is_measured and "verdict" not in entry.roles and sheet.metric in cells
-        ):
+        is_measured = entry.is_measured and "verdict" not in entry.roles and sheet.metric in cells
+        is_start = entry is entries[0] or describes_baseline(entry.title, first=True)
+        is_compared = not gives_verdicts or is_start or cells.get(f"{sheet.metric} before")
+        if meaning == RAN and not (is_measured and is_compared):
             meaning = UNCLEAR
             warnings.add("no verdict is found: imported with no outcome of its own", entry.line)
         seen[entry.key] += 1

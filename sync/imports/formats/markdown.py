@@ -27,6 +27,7 @@ class Table(NamedTuple):
     line: int
     names: list[str]
     rows: list[tuple[int, list[str]]]  # each with its line
+    bold: list[list[str]]  # the rows that have a number in bold
 
 
 @dataclass
@@ -74,11 +75,13 @@ def outline(lines: list[str]) -> Section:
             above[-1].children.append(section)
             above.append(section)
         elif "|" in line and "|" in below and _RULE.fullmatch(below) and not _RULE.fullmatch(line):
-            table = Table(number, _cells(line), [])
+            table = Table(number, _cells(line), [], [])
             above[-1].tables.append(table)
         elif table and "|" in line:
             if not _RULE.fullmatch(line):
                 table.rows.append((number, _cells(line)))
+                if re.search(r"\| *\*\*[-~]?\d", line):
+                    table.bold.append(table.rows[-1][1])
         else:
             table = table if not line.strip() and below.startswith("|") else None
             above[-1].prose.append((number, line))

@@ -10,7 +10,7 @@ from sync.imports import directions
 from sync.imports.columns import NAMES, roles_named
 from sync.imports.formats.cells import SEPARATORS, split, split_at
 from sync.imports.log import MAX_COLUMNS, Record, Sheet, Warnings, key_of
-from sync.imports.numbers import is_missing, is_number
+from sync.imports.numbers import is_number
 from sync.imports.statuses import is_status
 
 _LINES_SEARCHED = 100
@@ -183,7 +183,7 @@ def _is_margin(cells: list[str], places: _Places) -> bool:
     filled = [cell.strip() for cell in cells if cell.strip()]
     if any(map(is_status, filled)) or len("".join(cells[places.text : places.text + 1]).split()) > 1:
         return False
-    if is_missing(cells[0].strip()):
+    if not cells[0].strip() or (cells[0].strip() == "-" and not "".join(cells[places.text :][:1]).strip()):
         return not any(map(is_number, filled))
     return key_of(cells[0]) in ("total", "sum", "average", "mean")
 

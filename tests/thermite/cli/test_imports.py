@@ -108,3 +108,35 @@ def test_follow_starts_a_new_run_when_the_log_starts_afresh(control, following):
     first, second = sorted(run["run"] for run in runs)
     assert re.fullmatch(r".+-\d{4}-\d\d-\d\d-live.tsv", first)
     assert (second, len(titles(control, "afresh")), process.poll()) == (f"{first}-2", 9, None)
+
+
+def test_a_folder_stands_for_its_usual_files_and_a_dry_run_stores_nothing(control, tmp_path):
+    written(tmp_path / "results.tsv", table())
+    written(tmp_path / ".auto" / "ideas.md", "- a wider head\n")
+    written(tmp_path / "README.md", "- no idea\n")
+    said = control.cli("import", tmp_path, "--campaign", "folder", "--dry-run").stdout
+    assert "columns used: description: description; status: status; metric: val_loss" in said
+    assert re.search(r"2 +won +1.5 +\+25.00% +tie the embeddings", said)
+    assert ("a wider head" in said, "no idea" in said, titles(control, "folder")) == (True, False, [])
+
+
+def test_repo_gives_rows_their_diffs_and_changes_afterwards(control, tmp_path):
+    def git(*arguments):
+        command = ["git", "-c", "user.name=loop", "-c", "user.email=loop@example.org", *arguments]
+        return subprocess.check_output(command, cwd=tmp_path, text=True).strip()
+
+    git("init")
+    rows = []
+    for rate, row in zip(("0.04", "0.06"), ROWS, strict=False):
+        written(tmp_path / "train.py", f"MATRIX_LR = {rate}\n")
+        git("add", "train.py")
+        git("commit", "--no-gpg-sign", "-m", row[4])
+        rows.append((git("rev-parse", "--short", "HEAD"), *row[1:]))
+    git("clone", "--quiet", "--bare", ".", "bare")
+    command = ("import", written(tmp_path / "results.tsv", table(rows)), "--campaign", "repo")
+    control.cli(*command)
+    assert "0 new, 2 with a diff" in control.cli(*command, "--repo", tmp_path / "bare").stdout
+    attempts = control.owner.get("/v1/kb/items", campaign="repo", kind="attempt")["items"]
+    last = next(item for item in attempts if item["ref"] == "a-2")
+    assert last["changes"] == [{"setting": "MATRIX_LR", "before": "0.04", "after": "0.06"}]
+    assert "--repo: " in control.cli(*command, "--repo", tmp_path / "absent", check=False).stderr

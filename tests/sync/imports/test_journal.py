@@ -1,0 +1,98 @@
+"""Markdown journals, in the shapes that public ones have."""
+
+import pytest
+
+from kb.models import Item
+from kb.protocol.errors import Refusal
+from tests.sync.imports.logs import read
+from tests.sync.imports.test_action import imported
+
+FIRST = "# Experiments\n\n## Experiment 1: wider head\n\n- Result: val_loss 2.0\n- Verdict: kept\n\n"
+
+
+def entries(text, name="EXPERIMENTS.md"):
+    return [(row.description, row.status, row.value) for row in read(text, name=name).rows]
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "## Exp 2 — no dropout\n**Result:** val_loss 2.0 → 2.5 **Decision:** ❌",
+        "## 2026-03-02: no dropout\nVal loss rose to 2.5, so we reverted it.",
+        "## E02. no dropout ❌ geen succes\n- val_loss: 2.5",
+        "## no dropout\n- **Date:** 2 March 2026\n- val_loss = 2.5\n\nThe hypothesis is refuted.",
+        "## Versuch 2: no dropout\n- Ergebnis: val_loss 2,5\n- Entscheidung: verworfen",
+        "## 实验 2：no dropout\n- 结果：val_loss 2.5\n- 结论：回滚",
+        "## Run 2: no dropout\n### Results\n| Setup | val_loss |\n|-|-|\n| baseline | 2.0 |\n| ours | 2.5 |\n"
+        "### Verdict\nNot kept.",
+        "## Run 2: no dropout\n| Metric | Before | After |\n|-|-|-|\n| val_loss | 2.0 | 2.5 |\n\nREJECTED",
+    ],
+)
+def test_an_entry_is_read_however_its_fields_are_written(entry):
+    assert entries(FIRST + entry) == [("wider head", "keep", 2.0), ("no dropout", "discard", 2.5)]
+
+
+@pytest.mark.parametrize(
+    ("heading", "title"),
+    [
+        ("Experiment 2: thresholds (5/10/20%)", "thresholds (5/10/20%)"),
+        ("WRN-28-10 at full size", "WRN-28-10 at full size"),
+        ("EXPERIMENT_2026_NOISE", "EXPERIMENT_2026_NOISE"),
+        ("Experiment 2: a sweep (two GPUs, 2026-03-02)", "a sweep (two GPUs)"),
+        ("A sweep (July 5, 22:20)", "A sweep (July 5, 22:20)"),
+    ],
+)
+def test_a_title_loses_only_its_number_and_its_date(heading, title):
+    assert entries(f"{FIRST}## {heading}\n- Result: val_loss 1.5\n- Verdict: kept")[1] == (title, "keep", 1.5)
+
+
+@pytest.mark.parametrize(
+    "aside",
+    [
+        "## Experiment 9: [its name]\n- Date: YYYY-MM-DD\n- Verdict: kept",
+        "## How to add one\n```\n## Experiment 9: a name\n- Verdict: kept\n```",
+        "## What we learned\n### 1. More data helps\nval_loss 1.2 was confirmed.",
+        "## Sizes\n| Model | Parameters |\n|-|-|\n| small | 12 |\n| large | 48 |",
+    ],
+)
+def test_templates_lessons_and_side_tables_are_left_out_with_a_warning(aside):
+    three = "".join(FIRST.replace("# Experiments", "").replace("1:", f"{n}:") for n in (1, 2, 3))
+    log = read(f"# Experiments\n{three}{aside}", name="EXPERIMENTS.md")
+    assert (len(log.rows), "left out" in " ".join(log.warnings)) == (3, True)
+
+
+@pytest.mark.parametrize(("verdict", "value"), [("kept", 1.5), ("reverted", None)])
+def test_the_bold_row_of_a_sweep_is_its_result_only_if_it_was_kept(verdict, value):
+    sweep = "| Setup | val_loss |\n|-|-|\n| a=1 | 1.9 |\n| a=2 | **1.5** |\n| a=3 | 1.7 |\n"
+    assert entries(f"{FIRST}## Experiment 2: sweep a\n{sweep}\nVerdict: {verdict}")[1][2] == value
+
+
+def test_numbers_decide_nothing_where_the_other_entries_have_verdicts():
+    survey = "## Experiment 2: another data set\n- Result: val_loss 9.0\n"
+    kept = "## Experiment 3: tune for it\n- Result: val_loss 8.0\n- Verdict: kept\n"
+    rows = read(FIRST + survey + kept, name="EXPERIMENTS.md").rows
+    assert [row.status for row in rows] == ["keep", "unclear", "keep"]
+    assert rows[2].delta is None
+
+
+@pytest.mark.parametrize("name", ["README.md", "about.md"])
+def test_a_readme_is_refused_though_it_quotes_results(name):
+    text = "# Tiny\n## Install\npip install tiny\n## Usage\n- run it\n" + FIRST
+    with pytest.raises(Refusal, match="README"):
+        read(text, name=name)
+
+
+def test_remarks_in_a_list_of_ideas_are_not_ideas():
+    log = read("# Ideas\n- __slots__ on nodes\n## Observations\n- the cache is cold\n", name="ideas.md")
+    assert [idea.title for idea in log.ideas] == ["__slots__ on nodes"]
+
+
+@pytest.mark.django_db
+def test_an_edited_entry_is_updated_and_a_long_one_stays_whole():
+    planned = FIRST + "## Experiment 2: no dropout\n- Status: running\n"
+    imported(planned, "EXPERIMENTS.md")
+    done = planned.replace("running", "reverted") + "filler " * 5000 + "okapi"
+    assert imported(done, "EXPERIMENTS.md").updated == 1
+    outcomes = Item.objects.filter(kind="experiment").order_by("ref").values_list("outcome", flat=True)
+    assert list(outcomes) == ["won", "neutral"]
+    assert Item.objects.filter(body__contains="okapi").exists()

@@ -1,0 +1,72 @@
+"""The headers are those that MLflow 3.19 and Optuna 5.1 write."""
+
+import json
+
+import pytest
+
+from kb.protocol.errors import Refusal
+from tests.sync.imports.logs import read
+
+MLFLOW = """\
+run_id,experiment_id,status,artifact_uri,start_time,end_time,metrics.fit_time,metrics.train_rmse,\
+metrics.val_rmse,params.n,params.alpha,tags.mlflow.runName,tags.mlflow.source.type,tags.mlflow.note.content
+1a94e94d,1,FINISHED,a,2026-03-01 12:00:00.862+00:00,2026-03-01 12:01:00.977+00:00,5.5,1.0,2.0,10,0.05,\
+silent-horse-274,LOCAL,"why, ""so""
+line 2"
+b8f3b6a6,1,FAILED,a,2026-03-01 11:00:00.753+00:00,2026-03-01 11:01:00.822+00:00,,,,10,0.001,tiny,LOCAL,
+c7e2a5b5,1,FINISHED,a,2026-03-01 10:00:00.1+00:00,2026-03-01 10:01:00.2+00:00,1.5,2.0,4.0,10,1,first,LOCAL,
+"""
+OPTUNA = """\
+number,value,datetime_start,datetime_complete,duration,params_lr,params_opt,user_attrs_val_acc,state
+0,0.9,2026-03-01 10:00:00.086630,2026-03-01 10:00:00.553380,0 days 00:00:00.466750,0.00465680463,sgd,0.8,COMPLETE
+1,0.01,2026-03-01 10:01:00.086630,2026-03-01 10:01:00.553380,0 days 00:00:00.466750,0.5,sgd,0.6,PRUNED
+2,0.6,2026-03-01 10:02:00.086630,2026-03-01 10:02:00.553380,0 days 00:00:00.466750,0.00465680463,adam,0.7,COMPLETE
+3,,,,,,,,WAITING
+"""  # noqa: E501
+
+
+def gist(log):
+    return [(row.description, row.status, row.value) for row in log.rows]
+
+
+@pytest.mark.parametrize("header", [str, str.upper])
+def test_mlflow_runs_go_in_time_order_by_their_held_out_metric(header):
+    names, _, rows = MLFLOW.partition("\n")
+    assert gist(read(f"{header(names)}\n{rows}", name="runs.csv")) == [
+        ("first", "baseline", 4),
+        ("tiny", "crash", None),
+        (f"silent-horse-274: {header('alpha')} 1 → 0.05", "keep", 2),
+    ]
+
+
+def test_optuna_trials_are_titled_by_their_parameters():
+    with pytest.raises(Refusal, match="--direction"):
+        read(OPTUNA, name="trials.csv")
+    assert gist(read(OPTUNA, name="trials.csv", direction="lower")) == [
+        ("lr=0.004657, opt=sgd", "baseline", 0.9),
+        ("lr 0.004657 → 0.5", "discard", None),
+        ("opt sgd → adam", "keep", 0.6),
+        ("Row 4", "pending", None),
+    ]
+
+
+def test_optunas_command_line_export_is_read_too():
+    trials = [
+        {"number": n, "value": {"loss": value}, "params": {"depth": depth}, "state": "COMPLETE"}
+        | {"datetime_start": f"2026-03-01 10:0{n}:00"}
+        for n, (value, depth) in enumerate([(2.0, 4), (1.0, 8)])
+    ]
+    log = read(json.dumps(trials), name="trials.json")
+    assert gist(log) == [("depth=4", "baseline", 2), ("depth 4 → 8", "keep", 1)]
+
+
+def test_a_charts_export_is_refused():
+    with pytest.raises(Refusal, match="export the table of runs"):
+        read("Step,a - loss,a - loss__MIN,a - loss__MAX\n1,2.0,2.0,2.0\n2,1.5,1.5,1.5\n", name="wandb.csv")
+
+
+def test_a_kernels_name_may_differ_in_case():
+    log = read(
+        "kernel_type\ttflops\tus\tcorrectness\tdescription\nConv\t1\t9\tPASS\ta\nconv\t2\t4\tPASS\tb\n"
+    )
+    assert [(row.status, row.delta) for row in log.rows] == [("baseline", None), ("keep", 1)]
