@@ -3,11 +3,12 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from kb.access import Access
 from kb.models import Item
 from kb.pages import references
-from kb.pages.access import access_of, item_or_404, open_to_colleagues
+from kb.pages.access import OWNER, access_of, item_or_404, open_to_colleagues
 from kb.pages.forms import Form, folder_choices
-from kb.tried import tried
+from kb.tried import tried_by
 
 MAX_IDEA = 2000
 MAX_TRIES = 25
@@ -26,17 +27,21 @@ class IdeaForm(Form):
     )
     folder = forms.ChoiceField(required=False)
 
-    def __init__(self, data: QueryDict) -> None:
+    def __init__(self, data: QueryDict, access: Access = OWNER) -> None:
         super().__init__(data)
-        self.fields["folder"].choices = folder_choices()  # type: ignore[attr-defined]
+        folders = folder_choices(access, chosen=data.get("folder"))
+        self.fields["folder"].choices = folders  # type: ignore[attr-defined]
 
 
+@open_to_colleagues
 @require_safe
 def tried_page(request: HttpRequest) -> HttpResponse:
-    form, answer = IdeaForm(request.GET), None
+    access = access_of(request)
+    form, answer = IdeaForm(request.GET, access), None
     if form.is_valid() and (idea := form.cleaned_data["q"]):
-        folder = form.cleaned_data["folder"]
-        answer = tried(q=idea, campaigns=[folder] if folder else None, limit=MAX_TRIES)
+        # One who asks of a single folder stands in its campaign, where a failure is a repeat.
+        folder = form.cleaned_data["folder"] or None
+        answer = tried_by(access, q=idea, campaigns=folder and [folder], campaign=folder, limit=MAX_TRIES)
     return render(request, "kb/tried.html", {"form": form, "answer": answer})
 
 
