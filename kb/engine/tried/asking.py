@@ -78,7 +78,7 @@ def ask(
             _best(past, matches, proposal, among, here, most)
             for among, most in (
                 (matches.sure, limit),
-                (matches.maybe, min(limit, MAX_MAYBE)),
+                (_varied(matches, here, min(limit, MAX_MAYBE)), min(limit, MAX_MAYBE)),
                 (matches.related, limit),
             )
         ]
@@ -120,6 +120,17 @@ def _is_the_same(past: Past, proposal: Proposal, work: Running) -> bool:
     return same_subjects(
         wording_of(proposal.text, proposal.changes), wording_of(theirs.text, theirs.changes), past.names
     )
+
+
+def _varied(matches: Matches, here: Mask, most: int) -> Mask:
+    """The tries that may be the idea. While there are enough, a sweep of one wording gets one place."""
+    found = np.flatnonzero(matches.maybe)[::-1]
+    found = found[np.argsort(-(matches.score[found] + HERE_FIRST * here[found]), kind="stable")]
+    _, firsts = np.unique(matches.place[found], return_index=True)
+    varied = np.zeros(len(here), bool)
+    varied[found[firsts]] = True
+    varied[found[~varied[found]][: max(0, most - len(firsts))]] = True
+    return varied
 
 
 def _best(

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from kb.engine.tried.ideas import HUMP, Move, read_idea, subject_terms
 from kb.engine.tried.language import ARROW, pattern
-from kb.engine.tried.names import as_a_subject, canonical, canonical_terms, setting_key
+from kb.engine.tried.names import MINOR, as_a_subject, canonical, canonical_terms, setting_key
 from kb.engine.tried.spellings import Terms
 from kb.engine.tried.values import VALUE, amount, value_key, way
 from kb.engine.tried.vocabulary import DIRECTIONS, ON, SWITCHES
@@ -44,6 +44,13 @@ class Clause(NamedTuple):
     @property
     def is_setting(self) -> bool:
         return self.setting is not None or (self.direction != 0 and len(self.terms) <= 3)
+
+    @property
+    def noun(self) -> str | None:
+        """What a name from code is a setting of: `lr` in `TIED_EMBED_LR`."""
+        is_code = self.setting is not None and " " not in self.setting
+        named = [term for term in canonical_terms(self.setting or "") if term not in MINOR] if is_code else []
+        return named[-1] if named else None
 
 
 class Wording(NamedTuple):

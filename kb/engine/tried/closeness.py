@@ -19,6 +19,7 @@ __all__ = ["FEATURES", "Closeness", "Compared", "Question"]
 # "The clause" is the try's closest one, and "the question" the clause of it that this answers.
 FEATURES = {
     "rare": "How many of the question's words the clause holds, rare words counting for more",
+    "rarest": "How rare the rarest of those words is",
     "focused": "The share of the clause's words that the question holds",
     "anywhere": "The share of the whole question's words that the whole description holds",
     "behind": "How far `anywhere` falls short of the best try's",
@@ -51,6 +52,8 @@ MAX_BY_MEANING = 200
 SLIGHT = 0.35
 # What a clause of commentary weighs, beside one that the description is about.
 IN_PASSING = 0.5
+# Rarity is counted as if there were this many more wordings: in a store of five tries no word is common.
+UNSEEN = 300
 
 
 @dataclass(frozen=True)
@@ -86,12 +89,14 @@ class Question:
             np.maximum.at(strengths, owner, found.strength)
         # Only visible wordings are counted, so a folder that the asker may not read changes nothing.
         uses, total = np.count_nonzero(held >= SURE, axis=1), np.count_nonzero(visible)
-        rarity = np.log(1 + (total + 20) / (uses + 2)) / np.log(1 + (total + 20) / 2)
+        rarity = np.log(1 + (total + UNSEEN) / (uses + 2)) / np.log(1 + (total + UNSEEN) / 2)
         major = (self._holds & ~self._given_up).any(axis=0) & [
             t not in MINOR and len(t) > 1 for t in self.terms
         ]
         weights = (rarity * np.where(major, 1, SLIGHT)).astype(np.float32)
-        anywhere = np.einsum("t,tw->w", weights / weights.sum(), held)
+        in_head = self._holds[[clause.role == Role.HEAD for clause in self.asked]].any(axis=0)
+        shares = weights * np.where(in_head, 1, IN_PASSING**2).astype(np.float32)
+        anywhere = np.einsum("t,tw->w", shares / shares.sum(), held)
 
         chosen, cut_at = np.flatnonzero(anywhere > 0), None
         if len(chosen) > MAX_BY_WORDS:
@@ -154,10 +159,7 @@ class Question:
             np.maximum.at(strength[term], columns, found.strength)
             best = found.strength == strength[term, columns]
             np.bitwise_or.at(places[term], columns[best], found.places[best])
-        past = {
-            name: index.clauses.at(name, clauses).astype(np.int64)
-            for name in ("wording", "terms", "light", "given_up", "role", "direction", "off", "setting")
-        }
+        past = {name: index.clauses.at(name, clauses).astype(np.int64) for name in index.clauses.names}
         every, minor = (1 << past["terms"]) - 1, past["light"] | past["given_up"]
 
         own = self._holds * weights  # by asked clause and term
@@ -191,16 +193,21 @@ class Question:
         )
         we_name_a_setting = np.array([clause.is_setting for clause in self.asked])[asked]
         we_remove = np.array([clause.off for clause in self.asked])[asked]
-        # "remove the mask from the decay" does not lower the decay.
-        other_thing = np.where((past["off"] > 0) & ~we_remove, True, we_name_a_setting & we_name_another)
+        we_set_a_value = np.array([clause.setting is not None for clause in self.asked])[asked]
+        # "remove the mask from the decay" neither lowers the decay nor sets it to 0.
+        removes_a_part = (past["off"] > 0) & (~we_remove | we_set_a_value)
+        is_another = (past["setting"] > 0) & (removes_a_part | (we_name_a_setting & we_name_another))
+        # `CACHE_TTL=60` does not put a cache in.
+        tunes_a_part = (past["noun"] & ~used != 0) & (past["off"] == 0) & (used != 0)
         return {
             "rare": np.log1p((own * strength).sum(axis=0)),
             "focused": focused,
+            "rarest": (own * strength).max(axis=0),
             "missing": (own * (1 - held)).max(axis=0) / own.max(axis=0),
             "aside": past["role"] == Role.ASIDE,
             "restated": past["role"] == Role.RESTATED,
             "identical": (covered * focused > 0.999) | (is_main & names_it & ~they_name_another),
-            "rival": other_thing & they_name_another & (past["setting"] > 0),
+            "rival": (they_name_another & (is_another | (removes_a_part & we_set_a_value))) | tunes_a_part,
         } | self._of_directions(asked, past, crossed=(own * strength * sides).sum(axis=0) < 0)
 
     def _of_directions(

@@ -56,7 +56,7 @@ _EXPLANATION = pattern(
     r"no|cut|fix|get|help|hide|improve|increase|keep|lower|make|prevent|reduce|save|see|speed)\b))\b",
 )
 _CLAUSE_END = pattern(
-    r"(?<!\d),|,(?!\d{3})|、| \+ ?| (?:then|plus) | (?=no |without )",
+    r"(?:(?<!\d),|,(?!\d{3}))(?![^()]{0,80}\))|、| \+ ?| (?:then|plus) | (?=no |without )",
     # Only an "and" between two changes: "the read and write timeouts" are one.
     rf"|(?<=\d) and | and (?=(?:{_WAYS})\b|\S+(?: \S+){{0,3}}[ =]\d)",
 )
@@ -93,7 +93,7 @@ _REPLACEMENTS = (
 )
 _WORD = pattern(rf"(?<![a-z\d_-])[a-z]+(?![a-z\d_-])|{_UNSPACED}")
 _NAME = re.compile(r"(?<![A-Za-z])[A-Z][a-z]{0,2}[A-Z]{1,3}(?![A-Za-z])")
-_INDEX = re.compile(r"(?<=\w)\[(\d{1,3})\]")
+_INDEX = re.compile(r"(?<=\w)\[(\d{1,3})\]|(?<=[A-Za-z])_(\d{1,3})(?![^\W_]|\.\d)")
 # Between the words of `poolSize` and `queueTTL`, but not within `IoT` or `ReLU`.
 HUMP = re.compile(r"(?<=[a-z]{3})(?=[A-Z])|(?<=[a-z])(?=[A-Z][a-z]{2})")
 
@@ -219,13 +219,13 @@ def subject_terms(text: str) -> tuple[str, ...]:
     """The stems of `text` that name something: no values, directions or filler."""
     words = query_terms(words_apart(_WORD.sub(_subject, _VALUE.sub(" ", text))))
     # The index also files `fp16` under `fp`, which would make it half the same as `fp32`.
-    numbered = {word.rstrip(digits) for word in words if word[-1].isdigit()}
+    numbered = {stem for word in words if word[-1].isdigit() for stem in query_terms(word.rstrip(digits))}
     return tuple(word for word in words if word[0].isalpha() and word not in numbered)
 
 
 def words_apart(text: str) -> str:
-    """`poolSize[2]` as "pool size2": each place of a list is a setting of its own."""
-    return HUMP.sub(" ", _INDEX.sub(r"\1", text)).lower()
+    """`poolSize[2]` as "pool size2": each place of a list is a setting of its own, as is `BETA_2`."""
+    return HUMP.sub(" ", _INDEX.sub(r"\1\2", text)).lower()
 
 
 def _subject(word: re.Match[str]) -> str:

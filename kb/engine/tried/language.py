@@ -145,6 +145,12 @@ RULES = (
         {"batch256k": "batch=256k", "beta2 in fp16": "beta2 in fp16"},
     ),
     Rule(
+        "A version after a slash is part of the name",
+        re.compile(r"\b([A-Z]{2,})/(?=\d(?![\d/]))"),
+        r"\1",
+        {"use HTTP/2": "use HTTP2", "GB/20": "GB/20"},
+    ),
+    Rule(
         "`12L` counts layers",
         re.compile(r"\b(\d{1,2})L\b"),
         r"layers=\1",

@@ -136,7 +136,9 @@ def match(
     topical = _ruled(topical[place] + bonus, doubted=others, identical=identical)
     is_exact = among(exact)
     score = np.where(among(in_part), np.maximum(score, PLAUSIBLE), score)
-    score = np.where(is_exact, np.maximum(score + CERTAIN, CERTAIN / 2), score)
+    # The same value, reached from the other side, is sure too, but says less than a move the same way.
+    lifted = np.where(doubts["opposes"], SURE, np.maximum(score + CERTAIN, CERTAIN / 2))
+    score = np.where(is_exact, lifted, score)
     opposite = against & (topical >= SURE) & ~is_exact
     queued = catalog.rows.at("state", rows) == QUEUED
     return Matches(question, compared, rows, place, score, topical, values, is_exact, queued, opposite)

@@ -19,6 +19,8 @@ def _spellings() -> dict[Terms, str]:
 
 
 _SPELLINGS = _spellings()
+# What these stand for is known, so `lr` is not the initials of "list root".
+WELL_KNOWN = frozenset(_SPELLINGS.values())
 
 
 @lru_cache(maxsize=1 << 15)

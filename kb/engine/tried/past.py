@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import islice
+from operator import attrgetter
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -287,4 +288,4 @@ class Past:
 
     def _entries(self, rows: Rows) -> list[Entry]:
         entries = filter(None, map(self.held.entries.__getitem__, rows.tolist()))
-        return sorted(entries, key=lambda entry: entry.order)
+        return sorted(entries, key=attrgetter("at", "id"))  # their `order`, without a call for each

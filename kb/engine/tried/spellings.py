@@ -75,6 +75,6 @@ def joins(word: str, first: str, second: str) -> bool:
 
 def is_part(part: str, word: str) -> bool:
     """`grad` of `gradient` and `line` of `cacheline`, but not `load` of `unload`."""
-    if len(part) < SHORTEST_PART:
+    if len(part) < SHORTEST_PART or (part[-1].isdigit() and word[-1].isdigit()):  # `int1` is not `int16`
         return False
     return word.startswith(part) or (word.endswith(part) and len(word) - len(part) > SHORTEST_PART)

@@ -17,6 +17,7 @@ class Table:
 
     def __init__(self, **columns: str) -> None:
         self._columns: dict[str, array[Any]] = {name: array(code) for name, code in columns.items()}
+        self.names = tuple(columns)
         self.size = 0
 
     def append(self, *values: float) -> int:

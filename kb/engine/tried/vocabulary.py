@@ -56,24 +56,23 @@ SWITCHES = dict.fromkeys(("true", "on", "yes"), UP) | dict.fromkeys(("false", "o
 # Words that one writer puts in a name and another leaves out: "batch size" is "batch".
 LIGHT = """
     approach based code count default factor function layer length level logic method mode model network new
-    num n param parameter ratio size step strategy style thing total train value way width
+    num n param parameter rate ratio size step strategy style thing total train value way width
 """
 
 # Everyday words, with which people pad an idea. They count for a match, but their absence says little.
 PLAIN = """
-    able about above across actual ahead allow almost along alongside already altogether always another around
-    away bad basic become begin behind below best better beyond both bring build call case cause certain
-    cheap choose come complete compute consider current decide default different direct do done earlier easy
-    either end enough entire entirely even exact exist expensive explicit extra far fast faster few find
-    fine fix follow force full further general good hand happy hard here high hot however huge implement
+    able about above across activation actual ahead allow almost along alongside already altogether always
+    another around away bad basic become begin behind below best better beyond both bring build call case
+    cause certain cheap choose come complete compute consider current decide default different direct do done
+    earlier easy either enough entire entirely even exact exist expensive explicit extra far fast faster few
+    find fine fix follow force full further general good hand happy hard here high hot however huge implement
     improve improvement include inside itself kind large later least leave like likely look lot low main
-    manual many matter mean merely might most move must near necessary never next normal not nothing now
-    often old once one onto optimize optimization ordinary other otherwise out outside over overall own part
-    perform performance place plain possible pretty proper provide quick quite rather real reason regular
-    rely require result right run same save seem several simple simply since slow slower small soon sooner
-    speed spend standard start stay store straight stuff support sure take technique tell through throughout
-    time tiny together toward tune tweak twice two under unless unnecessary until update upon usual various
-    well whole within work write
+    manual many matter mean merely might most move must near necessary never next normal not nothing now often
+    old once one onto optimize optimization ordinary other otherwise out outside over overall own part perform
+    performance place plain possible pretty proper provide quick quite rather real reason regular rely require
+    result right run same save seem several simple simply since slow slower small soon sooner speed spend
+    standard stay straight stuff support sure take technique tell through throughout time tiny together toward
+    tune tweak twice two under unless unnecessary until upon usual various well whole within work
 """
 
 # A word that means more when it is all that a change names: "fewer layers".
@@ -102,7 +101,9 @@ SAME = """
     quant, quantize, quantise, quantization
     config, configuration, cfg
     db, database
-    gc, garbage collection
+    gc, garbage collection, collect garbage
+    ttl, time to live
+    statement, stmt
     eps, epsilon
     std, standard deviation, stdev, stddev
     sqrt, square root

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from kb.engine.encoder import Vector
 from kb.engine.tried.clauses import MAX_TERMS, Clause, Role, Wording
-from kb.engine.tried.names import LIGHT, MINOR, NEAR
+from kb.engine.tried.names import LIGHT, MINOR, NEAR, WELL_KNOWN
 from kb.engine.tried.spellings import SHORTEST_PART, Terms, initials_in, is_part, joins
 from kb.engine.tried.tables import Postings, Rows, Table
 
@@ -46,7 +46,15 @@ class Wordings:
         self._numbers: dict[Wording, int] = {}
         self.table = Table(first_clause="q", subjects="B")
         self.clauses = Table(
-            wording="q", terms="B", light="H", given_up="H", role="B", direction="b", off="B", setting="B"
+            wording="q",
+            terms="B",
+            light="H",
+            given_up="H",
+            role="B",
+            direction="b",
+            off="B",
+            setting="B",
+            noun="H",
         )
         # A posting is a clause's number, followed by a bit for each of its places.
         self._terms = Postings[str]()
@@ -81,6 +89,7 @@ class Wordings:
             clause.direction,
             clause.off,
             clause.is_setting,
+            1 << terms.index(noun) if (noun := clause.noun) in terms else 0,
         )
         posting = self.clauses.append(*row) << MAX_TERMS
         for place, term in enumerate(terms):
@@ -104,10 +113,8 @@ class Wordings:
         yield from ((self._terms[other], LIKELY) for other in sorted(NEAR.get(term, ())))
         if not term.isascii():
             return
-        if abbreviation:
-            yield self._initials[term], SURE if len(term) > 2 else LIKELY
-        elif len(term) > 2 and term not in MINOR:
-            yield self._initials[term], LIKELY
+        if term not in WELL_KNOWN and (abbreviation or (len(term) > 2 and term not in MINOR)):
+            yield self._initials[term], SURE if abbreviation and len(term) > 2 else LIKELY
         for other in {
             *self._by_start.get(term[:SHORTEST_PART], ()),
             *self._by_end.get(term[-SHORTEST_PART:], ()),
@@ -123,7 +130,8 @@ class Wordings:
         """Neighbours among `terms`, with the postings of one word that stands for them all."""
         for initials, place in initials_in(terms):
             words = terms[place : place + len(initials)]
-            if initials in self._terms and initials not in terms and not MINOR.issuperset(words):
+            is_free = initials not in terms and initials not in WELL_KNOWN
+            if is_free and initials in self._terms and not MINOR.issuperset(words):
                 is_long = len(initials) > 2
                 yield words, self._abbreviations[initials], SURE if is_long else LIKELY
                 if is_long:
