@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 from kb.protocol.errors import Refusal
 from kb.protocol.events import parse_event
 from kb.protocol.items.changes import change_of
+from kb.protocol.text import REDACTED as REDACTED
 from kb.protocol.text import storable
 
-REDACTED = "[redacted]"
 # From this length a text is particular enough to be erased wherever a copy of it may stand or come again.
 DISTINCTIVE = 8
 ALL_TEXT = "*"  # among an item's fingerprints when all of its free text was redacted

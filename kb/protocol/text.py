@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+REDACTED = "[redacted]"
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 

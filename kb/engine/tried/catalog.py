@@ -19,9 +19,8 @@ from kb.engine.tried.tables import Postings, Table
 from kb.engine.tried.tries import Entry, Link, Wire, link_of
 from kb.engine.tried.values import value_key
 from kb.engine.tried.wordings import Vectors, Wordings
-from kb.protocol.erasing import REDACTED
 from kb.protocol.names import OUTCOMES
-from kb.protocol.text import one_line
+from kb.protocol.text import REDACTED, one_line
 
 KINDS = ("run", "experiment", "attempt")
 # The values of the column `state` that are no outcome.
