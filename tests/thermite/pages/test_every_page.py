@@ -63,6 +63,20 @@ def test_every_page_needs_the_owner(urls):
     assert {Client().get(url).url.partition("?")[0] for url in urls} == {"/login"}
 
 
+def test_a_colleague_sends_no_form_and_opens_only_the_pages_that_show_folders(client, urls):
+    client.force_login(Colleague.objects.get().user)
+    assert {client.post(url).status_code for url in urls} == {403}
+    opened = {
+        route.name for route, url in zip(ROUTES, urls, strict=True) if client.get(url).status_code != 403
+    }
+    assert opened == {
+        *("overview", "campaign-overview", "tries-csv", "knowledge", "item"),
+        *("tried", "tried-settings", "tried-setting", "campaigns", "campaign", "campaign-versions"),
+        *("runs", "run", "run-attempts", "run-items", "run-journal", "run-live"),
+    }
+    assert client.get("/admin/").status_code == 302
+
+
 def test_no_form_is_taken_without_its_csrf_token(ui, urls):
     ui.handler.enforce_csrf_checks = True
     assert all("That form has expired" in ui.post(url).text for url in urls)
@@ -74,7 +88,7 @@ def test_text_stays_text_and_nothing_is_inline(ui, urls):
     for url in [*urls, *items, *searches]:
         response = ui.get(url)
         assert response.status_code in (200, 302, 405), url
-        assert response.streaming or not re.search(
+        assert "Content-Disposition" in response or not re.search(
             r"<script(?! src)|<style|<[^>]* (style|on\w+)=", response.text
         ), url
     assert all("&lt;script&gt;" in ui.get(url).text for url in items)
