@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 from benchmarks.speed.programs import Control
 
@@ -20,10 +21,15 @@ SETTINGS = 50
 GIT = ("git", "-c", "user.name=loop", "-c", "user.email=loop@example.org", "-c", "commit.gpgSign=false")
 
 
-def seconds(folder: Path, *command: str) -> float:
+class Timed(NamedTuple):
+    seconds: float
+    gave_up: bool  # the hook stopped waiting for control, so its time is too short
+
+
+def run(folder: Path, *command: str) -> Timed:
     start = time.perf_counter()
-    subprocess.run(command, cwd=folder, check=True, capture_output=True)
-    return time.perf_counter() - start
+    done = subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    return Timed(time.perf_counter() - start, b"not checked" in done.stderr)
 
 
 def write_code(repo: Path, number: int) -> str:
@@ -41,23 +47,24 @@ def new_repo(repo: Path, rows: int) -> Path:
     )
     write_code(repo, 0)
     for arguments in (["init"], ["add", "train.py"], ["commit", "-m", "start"]):
-        seconds(repo, *GIT, *arguments)
+        run(repo, *GIT, *arguments)
     return repo
 
 
-def experiment(repo: Path, number: int) -> float:
+def experiment(repo: Path, number: int) -> Timed:
     """One round of a loop. Gives how long its commit took."""
     message = write_code(repo, number)
-    took = seconds(repo, *GIT, "commit", "-am", message)
+    took = run(repo, *GIT, "commit", "-am", message)
     commit = subprocess.check_output([*GIT, "rev-parse", "--short", "HEAD"], cwd=repo, text=True).strip()
     with (repo / "results.tsv").open("a") as log:
         log.write(f"{commit}\t2.5\tdiscard\t{message}\n")
-    seconds(repo, *GIT, "reset", "--hard", "HEAD~")
+    run(repo, *GIT, "reset", "--hard", "HEAD~")
     return took
 
 
-def added(plain: Path, attached: Path, number: int) -> float:
-    return experiment(attached, number) - experiment(plain, number)
+def added(plain: Path, attached: Path, number: int) -> Timed:
+    hooked = experiment(attached, number)
+    return hooked._replace(seconds=hooked.seconds - experiment(plain, number).seconds)
 
 
 def main(folder: Path, rows: int) -> None:
@@ -65,22 +72,24 @@ def main(folder: Path, rows: int) -> None:
     settings = {"THERMITE_CONTROL_DIR": str(folder / "control"), "THERMITE_EMBEDDING_MODEL": ""}
     with contextlib.closing(Control(settings)) as control:
         os.environ.update(CONTROL_URL=control.url, THERMITE_TOKEN=control.token)
-        seconds(attached, sys.executable, "-m", "thermite", "attach", "--campaign", "bench")
+        run(attached, sys.executable, "-m", "thermite", "attach", "--campaign", "bench")
         # With no pause the hook also has to send the last row, which the watcher has not seen yet.
         for label, pause, first in (("a second after a row", 1, 1), ("at once after a row", 0, 1 + ROUNDS)):
-            rounds = []
+            starts, hooks = [], []
             for number in range(first, first + ROUNDS):
                 time.sleep(pause)
-                rounds.append((seconds(folder, sys.executable, "-c", ""), added(plain, attached, number)))
-            bare, hook = (statistics.median(times) for times in zip(*rounds, strict=True))
+                starts.append(run(folder, sys.executable, "-c", ""))
+                hooks.append(added(plain, attached, number))
+            bare, hook = (statistics.median(one.seconds for one in times) for times in (starts, hooks))
             print(f"{label}: {hook * 1000:.0f} ms, bare Python {bare * 1000:.0f} ms, ratio {hook / bare:.1f}")
+            print(f"  control answered {sum(not one.gave_up for one in hooks)} of {ROUNDS} in time")
         control.send_signal(signal.SIGSTOP)
         try:
-            longest = max(added(plain, attached, 1000 + number) for number in range(FROZEN_ROUNDS))
+            longest = max(added(plain, attached, 1000 + n).seconds for n in range(FROZEN_ROUNDS))
         finally:
             control.send_signal(signal.SIGCONT)
         print(f"control frozen: at most {longest:.2f} s")
-        seconds(attached, sys.executable, "-m", "thermite", "detach")
+        run(attached, sys.executable, "-m", "thermite", "detach")
 
 
 if __name__ == "__main__":
