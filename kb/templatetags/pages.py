@@ -19,6 +19,7 @@ from kb.engine.search import Excerpt
 from kb.engine.tried import OUTCOME_WORDS, RELATION_WORDS
 from kb.models import Campaign, Item
 from kb.protocol import labels, names, outcomes
+from kb.protocol.items.rendering import champion_line
 from kb.protocol.times import parse_time, stamp
 from kb.search import Hit
 
@@ -127,6 +128,8 @@ def detail_words(details: Mapping[str, Any]) -> list[tuple[str, str]]:
 
 
 def _listed(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{name}: {plain(part)}" for name, part in value.items())
     return ", ".join(map(plain, value)) if isinstance(value, list) else plain(value)
 
 
@@ -193,6 +196,13 @@ def text_of(item: Item) -> str:
     """Its text, with the verdict or the result on its last line in plain words."""
     free, newline, closing = item.body.rpartition("\n")
     return free + newline + _in_plain_words(closing, item)
+
+
+@register.filter
+def without_champion(record: Item) -> str:
+    """A run's text. Its chart gives the best, and the rig's own champion may have been retracted since."""
+    champion = record.facts.get("champion")
+    return record.body.removesuffix(f"\n{champion_line(champion)}") if champion else record.body
 
 
 def _in_plain_words(line: str, item: Item) -> str:

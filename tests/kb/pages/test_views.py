@@ -1,6 +1,6 @@
 import pytest
 
-from tests.cast import event, item
+from tests.cast import created, event, item
 from tests.pages import words
 
 
@@ -43,3 +43,17 @@ def test_tried_tallies_the_close_tries_or_says_there_are_none(ui, example_run):
     assert "tried 1 time in 1 run: 0 won, 1 worse Tried once, and it never won. Unroll the loop by 16" in said
     assert "reported by a judge" in said
     assert "nothing like it" in words(ui.get("/ui/tried", {"q": "repaint the bicycle shed"}))
+
+
+def test_both_halves_of_a_try_show_its_diff_as_text(ui, rig):
+    diff = '--- a/t.py\n+++ b/t.py\n@@ -1 +1 @@\n-TAG = "<a>"\n+TAG = "<b>"\n'
+    rig.report(
+        created("sum-1", "sum"),
+        event("experiment_added", "sum-1", id="x-1", title="bold", by="planner"),
+        event("attempt_recorded", "a-1", run="sum-1", lane="lane-1", hypothesis="bold", diff=diff),
+        event("experiment_finished", "sum-1", id="x-1", attempt="a-1", result="submitted"),
+    )
+    for half in (item("experiment", "x-1"), item("attempt", "a-1")):
+        page = ui.get(f"/ui/items/{half.pk}").text
+        assert '<span class="added">+TAG = &quot;&lt;b&gt;&quot;' in page
+        assert f"thermite kb read {half.pk} --diff | git apply" in page
