@@ -6,7 +6,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -106,15 +106,23 @@ def serve(
     only: Annotated[str | None, typer.Option(help="Run just the harness or just the supervisor.")] = None,
 ) -> None:
     """Run the harness and the supervisor."""
+    from thermite.rig.access import harness_coming
+
+    if only not in (None, "harness", "supervisor"):
+        raise Refusal("--only: must be harness or supervisor")
+    settings = _settings()
+    with nullcontext() if only == "supervisor" else harness_coming(settings):
+        _serve(settings, only=only)
+
+
+def _serve(settings: "Settings", *, only: str | None) -> None:
     from thermite.memory import tune_memory
     from thermite.rig.harness_client import HarnessClient
     from thermite.rig.log import log, start_logging
     from thermite.rig.supervisor.links import Links
     from thermite.rig.supervisor.loop import Supervisor
 
-    if only not in (None, "harness", "supervisor"):
-        raise Refusal("--only: must be harness or supervisor")
-    settings, stop = _settings(), threading.Event()
+    stop = threading.Event()
     tune_memory()
     start_logging()
     for number in (signal.SIGINT, signal.SIGTERM):

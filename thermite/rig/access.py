@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
 
 from filelock import FileLock, Timeout
 
@@ -14,14 +15,29 @@ from thermite.rig.settings import Settings
 
 PATIENCE_SECONDS = 30
 START_SECONDS = 5
+_COMING = "harness-coming.lock"
 
 
 def is_served(settings: Settings) -> bool:
+    return _is_locked(settings.harness_lock_file)
+
+
+def _is_locked(path: Path) -> bool:
     try:
-        with FileLock(settings.harness_lock_file, timeout=0):
+        with FileLock(path, timeout=0):
             return False
     except Timeout:
         return True
+
+
+@contextmanager
+def harness_coming(settings: Settings) -> Iterator[None]:
+    """Keeps agents waiting while the harness loads, which takes long on a busy machine."""
+    Identity.of(settings)
+    with ExitStack() as stack:
+        with suppress(Timeout):  # another `serve` says so already
+            stack.enter_context(FileLock(settings.state / _COMING, timeout=0))
+        yield
 
 
 @contextmanager
@@ -47,7 +63,7 @@ def served_harness(settings: Settings) -> HarnessClient:
     Identity.of(settings)
     deadline = time.monotonic() + START_SECONDS
     while not is_served(settings):
-        if time.monotonic() > deadline:
+        if time.monotonic() > deadline and not _is_locked(settings.state / _COMING):
             raise Unreachable(NOT_RUNNING)
         time.sleep(0.1)
     return HarnessClient(settings, patience=PATIENCE_SECONDS)

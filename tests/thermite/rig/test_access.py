@@ -1,6 +1,6 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, nullcontext
 
 import pytest
 
@@ -10,9 +10,11 @@ from thermite.rig import access
 from thermite.rig.harness.serving import serving
 
 
-def test_an_agent_waits_for_a_harness_that_is_just_starting(tmp_path):
+@pytest.mark.parametrize("slow_to_load", [False, True])
+def test_an_agent_waits_for_a_harness_that_is_just_starting(tmp_path, monkeypatch, slow_to_load):
     settings = joined(tmp_path)
-    with ThreadPoolExecutor() as pool:
+    monkeypatch.setattr(access, "START_SECONDS", 0 if slow_to_load else 60)
+    with ThreadPoolExecutor() as pool, access.harness_coming(settings) if slow_to_load else nullcontext():
         waiting = pool.submit(access.served_harness, settings)
         time.sleep(0.25)
         with serving(settings), closing(waiting.result()) as harness:
