@@ -7,9 +7,11 @@ from datetime import timedelta
 
 import pytest
 
+from kb.engine import loading
 from kb.engine.tried import ideas
 from kb.protocol.errors import Refusal
 from kb.protocol.screening import MARK
+from tests.kb.search.test_meaning import TopicEncoder
 from tests.thermite.rig.cast import RETRACTION, RUN, DirectRig, briefed, correction, joined
 from thermite.rig.checkout import Checkout
 from thermite.rig.harness import research, running, shifts
@@ -43,6 +45,23 @@ def test_check_a_proposal_and_a_brief_all_call_a_failed_change_a_repeat(rig):
     assert "\nREPEAT: " in rig.text("worker", lane=2)
     with pytest.raises(Refusal, match="idea: is required"):
         rig.call(lane, "check")
+
+
+def test_with_a_model_tries_are_also_compared_by_meaning(rig, monkeypatch):
+    for hypothesis in ("quick parser table", "tiny parser table"):
+        judged(rig, hypothesis, "regress", 1.1, -0.05)
+    lane = rig.trial()
+
+    def closest():
+        answers = (rig.call(lane, "tried", idea=f"{word} parser table") for word in ("fast", "small"))
+        return [[*answer["items"], *answer["maybe"]][0]["title"] for answer in answers]
+
+    assert len(set(closest())) == 1
+    monkeypatch.setattr(loading, "Encoder", TopicEncoder)
+    monkeypatch.setattr(loading, "_EXTRA", ())
+    monkeypatch.setenv("THERMITE_EMBEDDING_MODEL", "topics on a rig")
+    loading.loader_of("topics on a rig").encoder(wait=30)
+    assert closest() == ["quick parser table", "tiny parser table"]
 
 
 def test_a_lanes_experiment_is_running_for_others_until_it_ends(rig):
