@@ -97,6 +97,7 @@ def fill_in(entry: Entry, section: Section) -> Entry:
             entry.measurements += [m._replace(name=label) for m in measurements_in(value)[:1] if not m.name]
     entry.measurements += [m for value in values("result") for m in measurements_in(value)]
     entry.measurements += compared
+    entry.measurements += only_values([m for _, label, line in fields if not label for m in _stated(line)])
     entry.is_measured = bool(entry.measurements)
     entry.measurements += [
         m for value in values("verdict", "status", "conclusion") for m in measurements_in(value) if m.name
@@ -108,12 +109,19 @@ def fill_in(entry: Entry, section: Section) -> Entry:
     if entry.verdict is None and values("result") and all(map(is_missing, values("result"))):
         entry.verdict = Verdict("", PENDING)
 
-    entry.title = entry.title or next(filter(None, values("idea", None)), entry.label)
+    said = (value for value in values("idea", None) if not re.fullmatch("[0-9a-f]{7,40}|", value))
+    entry.title = entry.title or next(said, entry.label)
     entry.date = next(filter(date_in, values("date")), entry.date)
     entry.commit = next(
         (found[0] for v in values("commit") if (found := re.search(r"\b[0-9a-f]{7,40}\b", v))), ""
     )
     return entry
+
+
+def _stated(line: str) -> list[Measurement]:
+    """A line such as `ACC 0.45` or `loss = 2.5 (best)` is a field in all but its colon."""
+    found = measurements_in(line)[:1] if re.fullmatch(r"\S+ (?:= )?[\d.]+ ?%?(?: \(.*\))?", line) else []
+    return [measured for measured in found if measured.name]
 
 
 def _result_tables(section: Section) -> Iterator[Table]:

@@ -28,7 +28,7 @@ _EXPERIMENT = re.compile(
 # These also number phases, chapters and releases, so they need a result as well.
 _NUMBERED = re.compile(
     rf"(?:round|lap|cycle|phase|step|test|idea|hypothesis|version|ablation|model|v){_ID}"
-    r"|(?-i:[A-Z]{1,5}-?\d+[a-z]?)\b|#?\d+(?:\.\d+)*[a-z]?(?=[.):]| )",
+    r"|(?-i:[A-Z]{1,5}-?\d+[a-z]?)\b|#?\d+(?:\.\d+)*[a-z]?(?=[.):]| |$)",
     re.I,
 )
 _ASIDE = re.compile(

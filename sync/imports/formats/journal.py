@@ -112,7 +112,7 @@ def _with_tables(headed: list[Entry], root: Section, warnings: Warnings) -> list
     inside = {line for entry in headed for line in span(entry)}
     outside = [(listing, date) for listing, date in listings if listing.table.line not in inside]
     has_sure = bool(headed) or any(listing.is_sure for listing, _ in outside)
-    entries = list(headed)
+    placed = [(entry.line, entry) for entry in headed]
     by_key = {entry.key: entry for entry in headed if entry.label}
     values = {m.value for entry in headed for m in entry.measurements if len(m.value) > 4}
     told = {(key_of(entry.title), *(m.value for m in entry.measurements[:1])) for entry in headed}
@@ -132,8 +132,8 @@ def _with_tables(headed: list[Entry], root: Section, warnings: Warnings) -> list
                 warnings.add("left out: it repeats an experiment", row.line)
             else:
                 told.add(gist)
-                entries.append(row)
-    return sorted(entries, key=lambda entry: entry.line)
+                placed.append((listing.table.line, row))
+    return [entry for _, entry in sorted(placed, key=lambda pair: pair[0])]
 
 
 def sheet_of(entries: list[Entry], root: Section, warnings: Warnings) -> Sheet:

@@ -11,7 +11,7 @@ from sync.imports.formats.cells import split
 
 MAX_CHARACTERS = 2_000_000
 
-BULLET = re.compile(r"\s*(?:[-*+•]|\d+[.)]) +(?=\S)")
+BULLET = re.compile(r"^\s*(?:[-*+•]|\d+[.)]) +(?=\S)")
 _HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
 _FENCE = re.compile(r"\s*(```|~~~)")
 _RULE = re.compile(r"[\s|:]*-[\s|:-]*")

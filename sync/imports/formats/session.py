@@ -29,7 +29,12 @@ _GROUPS = {
 }
 _BOLD = re.compile(r"\*\*([^*]{1,200})\*\*")
 _FAILED = re.compile(r"\b(?:(?:did not|didn['’]t) (?:help|improve|work)|regressed|worse)\b", re.I)
-_PROHIBITION = re.compile(r"\W*(?:do not|don['’]t|never|avoid re)", re.I)
+_KEPT = re.compile(r"(?:kept|discarded|reverted|rejected) (?:and|but|after|as|for|with)\b", re.I)
+_REMARK = re.compile(
+    r"\W*(?:do not|don['’]t|never|avoid re"
+    r"|(?:next|note|insight|lesson|current (?:best|state))\w*(?: \w+)?\W*:)",
+    re.I,
+)
 _BREAK = re.compile(r"[:：] (?![^()]{0,80}\))| [—–-]+ | → (?=\D)|\. (?=[A-Z])| \((?=\w+\)$)")
 
 
@@ -56,7 +61,7 @@ def _entries(
     for line, text, label in _bullets(section):
         verdict = _group(label) or group
         entry = _entry(line, text, verdict)
-        is_remark = _PROHIBITION.match(text) or (verdict and verdict.meaning == "")
+        is_remark = _REMARK.match(text) or (verdict and verdict.meaning == "")
         if is_remark and not (entry.verdict or entry.label):
             warnings.add("left out: a remark, not a try", line)
         else:
@@ -101,10 +106,13 @@ def _entry(line: int, text: str, group: Verdict | None) -> Entry:
     label, rest = split_label(whole)
     head, *others = _BREAK.split(rest[:2000])
     bold = _BOLD.match(text)
-    if bold and not label and len(name := plain(bold[1]).strip(":. ")) > len(head):
+    says_verdict = (
+        bool(others) and len(head.split()) <= 3 and bool(is_only_verdict(head) or _KEPT.match(head))
+    )
+    if bold and not (label or says_verdict) and len(name := plain(bold[1]).strip(":. ")) > len(head):
         head, others = name, _BREAK.split(plain(text[bold.end() : 2000]).lstrip(":—–- "))
     verdict = sign_of(whole)
-    if others and is_only_verdict(head) and len(head.split()) <= 3:
+    if says_verdict or (others and is_only_verdict(head) and len(head.split()) <= 3):
         verdict, (head, *others) = verdict_in(head), others
     said = [verdict, *(verdict_in(part) for part in others if is_only_verdict(part))]
     said += [group if group and group.meaning else None, decision_in(whole, in_passing=False)]

@@ -8,7 +8,7 @@ from sync.imports.columns import NAMES
 from sync.imports.dates import is_date
 from sync.imports.formats.entries import Entry, role_of
 from sync.imports.formats.markdown import Table
-from sync.imports.formats.prose import Measurement, measurements_in, names_metric, verdict_in
+from sync.imports.formats.prose import Measurement, Verdict, measurements_in, names_metric, verdict_in
 from sync.imports.log import key_of, words_of
 from sync.imports.numbers import is_missing, is_number
 from sync.imports.statuses import BASELINE, DISCARD, KEEP, RAN
@@ -16,6 +16,8 @@ from sync.imports.statuses import BASELINE, DISCARD, KEEP, RAN
 _IDS = {*NAMES["id"], "version", "ver", "lap", "h", "№", "эксперимент", "实验", "實驗"} - {"n", "index"}
 _SUBJECTS = {"config", "configuration", "approach", "variant", "model", "method", "architecture", "strategy"}
 _DESCRIPTIONS = ["change", "changes", "description", "idea", "hypothesis", "experiment", "what", "name"]
+_BASELINE = re.compile(r"^baseline(?: ?\(.*\))?$|\(baseline\)", re.I)
+_POINTERS = {"command", "cmd", "path", "file", "checkpoint", "link", "url", "hardware"}
 _BEFORE = {"baseline", "before", "old", "prev", "previous"}
 
 
@@ -60,7 +62,13 @@ class Listing:
         return bool(self.metrics) and (subject or self.id is not None or self.verdict is not None)
 
     def entries(self, date: str) -> list[Entry]:
-        return [self._entry(line, cells, date) for line, cells in self.table.rows if any(cells[1:])]
+        """A table that only compares setups may be sorted by score. Its baseline then goes first."""
+        entries = [self._entry(line, cells, date) for line, cells in self.table.rows if any(cells[1:])]
+        starts = [entry for entry in entries if _BASELINE.search(entry.title)]
+        if len(starts) == 1 and (self.verdict, self.id, self.date) == (None, None, None):
+            starts[0].verdict = Verdict("", BASELINE)
+            entries.sort(key=lambda entry: entry is not starts[0])
+        return entries
 
     def _entry(self, line: int, cells: list[str], date: str) -> Entry:
         names = self.table.names
@@ -131,7 +139,8 @@ class Listing:
         named = [n for n, word in enumerate(_DESCRIPTIONS) if word in words]
         if role_of(self.table.names[column]) == "idea" and not words & _SUBJECTS:
             named.append(len(_DESCRIPTIONS) - 2)
-        return min(named, default=len(_DESCRIPTIONS) + (not words & _SUBJECTS)), column
+        unnamed = len(_DESCRIPTIONS) + (not words & _SUBJECTS) + bool(words & _POINTERS)
+        return min(named, default=unnamed), column
 
 
 def _is_measurement(cell: str) -> bool:

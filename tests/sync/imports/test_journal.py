@@ -96,3 +96,36 @@ def test_an_edited_entry_is_updated_and_a_long_one_stays_whole():
     outcomes = Item.objects.filter(kind="experiment").order_by("ref").values_list("outcome", flat=True)
     assert list(outcomes) == ["won", "neutral"]
     assert Item.objects.filter(body__contains="okapi").exists()
+
+
+def test_headings_may_be_bare_numbers_with_the_newest_first():
+    text = "# Experiments\n## Ideas\n- skip-grams\n" + "".join(
+        f"## {n}\n590c262c5fc9\n{title}\nACC {value}\n"
+        for n, title, value in [(3, "bigrams", 0.5), (2, "skip - if short", 0.4), (1, "unigrams", 0.3)]
+    )
+    assert entries(text) == [
+        ("unigrams", "baseline", 0.3),
+        ("skip - if short", "keep", 0.4),
+        ("bigrams", "keep", 0.5),
+    ]
+
+
+def test_a_table_that_is_sorted_by_score_is_compared_with_its_baseline():
+    text = "# Experiments\n## Round\n| Experiment | Sharpe |\n|-|-|\n| combo | 2.4 |\n| baseline | 1.8 |\n"
+    assert entries(text + "| new reward | 1.3 |") == [
+        ("baseline", "baseline", 1.8),
+        ("combo", "keep", 2.4),
+        ("new reward", "discard", 1.3),
+    ]
+
+
+def test_a_session_files_bullet_may_open_with_its_verdict():
+    text = (
+        "# Autoresearch\n## What's Been Tried\n- **Kept — cache the parser:** it is built once.\n"
+        "- **Kept and checked — skip converters:** an earlier form regressed and was discarded.\n"
+        "- **Current best:** 12 ms.\n- Next: a mask for each block.\n"
+    )
+    assert entries(text, "prompt.md") == [
+        ("cache the parser", "keep", None),
+        ("skip converters", "keep", None),
+    ]
