@@ -97,7 +97,9 @@ def _requests() -> dict[str, Callable[[int], Any]]:
         "a setting's page": lambda turn: client.get("/ui/tried/setting", {"name": SETTINGS[1]}),
         QUESTION: lambda turn: client.get("/v1/kb/tried", {"q": f"make the {words(turn)} larger"}),
         "a suggested briefing": lambda turn: client.post(
-            f"/v1/campaigns/{CAMPAIGN}/suggestions", {"goal": f"lower val_bpb by tuning the {words(turn)}"}
+            f"/v1/campaigns/{CAMPAIGN}/suggestions",
+            {"goal": f"lower val_bpb by tuning the {words(turn)}"},
+            "application/json",
         ),
     }
 
