@@ -29,9 +29,9 @@ TRIES = 300
 SAME_SORT = 0.85
 # Two texts say the same when they share this much of their words.
 DUPLICATE = 0.6
-# Weighing a try takes a question to Tried, so a sort is given up once this many did not qualify or fit.
-MISSES = 12
-_AT_ONCE = 64
+# Each try takes a question to Tried. So one is weighed for this many characters of the budget, or at least
+# FEWEST_TRIES, and a sort is given up once MISSES of its tries did not qualify or fit.
+CHARACTERS_A_TRY, FEWEST_TRIES, MISSES = 250, 32, 10
 
 WIN, DEAD_END, LESSON, FINDING = "win", "dead end", "lesson", "finding"
 
@@ -156,13 +156,16 @@ def _within(budget: int, candidates: list[_Candidate], goal: _Goal) -> Iterator[
     said: list[set[str]] = []
     misses: Counter[str] = Counter()
     loaded: dict[int, Item] = {}
+    questions = max(FEWEST_TRIES, budget // CHARACTERS_A_TRY)
     for place, candidate in enumerate(candidates):
         source, why = candidate.source, candidate.why
         if isinstance(source, Entry):
-            if source.id in told or misses[candidate.sort] >= MISSES or len(source.title) >= budget:
+            given_up = not questions or misses[candidate.sort] >= MISSES
+            if given_up or source.id in told or len(source.title) >= budget:
                 continue
             if source.id not in loaded:
-                loaded = _items_of(candidates[place : place + _AT_ONCE])
+                loaded = _items_of(candidates[place : place + FEWEST_TRIES])
+            questions -= 1
             result = Result(source, idea_called(goal.past, source.title))
             item, why = loaded.get(source.id), _why(result)
             text = briefing_text(item, goal.past) if item and why else ""

@@ -1,5 +1,10 @@
-import pytest
+from datetime import timedelta
 
+import pytest
+from django.utils import timezone
+
+from kb.protocol.times import stamp
+from tests.cast import event
 from tests.kb.overview.logs import NIGHTS, retract
 from tests.kb.tries import import_rows, queued, report_run
 
@@ -37,3 +42,14 @@ def test_a_retracted_try_is_left_out_and_what_rests_on_it_is_marked(brief, owner
     retract(owner, "POOL_SIZE 8 -> 16")
     assert "POOL_SIZE 8 -> 16" not in brief()
     assert "cache the templates [doubted]" in brief()
+
+
+def test_an_idea_that_a_lane_has_taken_is_running_and_no_longer_open(brief, rig):
+    report_run(rig, "r1")
+    work = {"title": "pin the CPU", "experiment": "x-1", "until": stamp(timezone.now() + timedelta(hours=1))}
+    rig.report(queued("r1", 1, "pin the CPU"), queued("r1", 2, "warm the cache"))
+    rig.report(event("work_in_progress", "r1", at=stamp(timezone.now()), running=[work]))
+
+    told = sections(brief())
+
+    assert (told["Running now"], told["Open ideas"]) == (["- pin the CPU (r1)"], ["- warm the cache (r1)"])

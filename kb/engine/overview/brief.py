@@ -10,6 +10,7 @@ from kb.engine.overview.ideas import Idea, Overview, Result, Side
 from kb.engine.overview.runs import Standing, standings
 from kb.engine.tried import OUTCOME_WORDS, Entry, Past, changes_text
 from kb.engine.tried.catalog import Origin
+from kb.engine.tried.tries import link_of
 from kb.protocol.outcomes import percent
 from kb.protocol.text import cut, one_line
 
@@ -39,9 +40,10 @@ def sections(
     asker = [own[run]] if run and run in own else []
     others = (one for one in own.values() if one.tries and one not in asker)
     newest = heapq.nlargest(RECENT, others, key=lambda one: one.tries[-1].order)
-    queued = heapq.nlargest(
-        MOST_LINES, (idea for one in own.values() for idea in one.queued), key=attrgetter("order")
-    )
+    running = past.running()
+    taken = {(link_of(item)[:3], work.get("experiment")) for item, work in running}
+    waiting = (idea for one in own.values() for idea in one.queued if (idea.origin, idea.ref) not in taken)
+    queued = heapq.nlargest(MOST_LINES, waiting, key=attrgetter("order"))
     return [
         ("Best so far", list(_best_lines([*asker, *newest], asker))),
         (
@@ -49,7 +51,7 @@ def sections(
             [try_words(one) for it in asker for one in it.tries[: -RECENT - 1 : -1]],
         ),
         *(grouped_sections(past, campaign=campaign) if grouped is None else grouped),
-        ("Running now", [f"{_short(work['title'])} ({item['run']})" for item, work in past.running()]),
+        ("Running now", [f"{_short(work['title'])} ({item['run']})" for item, work in running]),
         ("Open ideas", [f"{_short(idea.title)} ({idea.run})" for idea in queued]),
     ]
 
