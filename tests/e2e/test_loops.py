@@ -4,6 +4,7 @@ import contextlib
 import json
 import re
 import signal
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -310,6 +311,26 @@ def test_a_loops_token_attaches_elsewhere_and_a_new_one_continues_its_run(lab, m
     command = [THERMITE, "kb", "read", str(attempts["deeper"]["id"]), "--diff"]
     clone.git("apply", "--reverse", given=subprocess.check_output(command, cwd=clone.path, text=True))
     assert (clone.path / "train.py").read_text() == TRAIN
+
+
+def test_attaching_again_follows_a_control_to_its_new_port_and_continues_the_run(lab, monkeypatch):
+    clone = lab.clone()
+    settings = clone.path / ".git/thermite/settings.json"
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        earlier = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        settings.write_text(settings.read_text().replace(lab.control.url, earlier))
+        clone.attempt("deeper", "= 8", "= 9", 2.2)
+        with monkeypatch.context() as elsewhere:
+            elsewhere.setenv("THERMITE_CONTROL_DIR", str(lab.folder / "nothing"))
+            with pytest.raises(Refusal, match=f"^cannot reach control at {earlier}"):
+                lab.attach(clone)
+
+        lab.attach(clone)
+
+    assert len({attempt["run"] for attempt in lab.attempts(2).values()}) == 1
+    tokens = lab.control.owner.get("/v1/tokens")["tokens"]
+    assert [token["campaign"] for token in tokens].count(lab.campaign) == 1
 
 
 def test_no_code_leaves_with_no_diffs_and_the_log_may_come_later(lab):

@@ -29,9 +29,14 @@ def attach(
     if log_file and log_file.is_dir():
         raise Refusal(f"--log: {log_file} is a folder")
     before = loop.settings if loop.is_attached else None
-    url = (os.environ.get("CONTROL_URL") or (before.url if before else control_url())).rstrip("/")
+    url = control_url().rstrip("/")
     if not url.lower().startswith(("http://", "https://")):
         raise Refusal("CONTROL_URL: must start with http:// or https://")
+    if before and before.url != url:
+        if _issued_its_token(url, before):  # the same control, at a new address
+            before = before._replace(url=url)
+        elif not os.environ.get("CONTROL_URL"):
+            url = before.url
     if not (log_file or before) and (nearer := log.usual_in(Path.cwd())) and Path.cwd() != loop.root:
         log_file = nearer
     chosen = {"diffs": diffs, "metric": metric, "direction": direction, "gpu": git.machine().get("gpu")}
@@ -136,10 +141,24 @@ def _with_token(loop: Loop, settings: Settings, *, may_keep: bool) -> Settings:
 
 
 def _given_token(url: str) -> str:
-    local = (
-        state.read_bytes(control_dir() / "owner-token").decode() if url == control_url().rstrip("/") else ""
-    )
+    local = _local_token() if url == control_url().rstrip("/") else ""
     return (os.environ.get("THERMITE_TOKEN") or local).strip()
+
+
+def _local_token() -> str:
+    return state.read_bytes(control_dir() / "owner-token").decode().strip()
+
+
+def _issued_its_token(url: str, settings: Settings) -> bool:
+    """Asked with the owner's token, since the loop's must not be sent to another control."""
+    given = _given_token(url) if os.environ.get("CONTROL_URL") else _local_token()
+    if not (given and given.isascii() and given.isprintable()):
+        return False
+    try:
+        tokens = connection.get(settings._replace(url=url, token=given), "/v1/tokens")["tokens"]
+    except Refusal:
+        return False
+    return any(token["prefix"] and settings.token.startswith(token["prefix"]) for token in tokens)
 
 
 def _is_owners(settings: Settings) -> bool:
@@ -161,6 +180,8 @@ def _may_import(loop: Loop, settings: Settings) -> bool:
     except Refusal as refusal:
         if refusal.status in (401, 403, 404):
             return False
+        if connection.may_pass(refusal):
+            raise
         raise Refusal(f"{path}: {refusal.message}") from refusal
     return True
 
