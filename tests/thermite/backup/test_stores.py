@@ -1,38 +1,47 @@
-"""tests/stores/control-v1 is a store and its backup, without keys. Every later release must open both."""
+"""tests/stores/control-v* are stores and their backups, without keys. Every later release must open them."""
 
 import contextlib
 import gzip
 import json
+import shutil
 from pathlib import Path
 
 import pytest
 
-from tests.e2e.control import Control
+from tests.e2e.control import Control, wait_for
+from tests.thermite.loop.repos import Repo
 
 pytestmark = pytest.mark.e2e
 
-STORE = Path(__file__).parents[2] / "stores/control-v1"
+STORES = Path(__file__).parents[2] / "stores"
+STORE = STORES / "control-v1"
 SOUND = {"events": 36, "items": 22, "differences": []}
+SOUND_BY_VERSION = {"v1": SOUND, "v2": {"events": 41, "items": 13, "differences": []}}
+each_version = pytest.mark.parametrize("version", SOUND_BY_VERSION)
 
 
 def verified(control):
     return json.loads(control.cli("manage", "kb_verify", "--json").stdout)
 
 
+def in_place(version, folder):
+    folder.mkdir()
+    packed = (STORES / f"control-{version}/control.sqlite3.gz").read_bytes()
+    (folder / "control.sqlite3").write_bytes(gzip.decompress(packed))
+    return Control(folder)
+
+
 @pytest.mark.sqlite
-def test_the_store_of_the_first_release_opens_in_place(tmp_path):
-    (tmp_path / "control").mkdir()
-    (tmp_path / "control/control.sqlite3").write_bytes(
-        gzip.decompress((STORE / "control.sqlite3.gz").read_bytes())
-    )
-
-    with Control(tmp_path / "control") as control:
+@each_version
+def test_a_released_store_opens_in_place(version, tmp_path):
+    with in_place(version, tmp_path / "control") as control:
         assert control.owner.get("/v1/kb/search", q="unroll")["items"]
-        assert verified(control) == SOUND
+        assert verified(control) == SOUND_BY_VERSION[version]
 
 
-def test_its_backup_restores_even_after_a_copy_cut_short_was_refused(tmp_path):
-    whole, cut = STORE / "backup.jsonl.gz", tmp_path / "cut"
+@each_version
+def test_its_backup_restores_even_after_a_copy_cut_short_was_refused(version, tmp_path):
+    whole, cut = STORES / f"control-{version}/backup.jsonl.gz", tmp_path / "cut"
     cut.write_bytes(whole.read_bytes()[:-20])
     control = Control(tmp_path / "control")
 
@@ -41,7 +50,31 @@ def test_its_backup_restores_even_after_a_copy_cut_short_was_refused(tmp_path):
 
     with control:
         assert control.owner.get("/v1/kb/search", q="unroll")["items"]
-        assert verified(control) == SOUND
+        assert verified(control) == SOUND_BY_VERSION[version]
+
+
+@pytest.mark.sqlite
+def test_a_released_loop_sends_what_waited_to_a_store_that_kept_its_corrections(tmp_path):
+    repo = Repo.new(tmp_path / "loop")
+    repo.commit("start", {"train.py": "RATE = 0.04\n"})
+    shutil.copy(STORES / "loop-v2/results.tsv", repo.path)
+    settings = shutil.copytree(STORES / "loop-v2/thermite", repo.path / ".git/thermite") / "settings.json"
+
+    with in_place("v2", tmp_path / "control") as control, contextlib.chdir(repo.path):
+        settings.write_text(json.dumps(json.loads(settings.read_text()) | {"url": control.url}))
+        try:
+            control.cli("brief")
+            [late] = wait_for(
+                lambda: control.owner.get("/v1/kb/search", q="away", kinds="attempt")["items"], "the last row"
+            )
+        finally:
+            settings.unlink()  # which ends its watcher
+
+        assert len(control.owner.get("/v1/kb/search", q="bolder", kinds="attempt")["items"]) == 1
+        assert "+RATE = 0.08" in control.owner.get(f"/v1/kb/items/{late['id']}")["diff"]
+        assert control.owner.get("/v1/kb/search", q="timid", kinds="attempt")["items"] == []
+        repeat = control.owner.get("/v1/kb/tried", q="pace 0.04 -> 0.06", campaign="sum-speed")
+        assert repeat["advice"]["kind"] == "repeat"
 
 
 def test_a_backup_from_before_a_migration_is_restored_as_it_was_and_then_migrated(tmp_path):

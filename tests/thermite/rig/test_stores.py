@@ -1,4 +1,4 @@
-"""tests/stores/rig-v1 was written by release 0.1.0. Later releases must keep opening it as it is."""
+"""Each of tests/stores/rig-v* was written by a release. Later releases must keep opening it as it is."""
 
 import shutil
 import sqlite3
@@ -10,16 +10,39 @@ import pytest
 from kb.protocol.errors import Refusal
 from tests.thermite.rig.cast import RUN, DirectRig
 from thermite.rig.enrolment import Membership
+from thermite.rig.harness.brief_text import brief_text
+from thermite.rig.harness.briefs import brief_of
 from thermite.rig.harness.database import connect
+from thermite.rig.harness.shifts import Reader
 from thermite.rig.settings import Settings
 from thermite.rig.supervisor.reporting import ReportState
 from thermite.rig.supervisor.syncing import SyncState
 
 
+def copy_of(version, folder):
+    shutil.copytree(Path(__file__).parents[2] / f"stores/rig-{version}", folder)
+    return Settings.from_environment({"THERMITE_RIG_DIR": str(folder)})
+
+
 @pytest.fixture
 def settings(tmp_path):
-    shutil.copytree(Path(__file__).parents[2] / "stores/rig-v1", tmp_path / "rig")
-    return Settings.from_environment({"THERMITE_RIG_DIR": str(tmp_path / "rig")})
+    return copy_of("v1", tmp_path / "rig")
+
+
+def test_a_rig_carries_on_from_a_store_of_the_second_format(tmp_path):
+    rig, run = DirectRig(copy_of("v2", tmp_path / "rig")), "sum-speed-1"
+    with closing(rig.harness):
+        lane = rig.trial(run=run)
+        assert "the benchmark was broken" in brief_text(
+            brief_of(rig.harness, Reader(role="worker").in_run(run))
+        )
+        assert rig.call(lane, "tried", idea="pace 0.04 -> 0.06")["advice"]["kind"] == "repeat"
+        assert any("a-2" in file for file in rig.files(run))
+        assert not any("a-3" in file for file in rig.files(run))
+        assert rig.call(lane, "note", kind="note", text="Next")["id"] == 3
+
+        place = SyncState.load(rig.settings.home / "kb-state.json").runs[run]
+        assert place.copy_id == rig.harness.folder(run).knowledge.copy_id
 
 
 def test_a_rig_carries_on_from_a_store_of_the_first_format(settings):
