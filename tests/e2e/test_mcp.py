@@ -69,9 +69,9 @@ def test_tools_answer_as_rest_does(control, mcp):
     query = {"q": "unroll", "kinds": ["experiment"], "campaigns": ["sum-speed"]}
 
     assert mcp.call("kb_folders")["folders"] == control.owner.get("/v1/kb/folders")["folders"]
-    assert (
-        mcp.call("kb_search", **query)["items"] == control.owner.get("/v1/kb/search", **query)["items"] != []
-    )
+    [found] = control.owner.get("/v1/kb/search", **query)["items"]
+    del found["idea"]  # what a rig's engine compares, which a model has no use for
+    assert mcp.call("kb_search", **query)["items"] == [found]
     assert mcp.call("kb_search", q="unrolled", mode="ranked")["items"]
     assert "mode=ranked" in mcp.call("kb_search", q="unrolled")["hint"]
 

@@ -65,6 +65,7 @@ def test_it_counts_reports_syncs_and_searches(reader, owner, rig):
 
 def test_a_scrape_takes_no_more_queries_with_more_rigs(reader, rig, count_queries):
     rig.start("sum-1", "sum-speed")
+    scrape(reader)  # a token's first use is noted
     few = count_queries(lambda: reader.get("/metrics"))
     for number in range(3):
         cast.ReportingRig(f"rig-{number}").start("run-1", f"campaign-{number}")

@@ -48,6 +48,8 @@ def _scope(context: Context) -> Any:
 
 
 def _described(tool: Tool) -> types.Tool:
+    schema = tool.arguments.model_json_schema()
+    definitions = schema.pop("$defs", {})
     # Codex asks for approval of any writing tool that is not marked as neither destructive nor open-world.
     hints = types.ToolAnnotations(
         read_only_hint=tool.reads_only, destructive_hint=tool.destructive, open_world_hint=False
@@ -55,6 +57,17 @@ def _described(tool: Tool) -> types.Tool:
     return types.Tool(
         name=tool.name,
         description=one_line(tool.description),
-        input_schema=tool.arguments.model_json_schema(),
+        input_schema=_inlined(schema, definitions),
         annotations=hints,
     )
+
+
+def _inlined(schema: Any, definitions: dict[str, Any]) -> Any:
+    """`schema` without `$ref`, because some clients refuse an array whose items have no type of their own."""
+    if isinstance(schema, list):
+        return [_inlined(part, definitions) for part in schema]
+    if not isinstance(schema, dict):
+        return schema
+    if "$ref" in schema:
+        schema = definitions[schema["$ref"].rpartition("/")[2]] | schema
+    return {key: _inlined(part, definitions) for key, part in schema.items() if key != "$ref"}
