@@ -35,6 +35,7 @@ _SPLITS = {
     "private",
 }
 _SPELLINGS = {"accuracy": "acc", "validation": "val", "valid": "val", "perplexity": "ppl"}
+_UNNAMED = "result"
 _GOAL = re.compile(r"\b(lower|higher) is better|\b(minimi[sz]e|maximi[sz]e)\b", re.I)
 
 
@@ -97,15 +98,20 @@ def _listings(section: Section, date: str = "") -> Iterator[tuple[Listing, str]]
 def _with_tables(headed: list[Entry], root: Section, warnings: Warnings) -> list[Entry]:
     """The entries under headings, and the rows of tables that tell of further experiments."""
     listings = [(listing, date) for listing, date in _listings(root) if listing.table.rows]
-    rounds = [listing.table.line for listing, _ in listings if listing.is_sure and listing.id is not None]
+    sure = [listing for listing, _ in listings if listing.is_sure]
 
     def span(entry: Entry) -> range:
         return range(entry.line, entry.line + entry.text.count("\n") + 1)
 
-    # A heading such as "Round 2" above a table of numbered tries is no try itself.
-    headed = [
-        entry for entry in headed if is_explicit(entry) or not any(line in span(entry) for line in rounds)
-    ]
+    def is_round(entry: Entry) -> bool:
+        """A heading such as "Round 2" above a table of tries is no try itself."""
+        own = [listing for listing in sure if listing.table.line in span(entry)]
+        return not is_explicit(entry) and any(
+            listing.id is not None or (len(listing.table.rows) > 2 and "verdict" not in entry.roles)
+            for listing in own
+        )
+
+    headed = [entry for entry in headed if not is_round(entry)]
     # Beside "Experiment 7", a plain "1." numbers the lessons or the steps of a plan.
     if sum(map(is_explicit, headed)) >= 3:
         headed = [e for e in headed if not e.label[:1].isdigit() or e.roles & {"verdict", "status", "result"}]
@@ -150,7 +156,9 @@ def sheet_of(entries: list[Entry], root: Section, warnings: Warnings) -> Sheet:
     least = max(max(counts.values(), default=0) / 2, min(5, len(entries) / 3))
     common = [name for name in counts if counts[name] >= least]
     sheet.metric = min(
-        common, key=lambda name: (trackers.rank(name)[0], -counts[name], trackers.rank(name)), default=None
+        common,
+        key=lambda name: (name == _UNNAMED, trackers.rank(name)[0], -counts[name], trackers.rank(name)),
+        default=None,
     )
     if len(common) > 1:
         others = ", ".join(name for name in common if name != sheet.metric)[:300]
@@ -194,9 +202,9 @@ def _metric_names(entries: list[Entry]) -> dict[str, str]:
         splits = {other for same, other in parts.values() if same == stem and other}
         alike = [n for n, part in parts.items() if part[0] == stem and (part[1] == split or len(splits) < 2)]
         names[name] = alike[0]
-    # A bare number in a Result field is the journal's usual metric only if it names none at all.
+    # Bare numbers in Result fields are a metric of their own, named after their unit.
     units = Counter(_unit(m) for entry in entries for m in entry.measurements if not m.name)
-    names[""] = next(iter(units.most_common(1)), ("", 0))[0] or "result"
+    names[""] = next(iter(units.most_common(1)), ("", 0))[0] or _UNNAMED
     return {name: names.get(name, "other") for name in [*counts, ""]}
 
 
