@@ -32,7 +32,7 @@ _DATES = [
         r"(?P<year>\d{4})(?:[-/.年] ?)(?P<month>\d{1,2})(?:[-/.月] ?)(?P<day>\d{1,2})(?!\d)日?",
         rf"(?P<first>\d{{1,2}})(?P<mark>[-/.]) ?(?P<second>\d{{1,2}})(?P=mark) ?{_YEAR}",
         rf"{_DAY}\.?[-/ ]?(?:of |de )?{_MONTH},?[-/ ]?(?:de )?{_YEAR}",
-        rf"{_MONTH}[- ]{_DAY}(?:, ?|[- ])(?:[\d:]{{8}} (?:[A-Z]{{3,4}} )?)?{_YEAR}",
+        rf"{_MONTH}(?P<mark>[- ]){_DAY}(?:, ?|(?P=mark))(?:[\d:]{{8}} (?:[A-Z]{{3,4}} )?)?{_YEAR}",
         rf"(?P<year>\d{{4}})[-/ ]{_MONTH}[-/ ]{_DAY}",
     )
 ]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 _MISSING = frozenset(["", "-", "--", "---", "–", "—", "?", "null", "none", "nil", "na", "n/a", "#n/a", "tbd"])
 _NOT_FINITE = frozenset(["nan", "inf", "-inf", "+inf", "infinity", "-infinity"])
 _NUMBER = re.compile(
-    r"[~≈']?(?P<sign>[-+−]?)[$€£]?\s?(?P<inner_sign>-?)"
+    r"(?:[~≈']|about |approx\.? )?(?P<sign>[-+−]?)[$€£]?\s?(?P<inner_sign>-?)"
     r"(?P<digits>(?:\d+(?:[\s'’_]\d{3})*(?:[.,]\d+)*\.?|[.,]\d+))(?P<exponent>[eE][-+]?\d+)?"
     r"\s?(?P<unit>[%×€$£]|[^\W\d_]{1,10}(?:/[^\W\d_]{1,10})?)?"
     r"\s*(?:(?:±|\+/?-).*|\(.*\)|[↑↓*✅])?"

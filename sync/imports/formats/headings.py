@@ -90,7 +90,7 @@ def entries_in(section: Section, lines: list[str], *, date: str = "", planned: b
 
 
 def _entries_among(sections: list[Section], lines: list[str], date: str, planned: bool) -> list[Entry]:
-    """Where half of a series such as Phase 1, Phase 2… are experiments, so are the others."""
+    """Where half of a series such as Phase 1, Phase 2… are experiments, or a quarter of a diary, all are."""
     found = [entries_in(section, lines, date=date, planned=planned) for section in sections]
     series = [
         re.sub(r"\d.*", "#", split_label(section.heading)[0])
@@ -104,7 +104,7 @@ def _entries_among(sections: list[Section], lines: list[str], date: str, planned
         if entries and entries[0].line == section.line
     )
     for index, (name, section) in enumerate(zip(series, sections, strict=True)):
-        in_series = name.strip("#") and tried[name] >= max(2, sizes[name] / 2)
+        in_series = name.strip("#") and tried[name] >= max(2, sizes[name] / (4 if name == "dated" else 2))
         if in_series and not (found[index] or _is_aside(section) or _is_template(section)):
             found[index] = [_entry(section, lines, dated(section.heading) or date)]
     return [entry for entries in found for entry in entries]

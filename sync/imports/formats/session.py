@@ -29,6 +29,8 @@ _GROUPS = {
 }
 _BOLD = re.compile(r"\*\*([^*]{1,200})\*\*")
 _FAILED = re.compile(r"\b(?:(?:did not|didn['’]t) (?:help|improve|work)|regressed|worse)\b", re.I)
+# All that stands before the colon in `Exp 4 (KEPT): …` or `experiment: …`, after any label.
+_ONLY_OPENS = re.compile(r"\((.{1,40})\)|experiment|tried|attempt|idea|hypothesis|change", re.I)
 _KEPT = re.compile(r"(?:kept|discarded|reverted|rejected) (?:and|but|after|as|for|with)\b", re.I)
 _REMARK = re.compile(
     r"\W*(?:do not|don['’]t|never|avoid re"
@@ -102,7 +104,7 @@ def _bullets(section: Section) -> list[tuple[int, str, str]]:
 
 def _entry(line: int, text: str, group: Verdict | None) -> Entry:
     """Such as `Reuse the buffer: kept, 200 ms to 150 ms` or `Experiment 3 discarded: unroll the loop`."""
-    whole = plain(text)
+    whole = plain(re.sub(r"\n(?=\w+: )", " — ", text))  # a further line may be a field, such as `lesson: …`
     label, rest = split_label(whole)
     head, *others = _BREAK.split(rest[:2000])
     bold = _BOLD.match(text)
@@ -114,6 +116,8 @@ def _entry(line: int, text: str, group: Verdict | None) -> Entry:
     verdict = sign_of(whole)
     if says_verdict or (others and is_only_verdict(head) and len(head.split()) <= 3):
         verdict, (head, *others) = verdict_in(head), others
+    elif others and (opening := _ONLY_OPENS.fullmatch(head.removeprefix(label).strip())):
+        verdict, (head, *others) = verdict_in(opening[1] or "") or verdict, others
     said = [verdict, *(verdict_in(part) for part in others if is_only_verdict(part))]
     said += [group if group and group.meaning else None, decision_in(whole, in_passing=False)]
     said.append(verdict_in(" ".join(word for word in head.split() if word.isupper())))

@@ -14,8 +14,29 @@ from sync.imports.numbers import is_missing, is_number
 from sync.imports.statuses import BASELINE, DISCARD, KEEP, RAN
 
 _IDS = {*NAMES["id"], "version", "ver", "lap", "h", "№", "эксперимент", "实验", "實驗"} - {"n", "index"}
-_SUBJECTS = {"config", "configuration", "approach", "variant", "model", "method", "architecture", "strategy"}
-_DESCRIPTIONS = ["change", "changes", "description", "idea", "hypothesis", "experiment", "what", "name"]
+_SUBJECTS = {
+    "version",
+    "setup",
+    "config",
+    "configuration",
+    "approach",
+    "variant",
+    "model",
+    "method",
+    "architecture",
+    "strategy",
+}
+_DESCRIPTIONS = [
+    "change",
+    "changes",
+    "description",
+    "idea",
+    "hypothesis",
+    "experiment",
+    "what",
+    "run",
+    "name",
+]
 _BASELINE = re.compile(r"^baseline(?: ?\(.*\))?$|\(baseline\)", re.I)
 _POINTERS = {"command", "cmd", "path", "file", "checkpoint", "link", "url", "hardware"}
 _BEFORE = {"baseline", "before", "old", "prev", "previous"}
@@ -44,6 +65,10 @@ class Listing:
         self.settings = [n for n in free if n not in self.metrics and trackers.names_setting(table.names[n])]
         texts = [n for n in free if n not in (*numbers, *self.settings, self.commit)]
         self.description = min(texts, key=self._telling, default=None)
+        # Where rows share a title such as "Random forest", the next column of words tells them apart.
+        titles = [] if self.description is None else self._cells[self.description]
+        later = [n for n in texts if n > (self.description or 0)] if len(set(titles)) < len(titles) else []
+        self.subtitle = next((n for n in later if len(set(self._cells[n])) == len(titles)), None)
         self.result = next((n for n in texts if role_of(table.names[n]) == "result"), None)
 
     @property
@@ -79,7 +104,8 @@ class Listing:
             )
 
         settings = {names[n]: cell(n) for n in self.settings if cell(n)}
-        title = cell(self.description) or ", ".join(map("=".join, settings.items())) or cell(self.id)
+        title = ": ".join(filter(None, map(cell, (self.description, self.subtitle))))
+        title = title or ", ".join(map("=".join, settings.items())) or cell(self.id)
         text = "\n".join(f"{name}: {cell(n)}" for n, name in enumerate(names) if cell(n))
         entry = Entry(line, title, text, cell(self.id), verdict_in(cell(self.verdict)), settings=settings)
         if entry.verdict and entry.verdict.meaning == KEEP and "baseline" in map(str.lower, cells):

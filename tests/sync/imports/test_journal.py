@@ -39,6 +39,7 @@ def test_an_entry_is_read_however_its_fields_are_written(entry):
         ("WRN-28-10 at full size", "WRN-28-10 at full size"),
         ("EXPERIMENT_2026_NOISE", "EXPERIMENT_2026_NOISE"),
         ("Experiment 2: a sweep (two GPUs, 2026-03-02)", "a sweep (two GPUs)"),
+        ("A sweep (July 10-11)", "A sweep (July 10-11)"),
         ("A sweep (July 5, 22:20)", "A sweep (July 5, 22:20)"),
     ],
 )
@@ -129,3 +130,26 @@ def test_a_session_files_bullet_may_open_with_its_verdict():
         ("cache the parser", "keep", None),
         ("skip converters", "keep", None),
     ]
+
+
+@pytest.mark.parametrize(
+    ("bullet", "status"),
+    [("**Exp 4 (KEPT)**: cap the bonus", "keep"), ("experiment: cap the bonus\n  lesson: small", "unclear")],
+)
+def test_a_bullets_label_is_not_its_title(bullet, status):
+    assert entries(f"## What's Been Tried\n- {bullet}\n", "autoresearch.md") == [
+        ("cap the bonus", status, None)
+    ]
+
+
+def test_rows_of_one_name_are_told_apart_by_the_next_column():
+    rows = "| forest | dates | about 0.8 |\n| forest | dates and text | 0.9 |\n"
+    assert entries(f"# Experiments\n## Runs\n| Version | Features | Accuracy |\n|-|-|-|\n{rows}") == [
+        ("forest: dates", "baseline", 0.8),
+        ("forest: dates and text", "keep", 0.9),
+    ]
+
+
+def test_every_day_of_a_diary_counts_when_several_have_results():
+    days = [f"## 2026-03-0{n}: day {n}\n{'- Result: loss 1.5' if n < 3 else 'Prose.'}\n" for n in range(1, 7)]
+    assert len(entries("# Experiments\n" + "".join(days))) == 6
