@@ -61,7 +61,7 @@ QUESTIONS = [
         "tried 3 times in 2 runs: 0 won, 3 worse",
     ),
     Question("use flash attention", "two", "nothing like it", "no sure match"),
-    Question("use GELU activation", "two", "nothing like it", "no sure match"),
+    Question("use GELU activation", "two", "nothing like it", "nothing like it"),
     Question("remove softcap", "all", "tried 1 time in 1 run: 1 won", "tried 2 times in 2 runs: 2 won"),
 ]
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -59,11 +60,11 @@ class Matches:
     queued: Mask
     opposite: Mask
 
-    @property
+    @cached_property
     def sure(self) -> Mask:
         return (self.score >= SURE) & ~self.queued & ~self.opposite
 
-    @property
+    @cached_property
     def maybe(self) -> Mask:
         return (self.score >= PLAUSIBLE) & (self.score < SURE) & ~self.queued & ~self.opposite
 
@@ -102,19 +103,20 @@ def match(
         catalog.wordings, catalog.vectors, seen, first[np.concatenate([exact, in_part])]
     )
 
-    # Index -1 is for a wording that was not compared.
+    # Wordings are scored, and not tries, since a sweep has thousands of tries with one wording.
     features = compared.features
-    score = np.append(_scored(features), -np.inf)
     turned = {name: np.zeros_like(features[name]) for name in _AGAINST}
-    topical = np.append(
-        _scored({**features, **turned, "agrees": features["agrees"] | features["opposes"]}), -np.inf
-    )
+    score = _scored(features)
+    topical = _scored({**features, **turned, "agrees": features["agrees"] | features["opposes"]})
     places = np.full(len(seen), -1)
     places[compared.wordings] = np.arange(len(compared.wordings))
-    first, second = places[first], places[second]
-    rows = np.flatnonzero(visible & ((first >= 0) | (second >= 0)))
-    first, second = first[rows], second[rows]
-    place = np.where(topical[first] >= topical[second], first, second)
+    place = places[first]
+    # Of a try's two wordings the closer counts. Index -1 is for one that was not compared.
+    two = np.flatnonzero(first != second)
+    other, closeness = places[second[two]], np.append(topical, -np.inf)
+    place[two] = np.where(closeness[place[two]] >= closeness[other], place[two], other)
+    rows = np.flatnonzero(visible & (place >= 0))
+    place = place[rows]
 
     def among(*found: Rows) -> Mask:
         mask = np.zeros(len(visible), bool)
@@ -128,18 +130,24 @@ def match(
         "same_values": among(*(catalog.by_values[value_key(old), after] for old, after in asked if old)),
     }
     model = weights.WITH_MEANING if "meaning" in features else weights.WORDS
-    bonus = sum(model.get(name, 0) * column for name, column in values.items())
-    doubts = {name: features[name][place] for name in DOUBTS}
-    others = np.any([doubt for name, doubt in doubts.items() if name not in _AGAINST], axis=0)
-    against, identical = doubts["opposes"] | doubts["negated"], features["identical"][place]
-    score = _ruled(score[place] + bonus, doubted=against | others, identical=identical)
-    topical = _ruled(topical[place] + bonus, doubted=others, identical=identical)
-    is_exact = among(exact)
-    score = np.where(among(in_part), np.maximum(score, PLAUSIBLE), score)
+    valued = np.flatnonzero(values["same_value"])
+    bonus = sum(model.get(name, 0) * column[valued] for name, column in values.items())
+
+    def of_tries(odds: Odds, doubted: Mask) -> Odds:
+        identical, at = features["identical"], place[valued]
+        ruled = _ruled(odds, doubted=doubted, identical=identical)[place]
+        ruled[valued] = _ruled(odds[at] + bonus, doubted=doubted[at], identical=identical[at])
+        return ruled
+
+    others = np.any([features[name] for name in DOUBTS if name not in _AGAINST], axis=0)
+    against = features["opposes"] | features["negated"]
+    score, topical = of_tries(score, against | others), of_tries(topical, others)
+    is_exact, is_part = among(exact), among(in_part)
+    score[is_part] = np.maximum(score[is_part], PLAUSIBLE)
     # The same value, reached from the other side, is sure too, but says less than a move the same way.
-    lifted = np.where(doubts["opposes"], SURE, np.maximum(score + CERTAIN, CERTAIN / 2))
-    score = np.where(is_exact, lifted, score)
-    opposite = against & (topical >= SURE) & ~is_exact
+    lifted = np.maximum(score[is_exact] + CERTAIN, CERTAIN / 2)
+    score[is_exact] = np.where(features["opposes"][place[is_exact]], SURE, lifted)
+    opposite = against[place] & (topical >= SURE) & ~is_exact
     queued = catalog.rows.at("state", rows) == QUEUED
     return Matches(question, compared, rows, place, score, topical, values, is_exact, queued, opposite)
 
