@@ -39,3 +39,24 @@ def test_a_servers_secret_is_never_shown_again(ui):
 
     ui.post(f"{SERVERS}/wiki/remove")
     assert not McpServer.objects.exists()
+
+
+def test_a_version_saved_in_another_tab_is_not_replaced_unasked(ui):
+    ui.post("/ui/new-campaign", {"name": "sort", "mode": "goal"})
+    for goal in ("From one tab", "From another"):
+        said = words(ui.post("/ui/campaigns/sort/edit", {"mode": "goal", "goal": goal, "after": 1}))
+    assert "Version 2 was saved meanwhile" in said
+    assert "From another" in said
+    assert Campaign.objects.get().newest_version().goal == "From one tab"
+
+
+def test_a_new_server_with_a_removed_ones_name_reaches_no_agent(ui, rig):
+    wiki = {"name": "wiki", "url": "https://wiki.example.org/mcp"}
+    ui.post(SERVERS, wiki)
+    ui.post("/ui/new-campaign", {"name": "sort", "mode": "goal", "server-wiki": ["worker"]})
+    ui.post(f"{SERVERS}/wiki/remove")
+    ui.post(SERVERS, wiki)
+    ui.post("/ui/campaigns/sort", {"rig": "rig-c", "agents": "on"})
+
+    assert "wiki" not in str(rig.pending()[0]["envelope"]["payload"])
+    assert rig.client.get("/v1/rigs/rig-c/mcp-servers").json() == {"servers": []}

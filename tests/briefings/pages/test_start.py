@@ -97,3 +97,10 @@ def test_a_try_leaves_out_what_was_ticked_and_says_so(press):
     payload = Command.objects.get().payload
     assert payload["agents"] is False
     assert not {"queue", "briefing"} & set(payload)
+
+
+def test_the_preview_refuses_more_items_than_a_run_can_start_with(press, rig, example_run):
+    rig.report(*(note("sum-1", n, f"pebble {n}") for n in range(100, 301)))
+    pebbles = list(example_run.items.filter(title__startswith="pebble").values_list("pk", flat=True))
+    assert "problem" not in press("preview", past=pebbles[:200]).context["panel"]["preview"]
+    assert "at most 500 experiments and 200 other items" in words(press("preview", past=pebbles))

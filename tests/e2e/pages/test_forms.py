@@ -32,7 +32,8 @@ def test_reloading_after_a_new_secret_makes_no_other(visit, control, script):
         page.get_by_label("Name").fill(name)
         page.get_by_label("Role").select_option("viewer")
         page.get_by_label("sum-speed").check()
-        press(page, "Make the token")
+        # Without the script, the second click's answer would replace the one that holds the secret.
+        page.get_by_role("button", name="Make the token").click(click_count=1 + script)
         folders = control.client(secret_after_reloading()).get("/v1/kb/folders")["folders"]
         assert [folder["campaign"] for folder in folders] == ["sum-speed"]
 

@@ -51,6 +51,8 @@ def test_the_journal_shows_the_newest_500_and_filters_reach_older_notes(ui, rig)
         return [one["text"] for one in ui.get(f"/ui/runs/{run.pk}/journal", filters).context["notes"]]
 
     assert shown() == [f"n{n}" for n in range(502, 2, -1)]
+    assert shown(page=2) == ["n2", "oldest"]
+    assert "started the run" in words(ui.get(f"/ui/runs/{run.pk}/live?page=3"))
     assert shown(writer="planner") == shown(kind="decision") == ["oldest"]
     assert shown(writer="planner", kind="lesson") == []
 
@@ -101,3 +103,12 @@ def test_a_pending_command_is_cancelled_once(ui, rig):
     assert "Assign campaign: r to rig-c by the owner, over REST cancelled" in words(ui.post(url, follow=True))
     assert rig.pending() == []
     assert "Not changed. Only a pending command can be cancelled" in words(ui.post(url, follow=True))
+
+
+def test_a_runs_chips_leave_out_another_rigs_run_of_that_name(ui, rig, other_rig):
+    for reporter in (rig, other_rig):
+        reporter.report(created("r", "c"), note("r", 1, f"from {reporter.name}"))
+    run = Run.objects.require(rig="rig-c", run="r")
+    chip = f"/ui/runs/{run.pk}/items?kind=note"
+    assert f'href="{chip}"' in ui.get(f"/ui/runs/{run.pk}").text
+    assert [item.title for item in ui.get(chip).context["page"]] == ["from rig-c"]

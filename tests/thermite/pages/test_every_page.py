@@ -16,7 +16,7 @@ from grants.granting import grant
 from grants.models import Colleague
 from kb.models import Item, Run
 from tests.cast import created, note
-from tests.pages import SCRIPT, scripted_run
+from tests.pages import SCRIPT, scripted_run, words
 from thermite.pages.urls import owner_pages
 
 ROUTES = [one for group in owner_pages for one in getattr(group, "url_patterns", [group]) if one.name]
@@ -92,6 +92,22 @@ def test_text_stays_text_and_nothing_is_inline(ui, urls):
             r"<script(?! src)|<style|<[^>]* (style|on\w+)=", response.text
         ), url
     assert all("&lt;script&gt;" in ui.get(url).text for url in items)
+
+
+def test_no_page_shows_a_word_that_is_meant_for_programs(ui, urls, example_run):
+    ui.post(f"/ui/runs/{example_run.pk}/retract", {"why": "to fill the audit log"})
+    ui.post(f"/ui/runs/{example_run.pk}/reinstate", {"why": "to fill the audit log"})
+    pages = [f"/ui/runs/{example_run.pk}{tab}" for tab in ("", "/attempts", "/journal", "/live")]
+    pages += [f"/ui/items/{item.pk}" for item in example_run.items.all()]
+    pages += ["/ui/campaigns/sum-speed", "/ui/tried?q=vector+loads"]
+    # A command's own page shows its payload as it was signed.
+    responses = {url: ui.get(url) for url in [*urls, *pages] if "/commands/" not in url}
+    found = {
+        url: re.findall(r"win_confirmed|hill_climb|dead_ends?|owner:\w+|\w+_run\b", words(response))
+        for url, response in responses.items()
+        if not response.streaming
+    }
+    assert {url: raw for url, raw in found.items() if raw} == {}
 
 
 @pytest.mark.parametrize("junk", JUNK, ids=range(len(JUNK)))
