@@ -2,7 +2,8 @@
 
 import time
 
-from kb.engine.overview.brief import DEFAULT_BUDGET, fitted, sections
+from kb.engine.overview.brief import DEFAULT_BUDGET, fitted, grouped_sections, sections
+from kb.engine.tried import Past
 from thermite.rig.harness.harness import Harness
 from thermite.rig.harness.research_folder import OVERVIEW
 from thermite.rig.harness.runs import all_runs, get_run
@@ -10,6 +11,7 @@ from thermite.rig.harness.tried import past_of
 
 # In the background, each second of this work is followed by this many of rest.
 _REST = 20
+_GROUPED = "grouped"  # the key in `Knowledge.derived` of the costly sections, kept until a try changes
 
 
 def overview_of(harness: Harness, run: str) -> str:
@@ -18,10 +20,19 @@ def overview_of(harness: Harness, run: str) -> str:
     # Taken first: a revoke or a correction meanwhile replaces it, and the outdated text is then not kept.
     derived = folder.knowledge.derived
     with past_of(harness, run) as past:
-        parts = sections(past, campaign=campaign, run=(harness.rig, harness.ledger.id, run))
+        version, (known, grouped) = _version_of_tries(past), derived.get(_GROUPED, (None, None))
+        if known != version:
+            grouped = grouped_sections(past, campaign=campaign)
+            derived[_GROUPED] = version, grouped
+        parts = sections(past, campaign=campaign, run=(harness.rig, harness.ledger.id, run), grouped=grouped)
     text = derived[OVERVIEW] = fitted(parts, DEFAULT_BUDGET)
     folder.refresh()
     return text
+
+
+def _version_of_tries(past: Past) -> object:
+    """Unlike `Past.version`, it stays the same when a lane starts a trial, just before each brief."""
+    return [run.version for run in past.runs().values()], past.version[1:]
 
 
 class Overviews:

@@ -151,6 +151,18 @@ def test_a_workers_brief_and_index_show_the_best_the_last_attempts_and_the_dead_
     assert "this run: loss 0.8 " in (rig.folder / "INDEX.md").read_text()
 
 
+def test_a_trials_start_shows_in_its_brief_and_has_no_try_grouped_again(rig, monkeypatch):
+    judged(rig, "Use huge pages", "win_confirmed", 0.9, 0.1)
+    rig.record("experiment_added", {"title": "DEPTH 8 -> 12"})
+    Overviews(rig.harness).bring_up_to_date()
+    monkeypatch.delattr("thermite.rig.harness.overview.grouped_sections")
+    rig.trial()
+
+    overview = rig.brief("worker")["overview"]
+    assert "What won:\n- +10.00% Use huge pages" in overview
+    assert "Running now:\n- DEPTH 8 -> 12" in overview
+
+
 @pytest.mark.parametrize(
     ("module", "slow", "tool", "given"),
     [
