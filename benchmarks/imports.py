@@ -44,17 +44,19 @@ def measure(folder: Path, length: int) -> dict[str, float]:
         log.write_text(HEADER + "".join(islice(coming, length - APPENDED)))
         start = control.cpu_seconds()
         whole = timed(follower.poll)
-        processor, appended = control.cpu_seconds() - start, []
+        imported, appended = control.cpu_seconds(), []
         for row in islice(coming, APPENDED):
             with log.open("a") as file:
                 file.write(row)
             appended.append(timed(follower.poll))
+        end = control.cpu_seconds()
         if control.items() != 2 * length + 1:
             raise Wrong(f"{length} rows made {control.items()} items")
     return {
         "import, ms a row": 1000 * whole / length,
-        "import, ms of control's processor a row": 1000 * processor / length,
+        "import, ms of control's processor a row": 1000 * (imported - start) / length,
         "appended row, median ms": 1000 * statistics.median(appended),
+        "appended row, ms of control's processor": 1000 * (end - imported) / APPENDED,
     }
 
 

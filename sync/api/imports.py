@@ -83,7 +83,7 @@ class ImportView(APIView):
         given = {name: _json(name, fields.pop(name, "")) for name in ("machine", "running", "diffs")}
         given = {name: value for name, value in given.items() if value is not None}
         loop = checked(_FromLoop, {"running": [], **given}).model_dump(include=set(given), exclude_none=True)
-        token = request.auth.pk if access.campaign else None  # type: ignore[union-attr]
+        token = request.auth.pk if access.campaign else None
         result = import_log(
             name=upload.name, content=upload.read(), actor=access.actor, token=token, **fields, **loop
         )

@@ -28,6 +28,7 @@ _NAMES = {
     "metric": "metric primary_metric metric_value primary score value objective result fitness",
 }
 NAMES = {role: names.split() for role, names in _NAMES.items()}
+BEFORE = {"baseline", "before", "old", "prev", "previous"}  # words for what a try started from
 
 _COMMIT = re.compile(r"(?=\d*[a-f])[0-9a-f]{7,40}")
 _SAMPLE = 500

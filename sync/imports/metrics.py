@@ -6,7 +6,7 @@ from collections import defaultdict
 from kb.protocol.errors import Refusal
 from kb.protocol.text import cut
 from sync.imports import directions, trackers
-from sync.imports.columns import NAMES, Columns
+from sync.imports.columns import BEFORE, NAMES, Columns
 from sync.imports.log import NONE, Direction, Metric, Row, Sheet, Undecided, Warnings, key_of, words_of
 from sync.imports.numbers import is_missing, is_zero, read_column
 from sync.imports.statuses import BASELINE, CRASH, KEEP, RAN, describes_failure
@@ -19,7 +19,7 @@ _INCIDENTAL = re.compile(
     "best|old|baseline|prev|previous|before|memory|mem|v?ram|rss|gb|params|parameters|steps?|epochs?"
     "|lr|batch|depth|layers|elapsed|duration|wall|minutes"
 )
-_BEFORE, _AFTER = {"old", "before", "prev", "previous", "baseline"}, {"new", "after", "result"}
+_AFTER = {"new", "after", "result"}
 _MOST_COMPARED = 12
 
 
@@ -91,8 +91,8 @@ def measure(
 def _earlier_column(column: str, columns: Columns) -> str | None:
     """`old_score` for `new_score`: what each row started from."""
     stem = set(words_of(column)) - _AFTER
-    twins = (name for name in columns.numeric if name != column and _BEFORE & set(words_of(name)))
-    return next((name for name in twins if set(words_of(name)) - _BEFORE == stem), None)
+    twins = (name for name in columns.numeric if name != column and BEFORE & set(words_of(name)))
+    return next((name for name in twins if set(words_of(name)) - BEFORE == stem), None)
 
 
 def _measured_nothing(row: Row, numbers: list[str]) -> bool:
@@ -174,7 +174,7 @@ def _weigh(main: list[str], usable: list[str], rows: list[Row], sheet: Sheet, wa
         measured = (None if zero else value for zero, value in zip(failed, values, strict=True))
         seen[name] = directions.evidence(rows[:1000], measured)
     # A running best follows the keeps perfectly, and is never the result.
-    rivals = [name for name in seen if name in main or not {"best", *_BEFORE} & set(words_of(name))]
+    rivals = [name for name in seen if name in main or not {"best", *BEFORE} & set(words_of(name))]
     first, leader = main[0], max(rivals, key=lambda name: seen[name].agreement)
     followed = [name for name in main if name in seen and seen[name].leans]
     if seen[leader].shows and seen[leader].agreement > seen[first].agreement + 0.3:

@@ -20,9 +20,9 @@ class ImportedRuns:
         receipts = Event.objects.filter(ledger=OuterRef("ledger"), run=OuterRef("name"), kind=RECEIPT)
         self._runs = list(
             Run.objects.filter(Q(campaign__name=campaign) | Q(ledger__name=campaign), ledger__own=True)
-            .annotate(origin=Subquery(receipts.order_by("-number").values("data__body__origin")[:1]))
+            .annotate(log_origin=Subquery(receipts.order_by("-number").values("data__body__origin")[:1]))
             .order_by("-pk")
-            .values_list("name", "ledger__name", "campaign__name", "origin")
+            .values_list("name", "ledger__name", "campaign__name", "log_origin")
         )
 
     def named(self, name: str) -> History:

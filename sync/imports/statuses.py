@@ -26,11 +26,9 @@ _WORDS = {
     MEASURE: "measure measured measurement",
 }
 _MEANINGS = {word: meaning for meaning, words in _WORDS.items() for word in words.split()}
-_SIGNS = {
-    sign: meaning
-    for meaning, signs in {KEEP: "✅✓✔☑👍🟢🏆", DISCARD: "❌✗✘✖👎🔴↩", CRASH: "💥💀🔥", PENDING: "⏳"}.items()
-    for sign in signs
-}
+_SIGNS = {KEEP: "✅✓✔☑👍🟢🏆", DISCARD: "❌✗✘✖👎🔴↩⛔🚫", CRASH: "💥💀", PENDING: "⏳🚧🔄"}
+MEANING_OF_SIGN = {sign: meaning for meaning, signs in _SIGNS.items() for sign in signs}
+_IN_A_COLUMN = MEANING_OF_SIGN | {"🔥": CRASH}  # in prose it is praise
 _ANSWERS = dict.fromkeys(("yes", "y", "true", "1"), KEEP) | dict.fromkeys(("no", "n", "false", "0"), DISCARD)
 _NOTES = ("refine", "pivot", "search", "split", "note")  # as codex-autoresearch writes them
 _NEGATIONS = ("no", "not", "non")
@@ -61,7 +59,7 @@ def meaning_of(status: str) -> str | None:
         return DISCARD if _MEANINGS.get(words[1]) == KEEP or words[1] in ("op", "change", "gain") else None
     # Only a short status is searched: in a sentence, any of these words may turn up.
     known = [_MEANINGS[word] for word in words[: 3 if len(words) <= 3 else 1] if word in _MEANINGS]
-    signed = [_SIGNS[sign] for sign in status[:2] if sign in _SIGNS]
+    signed = [_IN_A_COLUMN[sign] for sign in status[:2] if sign in _IN_A_COLUMN]
     return next((meaning for meaning in known + signed if meaning != RAN), RAN if known else None)
 
 

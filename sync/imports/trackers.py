@@ -63,7 +63,12 @@ def names_result(column: str) -> bool:
 def rank(column: str) -> tuple[bool, bool, int, bool]:
     """Among a run's results the likeliest goal sorts first: a quality, on held-out data."""
     words = set(words_of(column))
-    splits = ({"val", "valid", "validation", "eval", "dev", "cv"}, {"test"}, set(), {"train", "training"})
+    splits: tuple[set[str], ...] = (
+        {"val", "valid", "validation", "eval", "dev", "cv"},
+        {"test"},
+        set(),
+        {"train", "training"},
+    )
     split = next((n for n, names in enumerate(splits) if names & words), 2)
     one_sided = bool(words & {"precision", "recall"})
     return directions.is_resource(column), not directions.named(column), split, one_sided

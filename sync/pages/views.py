@@ -78,6 +78,9 @@ class ImportForm(Form):
             as_read = f"{used[role]} (as found)" if used.get(role) else "find it in the log"
             named = [(name, name) for name in (*columns, NONE)]
             self.fields[role].widget.choices = [("", as_read), *named]
+        if used.get("direction") and not self.cleaned_data.get("direction"):
+            select = self.fields["direction"].widget
+            select.choices = [("", f"{used['direction']} is better (as found)"), *select.choices[1:]]
 
 
 def import_page(request: HttpRequest) -> HttpResponse:
@@ -122,7 +125,7 @@ def _read(form: ImportForm, name: str, content: bytes) -> dict[str, Any]:
     if "file" in form.errors and not any(given.get(role) for role in _COLUMNS):
         return {}
     columns = (result.header or []) if result else columns_in(name, content)
-    form.offer(columns, dict(result.columns) if result else {})
+    form.offer(columns, {**result.columns, "direction": result.direction} if result else {})
     carried = base64.b64encode(zlib.compress(content)).decode()
     return shown | {
         "name": name,

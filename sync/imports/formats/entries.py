@@ -7,6 +7,7 @@ from functools import partial
 from itertools import zip_longest
 from typing import NamedTuple
 
+from sync.imports.columns import BEFORE
 from sync.imports.dates import date_in
 from sync.imports.formats.markdown import BULLET, Section, Table, plain
 from sync.imports.formats.prose import (
@@ -47,7 +48,6 @@ _BOLD_LABEL = re.compile(r"(?<=\S)\s+(?:[|·]\s+)?(?=\*\*[^*]{1,30}(?::\*\*|\*\*
 _A_START = re.compile(r"^\W*(?:base ?line|before|control|previous|old|基线)\b(?! *\+)|\(baseline\)", re.I)
 _A_SIDE_TRY = re.compile(r"\W*(?:also|other|related|earlier|previous)\b", re.I)
 _AFTER = {"after", "new", "this", "value", "result", "candidate", "ours", "current", "experiment"}
-_BEFORE = {"before", "baseline", "old", "previous", "base"}
 
 
 class _Field(NamedTuple):
@@ -223,7 +223,7 @@ def _labelled(lines: list[str], under: str) -> Iterator[tuple[str, str]]:
 def _tabled(names: list[str], rows: list[list[str]]) -> Iterator[tuple[str, str]]:
     """A table of fields, one row of results, or metrics before and after. Any other is a side table."""
     after = [n for n, name in enumerate(names) if n and _AFTER & set(words_of(name))]
-    before = [n for n, name in enumerate(names) if n and _BEFORE & set(words_of(name))]
+    before = [n for n, name in enumerate(names) if n and {*BEFORE, "base"} & set(words_of(name))]
     if len(rows) == 1 and (len(names) > 2 or names_metric(names[0])):
         yield from zip(names, rows[0], strict=False)
     for cells in rows:

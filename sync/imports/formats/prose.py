@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sync.imports import directions, trackers
 from sync.imports.log import words_of
-from sync.imports.statuses import BASELINE, CRASH, DISCARD, KEEP, PENDING, RAN, UNCLEAR
+from sync.imports.statuses import BASELINE, CRASH, DISCARD, KEEP, MEANING_OF_SIGN, PENDING, RAN, UNCLEAR
 
 # Decisions, which mean the same wherever they stand in an entry.
 _DECISIONS = {
@@ -46,14 +46,7 @@ _UNSPACED = {
     KEEP: "保留|[采採][纳納用]|成功|有效|成立|接受|채택|유지|성공",
     RAN: "完成|完了|완료",
 }
-_SIGNS = {
-    KEEP: "✅✓✔☑👍🟢🏆",
-    DISCARD: "❌✗✘✖👎🔴↩⛔🚫",
-    CRASH: "💥💀",
-    PENDING: "⏳🚧🔄",
-    UNCLEAR: "⚠🟡❓➖",
-}
-_MEANING_OF_SIGN = {sign: meaning for meaning, signs in _SIGNS.items() for sign in signs}
+_MEANING_OF_SIGN = MEANING_OF_SIGN | dict.fromkeys("⚠🟡❓➖", UNCLEAR)
 _ANSWERS = {"yes": KEEP, "no": DISCARD, "да": KEEP, "нет": DISCARD}
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from sync.imports import trackers
-from sync.imports.columns import NAMES
+from sync.imports.columns import BEFORE, NAMES
 from sync.imports.dates import is_date
 from sync.imports.formats.entries import Entry, role_of
 from sync.imports.formats.markdown import Table
@@ -39,7 +39,6 @@ _DESCRIPTIONS = [
 ]
 _BASELINE = re.compile(r"^baseline(?: ?\(.*\))?$|\(baseline\)", re.I)
 _POINTERS = {"command", "cmd", "path", "file", "checkpoint", "link", "url", "hardware"}
-_BEFORE = {"baseline", "before", "old", "prev", "previous"}
 
 
 class Listing:
@@ -60,7 +59,7 @@ class Listing:
         self.metrics = [
             n for n in numbers if names_metric(self._name(n)) or role_of(table.names[n]) == "result"
         ]
-        self.before = {self._name(n): n for n in self.metrics if self._words[n] & _BEFORE}
+        self.before = {self._name(n): n for n in self.metrics if self._words[n] & BEFORE}
         self.metrics = [n for n in self.metrics if n not in self.before.values()]
         self.settings = [n for n in free if n not in self.metrics and trackers.names_setting(table.names[n])]
         texts = [n for n in free if n not in (*numbers, *self.settings, self.commit)]
@@ -126,9 +125,7 @@ class Listing:
     def _name(self, column: int) -> str:
         """`acc` for both `Baseline acc` and `Result acc`."""
         name = self.table.names[column]
-        return (
-            re.sub(rf"\b(?:{'|'.join(_BEFORE)}|result|after|new)\b ?", "", name, flags=re.I).strip() or name
-        )
+        return re.sub(rf"\b(?:{'|'.join(BEFORE)}|result|after|new)\b ?", "", name, flags=re.I).strip() or name
 
     def _mostly(self, column: int, test: Callable[[str], object]) -> bool:
         return 2 * sum(bool(test(cell)) for cell in self._cells[column]) > len(self._cells[column])
