@@ -77,3 +77,9 @@ def test_a_json_array_is_read_like_its_lines(wrap, indent):
 def test_a_broken_array_is_refused_with_its_line():
     with pytest.raises(Refusal, match="line 2 is not valid JSON"):
         read('[{"loss": 1},\n{"loss": ]', name="runs.json")
+
+
+@pytest.mark.parametrize("form", ["{},\n{},\n", "```json\n[\n{},\n{}\n]\n```\n", "// runs\n[{},\n{}]"])
+def test_objects_are_read_with_what_comes_along_when_they_are_copied(form):
+    rows = [f'{{"loss": {loss}, "status": "keep", "description": "try"}}' for loss in (2, 1)]
+    assert [row.value for row in read(form.format(*rows), name="log.json").rows] == [2, 1]

@@ -142,3 +142,7 @@ def test_a_file_that_is_no_log_is_refused_with_the_cause(content, cause):
 def test_a_log_past_a_limit_is_refused(make, limit):
     with pytest.raises(TooLarge, match=limit):
         read(make())
+
+
+def test_a_spreadsheets_error_in_the_first_column_is_no_comment():
+    assert gist(read(table([("#REF!", *ROWS[0][1:]), *ROWS[1:]]))) == gist(read(table()))
