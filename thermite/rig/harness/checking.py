@@ -8,6 +8,7 @@ from typing import Any, cast
 from kb.engine.tried import check_text
 from kb.engine.tried.ideas import MAX_CHARACTERS, read_idea
 from kb.protocol.errors import Refusal
+from kb.protocol.items.wire import SettingChange
 from thermite.rig.harness import inputs, searching, trials
 from thermite.rig.harness.answers import AddedTry, Checked
 from thermite.rig.harness.ledger import Json, Ledger
@@ -42,7 +43,7 @@ def _ask(
         writer.run,
         idea=asked.idea or "",
         diff=diff,
-        changes=[change.model_dump() for change in asked.changes or []],
+        changes=[cast(SettingChange, change.model_dump()) for change in asked.changes or []],
         by=writer.name,
         but=[but, trials.experiment_of(harness.ledger, writer.run, writer.trial)],
         limit=limit,

@@ -34,7 +34,11 @@ class HarnessEndpoint(Endpoint[Writer]):
 
 def mcp_manager(harness: Harness, *, max_body_bytes: int) -> "StreamableHTTPSessionManager":
     """The released form. Whoever passes it a request has put the token's `Writer` in the scope."""
-    sessions = HarnessEndpoint(harness, max_body_bytes=max_body_bytes)._sessions
+    from thermite.mcp.sdk import sessions_of  # slow to import
+
+    sessions = sessions_of(
+        HarnessEndpoint(harness, max_body_bytes=max_body_bytes), max_body_bytes=max_body_bytes
+    )
     handle = sessions.handle_request
 
     async def for_its_writer(scope: Scope, receive: Receive, send: Send) -> None:

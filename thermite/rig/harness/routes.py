@@ -129,7 +129,7 @@ def search_knowledge(call: Call) -> Json:
         "offset": call.params.get("offset") or None,
         "mode": call.params.get("mode") or None,
     }
-    return searching.search(call.harness, call.run.name, checked(inputs.Search, given))
+    return dict(searching.search(call.harness, call.run.name, checked(inputs.Search, given)))
 
 
 def _briefed(harness: Harness, reader: Writer) -> Json:
