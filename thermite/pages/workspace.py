@@ -75,6 +75,8 @@ def as_html(text: str) -> str:
             # The page is at …/knowledge/<note>, but a note may give a path from the instance directory.
             if str(inline.attrs.get("href")).startswith("knowledge/"):
                 inline.attrs["href"] = f"../{inline.attrs['href']}"
+        if token.type == "table_open":
+            token.attrs["tabindex"] = 0  # a wide table scrolls, by the keyboard too
         # A table's alignment comes as an inline style, which the content security policy forbids.
         if style := token.attrs.pop("style", None):
             token.attrs["class"] = str(style).replace("text-align:", "align-")

@@ -10,7 +10,7 @@ from tests.pages import LONG_NAME
 
 pytestmark = [pytest.mark.e2e, pytest.mark.sqlite]
 
-NARROW = 900  # the least width that keeps the sidebar is a little below this
+NARROW = (900, 1000)  # a little above the least widths that keep the sidebar, and a table's columns
 
 
 def test_results_have_pages_one_row_for_a_try_and_the_true_reason_for_none(visit, rig):
@@ -78,14 +78,14 @@ def test_every_page_fits_its_screen_and_has_no_serious_accessibility_violation(
         *("campaigns", "new-campaign", f"campaigns/{LONG_NAME}", "runs", "runs/1", "runs/1/attempts"),
         *("runs/2", "runs/2/journal", "runs/2/live", "runs/2/briefing"),
         *("rigs", "commands", f"commands/{rig.pending()[0]['envelope']['id']}", "tokens", "audit", "connect"),
-        *("colleagues", "runs/2/items"),
+        *("colleagues", "runs/2/items", "settings/alerts"),
         *("settings/providers/mcp-servers", "workspace", "workspace/knowledge/a.md", "../login"),
     ]
     axe, faults = Axe(), []
     with visit(viewport=viewport, color_scheme=scheme) as page:
         for path in paths:
             assert page.goto(f"/ui/{path}").status == 200
-            for width in (NARROW, viewport["width"]):
+            for width in (*NARROW, viewport["width"]):
                 page.set_viewport_size({**viewport, "width": width})
                 if page.evaluate("document.documentElement.scrollWidth") > width:
                     faults.append((path, f"wider than {width} px"))
