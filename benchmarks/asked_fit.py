@@ -30,7 +30,7 @@ class Examples(NamedTuple):
 
 def examples_of(logs: Logs, questions: list[dict[str, Any]]) -> Iterator[Examples]:
     """Each question is also asked of single logs, so that the weights suit small stores and untried ideas."""
-    by_field = defaultdict(set)
+    by_field: dict[str, set[str]] = defaultdict(set)
     for question in questions:
         by_field[question["field"]] |= {file for file, _ in rows(question["same"])}
     for question in questions:

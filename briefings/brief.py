@@ -17,5 +17,4 @@ def brief_for(
     known = Campaign.objects.require(access.require(name))
     own = known.runs.with_origin().filter(name=run).order_by("pk").last() if run else None
     tries = past(list(filter(access.may_read, readable_folders(known.name))))
-    origin = own and (own.ledger.rig.name, own.ledger.name, own.name)
-    return brief(tries, campaign=known.name, run=origin, budget=budget)
+    return brief(tries, campaign=known.name, run=own.origin if own else None, budget=budget)

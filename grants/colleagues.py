@@ -19,7 +19,7 @@ def access_of_user(user: User | AnonymousUser) -> Access | None:
     """What a signed-in user may read on the pages, or None when the pages are not for them."""
     if user.is_superuser:
         return OWNER
-    colleague = Colleague.objects.filter(user_id=user.pk).first()
+    colleague = Colleague.objects.filter(user_id=user.pk).first() if user.pk else None
     return Access(Role.VIEWER, f"colleague:{user.username}", colleague.folders) if colleague else None
 
 

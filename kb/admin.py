@@ -30,7 +30,7 @@ class CampaignAdmin(ReadOnlyAdmin):
     search_fields = ["name"]
     readonly_fields = ["its_runs", "its_items"]
 
-    def view_on_site(self, campaign: Campaign) -> str:  # type: ignore[override]
+    def view_on_site(self, campaign: Campaign) -> str:
         return reverse("campaign", args=[campaign.name])
 
     @admin.display(description="runs", ordering="run_count")
@@ -75,7 +75,7 @@ class RunAdmin(ReadOnlyAdmin):
     search_fields = ["name", "named_campaign"]
     readonly_fields = ["its_items"]
 
-    def view_on_site(self, run: Run) -> str:  # type: ignore[override]
+    def view_on_site(self, run: Run) -> str:
         return reverse("run", args=[run.pk])
 
     def folder(self, run: Run) -> str:
@@ -127,7 +127,7 @@ class ItemAdmin(ReadOnlyAdmin):
         found = index.every_word(search_term[:MAX_QUERY], scope, limit=BoundedPaginator.MOST)
         return queryset.filter(pk__in=[match.key for match in found.matches]), False
 
-    def view_on_site(self, item: Item) -> str:  # type: ignore[override]
+    def view_on_site(self, item: Item) -> str:
         return reverse("item", args=[item.pk])
 
     def folder(self, item: Item) -> str:

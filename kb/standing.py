@@ -80,14 +80,15 @@ def with_other_halves(run: Run, names: Iterable[Name]) -> dict[Name, tuple[int, 
     """The id of each named item and of the other half of its try, each with the name that brought it in."""
     wanted = set(names)
     rows = run.items.values_list("pk", "kind", "ref", "link")
-    found, links = {}, {}
+    found: dict[Name, tuple[int, Name]] = {}
+    links: dict[str | None, Name] = {}
     for chunk in _chunks([ref for _, ref in wanted]):
         for pk, kind, ref, link in rows.filter(ref__in=chunk, kind__in={kind for kind, _ in wanted}):
             if (kind, ref) in wanted:
                 found[kind, ref] = (pk, (kind, ref))
                 if link and kind in TRY_KINDS:
                     links[link] = (kind, ref)
-    for chunk in _chunks(list(links)):
+    for chunk in _chunks([link for link in links if link]):
         for pk, kind, ref, link in rows.filter(link__in=chunk, kind__in=TRY_KINDS):
             found.setdefault((kind, ref), (pk, links[link]))
     return found

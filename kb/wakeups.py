@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import sqlite3
 from collections.abc import AsyncIterator
+from typing import Any
 
 import psycopg
 from django.db import connection
@@ -30,7 +31,10 @@ def changes() -> AsyncIterator[None]:
 
 
 async def _notifications() -> AsyncIterator[None]:
-    options = connection.get_connection_params() | {"autocommit": True, "cursor_factory": None}
+    options: dict[str, Any] = connection.get_connection_params() | {
+        "autocommit": True,
+        "cursor_factory": None,
+    }
     async with await psycopg.AsyncConnection.connect(**options) as listener:
         await listener.execute(f"LISTEN {_CHANNEL}")
         yield

@@ -42,7 +42,14 @@ def small_reports(lab: Lab) -> Iterator[Figure]:
             items = (lab.rounds + 1) * each * REPORTERS
             _require_added(controls[-1], before + 2 * items)
             rates = ("a second", items / small, items / large, 0.35)
-            yield Figure("items in small reports", *setup, *rates, table=FLEET, higher_is_better=True)
+            yield Figure(
+                "items in small reports",
+                setup.database,
+                setup.items,
+                *rates,
+                table=FLEET,
+                higher_is_better=True,
+            )
 
 
 def _report(rigs: Sequence[PlayedRig], *, items: int, at_a_time: int) -> float:
@@ -89,7 +96,7 @@ def _fleet(
         waiting_cpu = _processor_share(controls, syncs, seconds=lab.seconds) / len(rigs)
         note = f"{len(rigs):,} waiting and {len(pollers)} polling"
         costs = ("ms/min", 60_000 * waiting_cpu, 60_000 * polling_cpu, 0.1, note)
-        yield Figure("processor for an idle rig", *setup, *costs, table=FLEET)
+        yield Figure("processor for an idle rig", setup.database, setup.items, *costs, table=FLEET)
 
         times = keep_calling([searching, *paced, *syncs], seconds=lab.seconds)
         late = timed(_wait_for_delivery, rigs, reporters)
@@ -98,7 +105,7 @@ def _fleet(
         f"and every reader had every item {late:.0f} s after the last"
     )
     searches = ("ms", 1000 * p95(times["search"]), 1000 * alone, 3, note)
-    yield Figure("search in a fleet, p95", *setup, *searches, table=FLEET)
+    yield Figure("search in a fleet, p95", setup.database, setup.items, *searches, table=FLEET)
     _require_added(controls[0], before + sum(rig.reported for rig in reporters))
 
 

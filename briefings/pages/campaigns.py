@@ -133,7 +133,7 @@ def _start(request: HttpRequest, campaign: Campaign) -> HttpResponse:
 
 def _campaign(request: HttpRequest, campaign: Campaign) -> HttpResponse:
     access, saved = access_of(request), campaign.newest_version()
-    context = {
+    context: dict[str, Any] = {
         "campaign": campaign,
         "saved": saved,
         "servers": still_added(saved.mcp_servers) if saved else [],
@@ -154,7 +154,6 @@ def _campaign(request: HttpRequest, campaign: Campaign) -> HttpResponse:
 def _not_begun(campaign: Campaign) -> QuerySet[Command]:
     """The recent starts whose run has not reported: waiting, expired or refused."""
     recent = campaign.assignments.filter(cancelled=False, expires_at__gt=timezone.now() - SHOWN_AFTER_EXPIRY)
-    unanswered = (
-        recent.exclude(uid__in=campaign.runs.values("assignment")).with_followed().filter(followed=False)
-    )
+    unreported = recent.exclude(uid__in=campaign.runs.values("assignment")).with_followed()
+    unanswered = unreported.filter(followed=False)  # type: ignore[misc]  # an annotation
     return unanswered.without_payloads().select_related("rig").order_by("-pk")[:NEWEST_RUNS]

@@ -33,7 +33,7 @@ def past_for(access: Access, campaigns: Collection[str] | None) -> Past:
 
 
 def summary_for(
-    access: Access, *, campaigns: list[str] | None = None, since: str | None = None, **limits: int
+    access: Access, *, campaigns: list[str] | None = None, since: str | None = None, **limits: Any
 ) -> Summary:
     return summary(overview_for(access, campaigns, Since.of(since)), here=access.campaign, **limits)
 
@@ -67,7 +67,7 @@ def summary(
             title=entry.title,
             outcome=entry.outcome,
             delta=entry.delta,
-            metric=entry.metric and dict(entry.metric),
+            metric=dict(entry.metric) if entry.metric else None,
             changes=entry.changes,
             base=entry.base,
             here=entry.campaign == here,
@@ -120,7 +120,7 @@ def run_summary(run: Run, standing: Standing | None, since: Since) -> RunSummary
         outcomes=dict(outcomes.most_common()),
         all_tries=standing.outcomes.total() if standing else 0,
         best=_best(standing, since) if standing else None,
-        largest_win=win and Win(id=win.id, title=win.title, delta=win.delta, doubted=win.doubted),
+        largest_win=Win(id=win.id, title=win.title, delta=win.delta, doubted=win.doubted) if win else None,
         active_at=stamp(run.active_at or run.started_at),
     )
 

@@ -13,7 +13,7 @@ from kb.tried import tried_by
 MAX_IDEA = 2000
 MAX_TRIES = 25
 
-_DIFF_LINES = {("diff ", "--- ", "+++ ", "@@"): "place", "+": "added", "-": "removed"}
+_DIFF_LINES = {("diff ", "--- ", "+++ ", "@@"): "place", ("+",): "added", ("-",): "removed"}
 
 
 class IdeaForm(Form):

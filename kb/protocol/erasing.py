@@ -149,7 +149,7 @@ def _window_hashes(text: str, window: int) -> NDArray[np.uint32]:
     hashes = np.zeros(len(codes) - window + 1, np.uint32)
     for offset in range(window):
         hashes = (hashes + codes[offset : offset + len(hashes)]) * np.uint32(2_654_435_761)
-    return hashes >> 16
+    return hashes >> np.uint32(16)
 
 
 def _digest(salt: str, text: str) -> str:

@@ -39,7 +39,12 @@ def attach(
             url = before.url
     if not (log_file or before) and (nearer := log.usual_in(Path.cwd())) and Path.cwd() != loop.root:
         log_file = nearer
-    chosen = {"diffs": diffs, "metric": metric, "direction": direction, "gpu": git.machine().get("gpu")}
+    chosen: dict[str, Any] = {
+        "diffs": diffs,
+        "metric": metric,
+        "direction": direction,
+        "gpu": git.machine().get("gpu"),
+    }
     chosen["log"] = log_file and (history.inside(loop.root, log_file) or str(log_file.resolve()))
     settings = (before or Settings(url, "", campaign))._replace(
         url=url, campaign=campaign, **{name: value for name, value in chosen.items() if value is not None}

@@ -107,7 +107,7 @@ def _merged(copy: bytes, content: bytes) -> bytes:
 
     def by_key(log: bytes) -> dict[tuple[object, int], bytes]:
         seen: collections.Counter[object] = collections.Counter()
-        rows = {}
+        rows: dict[tuple[object, int], bytes] = {}
         for line in log.splitlines(keepends=True):
             hashes = (name for name in history.rows_by_hash(line) if not name.isdigit())
             key = line.strip() if line.startswith(b"{") else next(hashes, line.strip())

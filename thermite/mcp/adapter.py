@@ -73,14 +73,15 @@ class Endpoint(ABC, Generic[Caller]):
             unread: list[Message] = [{"type": "http.request", "body": await self._body(request)}]
         except Refusal as refusal:
             challenge = {"WWW-Authenticate": "Bearer"} if refusal.status == 401 else None
-            return await JSONResponse(refusal.as_json(), refusal.status, challenge)(scope, receive, send)
+            await JSONResponse(refusal.as_json(), refusal.status, challenge)(scope, receive, send)
+            return
 
         async def replay() -> Message:
             return unread.pop() if unread else await receive()
 
         async with self._starting:
             self._sdk = sdk = self._sdk or await self._tasks.start(self._run_sdk)
-        return await sdk({**scope, _CALLER: caller}, replay, send)
+        await sdk({**scope, _CALLER: caller}, replay, send)
 
     def _check_origin(self, headers: Headers) -> None:
         host = headers.get("host", "")

@@ -114,7 +114,7 @@ def issue_command(arguments: CommandArguments, access: Access) -> Answer:
     if arguments.kind == "assign_campaign":
         wanted["payload"] = in_own_words(arguments.payload)
     command = commands.issue_command(**wanted, actor=access.actor)
-    kept = {
+    kept: dict[str, int] = {
         part: len(command.payload.get(part, []))
         for part in ("briefing", "queue")
         if part in arguments.payload

@@ -214,7 +214,8 @@ def _due_for_merging(listings: Iterable[Listing], *, tolerated: int = 0) -> list
     if len(growing) <= tolerated:
         return []
     for _, tier in groupby(sorted(growing, key=attrgetter("live_size")), key=_tier):
-        due, together = [], 0
+        due: list[Listing] = []
+        together = 0
         for listing in tier:
             if together + listing.live_size > MERGE_SIZE:
                 return due if len(due) > 1 else []  # the segments still to come are no smaller

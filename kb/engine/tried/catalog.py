@@ -236,7 +236,7 @@ def _evident_aliases(item: Wire) -> tuple[Alias, ...]:
     idea = item.get("idea") or {}
     if idea.get("source") in (None, "description"):
         return ()
-    said = [move.change for move in read_head(idea.get("text", item["title"])) if move.change]
+    said = [move.change for move in read_head(str(idea.get("text", item["title"]))) if move.change]
     aliases = []
     for written in said:
         same_value = [

@@ -90,9 +90,9 @@ class Question:
         # Only visible wordings are counted, so a folder that the asker may not read changes nothing.
         uses, total = np.count_nonzero(held >= SURE, axis=1), np.count_nonzero(visible)
         rarity = np.log(1 + (total + UNSEEN) / (uses + 2)) / np.log(1 + (total + UNSEEN) / 2)
-        major = (self._holds & ~self._given_up).any(axis=0) & [
-            t not in MINOR and len(t) > 1 for t in self.terms
-        ]
+        major = (self._holds & ~self._given_up).any(axis=0) & np.array(
+            [t not in MINOR and len(t) > 1 for t in self.terms], bool
+        )
         weights = (rarity * np.where(major, 1, SLIGHT)).astype(np.float32)
         in_head = self._holds[[clause.role == Role.HEAD for clause in self.asked]].any(axis=0)
         shares = weights * np.where(in_head, 1, IN_PASSING**2).astype(np.float32)
@@ -110,7 +110,7 @@ class Question:
 
         held, anywhere = held[:, chosen], anywhere[chosen]
         near = [
-            Hits(*(column[is_chosen[owner]] for column in found))
+            Hits._make(column[is_chosen[owner]] for column in found)
             for found, owner in zip(hits, owners, strict=True)
         ]
         features = self._of_closest_clauses(index, chosen, near, weights, held)

@@ -27,7 +27,10 @@ class Proposal(NamedTuple):
             is_only_settings = not diff or diffs.only_settings(diff)
         else:
             is_only_settings = not diff and all(move.change for move in read_head(text))
-        found = found or [change._asdict() for change in read_changes(text, settings={}).changes]
+        found = found or [
+            SettingChange(setting=change.setting, before=change.before, after=change.after)
+            for change in read_changes(text, settings={}).changes
+        ]
         whole = [
             SettingChange(setting=change["setting"], before=change.get("before"), after=change.get("after"))
             for change in found[:MAX_CHANGES]

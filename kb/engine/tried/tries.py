@@ -87,7 +87,10 @@ class Entry:
             key,
             item["id"],
             item["seq"],
-            *(intern(item.get(name) or "") for name in ("campaign", "rig", "ledger", "run")),  # type: ignore[arg-type]
+            intern(item["campaign"]),
+            intern(item["rig"]),
+            intern(item.get("ledger") or ""),
+            intern(item["run"]),
             item["ref"],
             item.get("link"),
             item["title"],

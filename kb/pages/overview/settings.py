@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django import forms
 from django.http import HttpRequest, HttpResponse
@@ -62,7 +62,7 @@ def settings_page(request: HttpRequest) -> HttpResponse:
 def setting_page(request: HttpRequest) -> HttpResponse:
     name = request.GET.get("name", "")[:MAX_NAME]
     setting = setting_of(_past(request), name)
-    context = {"name": name, "setting": setting, "folder": request.GET.get("folder")}
+    context: dict[str, Any] = {"name": name, "setting": setting, "folder": request.GET.get("folder")}
     if setting:
         page = page_of(request, [value for run in setting.runs for value in run.values])
         ends = setting.range

@@ -60,7 +60,8 @@ def overview_page(request: HttpRequest, name: str | None = None) -> HttpResponse
     context |= {
         "told": told,
         "is_cut": limit == SHOWN
-        and SHOWN in map(len, (told["wins"], told["dead_ends"], told["conflicts"], told["repeats"])),
+        and SHOWN
+        in (len(told["wins"]), len(told["dead_ends"]), len(told["conflicts"]), len(told["repeats"])),
         "all_time": overview.since == Since(),
         "campaigns": campaigns,
         "comparison": comparison_of(run for run in overview.runs.values() if run.campaign == charted),
