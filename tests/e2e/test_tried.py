@@ -104,7 +104,9 @@ def test_on_the_command_line(control, tallies):
 def test_over_mcp(control, tallies):
     mcp = Mcp(control, control.token)
     for one, tally in zip(QUESTIONS, tallies, strict=True):
-        assert mcp.call("kb_tried", q=one.q, campaigns=[one.folder])["tally"]["sentence"] == tally
+        answer = mcp.call("kb_tried", q=one.q, campaigns=[one.folder])
+        assert answer["tally"]["sentence"] == tally
+        assert all(found["why"] and "body" not in found for found in answer["maybe"])
         check = mcp.call("kb_check", q=one.q, campaigns=[one.folder])["text"]
         assert f"\nTally: {tally}" in check
         assert len(check) <= 1500

@@ -9,11 +9,16 @@ from kb.engine.tried import check_text
 from kb.protocol.events import Changes, Diff
 from kb.protocol.names import Name
 from kb.tried import tried_by
-from thermite.mcp.budget import excerpted, first_that_fit, page, size
+from thermite.mcp.budget import excerpted, first_that_fit, page, shortened, size
 from thermite.mcp.registry import READERS, Arguments, Paged, tool
 from thermite.mcp.tool import Answer
 
 _ROOM = 5000  # bytes for each of `maybe` and `related`
+# What it takes to judge a try that may be the idea. kb_read gives the rest.
+_TO_JUDGE = (
+    *("id", "campaign", "run", "ref", "title", "outcome", "delta", "reason", "doubted"),
+    *("changes", "base", "here", "kept_since", "closeness", "relation", "why"),
+)
 
 
 class CheckArguments(Arguments):
@@ -42,8 +47,10 @@ def kb_tried(arguments: TriedArguments, access: Access) -> Answer:
     """Ask whether an idea was tried, and get every field of the closest tries. kb_check is much shorter."""
     answer: dict[str, Any] = dict(tried_by(access, **arguments.model_dump(exclude={"offset"})))
     items = [excerpted(item) for item in answer.pop("items")[arguments.offset :]]
-    for part in ("maybe", "related"):
-        answer[part] = first_that_fit(
-            [one for one in map(excerpted, answer[part]) if size(one) < _ROOM], _ROOM
-        )
+    others = {
+        "maybe": [shortened({name: one[name] for name in _TO_JUDGE}) for one in answer["maybe"]],
+        "related": [excerpted(one) for one in answer["related"]],
+    }
+    for part, tries in others.items():
+        answer[part] = first_that_fit([one for one in tries if size(one) < _ROOM], _ROOM)
     return page(answer, "items", items, offset=arguments.offset)
