@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from kb.engine.overview.ideas import idea_called
+from kb.engine.overview.tallied import idea_called
 from kb.engine.tried import Past
 from kb.models import Item
 from kb.protocol import commands as limits

@@ -11,7 +11,8 @@ from briefings.entries import briefing_text
 from grants.reading import readable_folders
 from kb import search
 from kb.engine.overview.goal import near, search_terms
-from kb.engine.overview.ideas import Overview, Result, idea_called
+from kb.engine.overview.ideas import Overview, Result
+from kb.engine.overview.tallied import idea_called
 from kb.engine.search import Scope, query_terms
 from kb.engine.tried import FAILURES, Entry
 from kb.models import Campaign, Item

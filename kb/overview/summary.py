@@ -11,8 +11,9 @@ from django.db.models.functions import Coalesce
 from kb.access import Access
 from kb.engine.overview.answers import Best, IdeaSummary, NamedTry, RunSummary, SideSummary, Summary, Win
 from kb.engine.overview.best import value_words
-from kb.engine.overview.ideas import Idea, Overview, Side
+from kb.engine.overview.ideas import Overview
 from kb.engine.overview.runs import Since, Standing, among, outcomes_of, standings
+from kb.engine.overview.tallied import Idea
 from kb.engine.tried import Entry, Past
 from kb.models import Campaign, Run
 from kb.protocol.names import DATA_NOTE
@@ -170,7 +171,8 @@ def _best(run: Standing, since: Since) -> Best | None:
 
 
 def _idea(idea: Idea) -> IdeaSummary:
-    def side_of(side: Side) -> SideSummary:
+    def side_of(run: int) -> SideSummary:
+        side = idea.side(run)
         one = idea.example(side)
         return SideSummary(
             campaign=one.campaign,

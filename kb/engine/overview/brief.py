@@ -6,8 +6,9 @@ from itertools import zip_longest
 from operator import attrgetter
 
 from kb.engine.overview.best import GAIN, value_words
-from kb.engine.overview.ideas import Idea, Overview, Result, Side
+from kb.engine.overview.ideas import Overview, Result
 from kb.engine.overview.runs import Standing, standings
+from kb.engine.overview.tallied import Idea
 from kb.engine.tried import OUTCOME_WORDS, Entry, Past, changes_text
 from kb.engine.tried.catalog import Origin
 from kb.engine.tried.tries import link_of
@@ -120,14 +121,14 @@ def _with_history(line: str, result: Result) -> str:
 
 
 def _dead_end_line(idea: Idea) -> str:
-    last = idea.example(idea.lost_in[0])
+    last = idea.example(idea.side(idea.lost_in[0]))
     return (
         f"{_short(idea.title, 60)}: {idea.tally['sentence']}{_doubts(idea)}. For example: {_said(last, 70)}"
     )
 
 
 def _conflict_line(idea: Idea) -> str:
-    sides = f"won in {_runs(idea.won_in)}; lost in {_runs(idea.lost_in)}"
+    sides = f"won in {_runs(idea, idea.won_in)}; lost in {_runs(idea, idea.lost_in)}"
     return f"{_short(idea.title, 60)}: {idea.tally['sentence']}{_doubts(idea)} ({sides})"
 
 
@@ -135,8 +136,8 @@ def _doubts(idea: Idea) -> str:
     return f" [{idea.doubted:,} doubted]" if idea.doubted else ""
 
 
-def _runs(sides: Sequence[Side]) -> str:
-    return (sides[0].won or sides[0].failed)[0].run + (f" and {len(sides) - 1:,} more" if sides[1:] else "")
+def _runs(idea: Idea, runs: Sequence[int]) -> str:
+    return idea.example(idea.side(runs[0])).run + (f" and {len(runs) - 1:,} more" if runs[1:] else "")
 
 
 def _said(entry: Entry, limit: int = 110) -> str:

@@ -5,9 +5,8 @@ the asker may read, so the two cannot disagree.
 """
 
 import heapq
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain, islice
 from operator import attrgetter
@@ -15,7 +14,8 @@ from typing import NamedTuple
 
 from kb.engine.overview.memory import memory_of
 from kb.engine.overview.runs import Since, Standing, among, size_of_win, standings
-from kb.engine.tried import FAILURES, Entry, Group, Past, Tally
+from kb.engine.overview.tallied import Idea, idea_called
+from kb.engine.tried import FAILURES, Entry, Group, Past
 from kb.engine.tried.catalog import Origin
 from kb.engine.tried.repeats import same_subjects
 
@@ -33,64 +33,6 @@ CHECKED_FOR_REPEATS = 500
 OVERLAP = 0.6
 
 _ALL = Since()
-
-
-class Side(NamedTuple):
-    """What one run found of an idea."""
-
-    won: list[Entry]
-    failed: list[Entry]
-
-
-@dataclass(frozen=True, eq=False)
-class Idea:
-    title: str  # what Tried was asked
-    tally: Tally
-    tries: list[Entry]  # oldest first
-    typical: frozenset[int] = frozenset()  # the ids of the tries that nominated it
-
-    def example(self, side: Side) -> Entry:
-        """The run's largest win, or else its last failure, of the typical tries that changed the least."""
-
-        def worth(one: Entry) -> tuple[object, ...]:
-            plain = one.id in self.typical, -max(1, len(one.changes))
-            return plain, size_of_win(one) if side.won else one.order
-
-        return max(side.won or side.failed, key=worth)
-
-    @cached_property
-    def ids(self) -> frozenset[int]:
-        return frozenset(map(attrgetter("id"), self.tries))
-
-    @cached_property
-    def doubted(self) -> int:
-        return sum(map(bool, map(attrgetter("doubted"), self.tries)))
-
-    @cached_property
-    def sides(self) -> list[Side]:
-        """One for each run in which it won or failed. The run that took it up last comes first."""
-        return _sides(self.tries)[::-1]
-
-    @cached_property
-    def won_in(self) -> list[Side]:
-        return [side for side in self.sides if side.won]
-
-    @cached_property
-    def lost_in(self) -> list[Side]:
-        return [side for side in self.sides if not side.won]
-
-    @property
-    def failures(self) -> int:
-        return sum(self.tally["outcomes"][outcome] for outcome in FAILURES)
-
-    @property
-    def is_dead_end(self) -> bool:
-        outcomes = self.tally["outcomes"]
-        return self.failures > 1 and not (outcomes["won"] or outcomes["screened"])
-
-    @property
-    def is_conflict(self) -> bool:
-        return bool(self.tally["outcomes"]["won"] and self.tally["runs"] > 1 and self.lost_in)
 
 
 class Result(NamedTuple):
@@ -111,14 +53,6 @@ class _Nominee(NamedTuple):
     group: Group
     won_in: int  # runs
     lost_in: int
-
-
-def idea_called(past: Past, title: str) -> Idea:
-    def asked() -> Idea:
-        counted = past.same_as(title)
-        return Idea(title, counted.tally, counted.tries)
-
-    return memory_of(past).get(("idea", title), asked)
 
 
 class Overview:
@@ -254,22 +188,12 @@ class Overview:
         for group in self.past.groups(islice(chain(self._newest, older), NOMINATING)):
             # A setting's bare name is no idea: Tried would count its raising and its lowering as one.
             if group.tries[0].id in news and self.past.names.key(group.title) not in settings:
-                sides = _sides(group.tries)
-                won_in = sum(bool(side.won) for side in sides)
-                nominees.append(_Nominee(group, won_in, len(sides) - won_in))
+                won_in = {one.origin for one in group.tries if one.outcome == "won"}
+                lost_in = {one.origin for one in group.tries if one.outcome in FAILURES} - won_in
+                nominees.append(_Nominee(group, len(won_in), len(lost_in)))
         return nominees
 
 
 def _newest_first(runs: Iterable[list[Entry]]) -> Iterator[Entry]:
     by_time = heapq.merge(*map(reversed, runs), key=attrgetter("at", "id"), reverse=True)
     return filter(attrgetter("outcome"), by_time)
-
-
-def _sides(tries: Iterable[Entry]) -> list[Side]:
-    by_run: defaultdict[Origin, Side] = defaultdict(lambda: Side([], []))
-    for one in tries:
-        if one.outcome == "won":
-            by_run[one.origin].won.append(one)
-        elif one.outcome in FAILURES:
-            by_run[one.origin].failed.append(one)
-    return list(by_run.values())
