@@ -34,11 +34,10 @@ ROWS = {
     "brief": rigs.brief,
     "crossing": rigs.crossing,
     "fleet": load.fleet,
-    "polling": load.polling,
     "small": load.small_reports,
 }
 DATABASES = ["sqlite", "postgres"]
-QUICK = {"items": [100_000], "rounds": 1, "seconds": 15}
+QUICK = {"items": [100_000], "rounds": 1, "seconds": 10}
 
 
 def _options() -> argparse.Namespace:
@@ -66,7 +65,7 @@ def _options() -> argparse.Namespace:
         "--write", type=_page, metavar="PAGE", help="put the tables in this page, such as docs/performance.md"
     )
     add("--seed", type=int, default=0)
-    add("--quick", action="store_true", help="smaller defaults, which take about ten minutes")
+    add("--quick", action="store_true", help="100,000 items, one round and shorter loads")
     if parser.parse_args().quick:
         parser.set_defaults(**QUICK)
     return parser.parse_args()

@@ -6,14 +6,13 @@ import random
 import threading
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from benchmarks.speed import questions
 from benchmarks.speed.corpus import Corpus, Writer
-from benchmarks.speed.figures import Wrong, timed
+from benchmarks.speed.figures import Wrong, in_parallel, timed
 from benchmarks.speed.lab import new_name
 from benchmarks.speed.programs import Control, Reporter
 from kb.protocol.errors import Refusal
@@ -24,9 +23,6 @@ from thermite.rig.supervisor.waiting import GATHER_SECONDS
 POLL_SECONDS, SYNC_SECONDS = 5, 180  # a supervisor's defaults
 REPORT_ITEMS = 20
 RUN = "load-1"
-
-Given = TypeVar("Given")
-Made = TypeVar("Made")
 
 
 class Caller(NamedTuple):
@@ -98,11 +94,6 @@ def played_rigs(
         return PlayedRig(control, corpus, number=number, campaign=campaigns[number])
 
     return [stack.enter_context(closing(rig)) for rig in in_parallel(play, range(len(campaigns)))]
-
-
-def in_parallel(work: Callable[[Given], Made], given: Iterable[Given], *, threads: int = 4) -> list[Made]:
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, given))
 
 
 @contextmanager

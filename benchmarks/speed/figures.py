@@ -6,11 +6,13 @@ import re
 import statistics
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 Name = TypeVar("Name")
+Made = TypeVar("Made")
 
 HEADING = (
     f"{'':<27}{'database':<9}{'items':>10}{'product':>15}{'baseline':>15}{'ratio':>8}{'reach':>7}{'load':>12}"
@@ -118,6 +120,11 @@ def in_turns(timings: Mapping[Name, Callable[[], float]], *, rounds: int) -> dic
     taken = [[timing() for timing in timings.values()] for _ in range(rounds)]
     medians = (1000 * statistics.median(seconds) for seconds in zip(*taken, strict=True))
     return dict(zip(timings, medians, strict=True))
+
+
+def in_parallel(work: Callable[[Name], Made], given: Iterable[Name], *, threads: int = 4) -> list[Made]:
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, given))
 
 
 def p95(values: Iterable[float]) -> float:

@@ -1,10 +1,11 @@
 """The rows on taking and keeping data: reports, backups and the upgrade's backfill."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
+from functools import partial
 
-from benchmarks.speed.figures import Figure, Wrong, timed
+from benchmarks.speed.figures import Figure, Wrong, in_parallel, timed
 from benchmarks.speed.lab import Lab, Setup
 from benchmarks.speed.programs import Program, Reporter
 
@@ -43,31 +44,36 @@ def screening(lab: Lab) -> Iterator[Figure]:
 
 
 def backup(lab: Lab) -> Iterator[Figure]:
-    peaks, notes = {}, {}
-    for setup in lab.setups(tenths=True):
-        file = lab.scratch / f"{setup.name}.backup"
-        program = Program(
-            "thermite", "backup", str(file), settings=lab.settings(setup), log=file.with_suffix(".log")
-        )
-        seconds = timed(program.finish)
-        peaks[setup], notes[setup] = (
-            program.peak_megabytes(),
-            f"{file.stat().st_size / 1e6:,.0f} MB in {seconds:.0f} s",
-        )
-        file.unlink()
-    yield from lab.beside_a_tenth("memory of backup", "MB", peaks, notes)
+    return _memory(lab, "backup", _backup)
 
 
 def backfill(lab: Lab) -> Iterator[Figure]:
-    peaks, notes = {}, {}
-    for setup in lab.setups(tenths=True):
-        peaks[setup], notes[setup] = _backfill(lab, setup)
-    yield from lab.beside_a_tenth("memory of backfill", "MB", peaks, notes)
+    return _memory(lab, "backfill", _backfill)
+
+
+def _memory(lab: Lab, work: str, measure: Callable[[Lab, Setup], tuple[float, str]]) -> Iterator[Figure]:
+    """Two stores at a time, since a process's memory does not depend on what else runs."""
+    setups = lab.setups(tenths=True)
+    for setup in setups:
+        lab.build_record(setup.items)
+    taken = in_parallel(partial(measure, lab), setups, threads=2)
+    peaks, notes = (dict(zip(setups, values, strict=True)) for values in zip(*taken, strict=True))
+    return lab.beside_a_tenth(f"memory of {work}", "MB", peaks, notes)
+
+
+def _backup(lab: Lab, setup: Setup) -> tuple[float, str]:
+    file = lab.scratch / f"{setup.name}.backup"
+    program = Program(
+        "thermite", "backup", str(file), settings=lab.settings(setup), log=file.with_suffix(".log")
+    )
+    seconds, size = timed(program.finish), file.stat().st_size
+    file.unlink()
+    return program.peak_megabytes(), f"{size / 1e6:,.0f} MB in {seconds:.0f} s"
 
 
 def _backfill(lab: Lab, setup: Setup) -> tuple[float, str]:
     older = Program(
-        "benchmarks.speed.older_store", settings=lab.settings(setup), log=lab.scratch / "older.log"
+        "benchmarks.speed.older_store", settings=lab.settings(setup), log=lab.scratch / f"{setup.name}.log"
     )
     older.finish()
     kept, before = map(int, older.says(r"kept (\d+) of (\d+)").groups())

@@ -3,15 +3,15 @@
 import json
 import shutil
 import uuid
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.speed.baselines import Table, write_files
 from benchmarks.speed.corpus import Corpus, Json
-from benchmarks.speed.figures import TENTH, Figure, Wrong, timed
+from benchmarks.speed.figures import TENTH, Figure, Wrong, in_parallel, timed
 from benchmarks.speed.postgres import Postgres
 from benchmarks.speed.programs import Control, Reporter
 
@@ -66,13 +66,15 @@ class Lab:
         return closing(Control(self.settings(setup)))
 
     @contextmanager
-    def serve_fleet(self, setup: Setup) -> Iterator[list[Control]]:
-        """The web processes of a fleet's control: one on SQLite, and two on Postgres."""
+    def serve_all(self, setups: Sequence[Setup]) -> Iterator[list[Control]]:
+        """A web process for each of `setups`, started side by side."""
+        settings = [self.settings(setup) for setup in setups]
         with ExitStack() as stack:
-            yield [
-                stack.enter_context(self.serve(setup))
-                for _ in range(2 if setup.database == "postgres" else 1)
-            ]
+            yield in_parallel(lambda one: stack.enter_context(closing(Control(one))), settings)
+
+    def serve_fleet(self, setup: Setup) -> AbstractContextManager[list[Control]]:
+        """The web processes of a fleet's control: one on SQLite, and two on Postgres."""
+        return self.serve_all([setup] * (2 if setup.database == "postgres" else 1))
 
     def serve_empty(self, **settings: str) -> closing[Control]:
         settings["THERMITE_CONTROL_DIR"] = str(self.scratch / f"control-{new_name()}")

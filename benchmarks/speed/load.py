@@ -12,14 +12,13 @@ from benchmarks.speed.callers import (
     SYNC_SECONDS,
     Caller,
     PlayedRig,
-    in_parallel,
     keep_calling,
     played_rigs,
     searcher,
     waiting,
 )
 from benchmarks.speed.corpus import BATCH, Json
-from benchmarks.speed.figures import FLEET, POLLING, Figure, Wrong, p95, timed
+from benchmarks.speed.figures import FLEET, POLLING, Figure, Wrong, in_parallel, p95, timed
 from benchmarks.speed.lab import Lab, Setup, new_name
 from benchmarks.speed.programs import Control
 
@@ -42,14 +41,7 @@ def small_reports(lab: Lab) -> Iterator[Figure]:
             items = (lab.rounds + 1) * each * REPORTERS
             _require_added(controls[-1], before + 2 * items)
             rates = ("a second", items / small, items / large, 0.35)
-            yield Figure(
-                "items in small reports",
-                setup.database,
-                setup.items,
-                *rates,
-                table=FLEET,
-                higher_is_better=True,
-            )
+            yield Figure("items in small reports", *setup, *rates, table=FLEET, higher_is_better=True)
 
 
 def _report(rigs: Sequence[PlayedRig], *, items: int, at_a_time: int) -> float:
@@ -70,64 +62,64 @@ def fleet(lab: Lab) -> Iterator[Figure]:
         with ExitStack() as stack, lab.serve_fleet(setup) as controls:
             name = f"fleet-{new_name()}"
             campaigns = [f"{name}-{number // RIGS_OF_A_CAMPAIGN}" for number in range(lab.rigs)]
-            reporters = played_rigs(controls, lab.corpus, sorted(set(campaigns))[:REPORTERS], stack)
+            reporters = played_rigs(controls, lab.corpus, campaigns[::RIGS_OF_A_CAMPAIGN][:REPORTERS], stack)
             rigs = played_rigs(controls, lab.corpus, campaigns, stack)
-            in_parallel(PlayedRig.wait, rigs)
-            yield from _fleet(lab, setup, controls, rigs, reporters)
-
-
-def _fleet(
-    lab: Lab, setup: Setup, controls: list[Control], rigs: list[PlayedRig], reporters: list[PlayedRig]
-) -> Iterator[Figure]:
-    search, questions = searcher(controls, lab.corpus)
-    # Every question is asked once in each measurement, however long that is.
-    searching = Caller("search", search, lab.seconds / questions)
-    paced = [Caller("report", rig.report_items, POLL_SECONDS) for rig in reporters]
-    before = controls[0].items()
-    alone = p95(keep_calling([searching], seconds=lab.seconds)["search"])
-
-    pollers = rigs[::POLLING_SHARE]
-    polls = [caller for rig in pollers for caller in rig.polling()]
-    polling_cpu = _processor_share(controls, polls, seconds=lab.seconds) / len(pollers)
-
-    syncs = [Caller("sync", rig.sync, SYNC_SECONDS) for rig in rigs]  # waiting rigs keep this interval too
-    with waiting(rigs):
-        time.sleep(1)
-        waiting_cpu = _processor_share(controls, syncs, seconds=lab.seconds) / len(rigs)
-        note = f"{len(rigs):,} waiting and {len(pollers)} polling"
-        costs = ("ms/min", 60_000 * waiting_cpu, 60_000 * polling_cpu, 0.1, note)
-        yield Figure("processor for an idle rig", setup.database, setup.items, *costs, table=FLEET)
-
-        times = keep_calling([searching, *paced, *syncs], seconds=lab.seconds)
-        late = timed(_wait_for_delivery, rigs, reporters)
-    note = (
-        f"{len(rigs):,} waiting, no error; reports took {1000 * p95(times['report'] or [0]):,.0f} ms at p95, "
-        f"and every reader had every item {late:.0f} s after the last"
-    )
-    searches = ("ms", 1000 * p95(times["search"]), 1000 * alone, 3, note)
-    yield Figure("search in a fleet, p95", setup.database, setup.items, *searches, table=FLEET)
-    _require_added(controls[0], before + sum(rig.reported for rig in reporters))
-
-
-def polling(lab: Lab) -> Iterator[Figure]:
-    """Rigs of release 0.1, beside paced reporters and four searches a second."""
-    for setup in lab.smallest():
-        with lab.serve_fleet(setup) as controls, ExitStack() as stack:
-            name, count = f"polling-{new_name()}", max(lab.rigs // POLLING_SHARE, 1)
-            campaigns = [f"{name}-{number // RIGS_OF_A_CAMPAIGN}" for number in range(count)]
-            reporters = played_rigs(controls, lab.corpus, sorted(set(campaigns))[:REPORTERS], stack)
-            rigs = played_rigs(controls, lab.corpus, campaigns, stack)
-            callers = [
-                Caller("search", searcher(controls, lab.corpus)[0], 0.25),
-                *(caller for rig in rigs for caller in rig.polling()),
-                *(Caller("report", rig.report_items, POLL_SECONDS) for rig in reporters),
-            ]
-            before, times = controls[0].items(), keep_calling(callers, seconds=lab.seconds)
+            before, load = controls[0].items(), _Load(lab, setup, controls, rigs, reporters)
+            yield from load.polling()
+            yield from load.waiting()
             _require_added(controls[0], before + sum(rig.reported for rig in reporters))
-            for work in ("poll", "report", "sync", "search"):
-                if taken := times[work]:
-                    name = f"{work}, {count} polling, p95"
-                    yield Figure(name, *setup, "ms", 1000 * p95(taken), table=POLLING)
+
+
+class _Load:
+    def __init__(
+        self,
+        lab: Lab,
+        setup: Setup,
+        controls: list[Control],
+        rigs: list[PlayedRig],
+        reporters: list[PlayedRig],
+    ) -> None:
+        self._seconds, self._setup, self._controls = lab.seconds, setup, controls
+        self._rigs, self._reporters = rigs, reporters
+        self._search, self._questions = searcher(controls, lab.corpus)
+        self._reports = [Caller("report", rig.report_items, POLL_SECONDS) for rig in reporters]
+        self._pollers = max(len(rigs) // POLLING_SHARE, 1)
+        self._polls = [caller for rig in rigs[: self._pollers] for caller in rig.polling()]
+
+    def polling(self) -> Iterator[Figure]:
+        """Rigs of release 0.1, beside paced reporters and four searches a second."""
+        callers = [Caller("search", self._search, 0.25), *self._polls, *self._reports]
+        times = keep_calling(callers, seconds=self._seconds)
+        for work in ("poll", "report", "sync", "search"):
+            if taken := times[work]:
+                name = f"{work}, {self._pollers} polling, p95"
+                yield Figure(name, *self._setup, "ms", 1000 * p95(taken), table=POLLING)
+
+    def waiting(self) -> Iterator[Figure]:
+        rigs, seconds = self._rigs, self._seconds
+        in_parallel(PlayedRig.wait, rigs)
+        # Every question is asked once in each measurement, however long that is.
+        searching = Caller("search", self._search, seconds / self._questions)
+        alone = p95(keep_calling([searching], seconds=seconds)["search"])
+        polling_cpu = _processor_share(self._controls, self._polls, seconds=seconds) / self._pollers
+
+        # Waiting rigs keep this interval too.
+        syncs = [Caller("sync", rig.sync, SYNC_SECONDS) for rig in rigs]
+        with waiting(rigs):
+            time.sleep(1)
+            waiting_cpu = _processor_share(self._controls, syncs, seconds=seconds) / len(rigs)
+            note = f"{len(rigs):,} waiting and {self._pollers} polling"
+            costs = ("ms/min", 60_000 * waiting_cpu, 60_000 * polling_cpu, 0.1, note)
+            yield Figure("processor for an idle rig", *self._setup, *costs, table=FLEET)
+
+            times = keep_calling([searching, *self._reports, *syncs], seconds=seconds)
+            late = timed(_wait_for_delivery, rigs, self._reporters)
+        note = (
+            f"{len(rigs):,} waiting, no error; reports took {1000 * p95(times['report'] or [0]):,.0f} ms at p95, "
+            f"and every reader had every item {late:.0f} s after the last"
+        )
+        searches = ("ms", 1000 * p95(times["search"]), 1000 * alone, 3, note)
+        yield Figure("search in a fleet, p95", *self._setup, *searches, table=FLEET)
 
 
 def _processor_share(controls: Sequence[Control], callers: Sequence[Caller], *, seconds: float) -> float:

@@ -21,7 +21,8 @@ SAMPLES = 15  # for each round
 
 def pages(lab: Lab) -> Iterator[Figure]:
     with ExitStack() as stack:
-        controls = {setup: stack.enter_context(lab.serve(setup)) for setup in lab.setups(tenths=True)}
+        setups = lab.setups(tenths=True)
+        controls = dict(zip(setups, stack.enter_context(lab.serve_all(setups)), strict=True))
         rounds, reader = SAMPLES * lab.rounds, f"reader-{new_name()}"
         browsers = {}
         for setup, control in controls.items():

@@ -4,11 +4,12 @@ import itertools
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -69,6 +70,14 @@ class Program:
 
     def send_signal(self, number: int) -> None:
         self._process.send_signal(number)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        self.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.send_signal(signal.SIGCONT)
 
     def finish(self) -> None:
         while self._process.poll() is None:

@@ -11,6 +11,7 @@ from benchmarks.speed.corpus import BATCH, CAMPAIGNS, Writer
 from benchmarks.speed.figures import FLEET, NO_DATABASE, Figure, Wrong, in_turns, p95, timed
 from benchmarks.speed.lab import Lab, new_name
 from benchmarks.speed.programs import Control, Reporter, Rig
+from thermite.rig.harness.item_files import file_of
 
 SAMPLES = 15  # for each round
 
@@ -73,9 +74,10 @@ def brief(lab: Lab) -> Iterator[Figure]:
         timings, first = {}, {}
         for tries in (lab.tries // 10, lab.tries):
             name = f"brief-{tries}"
-            _report_tries(lab, control, campaign=name, tries=tries)
             rig = stack.enter_context(closing(Rig(control, lab.scratch / f"{name}-{new_name()}")))
             rig.start_run("worker", name)
+            last = _report_tries(lab, control, campaign=name, tries=tries)
+            rig.wait_until((rig.settings.research("worker") / "knowledge" / last).exists)
             rig.index("worker")
             timings[tries] = partial(timed, partial(_brief, rig, campaign=name))
             first[tries] = timings[tries]()
@@ -84,12 +86,21 @@ def brief(lab: Lab) -> Iterator[Figure]:
     yield Figure("a brief, and at a tenth", NO_DATABASE, lab.tries, "ms", large, small, 2, note, table=FLEET)
 
 
-def _report_tries(lab: Lab, control: Control, *, campaign: str, tries: int) -> None:
+def _report_tries(lab: Lab, control: Control, *, campaign: str, tries: int) -> str:
+    """Returns the path that the last try has in a run's past research."""
     with closing(Reporter(control, f"tries-{new_name()}")) as reporter:
         writer = Writer(lab.corpus, "earlier")
         reporter.report([writer.run_created(campaign)])
         for start in range(0, tries, BATCH):
             reporter.report(writer.tries(min(BATCH, tries - start)))
+    last = {
+        "campaign": campaign,
+        "rig": reporter.name,
+        "run": "earlier",
+        "kind": "attempt",
+        "ref": f"a-{tries}",
+    }
+    return file_of(last)
 
 
 def _brief(rig: Rig, *, campaign: str) -> None:

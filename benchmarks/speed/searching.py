@@ -73,7 +73,7 @@ def _compare(
 
     with ExitStack() as stack:
         setups = [Setup(database, size) for database in lab.databases]
-        controls = {setup: stack.enter_context(lab.serve(setup)) for setup in setups}
+        controls = dict(zip(setups, stack.enter_context(lab.serve_all(setups)), strict=True))
         askers = {setup: stack.enter_context(closing(Asker(lab.settings(setup)))) for setup in setups}
         # A word that no item has makes a process read the whole index into memory.
         absent = next(question for question in asked if question.sort == "absent")

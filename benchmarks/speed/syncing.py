@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.speed.corpus import Corpus, Writer
-from benchmarks.speed.figures import Figure, Wrong, in_turns, timed
+from benchmarks.speed.figures import Figure, Wrong, in_parallel, in_turns, timed
 from benchmarks.speed.lab import Lab, new_name
 from benchmarks.speed.programs import Control, Reporter, Rig
 from thermite.rig.supervisor.links import Links
@@ -41,6 +41,8 @@ class Follower:
         self._control.assign(rig=self._other.name, run="writer-1", campaign=self._name)
         self._other.report([self._writer.run_created(self._name), self._writer.document("plan.md")])
         self.sync(expecting=2)
+        # A harness that has just started reads every try in the background. A brief waits for that.
+        self.rig.harness.get("/v1/brief", run=RUN, role="worker", lane=1)
 
     def sync(self, *, expecting: int = 0) -> float:
         """What the supervisor does for a run. Called here, so that no interpreter's start hides its cost."""
@@ -56,22 +58,26 @@ class Follower:
 
 def sync(lab: Lab) -> Iterator[Figure]:
     with ExitStack() as stack:
-        followers, peaks, notes = {}, {}, {}
-        for setup in lab.setups(tenths=True):
-            control = stack.enter_context(lab.serve(setup))
-            follower = followers[setup] = Follower(control, lab.corpus, lab.scratch, stack)
-            plain, baseline = lab.write_files(setup.items)
-            seconds = follower.first_sync(sorted(folder.name for folder in plain.iterdir()))
-            indexing = timed(follower.rig.index, RUN)
-            _require_same_files(plain, follower.files)
-            peaks[setup], notes[setup] = (
-                follower.rig.peak_megabytes(),
-                f"control: {control.peak_megabytes():.0f} MB",
-            )
+        setups = lab.setups(tenths=True)
+        controls = stack.enter_context(lab.serve_all(setups))
+        started = in_parallel(lambda control: Follower(control, lab.corpus, lab.scratch, stack), controls)
+        followers, times = dict(zip(setups, started, strict=True)), {}
+        with ExitStack() as pauses:
+            for setup, follower in followers.items():
+                plain, baseline = lab.write_files(setup.items)
+                times[setup] = follower.first_sync(sorted(one.name for one in plain.iterdir())), baseline
+                # It would now start to index, and slow the next rig's sync.
+                pauses.enter_context(follower.rig.paused())
+                _require_same_files(plain, follower.files)
+        indexing = in_parallel(lambda follower: timed(follower.rig.index, RUN), started)
+        peaks, notes = {}, {}
+        for (setup, follower), control, seconds in zip(followers.items(), controls, indexing, strict=True):
+            peaks[setup] = follower.rig.peak_megabytes()
+            notes[setup] = f"control: {control.peak_megabytes():.0f} MB"
             if setup in lab.setups():
-                note = f"searchable on the rig {indexing:.1f} s later"
-                yield Figure("first sync", *setup, "s", seconds, baseline, 4, note)
-            follower.start_writer()
+                note = f"searchable on the rig {seconds:.0f} s later, while the other rigs indexed too"
+                yield Figure("first sync", *setup, "s", *times[setup], 4, note)
+        in_parallel(Follower.start_writer, started)
         yield from lab.beside_a_tenth("memory of sync, on the rig", "MB", peaks, notes)
         for work, action in [("idle sync", Follower.sync), ("one-item change", Follower.change_one_item)]:
             timings = {setup: partial(action, follower) for setup, follower in followers.items()}
