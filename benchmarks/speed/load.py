@@ -110,16 +110,21 @@ class _Load:
             waiting_cpu = _processor_share(self._controls, syncs, seconds=seconds) / len(rigs)
             note = f"{len(rigs):,} waiting and {self._pollers} polling"
             costs = ("ms/min", 60_000 * waiting_cpu, 60_000 * polling_cpu, 0.1, note)
-            yield Figure("processor for an idle rig", *self._setup, *costs, table=FLEET)
+            yield Figure(
+                "processor for an idle rig", self._setup.database, self._setup.items, *costs, table=FLEET
+            )
 
             times = keep_calling([searching, *self._reports, *syncs], seconds=seconds)
             late = timed(_wait_for_delivery, rigs, self._reporters)
+        reports = 1000 * p95(times["report"] or [0])
         note = (
-            f"{len(rigs):,} waiting, no error; reports took {1000 * p95(times['report'] or [0]):,.0f} ms at p95, "
+            f"{len(rigs):,} waiting, no error; reports took {reports:,.0f} ms at p95, "
             f"and every reader had every item {late:.0f} s after the last"
         )
         searches = ("ms", 1000 * p95(times["search"]), 1000 * alone, 3, note)
-        yield Figure("search in a fleet, p95", *self._setup, *searches, table=FLEET)
+        yield Figure(
+            "search in a fleet, p95", self._setup.database, self._setup.items, *searches, table=FLEET
+        )
 
 
 def _processor_share(controls: Sequence[Control], callers: Sequence[Caller], *, seconds: float) -> float:

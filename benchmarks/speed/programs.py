@@ -114,9 +114,10 @@ class Control(Program):
     def items(self) -> int:
         return sum(folder["items"] for folder in self.owner.get("/v1/kb/folders")["folders"])
 
-    def assign(self, *, rig: str, run: str, campaign: str) -> str:
+    def assign(self, *, rig: str, run: str, campaign: str, agents: bool = True) -> str:
         """Returns the command's id."""
-        payload = {"run": run, "contract": {"campaign": campaign, "version": 1, "mode": "hill_climb"}}
+        contract = {"campaign": campaign, "version": 1, "mode": "hill_climb"}
+        payload = {"run": run, "contract": contract, "agents": agents}
         command = {"rig": rig, "kind": "assign_campaign", "payload": payload}
         return self.owner.post("/v1/commands", command)["id"]
 
@@ -145,9 +146,9 @@ class Rig(Program):
         self.settings = Settings.from_environment(self._environment)
         self.harness = HarnessClient(self.settings)
 
-    def start_run(self, run: str, campaign: str) -> float:
+    def start_run(self, run: str, campaign: str, *, agents: bool = True) -> float:
         """Returns the seconds from the run's start until the files of its past research are written."""
-        command = self._control.assign(rig=self.name, run=run, campaign=campaign)
+        command = self._control.assign(rig=self.name, run=run, campaign=campaign, agents=agents)
         self.says(f"command delivered .*{command}")
         return timed(self.says, f'past research synced {{"run": "{run}"')
 

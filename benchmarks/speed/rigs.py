@@ -2,13 +2,13 @@
 
 import random
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
 from benchmarks.speed.corpus import BATCH, CAMPAIGNS, Writer
-from benchmarks.speed.figures import FLEET, NO_DATABASE, Figure, Wrong, in_turns, p95, timed
+from benchmarks.speed.figures import FLEET, NO_DATABASE, Figure, Wrong, in_turns, p95
 from benchmarks.speed.lab import Lab, new_name
 from benchmarks.speed.programs import Control, Reporter, Rig
 from thermite.rig.harness.item_files import file_of
@@ -71,19 +71,30 @@ def _megabytes(folder: Path) -> float:
 
 def brief(lab: Lab) -> Iterator[Figure]:
     with lab.serve_empty() as control, ExitStack() as stack:
-        timings, first = {}, {}
+        rigs, first = {}, 0.0
         for tries in (lab.tries // 10, lab.tries):
             name = f"brief-{tries}"
-            rig = stack.enter_context(closing(Rig(control, lab.scratch / f"{name}-{new_name()}")))
+            rig = rigs[name] = stack.enter_context(
+                closing(Rig(control, lab.scratch / f"{name}-{new_name()}"))
+            )
             rig.start_run("worker", name)
             last = _report_tries(lab, control, campaign=name, tries=tries)
             rig.wait_until((rig.settings.research("worker") / "knowledge" / last).exists)
             rig.index("worker")
-            timings[tries] = partial(timed, partial(_brief, rig, campaign=name))
-            first[tries] = timings[tries]()
-        small, large = in_turns(timings, rounds=SAMPLES * lab.rounds).values()
-    note = f"The first brief after the sync took {1000 * first[lab.tries]:,.0f} ms"
-    yield Figure("a brief, and at a tenth", NO_DATABASE, lab.tries, "ms", large, small, 2, note, table=FLEET)
+            first = _brief(rig, name)
+
+        def figure(work: str, timing: Callable[[Rig, str], float], *, rounds: int, note: str = "") -> Figure:
+            timings = {name: partial(timing, rig, name) for name, rig in rigs.items()}
+            small, large = in_turns(timings, rounds=rounds * lab.rounds).values()
+            return Figure(work, NO_DATABASE, lab.tries, "ms", large, small, 2, note, table=FLEET)
+
+        small, large = (rig.peak_megabytes() for rig in rigs.values())
+        note = (
+            f"The first brief after the sync took {first:.1f} s. "
+            f"The rig's peak memory was {large:,.0f} MB, and {small:,.0f} MB at a tenth"
+        )
+        yield figure("a brief, and at a tenth", _brief, rounds=SAMPLES, note=note)
+        yield figure("the same after a verdict", _brief_after_a_verdict, rounds=SAMPLES // 2)
 
 
 def _report_tries(lab: Lab, control: Control, *, campaign: str, tries: int) -> str:
@@ -103,6 +114,16 @@ def _report_tries(lab: Lab, control: Control, *, campaign: str, tries: int) -> s
     return file_of(last)
 
 
-def _brief(rig: Rig, *, campaign: str) -> None:
+def _brief(rig: Rig, campaign: str) -> float:
+    start = time.perf_counter()
     if campaign not in rig.harness.get("/v1/brief", run="worker", role="worker", lane=1)["text"]:
         raise Wrong("the brief says nothing of past research")
+    return time.perf_counter() - start
+
+
+def _brief_after_a_verdict(rig: Rig, campaign: str) -> float:
+    """A new try makes the harness work out the wins and dead ends again."""
+    record = partial(rig.harness.post, "/v1/records", run="worker")
+    attempt = record({"hypothesis": "set warmup_length from 10 to 20"}, kind="attempt_recorded")["answer"]
+    record({"attempt": attempt["attempt"], "verdict": "neutral", "delta": 0}, kind="verdict")
+    return _brief(rig, campaign)

@@ -19,7 +19,10 @@ SAMPLES = 15  # for each round
 
 
 class Follower:
-    """A rig with one run, and a second rig that writes to that run's folder."""
+    """A rig with one run, and a second rig that writes to that run's folder.
+
+    The run has no agents, so the rig prepares no briefs. What those cost is in the brief's rows.
+    """
 
     def __init__(self, control: Control, corpus: Corpus, scratch: Path, stack: ExitStack) -> None:
         self._control = control
@@ -34,15 +37,13 @@ class Follower:
 
     def first_sync(self, folders: list[str]) -> float:
         self._control.open_campaign(self._name, reads=folders)
-        return self.rig.start_run(RUN, self._name)
+        return self.rig.start_run(RUN, self._name, agents=False)
 
     def start_writer(self) -> None:
         self.rig.stop_supervisor()  # from now on, only the syncs that are timed
         self._control.assign(rig=self._other.name, run="writer-1", campaign=self._name)
         self._other.report([self._writer.run_created(self._name), self._writer.document("plan.md")])
         self.sync(expecting=2)
-        # A harness that has just started reads every try in the background. A brief waits for that.
-        self.rig.harness.get("/v1/brief", run=RUN, role="worker", lane=1)
 
     def sync(self, *, expecting: int = 0) -> float:
         """What the supervisor does for a run. Called here, so that no interpreter's start hides its cost."""

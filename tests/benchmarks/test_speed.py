@@ -48,7 +48,14 @@ def test_every_row_runs_against_the_real_programs():
         *("reports, until searchable", "every-word search", "ranked search", "first sync", "idle sync"),
         *("one-item change", "a grant", "the Knowledge page", "a campaign's page", "the admin's item list"),
         *(f"memory of {work}" for work in ("ingest", "sync", "backup", "backfill")),
-        *("reports, screened", "disk of two runs", "a brief", "a note to another", "items in small"),
+        *(
+            "reports, screened",
+            "disk of two runs",
+            "a brief",
+            "the same after a verdict",
+            "a note to another",
+            "items in small",
+        ),
         *("processor for an idle rig", "search in a fleet", "search, 1 polling", "| Search in a fleet"),
     ]:
         assert f"\n{work}" in printed
