@@ -26,9 +26,7 @@ from kb.api.access import READERS, access_of
 from kb.api.fields import validated
 from kb.api.schema import answer, described
 from kb.models import Rig
-from kb.protocol.answers import Folders
-
-_SAID = answer("Said", said=serializers.CharField())
+from kb.protocol.answers import Folders, Said
 
 
 class TokenListView(APIView):
@@ -107,12 +105,12 @@ class FolderListView(APIView):
 
 
 class GrantView(APIView):
-    @extend_schema(request=None, responses=_SAID)
+    @extend_schema(request=None, responses=described(Said))
     def put(self, request: Request, campaign: str, other: str) -> Response:
         """Let a campaign's agents read another campaign's folder."""
         return Response({"said": grant(campaign=campaign, reads=other, actor=OWNER_API)})
 
-    @extend_schema(responses={200: _SAID})
+    @extend_schema(responses={200: described(Said)})
     def delete(self, request: Request, campaign: str, other: str) -> Response:
         """Remove a grant."""
         return Response({"said": revoke(campaign=campaign, reads=other, actor=OWNER_API)})

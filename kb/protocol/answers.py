@@ -98,3 +98,7 @@ class CorrectionsPage(TypedDict):
     corrections: list[Correction]
     next: int
     more: bool
+
+
+class Said(TypedDict):
+    said: str  # what was done, in a sentence

@@ -8,7 +8,6 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
-from typing_extensions import TypedDict
 
 from grants.audit import OWNER_API
 from grants.authentication import IsThatRig, calling_rig
@@ -16,16 +15,12 @@ from kb.api.fields import after_field, name_field, rig_field, validated
 from kb.api.renderers import ItemsRenderer
 from kb.api.schema import described
 from kb.models import Item, Run
-from kb.protocol.answers import CorrectionsPage
+from kb.protocol.answers import CorrectionsPage, Said
 from sync import corrections
 from sync.corrections import said
 from sync.corrections.notices import corrections_page
 from sync.corrections.recording import MAX_WHY
 from sync.corrections.redacting import OUT_OF_REACH
-
-
-class Said(TypedDict):
-    said: str
 
 
 class Corrected(Said):
