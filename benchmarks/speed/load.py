@@ -41,7 +41,8 @@ def small_reports(lab: Lab) -> Iterator[Figure]:
             items = (lab.rounds + 1) * each * REPORTERS
             _require_added(controls[-1], before + 2 * items)
             rates = ("a second", items / small, items / large, 0.35)
-            yield Figure("items in small reports", *setup, *rates, table=FLEET, higher_is_better=True)
+            work = "items in small reports"
+            yield Figure(work, setup.database, setup.items, *rates, table=FLEET, higher_is_better=True)
 
 
 def _report(rigs: Sequence[PlayedRig], *, items: int, at_a_time: int) -> float:
