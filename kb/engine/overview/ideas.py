@@ -104,10 +104,12 @@ class Overview:
 
     def _one_of_each(self, tries: Iterable[Entry]) -> Iterator[Result]:
         told: set[int] = set()
+        diffs: set[str | None] = set()  # two runs may word the same diff in their own ways
         for entry in tries:
-            if entry.id not in told:
+            if entry.id not in told and not (entry.digest and entry.digest in diffs):
                 result = Result(entry, idea_called(self.past, entry.title))
                 told |= result.idea.ids
+                diffs.add(entry.digest)
                 yield result
 
     def dead_ends(self, limit: int) -> list[Idea]:

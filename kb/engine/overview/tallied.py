@@ -10,6 +10,7 @@ import numpy as np
 from kb.engine.overview.memory import memory_of
 from kb.engine.overview.runs import size_of_win
 from kb.engine.tried import FAILURES, Entry, Past, Tally
+from kb.engine.tried.matching import LIKELY
 from kb.engine.tried.proposal import Proposal
 from kb.engine.tried.tables import Rows
 from kb.protocol.names import OUTCOMES
@@ -34,6 +35,7 @@ class Idea:
     tries: list[Entry]  # as they arrived
     runs: Rows  # the catalog's `run` of each
     states: Rows  # and its `state`
+    may_have_won: bool  # a try that is not tallied, but may well be it, won
     typical: frozenset[int] = frozenset()  # the ids of the tries that nominated it
 
     def example(self, side: Side) -> Entry:
@@ -77,7 +79,7 @@ class Idea:
     @property
     def is_dead_end(self) -> bool:
         outcomes = self.tally["outcomes"]
-        return self.failures > 1 and not (outcomes["won"] or outcomes["screened"])
+        return self.failures > 1 and not (outcomes["won"] or outcomes["screened"] or self.may_have_won)
 
     @property
     def is_conflict(self) -> bool:
@@ -93,6 +95,8 @@ def idea_called(past: Past, title: str) -> Idea:
             rows = matches.rows[matches.sure]
             tries = cast(list[Entry], list(map(past.held.entries.__getitem__, rows.tolist())))
             runs, states = past.held.rows.at("run", rows), past.held.rows.at("state", rows)
-            return Idea(title, past.tally(matches), tries, runs, states)
+            likely = matches.rows[matches.maybe & (matches.score >= LIKELY)]
+            may_have_won = _WON in past.held.rows.at("state", likely)
+            return Idea(title, past.tally(matches), tries, runs, states, may_have_won)
 
     return memory_of(past).get(("idea", title), asked)

@@ -89,6 +89,17 @@ def test_the_first_page_tells_the_story_of_five_real_logs_as_tried_does(owner, u
         assert sentence == owner.get("/v1/kb/tried", {"q": q}).json()["tally"]["sentence"]
 
 
+def test_an_idea_is_no_dead_end_when_a_try_that_may_be_it_won(owner):
+    import_rows("monday", ("discard", "increase depth from 6 to 8"), ("discard", "increase depth from 6 to 7"))
+    assert titles(summary(owner)["dead_ends"]) == ["increase depth"]
+
+    import_rows("tuesday", ("keep", "depth 9"))
+
+    advice = owner.get("/v1/kb/tried", {"q": "increase depth"}).json()["advice"]["sentence"]
+    assert advice.endswith("A try that may be this idea won.")
+    assert summary(owner)["dead_ends"] == []
+
+
 def test_a_span_picks_the_news_and_its_tallies_still_count_all_time(owner, rig):
     report_run(rig, "old", "enable gzip", ("more workers", "win_confirmed"))  # long ago
     import_rows("new", ("discard", "add gzip"), ("keep", "cache the templates"))
