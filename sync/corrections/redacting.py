@@ -1,16 +1,16 @@
 """Erasing text for good. This is the one action that rewrites stored events."""
 
+import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 
 from briefings.keys import signer
 from briefings.models import Command
 from kb import item_store
-from kb.engine.search import Scope
 from kb.models import Event, Item, Ledger, Run, SeqCounter
 from kb.protocol.canonical import sha256
 from kb.protocol.erasing import (
@@ -27,7 +27,6 @@ from kb.protocol.erasing import (
 )
 from kb.protocol.errors import Refusal
 from kb.protocol.text import one_line
-from kb.search import index
 from kb.standing import Name, corrections_of, with_other_halves
 from sync.corrections import traces
 from sync.corrections.handed import handed_over
@@ -42,9 +41,9 @@ MAX_LISTED = 100
 
 OUT_OF_REACH = (
     "Out of reach: backups made before now; Postgres’s own dead rows and logs; the ledger and briefings of a "
-    "rig that runs release 0.1.0; an imported log’s own file; alerts that were sent; and exports that a rig "
-    "has committed. Once the rig has synced, the item names those commits, on its Redact page and on "
-    "the command line. If it was a key, change the key."
+    "rig that runs release 0.1.0; an imported log’s own file; a loop’s git directory; alerts that were sent; "
+    "and exports that a rig has committed. Once the rig has synced, the item names those commits, on its "
+    "Redact page and on the command line. If it was a key, change the key."
 )
 
 
@@ -186,7 +185,21 @@ def _why_not_found(item: Item, text: str) -> str:
 
 
 def _holders(text: str) -> list[int]:
-    found = index.every_word(text, Scope(), limit=10 * MAX_LISTED).matches
-    items: QuerySet[Item] = Item.objects.filter(pk__in=[match.key for match in found]).order_by("pk")
-    rows = items.values_list("pk", "title", "body")
-    return [pk for pk, title, body in rows if text in title or text in body][:MAX_LISTED]
+    """Events are read, since only they hold an item's diff and its earlier text."""
+    # Each database escapes other characters in its own way.
+    plain = max(re.findall(r"[A-Za-z0-9]+", text), key=len, default="")
+    events = Event.objects.filter(data__icontains=plain).order_by("pk").iterator(500)
+    held: set[int] = set()
+    for event in events:
+        if any(text in one for one in free_texts(event.data)) and (item := item_of_event(event)):
+            held.add(item.pk)
+        if len(held) == MAX_LISTED:
+            break
+    return sorted(held)
+
+
+def item_of_event(event: Event) -> Item | None:
+    if name := item_of(event.data):
+        items = Item.objects.with_origin().filter(run__ledger=event.ledger_id, kind=name[0], ref=name[1])
+        return (items.filter(run__name=event.run) if event.run else items).last()
+    return None

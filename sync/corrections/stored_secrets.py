@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 from briefings.models import Command
 from grants.audit import CONTROL
-from kb.models import Event, Item
-from kb.protocol.erasing import free_texts, item_of
+from kb.models import Event
+from kb.protocol.erasing import free_texts
 from kb.protocol.screening import screened, secrets_in
-from sync.corrections.redacting import MIN_TEXT, redact
+from sync.corrections.redacting import MIN_TEXT, item_of_event, redact
 
 
 class Stored(NamedTuple):
@@ -28,7 +28,7 @@ def stored_secrets(*, redacting: bool = False) -> Iterator[Stored]:
     seen = set()
     for pk in [pk for pk, data in rows if screened(data)[1]]:
         event = Event.objects.select_related("ledger__rig").get(pk=pk)  # a redaction may have cleaned it
-        item = _item_of(event)
+        item = item_of_event(event)
         where = f"item {item.pk} ({item.kind} of {item.campaign}/{item.run})" if item else None
         for kind, text in _secrets(event.data):
             if (place := where or f"event {event.number} of {event.ledger}", text) not in seen:
@@ -48,10 +48,3 @@ def _secrets(value: Any) -> set[tuple[str, str]]:
 
 def _start(secret: str) -> str:
     return secret[: min(6, len(secret) // 4)]
-
-
-def _item_of(event: Event) -> Item | None:
-    if name := item_of(event.data):
-        items = Item.objects.with_origin().filter(run__ledger=event.ledger, kind=name[0], ref=name[1])
-        return (items.filter(run__name=event.run) if event.run else items).last()
-    return None

@@ -95,6 +95,17 @@ def test_the_same_words_in_another_item_stay_and_are_named(owner, rig, run):
     assert SECRET in item("note", "3").body
 
 
+def test_a_try_whose_diff_holds_the_text_as_context_is_named(owner, rig, run):
+    text = f"é {SECRET}"
+    diff = f"--- a/t.py\n+++ b/t.py\n@@ -1,2 +1,2 @@\n # {text}\n-WD = 0.1\n+WD = 0.2\n"
+    later = event("attempt_recorded", "a-9", run="sum-1", lane="lane-1", hypothesis="more decay", diff=diff)
+    rig.report(note("sum-1", 2, text), later)
+
+    assert redact(owner, pk("note", "2"), text=text)["still_in"] == [pk("attempt", "a-9")]
+    assert redact(owner, pk("attempt", "a-9"), text=text)["still_in"] == []
+    assert holding(SECRET) == set()
+
+
 def test_everyday_words_of_a_redacted_try_are_not_erased_from_later_ones(owner, rig, run):
     redact(owner, pk("attempt", "a-1"))
 
