@@ -37,7 +37,7 @@ class GrantAdmin(ReadOnlyAdmin):
 
 @admin.register(Token)
 class TokenAdmin(ReadOnlyAdmin):
-    list_display = ["name", "role", "prefix", "created_at", "used_at", "revoked_at"]
+    list_display = ["name", "role", "prefix", "created_at", "last_use", "revoked_at"]
     list_filter = ["role", ("revoked_at", admin.EmptyFieldListFilter)]
     search_fields = ["name"]
 

@@ -1,3 +1,4 @@
+from datetime import datetime
 from typing import Any, Literal
 
 from django.conf import settings
@@ -80,6 +81,11 @@ class Token(models.Model):
 
     def __str__(self) -> str:
         return f"{self.name} ({self.role})"
+
+    @property
+    def last_use(self) -> datetime | None:
+        """A rig's is when it was last seen."""
+        return self.rig.last_seen_at if self.rig else self.used_at
 
     def access(self, way: Literal["api", "mcp"]) -> Access:
         """What its holder may read now, coming in this way."""

@@ -85,7 +85,7 @@ def token_in(authorization: str) -> Token | None:
         return None
     live = Token.objects.select_related("rig", "campaign").filter(revoked_at=None)
     token = live.filter(digest=digest_of(secret.strip())).first()
-    # A rig's last use is when it was last seen.
+    # For a rig, see `Token.last_use`.
     if (
         token
         and not token.rig

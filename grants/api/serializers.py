@@ -21,7 +21,7 @@ class NewToken(serializers.Serializer[Any]):
 
 class TokenSerializer(serializers.ModelSerializer[Token]):
     created_at = TimeField()
-    used_at = TimeField(allow_null=True)
+    used_at = TimeField(source="last_use", allow_null=True)
     campaign = serializers.CharField(source="campaign.name", allow_null=True)
     campaigns = serializers.ListField(child=serializers.CharField(), allow_null=True)
 

@@ -33,7 +33,7 @@ class TokenListView(APIView):
     @extend_schema(responses=answer("Tokens", tokens=TokenSerializer(many=True)))
     def get(self, request: Request) -> Response:
         """The tokens that work, without their secrets."""
-        tokens = Token.objects.filter(revoked_at=None).select_related("campaign").order_by("pk")
+        tokens = Token.objects.filter(revoked_at=None).select_related("campaign", "rig").order_by("pk")
         return Response({"tokens": TokenSerializer(tokens, many=True).data})
 
     @extend_schema(

@@ -53,7 +53,7 @@ def test_a_revoked_token_stops_working_and_the_audit_log_says_who_did_it(ui, rig
     assert [entry.actor for entry in response.context["page"]] == ["owner:ui"]
 
 
-def test_a_token_is_listed_with_its_scope_prefix_and_last_use(ui, rig):
+def test_a_token_is_listed_with_its_scope_prefix_and_last_use(ui, owner, rig):
     rig.report(created("r", "c"))
     loop = token("loop", campaign="c")
     viewer = token("viewer", campaigns=["c"])
@@ -63,3 +63,5 @@ def test_a_token_is_listed_with_its_scope_prefix_and_last_use(ui, rig):
 
     assert f"loop c, and the folders that it reads {loop[:10]}… made a moment ago used a moment ago" in said
     assert f"viewer c {viewer[:10]}… made a moment ago no use noted" in said
+    used = {one["role"]: bool(one["used_at"]) for one in owner.get("/v1/tokens").json()["tokens"]}
+    assert (used["rig"], used["loop"], used["viewer"]) == (True, True, False)

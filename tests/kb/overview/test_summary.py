@@ -90,7 +90,9 @@ def test_the_first_page_tells_the_story_of_five_real_logs_as_tried_does(owner, u
 
 
 def test_an_idea_is_no_dead_end_when_a_try_that_may_be_it_won(owner):
-    import_rows("monday", ("discard", "increase depth from 6 to 8"), ("discard", "increase depth from 6 to 7"))
+    import_rows(
+        "monday", ("discard", "increase depth from 6 to 8"), ("discard", "increase depth from 6 to 7")
+    )
     assert titles(summary(owner)["dead_ends"]) == ["increase depth"]
 
     import_rows("tuesday", ("keep", "depth 9"))
