@@ -10,7 +10,17 @@ from sync.imports import directions, trackers
 from sync.imports.dates import is_date
 from sync.imports.log import MAX_COLUMNS, NONE, Choices, ColumnsUsed, Sheet, key_of, words_of
 from sync.imports.numbers import is_missing, is_number
-from sync.imports.statuses import BASELINE, CRASH, PENDING, RAN, answer_of, describes_baseline, is_status
+from sync.imports.statuses import (
+    BASELINE,
+    CRASH,
+    DISCARD,
+    KEEP,
+    PENDING,
+    RAN,
+    answer_of,
+    describes_baseline,
+    is_status,
+)
 
 # Each role's names, likeliest first.
 _NAMES = {
@@ -152,6 +162,15 @@ class Columns:
         numbers = self._share(name, is_number)
         return numbers > 0 and numbers + self._share(name, is_status) >= 0.5
 
+    def unreadable_results(self) -> dict[str, str]:
+        """A cell of each column that is named as a result and has digits, but no one number, in its cells."""
+        return {
+            name: self._cells[name][0]
+            for name in self._mostly(re.compile(r"[-~]?\d").match)
+            if ("metric" in words_of(name) or directions.named(name))
+            and not (self.holds_numbers(name) or directions.is_resource(name))
+        }
+
     def _commits(self) -> list[str]:
         """A tracker's id of a run is hexadecimal too."""
         return [name for name in self._mostly(_COMMIT.fullmatch) if "id" not in words_of(name)]
@@ -245,7 +264,9 @@ class Columns:
         unnamed = self._mostly(lambda cell: is_status(cell) and answer_of(cell) != RAN)
         unnamed = [name for name in unnamed if _role_of(key_of(name)) is None]
         checks = [name for name in named if key_of(name) == "correctness"]
-        return sorted((n for n in named if n not in checks), key=decisive, reverse=True) or checks or unnamed
+        decided = self._mostly(lambda cell: is_status(cell) and answer_of(cell) in (KEEP, DISCARD))
+        named = sorted((name for name in named if name not in checks), key=decisive, reverse=True)
+        return named or [name for name in unnamed if name in decided] or checks or unnamed
 
     def _counters(self) -> list[str]:
         """The first column, if it counts the rows."""

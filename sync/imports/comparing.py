@@ -49,18 +49,27 @@ def compare(rows: list[Row], sheet: Sheet, warnings: Warnings) -> None:
     """Measures each row against the best kept row before it, of the same segment and metric."""
     bests: dict[tuple[int, str], Row] = {}
     standing: dict[int, Row] = {}
-    names_commits = not sheet.editable and len({row.commit for row in rows} - {""}) > 1
+    kept = [row.commit for row in rows if row.status == KEEP]
+    commits_each_try = not sheet.editable and len(set(kept)) > max(1, len(kept) / 2)
     varied = _varied_settings(rows)
     for row in rows:
         scope = (row.segment, row.metric.name if row.metric else "")
         best = bests.get(scope)
         if row.settings:
             _name_changes(row, best, varied)
-        if not sheet.roles and _is_rerun(row, standing.get(row.segment), names_commits=names_commits):
+        last = standing.get(row.segment) if row.status == KEEP and row.commit and not sheet.roles else None
+        repeats = last is not None and last.commit == row.commit
+        if last and repeats and _is_rerun(row, last):
             row.status = BASELINE
             warnings.add("the same commit as the last kept row: taken as a rerun, which is no win", row.line)
         elif row.status != MEASURE:
             _judge(row, best, trusts_base=bool(sheet.roles))
+            if repeats and commits_each_try:
+                warnings.add(
+                    "the same commit as the last kept row, but another description: taken as a new try: "
+                    "if it is a rerun, start its description with “rerun” and pass --replace",
+                    row.line,
+                )
         if row.status in (KEEP, BASELINE):
             standing[row.segment] = row
             if row.value is not None and (best is None or _gain(row, best.value) > 0):
@@ -94,15 +103,11 @@ def _gain(row: Row, base: float | None) -> float:
     return base - row.value if row.metric.direction == "lower" else row.value - base
 
 
-def _is_rerun(row: Row, standing: Row | None, *, names_commits: bool) -> bool:
-    """A commit also repeats where a loop changes settings outside git. Such a row names a value."""
-    if row.status != KEEP or not (standing and row.commit and row.commit == standing.commit):
-        return False
-    # Where every row has the same commit, a word deep in a long description is too little to go on.
-    said = row.description if names_commits else " ".join(row.description.split()[:6])
-    if row.description == standing.description or describes_rerun(said):
-        return True
-    return names_commits and not re.search(r"[\d=→]|->", row.description)
+def _is_rerun(row: Row, standing: Row) -> bool:
+    """A commit also repeats where a loop seldom commits, or keeps its settings outside git."""
+    # A word deep in a description, or after a setting, is about something else.
+    opening = " ".join(re.sub(r"^\[labels:[^\]]*\]", "", row.description).split()[:6])
+    return row.description == standing.description or describes_rerun(re.split("[=→]|->", opening)[0])
 
 
 def _varied_settings(rows: list[Row]) -> set[str]:

@@ -8,7 +8,7 @@ from kb.protocol.items.item import MAX_BODY, MAX_TITLE
 from kb.protocol.text import cut, one_line
 from kb.protocol.times import stamp
 from sync.imports.log import ListedIdea, Row
-from sync.imports.statuses import BASELINE, CRASH, DISCARD, KEEP, MEASURE, PENDING
+from sync.imports.statuses import BASELINE, CRASH, DISCARD, KEEP, MEASURE, PENDING, UNCLEAR, answer_of
 
 Event = dict[str, Any]
 
@@ -134,8 +134,9 @@ def verdict_of(row: Row) -> dict[str, Any]:
     if row.metric and row.value is not None and row.status != MEASURE:
         measured = {name: part for name, part in row.metric._asdict().items() if part} | {"value": row.value}
     status = BASELINE if row.status == MEASURE else row.status
+    is_doubted = status == UNCLEAR and answer_of(row.word) == KEEP  # its own word would read as a win
     verdict = {
-        "verdict": row.word or row.status or "unknown",
+        "verdict": ("" if is_doubted else row.word) or row.status or "unknown",
         "self_reported": True,
         "reads_as": status if status in (BASELINE, KEEP, DISCARD, CRASH) else None,
         "metric": measured,

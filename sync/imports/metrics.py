@@ -132,6 +132,14 @@ def _choose(rows: list[Row], sheet: Sheet, columns: Columns, warnings: Warnings)
     if columns.is_export:
         marked = list(filter(trackers.marked_result, usable))
         usable = marked or [name for name in usable if not trackers.is_bookkeeping(name)]
+    for name, cell in columns.unreadable_results().items():
+        problem = f"{cut(name, 80)} holds values such as “{cut(cell, 40)}”, which are not one number"
+        if all(_mentions(other, _INCIDENTAL) for other in usable):
+            raise Undecided(
+                f"metric: {problem}: give each number a column, or pass --metric with "
+                f"{_listed([*usable, NO_METRIC])}"
+            )
+        warnings.add(f"{problem}: it cannot be the metric")
     if not usable:
         way = f"pass --metric with {_listed(settings)}" if settings else "name one with --metric"
         raise Undecided(

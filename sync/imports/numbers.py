@@ -11,7 +11,8 @@ _NOT_FINITE = frozenset(["nan", "inf", "-inf", "+inf", "infinity", "-infinity"])
 _NUMBER = re.compile(
     r"(?:[~≈']|about |approx\.? )?(?P<sign>[-+−]?)[$€£]?\s?(?P<inner_sign>-?)"
     r"(?P<digits>(?:\d+(?:[\s'’_]\d{3})*(?:[.,]\d+)*\.?|[.,]\d+))(?P<exponent>[eE][-+]?\d+)?"
-    r"\s?(?P<unit>[%×€$£]|[^\W\d_]{1,10}(?:/[^\W\d_]{1,10})?)?"
+    r"\s?(?P<unit>[%×€$£]|(?:[^\W\d_]{1,10}|(?<= )[a-z]+_[a-z_]+)(?:/[^\W\d_]{1,10})?)?"
+    r"(?:(?<=[a-z]) ?@ ?\w+)?"  # how it was measured, as in 120 tps@batch8
     r"\s*(?:(?:±|\+/?-).*|\(.*\)|[↑↓*✅])?"
 )
 _FRACTION = re.compile(r"[*`]*(\d{1,9}(?:\.\d{1,9})?) ?/ ?([1-9]\d{0,8})[*`]*(?: ?\(.{0,30}\))?")

@@ -22,6 +22,7 @@ from sync.imports.statuses import (
     NOTE,
     PENDING,
     RAN,
+    UNCLEAR,
     answer_of,
     describes_baseline,
     describes_revert,
@@ -60,6 +61,10 @@ def understand(sheet: Sheet, choices: Choices, warnings: Warnings) -> Understood
         row.written = row.written or row.description
     find_segments(rows, sheet, columns)
     measure(rows, sheet, columns, metric=choices.metric, direction=choices.direction, warnings=warnings)
+    for row in rows if columns.description and columns.metric and not sheet.roles else ():
+        if row.status == KEEP and row.value is None and row.description == f"Row {row.number}":
+            row.status = UNCLEAR
+            warnings.add("kept, but with no description and no measurement: taken as no win", row.line)
     if any(row.status == RAN and row.value is not None for row in rows):
         warnings.add(
             "the log does not say which rows were kept: one that beats the best before it counts as kept"
@@ -106,7 +111,9 @@ def _row(place: int, record: Record, columns: Columns, choices: Choices, warning
     if status is None:
         problem = f"the status “{cut(word, 40)}” is not known" if word else "no status"
         warnings.add(f"{problem}: imported with no outcome of its own", record.line)
-    settings = {trackers.setting_of(name): details[name] for name in columns.settings if name in details}
+    settings: dict[str, str] = {}
+    for name in filter(details.__contains__, columns.settings):
+        settings |= trackers.settings_in(name, details[name])
     commit = details.get(columns.commit or "", "").lower()
     row = Row(
         place,

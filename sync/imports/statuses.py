@@ -20,7 +20,7 @@ _WORDS = {
     "worse regress regressed regression neutral same tie unchanged noop lose lost abandoned "
     "pruned refuted kill 丢弃 放弃 回滚",
     CRASH: "crash crashed fail failed failure error errored oom timeout timed broken broke invalid killed "
-    "aborted diverged blocked exception 崩溃 失败",
+    "aborted diverged blocked exception violation violated oversize oversized infra preempted 崩溃 失败",
     RAN: "ok success successful succeeded pass passed done complete completed finished",
     PENDING: "pending running queued started planned todo wip progress waiting scheduled",
     MEASURE: "measure measured measurement",
@@ -41,7 +41,7 @@ _A_NEW_START = re.compile(
     re.I,
 )
 _A_RERUN = re.compile(
-    r"\b(?:re-?(?:run|ran|test|measur|check|verif)|noise|again|repeat|reproduc|varian[ct]e|verif|confirm"
+    r"\b(?:re-?(?:run|ran|test|measur|check|verif)|noise|again\b|repeat|reproduc|varian[ct]e|verif|confirm"
     r"|sanity|stability|same (?:code|commit|config)|no (?:code )?change|unchanged)",
     re.I,
 )

@@ -1,6 +1,8 @@
 """What the names of a tracker's columns say: MLflow's, Optuna's, Weights & Biases', or a sweep's own."""
 
+import ast
 import re
+from contextlib import suppress
 
 from sync.imports import directions
 from sync.imports.log import key_of, words_of
@@ -32,6 +34,14 @@ _INVENTED_NAME = re.compile(r"[a-z]+-[a-z]+-\d+")  # such as painted-yak-760
 def setting_of(column: str) -> str:
     """The setting's own name: `alpha` for `params.alpha`."""
     return _SETTING_PREFIX.sub("", column, count=1) if marked_setting(column) else column
+
+
+def settings_in(column: str, cell: str) -> dict[str, str]:
+    """A cell's one setting, or all of those in a dictionary, as pandas writes a trial's `params`."""
+    if cell.startswith("{") and len(cell) <= 5000:
+        with suppress(ValueError, TypeError, SyntaxError, AttributeError, MemoryError, RecursionError):
+            return {str(name): str(value) for name, value in ast.literal_eval(cell).items()}
+    return {setting_of(column): cell}
 
 
 def marked_setting(column: str) -> bool:

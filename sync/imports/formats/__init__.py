@@ -4,7 +4,7 @@ import re
 from typing import Protocol
 
 from kb.protocol.errors import Refusal, TooLarge
-from sync.imports.formats import ideas, journal, json_array, json_lines, markdown, session, table
+from sync.imports.formats import ideas, journal, json_array, json_lines, markdown, one_liners, session, table
 from sync.imports.log import MAX_LINE_LENGTH, MAX_LINES, ListedIdea, Sheet, Undecided, Warnings, check_size
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,30}m")  # left by a terminal program's output
@@ -22,6 +22,7 @@ FORMATS: list[Format] = [
     json_lines,
     session,
     journal,
+    one_liners,
     ideas,
     table,
 ]

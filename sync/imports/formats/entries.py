@@ -151,7 +151,10 @@ def _verdict(entry: Entry, fields: list[_Field]) -> Verdict | None:
     values = partial(_values, fields)
     said = [*map(verdict_in, values("verdict", "status")), entry.verdict]
     said += [_opening_verdict(value) or decision_in(value) for value in values("result", "conclusion")]
-    said += map(verdict_in, values("conclusion"))
+    for value in values("conclusion"):
+        # In a sentence, "improved" is often followed by "but". A loss is seldom reported in passing.
+        verdict = verdict_in(value)
+        said.append(None if verdict and verdict.meaning == KEEP and _is_sentence(value) else verdict)
     # A label in a language that is not listed, or a verdict on a line of its own.
     alone = list(filter(None, map(_opening_verdict, values(None))))
     said += [verdict for verdict in alone if verdict.word.isalpha()][-1:]
@@ -172,6 +175,10 @@ def only_values(measurements: list[Measurement]) -> list[Measurement]:
     for measurement in measurements:
         values.setdefault(key_of(measurement.name), set()).add(measurement.value)
     return [measurement for measurement in measurements if len(values[key_of(measurement.name)]) == 1]
+
+
+def _is_sentence(text: str) -> bool:
+    return len(re.split(r"[.!。] ", text)[0].split()) > 4
 
 
 def _opening_verdict(text: str) -> Verdict | None:

@@ -81,6 +81,8 @@ def entries_in(section: Section, lines: list[str], *, date: str = "", planned: b
         if only_planned and not (entry.verdict or entry.measurements or has_output):
             entry.verdict = Verdict("", PENDING)
         return [entry]
+    if planned and not (has_result or "status" in entry.roles or _split_verdict(heading)[1]):
+        return []  # a chapter of ideas, which may well call one of them a dead end
     if entry.label or _names_day(heading) or ("date" in entry.roles and section.level > 1):
         return [entry] if is_judged or has_result or (entry.measurements and section.level > 1) else []
     says_so = (

@@ -27,8 +27,8 @@ _SECTIONS: list[tuple[IdeaState, str]] = [
     ("open", r"\b(?:open|next|to[ -]?do|to try|backlog|deferred|promising|remaining|future)\b"),
 ]
 _ABOUT_IDEAS = re.compile(
-    r"idea|backlog|to[ -]?do|to try|worth trying|dead[ -]?end|untried|hypothes|next (?:steps|experiments)"
-    r"|иде[ия]|想法|点子",
+    r"idea(?!l)|backlog|(?<![^\W_])to[ -]?do|to try|worth trying|dead[ -]?end|untried|hypothes"
+    r"|next (?:steps|experiments)|иде[ия]|想法|点子",
     re.I,
 )
 _NOT_IDEAS = re.compile(
@@ -56,18 +56,34 @@ def claims(name: str, lines: list[str]) -> bool:
     others = [line for line in lines[:1000] if not _BULLET.match(line)]
     listed, layout = len(others) < len(lines[:1000]), table.layout_of(others)
     if not name.endswith((".md", ".markdown")):
-        return listed and layout is None and _is_about_ideas(name, others)
+        return listed and layout is None and _is_about_ideas(name, lines)
     if layout is None or layout.separator not in "|\t":
-        return _is_about_ideas(name, others)
+        return _is_about_ideas(name, lines)
     # An ideas file may quote a table of figures, and a page of results may have a list.
-    return "idea" in name or (listed and roles_named(layout.names) < 2 and _is_about_ideas(name, others))
+    return "idea" in name or (listed and roles_named(layout.names) < 2 and _is_about_ideas(name, lines))
 
 
-def _is_about_ideas(name: str, unlisted: list[str]) -> bool:
-    """Its name or a heading must say so, unless it is nothing but a list."""
-    headings = [line for line in unlisted if line.startswith("#") or _LABEL.fullmatch(line)]
-    prose = [line for line in unlisted if line[:1].strip() and line not in headings[:1]]
-    return not prose or any(_ABOUT_IDEAS.search(text) for text in [name, *headings])
+def _is_about_ideas(name: str, lines: list[str]) -> bool:
+    """Its name must say so, or the headings above half of its items, unless it is nothing but a list."""
+    above: dict[int, str] = {}
+    headings, items, is_plain = [], [], True
+    for line in lines[:1000]:
+        if _BULLET.match(line):
+            items.append(" ".join(above.values()))
+        elif line.startswith("#") or _LABEL.fullmatch(line):
+            level = len(line) - len(line.lstrip("#")) or 7
+            above = {depth: text for depth, text in above.items() if depth < level} | {level: line[:300]}
+            headings.append(line)
+        elif line[:1].strip():
+            is_plain = False
+    if (is_plain and len(headings) < 2) or _ABOUT_IDEAS.search(name):
+        return True
+    placed = [
+        text
+        for text in items
+        if _ABOUT_IDEAS.search(text) or any(re.search(p, text, re.I) for _, p in _SECTIONS)
+    ]
+    return any(map(_ABOUT_IDEAS.search, headings)) and 2 * len(placed) >= len(items)
 
 
 def read(lines: list[str], warnings: Warnings) -> list[ListedIdea]:

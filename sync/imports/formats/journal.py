@@ -107,7 +107,8 @@ def _with_tables(headed: list[Entry], root: Section, warnings: Warnings) -> list
         """A heading such as "Round 2" above a table of tries is no try itself."""
         own = [listing for listing in sure if listing.table.line in span(entry)]
         return not is_explicit(entry) and any(
-            listing.id is not None or (len(listing.table.rows) > 2 and "verdict" not in entry.roles)
+            listing.id is not None
+            or (len(listing.table.rows) > 2 and not (entry.verdict and "verdict" in entry.roles))
             for listing in own
         )
 
@@ -120,7 +121,7 @@ def _with_tables(headed: list[Entry], root: Section, warnings: Warnings) -> list
     has_sure = bool(headed) or any(listing.is_sure for listing, _ in outside)
     placed = [(entry.line, entry) for entry in headed]
     by_key = {entry.key: entry for entry in headed if entry.label}
-    values = {m.value for entry in headed for m in entry.measurements if len(m.value) > 4}
+    values = _precise(headed)
     told = {(key_of(entry.title), *(m.value for m in entry.measurements[:1])) for entry in headed}
     for listing, date in outside:
         if not (listing.is_sure or (listing.is_likely and not has_sure)):
@@ -134,12 +135,17 @@ def _with_tables(headed: list[Entry], root: Section, warnings: Warnings) -> list
                 entry.measurements = row.measurements + entry.measurements
                 entry.is_measured |= row.is_measured
                 entry.date, entry.text = entry.date or row.date, f"{entry.text}\n{row.text}"
-            elif gist in told or gist[-1] in values:
+            elif gist in told or gist[-1] in values or set() < _precise([row]) <= values:
                 warnings.add("left out: it repeats an experiment", row.line)
             else:
                 told.add(gist)
                 placed.append((listing.table.line, row))
     return [entry for _, entry in sorted(placed, key=lambda pair: pair[0])]
+
+
+def _precise(entries: list[Entry]) -> set[str]:
+    """The measurements that have too many digits to recur by chance."""
+    return {m.value for entry in entries for m in entry.measurements if len(m.value) > 4}
 
 
 def sheet_of(entries: list[Entry], root: Section, warnings: Warnings) -> Sheet:
@@ -160,6 +166,9 @@ def sheet_of(entries: list[Entry], root: Section, warnings: Warnings) -> Sheet:
         key=lambda name: (name == _UNNAMED, trackers.rank(name)[0], -counts[name], trackers.rank(name)),
         default=None,
     )
+    if not common:
+        way = f": to use one, pass --metric with {', '.join(list(counts)[:8])[:300]}" if counts else ""
+        warnings.add(f"there is no metric, since few entries have a measurement that can be read{way}")
     if len(common) > 1:
         others = ", ".join(name for name in common if name != sheet.metric)[:300]
         warnings.add(

@@ -7,7 +7,7 @@ from typing import Any
 from kb.protocol.errors import Refusal
 from kb.protocol.wire import check_depth
 from sync.imports import directions
-from sync.imports.columns import roles_named
+from sync.imports.columns import NAMES, roles_named
 from sync.imports.log import Metric, Record, Sheet, Warnings, key_of
 
 _SETTINGS = ("params", "parameters", "hyperparameters", "hyperparams", "hparams", "config")
@@ -95,10 +95,20 @@ def _cells(entry: dict[str, Any]) -> dict[str, str]:
             del cells[name]
             prefix = "value_" if name == "value" else "params."
             cells |= {f"{prefix}{inner}": _text(value) for inner, value in entry[name].items()}
+    flat = [name for name, value in entry.items() if not isinstance(value, dict)]
+    if not any(key_of(name) in NAMES["metric"] or directions.named(name) for name in flat):
+        for name in [name for name in cells if _holds_results(entry.get(name))]:
+            del cells[name]
+            cells |= {f"{name}.{inner}": _text(value) for inner, value in entry[name].items()}
     others = entry.get("metrics")
     for name, value in others.items() if isinstance(others, dict) else [("metrics", others)]:
         cells[f"metrics.{name}" if name in cells else name] = _text(value)
     return cells
+
+
+def _holds_results(value: Any) -> bool:
+    """Such as `"scores": {"recall": 0.6, "overall": 0.7}`."""
+    return isinstance(value, dict) and all(isinstance(part, int | float | None) for part in value.values())
 
 
 def _text(value: Any) -> str:

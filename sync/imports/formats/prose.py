@@ -30,7 +30,7 @@ _VERDICTS = {
     CRASH: r"crash(?:ed|es)?|oom|out of memory|timed out|timeout|diverged|broken|checks.failed",
     UNCLEAR: r"inconclusive|mixed|partial(?:ly)?|unclear|marginal|superseded|invalid(?:ated)?|частично",
     PENDING: r"pending|planned|running|queued|todo|tbd|in progress|not (?:yet )?(?:started|run)|proposed|wip"
-    r"|deferred|postponed",
+    r"|deferred|postponed|untested|^open(?= *(?:$|\())",
     BASELINE: r"(?:new )?baseline(?= *(?:$|[.(,;—–]|established|set\b))",
     KEEP: rf"{_DECISIONS[KEEP]}|keep(?:er)?|accept|adopt|promote|merged?|shipp?e?d?|win(?:ner)?|won"
     r"|success(?:ful)?|deploy(?:ed)?|approved|landed"

@@ -62,7 +62,7 @@ def _entries(
 ) -> Iterator[Entry]:
     for line, text, label in _bullets(section):
         verdict = _group(label) or group
-        entry = _entry(line, text, verdict)
+        entry = entry_of(line, text, verdict)
         is_remark = _REMARK.match(text) or (verdict and verdict.meaning == "")
         if is_remark and not (entry.verdict or entry.label):
             warnings.add("left out: a remark, not a try", line)
@@ -102,7 +102,7 @@ def _bullets(section: Section) -> list[tuple[int, str, str]]:
     return bullets
 
 
-def _entry(line: int, text: str, group: Verdict | None) -> Entry:
+def entry_of(line: int, text: str, group: Verdict | None) -> Entry:
     """Such as `Reuse the buffer: kept, 200 ms to 150 ms` or `Experiment 3 discarded: unroll the loop`."""
     whole = plain(re.sub(r"\n(?=\w+: )", " — ", text))  # a further line may be a field, such as `lesson: …`
     label, rest = split_label(whole)

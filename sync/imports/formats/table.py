@@ -38,7 +38,7 @@ def claims(name: str, lines: list[str]) -> bool:
 def read(lines: list[str], warnings: Warnings) -> Sheet:
     layout = layout_of(lines)
     assert layout is not None
-    separator, names = layout.separator, layout.names
+    separator, names = layout.separator, _parted(layout, lines)
     if len(names) > MAX_COLUMNS:
         raise TooLarge(f"file: line {layout.start + 1}: a row has at most {MAX_COLUMNS} columns")
     sheet = Sheet(decimal_comma=separator == ";", by_line=layout.has_header)
@@ -126,6 +126,15 @@ def _layout_by_shape(written: list[tuple[int, str]]) -> Layout | None:
     return None
 
 
+def _parted(layout: Layout, lines: list[str]) -> list[str]:
+    """The names, parted at spaces too if someone typed those for tabs and the first rows show it."""
+    words = " ".join(layout.names).split()
+    below = [line for line in lines[layout.start + 1 : layout.start + 4] if line.strip()]
+    if layout.separator == "\t" and {line.count("\t") + 1 for line in below} == {len(words)}:
+        return _names(words)
+    return layout.names
+
+
 def _filled(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in split(line, separator) if cell.strip()]
 
@@ -208,7 +217,9 @@ def _fit(cells: list[str], width: int, places: _Places, separator: str) -> list[
     if len(cells) < width and places.status is not None:
         found = [n for n, cell in enumerate(cells[: places.status + 1]) if is_status(cell.strip())]
         if found and places.status - found[-1] <= width - len(cells):  # cells are missing before the status
-            return [*cells[: found[-1]], *[""] * (places.status - found[-1]), *cells[found[-1] :]]
-        if len(cells) <= places.status and not any(is_number(cell.strip()) for cell in cells):
+            cells = [*cells[: found[-1]], *[""] * (places.status - found[-1]), *cells[found[-1] :]]
+        elif len(cells) <= places.status and not any(is_number(cell.strip()) for cell in cells):
             return None
+    if len(cells) < width == places.text + 1 and len(cells[-1].split()) > 3 and cells[1:]:
+        return [*cells[:-1], *[""] * (width - len(cells)), cells[-1]]  # a sentence is the description
     return cells

@@ -32,6 +32,7 @@ _DESCRIPTIONS = [
     "description",
     "idea",
     "hypothesis",
+    "assumption",
     "experiment",
     "what",
     "run",
@@ -68,6 +69,7 @@ class Listing:
         titles = [] if self.description is None else self._cells[self.description]
         later = [n for n in texts if n > (self.description or 0)] if len(set(titles)) < len(titles) else []
         self.subtitle = next((n for n in later if len(set(self._cells[n])) == len(titles)), None)
+        self.remarks = [n for n in texts if n != self.description]
         self.result = next((n for n in texts if role_of(table.names[n]) == "result"), None)
 
     @property
@@ -120,6 +122,10 @@ class Listing:
                 )
         entry.measurements += [m for m in measurements_in(cell(self.result)) if m.name or m.before]
         entry.is_measured = bool(entry.measurements)
+        if not self.metrics:  # remarks such as "RMSE 0.64 -> 0.63, but slower"
+            entry.measurements += [
+                m for n in self.remarks for m in measurements_in(cell(n)) if m.name and m.before
+            ]
         return entry
 
     def _name(self, column: int) -> str:
