@@ -210,6 +210,20 @@ def test_rows_wait_while_control_is_away_and_arrive_once(lab):
     assert attempts["another night"]["run"] != attempts["away"]["run"]
 
 
+def test_a_refused_row_waits_and_is_sent_once_the_cause_is_mended(lab):
+    clone = lab.clone()
+    run, elsewhere = clone.json("status")["run"], f"{lab.campaign}-b"
+    lab.control.owner.post(f"/v1/campaigns/{lab.campaign}/runs/{run}/move", {"to": elsewhere})
+    clone.log("abcdef1", 3.0, "discard", "the last of the night")
+    status = clone.json("status")
+    assert (status["waiting"], "moved" in status["problem"]) == (1, True)
+
+    lab.control.owner.post(f"/v1/campaigns/{elsewhere}/runs/{run}/move", {"to": lab.campaign})
+
+    status = clone.json("status")
+    assert (status["rows"], status["waiting"], status["problem"]) == (2, 0, None)
+
+
 def test_a_committed_log_keeps_the_rows_that_a_reset_takes_back(lab):
     clone = lab.clone()
     clone.git("add", "results.tsv")

@@ -101,7 +101,8 @@ def status(*, loop: Loop) -> dict[str, Any]:
         experiment = experiments.running(loop, content)
     progress, path = delivery.progress_of(loop), log.path_of(loop)
     logs = [*(waiting.read_bytes() for waiting in log.waiting(loop)), content]
-    sent = next((text[: progress.size] for text in logs if progress.is_start_of(text)), b"")
+    taken = progress.joined if progress.problem else progress.size
+    sent = next((text[:taken] for text in logs if progress.is_start_of(text)), b"")
     unsent = {line for text in logs for line in text.splitlines()[1:]} - set(sent.splitlines())
     return {
         "control": settings.url,

@@ -82,7 +82,7 @@ def import_fields(settings: Settings, path: Path) -> dict[str, Any]:
 
 def _send(loop: Loop, content: bytes, running: list[dict[str, Any]]) -> Progress:
     progress = progress_of(loop)
-    if progress.holds(content):
+    if progress.holds(content) and not progress.problem:  # a refusal's cause may have been mended on control
         return progress if running == progress.running else _send_running(loop, progress, running)
     if not progress.is_start_of(content):
         progress = progress._replace(joined=0, next_diff={})
