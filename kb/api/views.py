@@ -83,4 +83,5 @@ class ItemView(APIView):
     @extend_schema(responses=described(ItemAnswer))
     def get(self, request: Request, id: int) -> Response:
         """One item, with the events that made and changed it."""
-        return Response(item_answer(id, folders=access_of(request).folders))
+        access = access_of(request)
+        return Response(item_answer(id, folders=access.folders, erasures=access.role == "owner"))

@@ -76,7 +76,7 @@ def kb_search(arguments: Query, access: Access) -> Answer:
 @tool(READERS)
 def kb_read(arguments: ReadArguments, access: Access) -> Answer:
     """Read one item whole, with its history."""
-    item = item_answer(arguments.id, folders=access.folders)
+    item = item_answer(arguments.id, folders=access.folders, erasures=access.role == "owner")
     rest = ((item["diff"] or "") if arguments.diff else item["body"])[arguments.offset :]
     answer = excerpted({**item, "body": "", "history": shortened(item["history"][-20:], 80)})
     answer["body"] = start_that_fits(rest, room_beside(answer))

@@ -3,7 +3,7 @@ from django.urls import reverse
 from briefings.start import Picks, start_run
 from kb.models import Campaign, Run
 from sync.imports.action import import_log
-from tests.cast import event, item
+from tests.cast import api_client, event, item, token
 from tests.sync.corrections.conftest import pk
 from tests.sync.corrections.test_retracting import LOG
 
@@ -40,6 +40,9 @@ def test_an_empty_redaction_form_does_not_erase_everything(ui, rig, run):
 
     assert item("note", "1").title == "the [redacted] is coarse"
     assert "abc123def456" in ui.get(url).text
+    # Where the text can still be read is the owner's business.
+    read = [api_client(token(role)).get(f"/v1/kb/items/{pk('note', '1')}") for role in ("owner", "viewer")]
+    assert ["abc123def456" in answer.text for answer in read] == [True, False]
 
 
 def test_a_run_is_retracted_reinstated_and_moved_and_a_campaign_archived(ui, run):
