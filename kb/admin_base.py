@@ -61,6 +61,12 @@ class ReadOnlyAdmin(admin.ModelAdmin):
             return redirect(f"{request.path}?e=1")
         return super().changelist_view(request, extra_context)
 
+    def render_change_form(self, request: HttpRequest, *arguments: Any, **named: Any) -> HttpResponse:
+        page: Any = super().render_change_form(request, *arguments, **named)
+        # "View on site" leads to the owner's pages, which refuse staff.
+        page.context_data["has_absolute_url"] &= request.user.is_superuser
+        return page
+
 
 class RelatedFilter(admin.RelatedFieldListFilter):
     """Django's own is dropped, with the value that it was given, while it has fewer than two choices."""

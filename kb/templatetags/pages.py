@@ -42,6 +42,7 @@ _ACTORS = {
     "owner:operator": "an operator",
     "agent:mcp": "an agent, over MCP",
 }
+_ROLES = {"loop": "a loop", "rig": "a rig", "staff": "staff"}  # of actors such as `loop:gpu-2`
 _ACTIONS = {
     "kb_grant": "Folder granted",
     "kb_revoke": "Folder revoked",
@@ -108,7 +109,8 @@ def clock(when: datetime | str) -> str:
 
 @register.filter
 def who(actor: str) -> str:
-    return _ACTORS.get(actor, actor)
+    role, _, name = actor.partition(":")
+    return _ACTORS.get(actor) or (f"{name} ({_ROLES[role]})" if name and role in _ROLES else actor)
 
 
 @register.filter

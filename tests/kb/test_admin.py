@@ -123,7 +123,7 @@ def test_staff_correct_by_permission_and_with_a_reason(staff, example_run):
     assert Run.objects.get().retracted["why"] == "broken"
 
 
-def test_a_campaign_links_to_its_runs_and_on_to_their_items_and_pages(staff, rig, example_run):
+def test_a_campaign_links_to_its_runs_and_on_to_their_items_and_pages(staff, ui, rig, example_run):
     rig.start("other", "other")
     runs = f"{list_url(Run)}?campaign__id__exact={example_run.campaign_id}"
     items = f"{list_url(Item)}?run__id__exact={example_run.pk}"
@@ -131,7 +131,8 @@ def test_a_campaign_links_to_its_runs_and_on_to_their_items_and_pages(staff, rig
     assert runs in staff.get(list_url(Campaign)).text
     assert items in staff.get(runs).text
     assert {found.run for found in staff.get(items).context["cl"].result_list} == {example_run}
-    assert f"/ui/runs/{example_run.pk}" in staff.get(f"{list_url(Run)}{example_run.pk}/change/").text
+    its_page = f"{list_url(Run)}{example_run.pk}/change/"
+    assert [f"/ui/runs/{example_run.pk}" in who.get(its_page).text for who in (ui, staff)] == [True, False]
 
 
 def test_a_filter_takes_any_value_and_a_bad_one_is_no_error(staff, example_run):

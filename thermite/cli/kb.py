@@ -33,7 +33,7 @@ def folders(as_json: AsJson = False) -> None:
     for folder in answer["folders"]:
         mode = f"{spoken(folder['mode'])}, " if folder["mode"] else ""
         updated = f"updated {folder['updated_at']}" if folder["updated_at"] else "no items yet"
-        say(f"{folder['campaign']} ({mode}{folder['items']:,} items, {updated})")
+        say(f"{folder['campaign']} ({mode}{folder['items']:,} item{'s' * (folder['items'] != 1)}, {updated})")
         say(f"  {counts_line(folder['counts'], journal=folder['journal'], runs=folder['runs'])}")
         say(f"  read by: {', '.join(folder['read_by']) or 'none yet'}")
         say(f"  reads: {', '.join(folder['reads']) or 'only its own'}")

@@ -3,6 +3,7 @@ import re
 import pytest
 from django.contrib.sessions.models import Session
 
+from grants import audit
 from grants.tokens import token_in
 from kb.models import Rig
 from kb.protocol.signing import Signer, new_private_pem
@@ -51,6 +52,15 @@ def test_a_revoked_token_stops_working_and_the_audit_log_says_who_did_it(ui, rig
     assert token_in(f"Bearer {rig.token}") is None
     response = ui.get("/ui/audit", {"action": "token_revoked"})
     assert [entry.actor for entry in response.context["page"]] == ["owner:ui"]
+
+
+def test_the_audit_log_names_loops_and_staff_in_words(ui):
+    for actor in ("loop:gpu-2: lm", "staff:guest", "rig:rig-a"):
+        audit.record(actor=actor, action="kb_import")
+
+    said = words(ui.get("/ui/audit"))
+
+    assert all(f"by {who}" in said for who in ("gpu-2: lm (a loop)", "guest (staff)", "rig-a (a rig)"))
 
 
 def test_a_token_is_listed_with_its_scope_prefix_and_last_use(ui, owner, rig):
