@@ -136,8 +136,8 @@ def _choose(rows: list[Row], sheet: Sheet, columns: Columns, warnings: Warnings)
         problem = f"{cut(name, 80)} holds values such as “{cut(cell, 40)}”, which are not one number"
         if all(_mentions(other, _INCIDENTAL) for other in usable):
             raise Undecided(
-                f"metric: {problem}: give each number a column, or pass --metric with "
-                f"{_listed([*usable, NO_METRIC])}"
+                f"metric: {problem}: give each number a column, or pass --metric {NO_METRIC} "
+                "to import the rows without"
             )
         warnings.add(f"{problem}: it cannot be the metric")
     if not usable:

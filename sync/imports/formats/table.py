@@ -38,7 +38,7 @@ def claims(name: str, lines: list[str]) -> bool:
 def read(lines: list[str], warnings: Warnings) -> Sheet:
     layout = layout_of(lines)
     assert layout is not None
-    separator, names = layout.separator, _parted(layout, lines)
+    separator, names = layout.separator, layout.names
     if len(names) > MAX_COLUMNS:
         raise TooLarge(f"file: line {layout.start + 1}: a row has at most {MAX_COLUMNS} columns")
     sheet = Sheet(decimal_comma=separator == ";", by_line=layout.has_header)
@@ -51,6 +51,10 @@ def read(lines: list[str], warnings: Warnings) -> Sheet:
         sheet.header_lines.append(layout.start + 1)
     else:
         warnings.add("the table has no header: its columns are told from what they hold")
+    if _lacks_tabs(layout, lines):
+        warnings.add(
+            "the header has spaces where the rows have tabs: part its names with tabs", layout.start + 1
+        )
     places = _Places.among(names)
     index, segment = layout.start + layout.has_header, 0
     while index < len(lines):
@@ -126,13 +130,12 @@ def _layout_by_shape(written: list[tuple[int, str]]) -> Layout | None:
     return None
 
 
-def _parted(layout: Layout, lines: list[str]) -> list[str]:
-    """The names, parted at spaces too if someone typed those for tabs and the first rows show it."""
+def _lacks_tabs(layout: Layout, lines: list[str]) -> bool:
+    """Whether the first rows have a cell for each word of the header, and not for each of its names."""
     words = " ".join(layout.names).split()
     below = [line for line in lines[layout.start + 1 : layout.start + 4] if line.strip()]
-    if layout.separator == "\t" and {line.count("\t") + 1 for line in below} == {len(words)}:
-        return _names(words)
-    return layout.names
+    widths = {line.count("\t") + 1 for line in below}
+    return layout.separator == "\t" and widths == {len(words)} != {len(layout.names)}
 
 
 def _filled(line: str, separator: str) -> list[str]:

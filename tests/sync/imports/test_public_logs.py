@@ -71,8 +71,9 @@ def test_two_numbers_in_the_metrics_cells_are_named_as_the_cause():
     header = "val_metric|memory_gb num_steps|status|description"
     with pytest.raises(Refusal, match=r"val_metric holds values such as “1\.08/1\.09”"):
         log_of(*rows, header=header)
-    log = log_of(*rows, header=header, metric="memory_gb")
-    assert [(row.description, row.value) for row in log.rows] == [("baseline", 44), ("longer warmup", 45)]
+    log = log_of(*rows, header=header, metric="none")
+    assert (outcomes(log), len(log.warnings)) == ([None, "won"], 1)
+    assert log.warnings[0].startswith("line 1: the header has spaces where the rows have tabs")
 
 
 def test_a_column_of_decisions_goes_before_one_of_checks():
