@@ -67,7 +67,7 @@ def compare(rows: list[Row], sheet: Sheet, warnings: Warnings) -> None:
             if repeats and commits_each_try:
                 warnings.add(
                     "the same commit as the last kept row, but another description: taken as a new try: "
-                    "if it is a rerun, start its description with “rerun” and pass --replace",
+                    "if it is a rerun, start its description with “rerun” and use --replace",
                     row.line,
                 )
         if row.status in (KEEP, BASELINE):
