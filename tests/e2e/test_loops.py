@@ -153,6 +153,28 @@ def test_an_experiment_runs_until_it_is_given_up_or_its_row_has_a_result(lab):
     assert changes(lab.attempts(2)["deeper"]) == {"DEPTH": "9"}
 
 
+def test_an_experiment_stops_running_when_its_log_has_another_name_or_the_loop_is_detached(lab):
+    def running():
+        return lab.control.owner.get(f"/v1/campaigns/{lab.campaign}/brief")["text"].partition("Running now")[
+            2
+        ]
+
+    clone = lab.clone(attach=False)
+    (clone.path / "results.tsv").unlink()
+    lab.attach(clone)
+    commit = clone.commit("bolder", clone.edit("0.04", "0.06"))
+    wait_for(lambda: "bolder" in running(), "the experiment")
+
+    clone.write({"results.csv": f"commit,loss,status,description\n{commit[:7]},2.1,discard,bolder\n"})
+    lab.attempts(1)
+    assert running() == ""
+
+    clone.commit("deeper", clone.edit("DEPTH = 8", "DEPTH = 9"))
+    wait_for(lambda: "deeper" in running(), "the next experiment")
+    clone.thermite("detach")
+    assert running() == ""
+
+
 def test_several_commits_an_amend_and_a_detached_head_make_one_whole_diff(lab):
     clone = lab.clone()
     clone.git("checkout", "-q", "--detach")

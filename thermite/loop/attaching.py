@@ -53,6 +53,8 @@ def attach(
     settings = _with_token(loop, settings, may_keep=is_same)
 
     with loop.locked("sending"), loop.locked("state"):
+        if before and (before.campaign, before.log) != (campaign, settings.log):
+            delivery.withdraw(loop, before)
         (loop.folder / "progress.json").unlink(missing_ok=True)  # so that everything is offered again
         if before and before.log != settings.log:
             (loop.folder / "log").unlink(missing_ok=True)
@@ -78,6 +80,7 @@ def detach(*, loop: Loop) -> bool:
         installing.uninstall(loop)
     for other in delivered:
         with other.locked("sending"):
+            delivery.withdraw(other, settings)
             _clear(other.folder)
     with contextlib.suppress(OSError):
         loop.shared.rmdir()

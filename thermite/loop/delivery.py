@@ -26,6 +26,7 @@ class Progress(NamedTuple):
     joined: int = 0  # bytes of it whose rows were offered their diffs
     branch: str | None = None
     running: list[dict[str, Any]] = []
+    running_in: str = ""  # the path of the log, by which control knows the run
     next_diff: dict[str, str] = {}  # of an uncommitted change, by its row
     ideas: str = ""  # the checksum of the lists of ideas
     warnings: list[str] = []
@@ -49,6 +50,8 @@ def deliver(loop: Loop, *, settle: float = 0) -> Progress:
             content = log.refresh(loop, settle=settle)
             experiment, waiting = experiments.running(loop, content), log.waiting(loop)
         running = [experiment.as_running(with_diff=loop.settings.diffs)] if experiment else []
+        if progress_of(loop).running_in != str(log.path_of(loop)):  # as when it appears under another name
+            withdraw(loop, loop.settings)
         for path in waiting:
             progress = _send(loop, path.read_bytes(), [])
             diff = state.read_bytes(path.with_suffix(".diff")).decode()
@@ -75,13 +78,24 @@ def deliver_within(loop: Loop, seconds: float) -> bool:
     return done.is_set()
 
 
+def withdraw(loop: Loop, settings: Settings) -> None:
+    """Ends what control was told is running, since no row will. The caller holds the lock `sending`."""
+    progress = progress_of(loop)
+    if progress.running and progress.running_in:
+        path = Path(progress.running_in)
+        fields = import_fields(settings, path) | {"running": "[]"}
+        with contextlib.suppress(Refusal):  # it lapses anyway
+            connection.upload(settings, "/v1/imports", fields, {"file": (path.name, b"")})
+        _note(loop, progress._replace(running=[]))
+
+
 def import_fields(settings: Settings, path: Path) -> dict[str, Any]:
     fields = {"campaign": settings.campaign, "metric": settings.metric, "direction": settings.direction}
     return fields | {"origin": f"{platform.node()}:{path.resolve().as_uri()}", "follow": "true"}
 
 
 def _send(loop: Loop, content: bytes, running: list[dict[str, Any]]) -> Progress:
-    progress = progress_of(loop)
+    progress = progress_of(loop)._replace(running_in=str(log.path_of(loop)))
     if progress.holds(content) and not progress.problem:  # a refusal's cause may have been mended on control
         return progress if running == progress.running else _send_running(loop, progress, running)
     if not progress.is_start_of(content):
