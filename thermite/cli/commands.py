@@ -41,7 +41,7 @@ def assign(
     return (
         say_json(answer)
         if as_json
-        else say(f"Run {answer['run']} starts on {rig} (command {answer['command']}).")
+        else say(f"Run {answer['run']} starts on {rig} once it is fetched (command {answer['command']}).")
     )
 
 

@@ -14,6 +14,7 @@ from kb.models import Run
 from kb.pages.overview import visits
 from sync.catchup import catch_up
 from sync.imports.action import import_log
+from tests.cast import created, event
 from tests.kb.overview.logs import NIGHTS, id_of, retract
 from tests.kb.tries import import_rows, report_run
 from tests.pages import words
@@ -100,6 +101,18 @@ def test_an_idea_is_no_dead_end_when_a_try_that_may_be_it_won(owner):
     advice = owner.get("/v1/kb/tried", {"q": "increase depth"}).json()["advice"]["sentence"]
     assert advice.endswith("A try that may be this idea won.")
     assert summary(owner)["dead_ends"] == []
+
+
+def test_one_diff_under_two_titles_is_one_winning_idea(ui, rig):
+    diff = "--- a/pack.py\n+++ b/pack.py\n@@ -1 +1 @@\n-rows = table\n+rows = differences(table)\n"
+    for run, title in [("first", "delta coding"), ("second", "store differences")]:
+        tried = event("attempt_recorded", f"a-{run}", run=run, lane="lane-1", hypothesis=title, diff=diff)
+        won = event("verdict", f"a-{run}", run=run, verdict="win_confirmed", delta=0.5)
+        rig.report(created(run, "api"), tried, won)
+
+    told = ui.get("/ui/overview").context["told"]
+
+    assert (len(told["runs"]), len(told["wins"])) == (2, 1)
 
 
 def test_a_span_picks_the_news_and_its_tallies_still_count_all_time(owner, rig):
