@@ -59,7 +59,9 @@ def setting(
 @app.command()
 def export(
     campaigns: Campaigns = None,
-    format: Annotated[Format, typer.Option(case_sensitive=False)] = Format.CSV,
+    format: Annotated[
+        Format, typer.Option(case_sensitive=False, help="CSV, or one JSON object a line.")
+    ] = Format.CSV,
 ) -> None:
     """Print one row for each try, for pandas or a spreadsheet."""
     say_bytes(control().download(f"/v1/kb/tries.{format}", campaigns=_joined(campaigns)))
