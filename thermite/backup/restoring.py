@@ -33,7 +33,10 @@ def restore(*, file: IO[bytes]) -> Counter[str]:
         _require_empty_store(header)
         # SQLite changes a schema only while its foreign keys are off. They are checked before the commit.
         with connection.constraint_checks_disabled(), transaction.atomic():
-            counts = _fill(_create_tables(header), batches)
+            models = _create_tables(header)
+            # On Postgres, a foreign key that a migration added is checked row by row until this defers it.
+            connection.check_constraints()
+            counts = _fill(models, batches)
             connection.check_constraints()
             for name, text in header.keys.items():
                 write_secret(settings.THERMITE_CONTROL_DIR / name, text)
