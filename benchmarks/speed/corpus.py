@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from kb.protocol.errors import Refusal
 from kb.protocol.events import parse_event
 from kb.protocol.items import Filing, read
+from kb.protocol.screening import screened
 from kb.protocol.times import stamp
 
 Json = dict[str, Any]
@@ -61,7 +62,9 @@ class Corpus:
             path for path in folder.rglob("*") if path.suffix.lower() in _SUFFIXES and path.is_file()
         )
         lines = (" ".join(line.split()) for path in files for line in _lines(path))
-        self.text = "\n".join(filter(None, lines)).replace("\0", "").encode(errors="replace")
+        # Screened here, or control's items would differ from the baselines'.
+        text, _ = screened("\n".join(filter(None, lines)).replace("\0", ""))
+        self.text = text.encode(errors="replace")
         if len(self.text) < 2 * LONG[1]:
             raise Refusal(
                 f"--text: {folder} must hold {2 * LONG[1]:,} bytes or more in {', '.join(_SUFFIXES)} files"

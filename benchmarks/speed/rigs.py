@@ -77,7 +77,8 @@ def brief(lab: Lab) -> Iterator[Figure]:
             rig = rigs[name] = stack.enter_context(
                 closing(Rig(control, lab.scratch / f"{name}-{new_name()}"))
             )
-            rig.start_run("worker", name)
+            control.assign(rig=rig.name, run="worker", campaign=name)
+            rig.says("command delivered")
             last = _report_tries(lab, control, campaign=name, tries=tries)
             rig.wait_until((rig.settings.research("worker") / "knowledge" / last).exists)
             rig.index("worker")
@@ -100,6 +101,7 @@ def brief(lab: Lab) -> Iterator[Figure]:
 def _report_tries(lab: Lab, control: Control, *, campaign: str, tries: int) -> str:
     """Returns the path that the last try has in a run's past research."""
     with closing(Reporter(control, f"tries-{new_name()}")) as reporter:
+        control.assign(rig=reporter.name, run="earlier", campaign=campaign)
         writer = Writer(lab.corpus, "earlier")
         reporter.report([writer.run_created(campaign)])
         for start in range(0, tries, BATCH):
@@ -125,5 +127,5 @@ def _brief_after_a_verdict(rig: Rig, campaign: str) -> float:
     """A new try makes the harness work out the wins and dead ends again."""
     record = partial(rig.harness.post, "/v1/records", run="worker")
     attempt = record({"hypothesis": "set warmup_length from 10 to 20"}, kind="attempt_recorded")["answer"]
-    record({"attempt": attempt["attempt"], "verdict": "neutral", "delta": 0}, kind="verdict")
+    record({"attempt": attempt["id"], "verdict": "neutral", "delta": 0}, kind="verdict")
     return _brief(rig, campaign)

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from django.db import connection
 
 from tests.e2e.control import wait_for
 from tests.e2e.rigs import Rig
@@ -71,7 +72,8 @@ def test_an_import_is_replaced_a_win_is_retracted_and_a_note_is_redacted(control
         assert "doubted" in reader.trial(run, 'thermite-trial check "sort the queue by size"').stdout
 
         folders = (control.folder, writer.folder, reader.folder)
-        assert all(files_holding(SECRET, folder) for folder in folders)
+        on_disk = folders if connection.vendor == "sqlite" else folders[1:]
+        assert all(files_holding(SECRET, folder) for folder in on_disk)
         control.cli("kb", "redact", note["id"], "--why", "a password", "--text", "-", input=SECRET)
         try:
             wait_for(lambda: not files_holding(SECRET, *folders), "the rigs to erase it", seconds=40)

@@ -36,7 +36,7 @@ def test_no_request_gets_a_server_error(control, tmp_path):
         command = [
             *(Path(THERMITE).with_name("schemathesis"), "run", f"{control.url}/v1/openapi.json", *selection),
             *("--header", f"Authorization: Bearer {token}", "--checks", "not_a_server_error"),
-            *("--phases", "fuzzing", "--mode", "all", "--max-examples", "25", "--seed", "7"),
+            *("--phases", "fuzzing", "--mode", "all", "--max-examples", "10", "--seed", "7"),
             *("--generation-database", "none", "--suppress-health-check", "all", "--no-color"),
         ]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=600)

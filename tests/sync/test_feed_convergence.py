@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 import random
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -124,14 +123,15 @@ def test_with_reports_grants_revokes_corrections_resets_and_lost_pages(monkeypat
     monkeypatch.setattr(feed, "PAGE", 3)
     monkeypatch.setattr(verify, "snapshot", contextlib.nullcontext)  # each example is one transaction
 
-    run_state_machine_as_test(Feed, settings=settings(max_examples=20, stateful_step_count=30))
+    examples = 20 if connection.vendor == "sqlite" else 6  # each takes longer on Postgres
+    run_state_machine_as_test(Feed, settings=settings(max_examples=examples, stateful_step_count=30))
 
 
 @pytest.mark.django_db(transaction=True)
 def test_with_reports_arriving_in_parallel(monkeypatch):
     monkeypatch.setattr(feed, "PAGE", 7)
     # Without the queue of one process's threads, as between processes: only the database keeps the order.
-    monkeypatch.setattr(catchup, "_turn", threading.Semaphore(100))
+    monkeypatch.setattr(catchup, "writers_turn", contextlib.nullcontext)
     writers = {ReportingRig(f"writer-{number}"): FOLDERS[number % 3] for number in range(6)}
     for rig, folder in writers.items():
         rig.start("run", folder)
