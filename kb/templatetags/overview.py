@@ -5,9 +5,11 @@ from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.http import urlencode
 
+from kb.engine.overview.naming import name_in_summary
 from kb.engine.tried.sentences import counted
 
 register = template.Library()
+register.filter(name_in_summary)
 
 _STATES = {"reset": "rig was reset", "away": "rig is away"}
 _TONED = ("running", "paused", "away", "retracted")

@@ -98,7 +98,9 @@ def _run(run: Json) -> str:
 
 
 def _try(one: Json) -> str:
-    return f"{_delta(one)}{cut(one_line(one['title']), 90)} [#{one['id']}, {one['run']}]{_doubt(one)}"
+    from kb.engine.overview.naming import name_in_summary
+
+    return f"{_delta(one)}{name_in_summary(one)} [#{one['id']}, {one['run']}]{_doubt(one)}"
 
 
 def _idea(idea: Json) -> str:

@@ -7,9 +7,10 @@ from operator import attrgetter
 
 from kb.engine.overview.best import GAIN, value_words
 from kb.engine.overview.ideas import Overview, Result
+from kb.engine.overview.naming import LINE, try_name, win_name
 from kb.engine.overview.runs import Standing, standings
 from kb.engine.overview.tallied import Idea
-from kb.engine.tried import OUTCOME_WORDS, Entry, Past, changes_text
+from kb.engine.tried import OUTCOME_WORDS, Entry, Past
 from kb.engine.tried.catalog import Origin
 from kb.engine.tried.tries import link_of
 from kb.protocol.outcomes import percent
@@ -73,7 +74,7 @@ def grouped_sections(past: Past, *, campaign: str, most: int = USUAL_LINES) -> l
     failures = own.last_failures(most, but=told)
     failures += granted.last_failures(most - len(failures), but=told)
     return [
-        ("What won", [_with_history(f"{_gain(win.entry)}{_said(win.entry)}", win) for win in wins]),
+        ("What won", [_with_history(_gain(win.entry) + _won(win.entry), win) for win in wins]),
         ("Dead ends", list(map(_dead_end_line, dead_ends))),
         ("Other failures", [_with_history(try_words(one.entry), one) for one in failures]),
         ("Won in one run, lost in another", list(map(_conflict_line, everything.conflicts(RECENT)))),
@@ -108,7 +109,7 @@ def _best_lines(runs: Sequence[Standing], asker: Sequence[Standing]) -> Iterator
             better = f"{best.scale.better} is better" if best.scale.better else ""
             gained = f"{percent(gain)} since its baseline" if gain and best.scale != GAIN else ""
             facts = [better, gained, f"try {best.number:,}"]
-            yield f"{name}: {value_words(best)} ({', '.join(filter(None, facts))}): {_said(entry)}"
+            yield f"{name}: {value_words(best)} ({', '.join(filter(None, facts))}): {_won(entry)}"
 
 
 def _gain(win: Entry) -> str:
@@ -140,11 +141,17 @@ def _runs(idea: Idea, runs: Sequence[int]) -> str:
     return idea.example(idea.side(runs[0])).run + (f" and {len(runs) - 1:,} more" if runs[1:] else "")
 
 
-def _said(entry: Entry, limit: int = 110) -> str:
-    title = _short(entry.title, limit)
-    unsaid = [change for change in entry.changes if change["after"] and change["after"] not in entry.title]
-    return title + (f" [{changes_text(unsaid)}]" if unsaid else "") + (" [doubted]" if entry.doubted else "")
+def _said(entry: Entry, limit: int = LINE) -> str:
+    return try_name(entry.title, entry.changes, limit) + _doubt(entry)
 
 
-def _short(text: str, limit: int = 110) -> str:
+def _won(entry: Entry) -> str:
+    return win_name(entry.title, entry.changes) + _doubt(entry)
+
+
+def _doubt(entry: Entry) -> str:
+    return " [doubted]" if entry.doubted else ""
+
+
+def _short(text: str, limit: int = LINE) -> str:
     return cut(one_line(text), limit)

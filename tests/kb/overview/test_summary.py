@@ -18,6 +18,7 @@ from tests.cast import created, event
 from tests.kb.overview.logs import NIGHTS, id_of, retract
 from tests.kb.tries import import_rows, report_run
 from tests.pages import words
+from thermite.cli.overview import _summary_lines
 
 DATA = os.environ.get("THERMITE_TEST_DATA")
 LANGUAGE_MODEL_LOGS = ("karpathy", "ArmanJR", "Venkateshwar", "Djordje", "trevin")
@@ -44,6 +45,20 @@ def assert_agrees_with_tried(owner, told):
             if part != "wins" and answer["tally"]["tries"] <= 100:
                 assert all(outcomes[side["id"]] == "won" for side in one["won_in"])
                 assert all(outcomes[side["id"]] in FAILURES for side in one["lost_in"])
+
+
+def test_a_win_with_a_long_title_still_tells_what_won(owner, ui):
+    preamble = "the pages feel slow to everyone, " * 4
+    import_rows("monday", ("keep", f"Bottleneck: {preamble}so shuffle the shards", 10))
+    import_rows("tuesday", ("keep", "workers wait for a connection, " * 4 + "POOL_SIZE 8 -> 16", 5))
+    told = [
+        words(ui.get("/ui/overview")),
+        "\n".join(_summary_lines(summary(owner))),
+        owner.get("/v1/campaigns/api/brief").json()["text"],
+    ]
+    for text in told:
+        assert "so shuffle the shards" in text
+        assert "… [POOL_SIZE 8 → 16]" in text
 
 
 def tallies_linked_by(page):
