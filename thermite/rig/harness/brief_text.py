@@ -58,6 +58,7 @@ def _for_worker(brief: Json) -> list[str]:
         id=experiment.get("id"),
         title=experiment.get("title"),
         details=experiment.get("details"),
+        warning=experiment.get("warning"),
         why=experiment.get("why"),
         direction=experiment.get("family"),
         retracted=experiment.get("retracted", {}).get("why"),

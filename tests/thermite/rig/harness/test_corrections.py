@@ -107,6 +107,22 @@ def test_a_runs_own_retracted_items_leave_its_tried_briefs_queue_and_files(rig):
     assert rig.brief("worker")["experiment"]["id"] == "x-0001"
 
 
+def test_whoever_takes_up_a_copy_of_a_retracted_experiment_is_warned(idle_rig):
+    copy = {"title": "Prefetch", "details": "It was keep (+10%).", "from": {"run": "sum-1", "id": "x-9"}}
+    rig, source = idle_rig.assign(queue=[copy, {"title": "Unroll"}]), past(9, kind="experiment", ref="x-9")
+    warning = "Warning: It is a copy of x-9 of run sum-1, which is now"
+
+    rig.correct(correction(source, doubted=[1], briefed=[RUN]))
+    assert f"{warning} doubted." in rig.text("worker")
+
+    rig.correct(correction(source, retracted=RETRACTION, briefed=[RUN]))
+    assert f"keep (+10%).\n{warning} retracted." in rig.text("worker")
+    assert ["warning" in one for one in rig.brief("planner")["queued"]] == [True, False]
+
+    rig.correct(correction(source, briefed=[RUN]))
+    assert "Warning" not in rig.text("worker")
+
+
 def test_a_run_that_was_handed_a_retracted_item_is_told_in_its_next_briefs(idle_rig):
     queue = [{"title": "Prefetch", "from": {"run": "sum-1", "id": "x-9"}}]
     rig = idle_rig.assign(briefing=[briefed("Unrolling wins 40%")], queue=queue)
