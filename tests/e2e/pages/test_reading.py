@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from tests.cast import created, note
 from tests.e2e.browser import DESKTOP, PHONE, press
+from tests.kb.tries import log_of
 from tests.pages import LONG_NAME
 
 pytestmark = [pytest.mark.e2e, pytest.mark.sqlite]
@@ -42,6 +43,17 @@ def test_a_workspace_is_usable_on_a_phone(visit):
         with page.expect_download() as download:
             page.get_by_role("link", name="The template").click()
         assert download.value.path().read_text() == "Dear reader"
+
+
+def test_a_settings_plot_keeps_a_phones_width_under_a_long_run_name(visit, control, tmp_path):
+    (log := tmp_path / "results.tsv").write_bytes(log_of(("keep", "SHARD_COUNT 8 -> 16", 10)))
+    control.cli("import", log, "--campaign", "plotted", "--run", LONG_NAME)
+    with visit(viewport=PHONE) as page:
+        page.goto("/ui/tried/setting?name=SHARD_COUNT")
+        assert page.locator(".lanes p").bounding_box()["height"] < 30
+        assert (
+            0.7 * PHONE["width"] < page.locator(".lanes svg").first.bounding_box()["width"] < PHONE["width"]
+        )
 
 
 def test_a_phones_menu_opens_by_keyboard_and_the_chosen_theme_is_remembered(visit):
