@@ -173,6 +173,23 @@ def test_an_experiment_stops_running_when_its_log_has_another_name_or_the_loop_i
     wait_for(lambda: "deeper" in running(), "the next experiment")
     clone.thermite("detach")
     assert running() == ""
+    assert tries_of_each_run(lab) == [1]
+
+
+def test_a_log_that_is_named_after_its_first_experiment_began_leaves_no_empty_run(lab):
+    clone = lab.clone(attach=False)
+    (clone.path / "results.tsv").unlink()
+    lab.attach(clone)
+    commit = clone.commit("bolder", clone.edit("0.04", "0.06"))
+    wait_for(lambda: tries_of_each_run(lab) == [0], "the run")
+
+    clone.write({"night.csv": f"commit,loss,status,description\n{commit[:7]},2.1,discard,bolder\n"})
+    lab.attach(clone, "--log", "night.csv")
+    assert tries_of_each_run(lab) == [1]
+
+
+def tries_of_each_run(lab):
+    return [run["tries"] for run in lab.control.owner.get("/v1/kb/summary", campaigns=lab.campaign)["runs"]]
 
 
 def test_several_commits_an_amend_and_a_detached_head_make_one_whole_diff(lab):

@@ -55,7 +55,7 @@ def attach(
     with loop.locked("sending"), loop.locked("state"):
         if before and (before.campaign, before.log) != (campaign, settings.log):
             delivery.withdraw(loop, before)
-        (loop.folder / "progress.json").unlink(missing_ok=True)  # so that everything is offered again
+        delivery.start_over(loop, same_writer=before is not None and before.token == settings.token)
         if before and before.log != settings.log:
             (loop.folder / "log").unlink(missing_ok=True)
         state.write(loop.folder / "settings.json", settings._asdict())

@@ -21,6 +21,8 @@ class Progress(NamedTuple):
 
     run: str | None = None
     rows: int = 0
+    # A run that a running experiment began. It takes the first rows, whatever their log is called.
+    empty_run: str | None = None
     size: int = 0  # of the log that was sent
     checksum: str = ""
     joined: int = 0  # bytes of it whose rows were offered their diffs
@@ -89,6 +91,11 @@ def withdraw(loop: Loop, settings: Settings) -> None:
         _note(loop, progress._replace(running=[]))
 
 
+def start_over(loop: Loop, *, same_writer: bool) -> None:
+    """Has everything offered again. Only the token that began a run may go on with it."""
+    _note(loop, Progress(empty_run=progress_of(loop).empty_run if same_writer else None))
+
+
 def import_fields(settings: Settings, path: Path) -> dict[str, Any]:
     fields = {"campaign": settings.campaign, "metric": settings.metric, "direction": settings.direction}
     return fields | {"origin": f"{platform.node()}:{path.resolve().as_uri()}", "follow": "true"}
@@ -108,22 +115,27 @@ def _send(loop: Loop, content: bytes, running: list[dict[str, Any]]) -> Progress
     except Refusal as refusal:
         if connection.may_pass(refusal):
             raise
-        return _note(loop, sent._replace(problem=refusal.message))
+        return _note(loop, sent._replace(problem=refusal.message, empty_run=None))
     joined = len(content) if answer["rows"] else 0  # none are read until the log shows which way is better
     told = {name: answer[name] for name in ("run", "rows", "warnings")}
-    return _note(loop, sent._replace(joined=joined, **told))
+    return _note(loop, _with_empty_run(sent._replace(joined=joined, **told)))
 
 
 def _send_running(loop: Loop, progress: Progress, running: list[dict[str, Any]]) -> Progress:
     """With no rows, so that a commit takes no longer as the log grows."""
     progress = progress._replace(running=running, branch=git.branch(loop.root))
     try:
-        progress = progress._replace(run=_import(loop, b"", {}, progress)["run"])
+        progress = _with_empty_run(progress._replace(run=_import(loop, b"", {}, progress)["run"]))
     except Refusal as refusal:
         if connection.may_pass(refusal):
             raise
-        progress = progress._replace(problem=refusal.message)
+        progress = progress._replace(problem=refusal.message, empty_run=None)
     return _note(loop, progress)
+
+
+def _with_empty_run(progress: Progress) -> Progress:
+    is_begun = progress.running or progress.empty_run
+    return progress._replace(empty_run=progress.run if is_begun and not progress.rows else None)
 
 
 def _send_ideas(loop: Loop) -> Progress:
@@ -155,6 +167,7 @@ def _import(loop: Loop, content: bytes, diffs: dict[str, str], progress: Progres
     fields = import_fields(settings, path) | {
         "machine": json.dumps({name: value for name, value in machine.items() if value}),
         "running": json.dumps(progress.running),
+        "run": progress.empty_run,
         "limit": ROWS_PER_REQUEST,
     }
     files = {"file": (path.name, content), "diffs": ("diffs.json", json.dumps(diffs).encode())}
