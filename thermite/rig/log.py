@@ -2,6 +2,7 @@
 
 import json
 import logging
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -28,9 +29,14 @@ class Trouble:
     def __init__(self, message: str) -> None:
         self._message = message
         self._failing: set[str | None] = set()
+        self._stop = threading.Event()
+
+    def quiet_after(self, stop: threading.Event) -> None:
+        """Work that an orderly stop cuts off has not gone wrong."""
+        self._stop = stop
 
     def failed(self, error: object, *, run: str | None = None) -> None:
-        if not self._failing:
+        if not (self._failing or self._stop.is_set()):
             log(self._message, level=logging.ERROR, error=str(error), **({"run": run} if run else {}))
         self._failing.add(run)
 

@@ -92,6 +92,8 @@ class Supervisor:
     def start(self, stop: threading.Event) -> None:
         """Work in the background until `stop`. Work that is cut off there is done again at the next start."""
         settings = self._settings
+        for trouble in self._troubles.values():
+            trouble.quiet_after(stop)
 
         def repeat(work: Callable[[], None], pause: Callable[[], object]) -> None:
             while not stop.is_set():

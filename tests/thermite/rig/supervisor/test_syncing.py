@@ -1,4 +1,5 @@
 import json
+import threading
 import time
 from dataclasses import replace
 
@@ -142,6 +143,16 @@ def test_an_error_is_logged_once_each_time_that_syncing_starts_to_fail(links, st
     for stand_in.refusal in (failure, failure, None, failure, failure):
         turn(supervisor)
     assert logged(caplog, "past research sync error") == [{"error": "broken", "run": RUN}] * 2
+
+
+def test_a_sync_that_an_orderly_stop_cuts_off_logs_no_error(links, stand_in, caplog):
+    supervisor, stop = Supervisor(links), threading.Event()
+    supervisor.poll()
+    stop.set()
+    supervisor.start(stop)
+    links.settings.harness_url_file.unlink()
+    turn(supervisor)
+    assert [record.message for record in caplog.records if record.levelname == "ERROR"] == []
 
 
 def test_a_restored_control_gets_the_events_again_and_its_disowned_run_is_asked_for(links, stand_in):
