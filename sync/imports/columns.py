@@ -27,7 +27,8 @@ _NAMES = {
     "status": "status decision verdict outcome result kept keep accepted action state improved 状态 结果 "
     "correctness",
     "description": "description desc change changes change_summary change_description summary hypothesis "
-    "idea what what_changed title experiment notes note comment comments message details name 描述 说明",
+    "idea main_idea what what_changed title experiment notes note comment comments message details name "
+    "描述 说明",
     "id": "iteration iter id run run_id exp exp_id experiment experiment_id trial attempt round n no number "
     "trial_number index idx cycle generation #",
     "commit": "commit sha hash commit_hash commit_sha git_sha git_commit git_hash rev revision",

@@ -11,7 +11,7 @@ from sync.imports.history import History, IdeaMark, RowMark, digest
 from sync.imports.log import Choices, Direction, ListedIdea, Row, Sheet, Warnings
 from sync.imports.pairing import Pairing
 from sync.imports.rows import Understood, best_measured, best_of, understand
-from sync.imports.statuses import KEEP
+from sync.imports.statuses import BASELINE, KEEP
 
 Entries = list[tuple[int, int]]  # the index in the log, and the number of the experiment
 
@@ -73,6 +73,8 @@ class Results:
                 same = held[:2] == mark[:2] or (held.words == mark.words and remeasured)
                 if not (same or held.pending or index in pairing.reread):
                     return history.differs_at(row)
+            elif history.is_outdated and self.sheet.records[index].meaning == BASELINE:
+                continue  # an earlier version skipped a JSON entry of that type
             elif index < last or (row.place in history.rows and not (history.renumbered and last > 0)):
                 return history.differs_at(row)
         return None

@@ -14,9 +14,10 @@ _SPELLINGS: dict[Direction, str] = {
 _NAMES: list[tuple[Direction, str]] = [
     ("lower", "loss bpb bpc bits ppl perplexity error errors err mse rmse mae mape wer cer nll fid regret"),
     ("lower", "latency cost issues warnings failures violations drawdown logloss rmsle smape brier"),
+    ("lower", "pinball crps eer"),
     (
         "higher",
-        "acc accuracy f1 auc auroc precision recall bleu rouge ndcg mrr iou miou dice psnr ssim r2 map",
+        "acc accuracy f1 f2 auc auroc precision recall bleu rouge ndcg mrr iou miou dice psnr ssim r2 map",
     ),
     ("higher", "reward sharpe sortino pnl profit elo win winrate pass passed passing success coverage"),
     ("higher", "throughput speed speedup fps qps rps tps mfu flops gflops tflops"),

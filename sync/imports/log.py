@@ -109,6 +109,7 @@ class Record(NamedTuple):
     meaning: str | None = None  # of its status, where the format knows better than the word
     text: str = ""  # a journal's whole entry
     key: str = ""  # what stays the same when the entry is edited or moved
+    in_prose: frozenset[str] = frozenset()  # the columns whose cells were picked out of sentences
 
 
 @dataclass

@@ -22,6 +22,11 @@ _BATCH = 2000
 def remark(request: Request, placement: Placement, entries: Entries) -> None:
     """Warns of what the run holds otherwise than the file has it now."""
     log, warnings, history = placement.reading.log, placement.reading.warnings, placement.history
+    if not history.is_empty and runs.is_retracted(history):
+        warnings.add(
+            f"run {history.run} is retracted, so its rows do not count: "
+            "reinstate it, or use --run for a new run"
+        )
     if placement.is_copy:
         return
     if request.replace:

@@ -65,14 +65,27 @@ def understand(sheet: Sheet, choices: Choices, warnings: Warnings) -> Understood
         if row.status == KEEP and row.value is None and row.description == f"Row {row.number}":
             row.status = UNCLEAR
             warnings.add("kept, but with no description and no measurement: taken as no win", row.line)
-    if any(row.status == RAN and row.value is not None for row in rows):
-        warnings.add(
-            "the log does not say which rows were kept: one that beats the best before it counts as kept"
-        )
+    _show_guesses(rows, sheet, columns, warnings)
     if columns.group and not choices.group and len({row.group for row in rows}) > 1:
         warnings.add(f"rows are compared within each {columns.group}: pass --group none if that is wrong")
     compare(rows, sheet, warnings)
     return Understood(rows, [row for row in read if row.status == NOTE], columns)
+
+
+def _show_guesses(rows: list[Row], sheet: Sheet, columns: Columns, warnings: Warnings) -> None:
+    for what, column in (("verdict", columns.status), ("measurement", columns.metric)):
+        if lines := sorted(record.line for record in sheet.records if column in record.in_prose):
+            entries = "1 entry" if len(lines) == 1 else f"{len(lines)} entries"
+            warnings.add(
+                f"the {what} of {entries} is guessed from prose, not read from a labelled field: "
+                "check it with --dry-run",
+                *lines,
+            )
+    if lines := sorted(row.line for row in rows if row.status == RAN and row.value is not None):
+        warnings.add(
+            "the log does not say which rows were kept: one that beats the best before it counts as kept",
+            *(lines if sheet.roles else ()),
+        )
 
 
 def rows_of(

@@ -67,6 +67,11 @@ def is_as_it_was(history: History) -> bool:
     return last == history.through and run.filter(campaign__name=history.folder).exists()
 
 
+def is_retracted(history: History) -> bool:
+    run = Run.objects.filter(ledger__own=True, ledger__name=history.ledger, name=history.run)
+    return run.filter(retracted__isnull=False).exists()
+
+
 def running_in(history: History) -> list[dict[str, Any]]:
     last = _events(history, "work_in_progress").last()
     return last.data["body"]["running"] if last else []

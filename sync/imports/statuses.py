@@ -36,7 +36,7 @@ _NEGATIONS = ("no", "not", "non")
 _A_START = re.compile(r"base-?line|基线|\b(?:initial|original|unmodified|starting point|as[- ]is)\b", re.I)
 # "15-min baseline" measures anew. "beats baseline", "baseline + rope" and "baseline model with…" do not.
 _A_NEW_START = re.compile(
-    r"\W*(?:re-?baselined?|(?:(?:new|fresh|clean|second|re-?run|\d\S*) ){1,2}baseline)\b(?! *\+)"
+    r"\W*(?:re-?baselined?|(?:(?:new|fresh|clean|second|re-?run|\d\S*) ){1,2}baseline)\b(?! *\+| continu)"
     r"|\W*baseline *(?:$|[(:]|re-?run)",
     re.I,
 )

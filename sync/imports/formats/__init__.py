@@ -21,8 +21,8 @@ FORMATS: list[Format] = [
     json_array,
     json_lines,
     session,
-    journal,
     one_liners,
+    journal,
     ideas,
     table,
 ]

@@ -14,7 +14,9 @@ from sync.imports.formats.prose import (
     Measurement,
     Verdict,
     decision_in,
+    from_prose,
     is_only_verdict,
+    is_sentence,
     measurements_in,
     names_metric,
     sign_of,
@@ -45,6 +47,8 @@ _LABELS = {
 _FIELD = re.compile(r"([^\W\d][^:：=,;|]{0,39}?)\s*[:：](?!//)\s*(.*)")
 _BOLD_LEAD = re.compile(r"\*\*([^*]{1,40}?)\.?\*\*\s*(?:[—–-]\s)?(.*)")
 _BOLD_LABEL = re.compile(r"(?<=\S)\s+(?:[|·]\s+)?(?=\*\*[^*]{1,30}(?::\*\*|\*\*:))")
+_FULL_LINE = re.compile(r".{55,125}[^\s:.]")
+_OPENS = re.compile(r"\W*[A-Z][^:：.,]{0,30}[:：]|\s*\w+[:：]|\*\*")  # a field of its own
 _A_START = re.compile(r"^\W*(?:base ?line|before|control|previous|old|基线)\b(?! *\+)|\(baseline\)", re.I)
 _A_SIDE_TRY = re.compile(r"\W*(?:also|other|related|earlier|previous)\b", re.I)
 _AFTER = {"after", "new", "this", "value", "result", "candidate", "ours", "current", "experiment"}
@@ -65,6 +69,7 @@ class Entry:
     verdict: Verdict | None = None
     measurements: list[Measurement] = field(default_factory=list)
     is_measured: bool = False  # a field or a cell gives its measurement, and not just some sentence
+    columns: list[str] = field(default_factory=list)  # its table's metrics, measured yet or not
     settings: dict[str, str] = field(default_factory=dict)
     date: str = ""
     commit: str = ""
@@ -95,16 +100,18 @@ def fill_in(entry: Entry, section: Section) -> Entry:
     for role, label, value in fields:
         if names_metric(label) and role != "plan":
             entry.measurements += [m._replace(name=label) for m in measurements_in(value)[:1] if not m.name]
-    entry.measurements += [m for value in values("result") for m in measurements_in(value)]
+    for value in values("result"):
+        results = measurements_in(value)
+        entry.measurements += from_prose(results) if _is_passage(value) else results
     entry.measurements += compared
     entry.measurements += only_values([m for _, label, line in fields if not label for m in _stated(line)])
     entry.is_measured = bool(entry.measurements)
-    entry.measurements += [
+    entry.measurements += from_prose(
         m for value in values("verdict", "status", "conclusion") for m in measurements_in(value) if m.name
-    ]
+    )
     if not entry.measurements:
         entry.measurements = only_values(
-            [m for value in values(None) for m in measurements_in(value) if m.name]
+            from_prose(m for value in values(None) for m in measurements_in(value) if m.name)
         )
     if entry.verdict is None and values("result") and all(map(is_missing, values("result"))):
         entry.verdict = Verdict("", PENDING)
@@ -150,21 +157,26 @@ def _verdict(entry: Entry, fields: list[_Field]) -> Verdict | None:
     """From the surest place that gives one."""
     values = partial(_values, fields)
     said = [*map(verdict_in, values("verdict", "status")), entry.verdict]
-    said += [_opening_verdict(value) or decision_in(value) for value in values("result", "conclusion")]
+    said += map(_opening_verdict, values("conclusion", "result"))
+    said += [decision_in(v, in_passing=not _is_passage(v)) for v in values("conclusion", "result")]
     for value in values("conclusion"):
         # In a sentence, "improved" is often followed by "but". A loss is seldom reported in passing.
         verdict = verdict_in(value)
-        said.append(None if verdict and verdict.meaning == KEEP and _is_sentence(value) else verdict)
+        is_praise = verdict and verdict.meaning == KEEP and is_sentence(value)
+        said.append(None if is_praise else verdict)
     # A label in a language that is not listed, or a verdict on a line of its own.
     alone = list(filter(None, map(_opening_verdict, values(None))))
-    said += [verdict for verdict in alone if verdict.word.isalpha()][-1:]
-    if not entry.roles & {"verdict", "status"}:
-        said.append(decision_in("\n".join(values(None)), in_passing=False))
+    guesses: list[Verdict | None] = []
+    if "conclusion" not in entry.roles:  # beside one, such a line judges only a part of the entry
+        guesses += [verdict for verdict in alone if verdict.word.isalpha()][-1:]
+    if not entry.roles & {"verdict", "status", "conclusion"}:
+        guesses.append(decision_in("\n".join(values(None)), in_passing=False))
         # Several signs are a checklist.
         signs = [
             sign for role, label, value in fields if label and role != "plan" and (sign := sign_of(value))
         ]
-        said += signs if len(signs) == 1 else [] if entry.roles else alone[-1:]
+        guesses += signs if len(signs) == 1 else [] if entry.roles else alone[-1:]
+    said += [guess._replace(in_prose=True) for guess in guesses if guess]
     known = list(filter(None, said))
     return next((verdict for verdict in known if verdict.meaning != RAN), known[0] if known else None)
 
@@ -177,8 +189,8 @@ def only_values(measurements: list[Measurement]) -> list[Measurement]:
     return [measurement for measurement in measurements if len(values[key_of(measurement.name)]) == 1]
 
 
-def _is_sentence(text: str) -> bool:
-    return len(re.split(r"[.!。] ", text)[0].split()) > 4
+def _is_passage(text: str) -> bool:
+    return len(re.findall(r"[^\W\d]{2,}", text)) > 12
 
 
 def _opening_verdict(text: str) -> Verdict | None:
@@ -194,7 +206,7 @@ def _fields(section: Section) -> Iterator[tuple[str, str]]:
             rest,
             *(
                 piece
-                for _, line in part.prose
+                for line in _unwrapped(part)
                 for piece in _BOLD_LABEL.split(BULLET.sub("", line, count=1)[:5000])
             ),
         ]
@@ -202,6 +214,18 @@ def _fields(section: Section) -> Iterator[tuple[str, str]]:
         if role_of(label) != "plan" and (part is section or not _A_SIDE_TRY.match(part.heading)):
             for table in part.tables:
                 yield from _tabled(table.names, [cells for _, cells in table.rows])
+
+
+def _unwrapped(section: Section) -> list[str]:
+    """A sentence that was broken at the margin is one line: "is not" may end the line before "kept"."""
+    lines: list[list[str]] = []
+    for _, line in section.prose:
+        above = lines[-1][-1] if lines else ""
+        if _FULL_LINE.fullmatch(above) and line.strip() and not (BULLET.match(line) or _OPENS.match(line)):
+            lines[-1].append(line)
+        else:
+            lines.append([line])
+    return [" ".join(map(str.strip, parts)) for parts in lines]
 
 
 def _labelled(lines: list[str], under: str) -> Iterator[tuple[str, str]]:

@@ -9,6 +9,7 @@ from sync.imports.formats.markdown import Section, plain
 from sync.imports.formats.prose import (
     Verdict,
     decision_in,
+    from_prose,
     is_only_verdict,
     measurements_in,
     sign_of,
@@ -33,7 +34,8 @@ _NUMBERED = re.compile(
 )
 _ASIDE = re.compile(
     r"\b(?:scoreboard|leaderboard|summary|overview|set-?up|how to|next steps|(?:key )?(?:findings"
-    r"|insights|learnings|takeaways)$|lessons|conventions|current (?:best|state|status)|contents)\b",
+    r"|insights|learnings|takeaways)$|lessons|conventions|current (?:best|state|status)|contents"
+    r"|what worked)\b",
     re.I,
 )
 _TEMPLATE = re.compile(
@@ -84,7 +86,8 @@ def entries_in(section: Section, lines: list[str], *, date: str = "", planned: b
     if planned and not (has_result or "status" in entry.roles or _split_verdict(heading)[1]):
         return []  # a chapter of ideas, which may well call one of them a dead end
     if entry.label or _names_day(heading) or ("date" in entry.roles and section.level > 1):
-        return [entry] if is_judged or has_result or (entry.measurements and section.level > 1) else []
+        is_diary = entry.measurements and section.level > 1 and not entry.label
+        return [entry] if is_judged or has_result or is_diary else []
     says_so = (
         _split_verdict(heading)[1] or entry.roles & {"verdict", "status"} or {"idea", "result"} <= entry.roles
     )
@@ -138,7 +141,11 @@ def _is_template(section: Section) -> bool:
 
 
 def _is_aside(section: Section) -> bool:
-    has_verdict = any(role_of(plain(line).partition(":")[0]) == "verdict" for _, line in section.prose)
+    # "Kept: 55" is a tally, not a verdict.
+    fields = (plain(line).partition(":") for _, line in section.prose)
+    has_verdict = any(
+        role_of(label) == "verdict" and not re.match(r" *\d", value) for label, _, value in fields
+    )
     return section.level > 1 and _ASIDE.search(section.heading) is not None and not has_verdict
 
 
@@ -205,5 +212,5 @@ def _entry(section: Section, lines: list[str], date: str) -> Entry:
     label, title = split_label(heading)
     text = "\n".join(lines[section.line - 1 : section.end]).strip("#\n -")
     entry = fill_in(Entry(section.line, title.strip(_EDGES), text, label, verdict, date=date), section)
-    entry.measurements += [m for m in measurements_in(section.heading) if m.name]
+    entry.measurements += from_prose(m for m in measurements_in(section.heading) if m.name)
     return entry

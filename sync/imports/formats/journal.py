@@ -11,7 +11,7 @@ from sync.imports.formats import markdown
 from sync.imports.formats.entries import Entry
 from sync.imports.formats.headings import dated, entries_in, is_explicit
 from sync.imports.formats.markdown import Section
-from sync.imports.formats.prose import Measurement
+from sync.imports.formats.prose import Measurement, speaks_of_loss
 from sync.imports.formats.tabled import Listing
 from sync.imports.log import MAX_COLUMNS, Record, Sheet, Undecided, Warnings, key_of, words_of
 from sync.imports.statuses import DISCARD, KEEP, PENDING, RAN, UNCLEAR, describes_baseline
@@ -60,6 +60,12 @@ def claims(name: str, lines: list[str]) -> bool:
     return any(listing.verdict is not None or listing.id is not None for listing in sure) or (
         is_record and bool(headed or sure or likely or len(numbered) > 1)
     )
+
+
+def is_outnumbered(root: Section, lines: list[str], tries: int) -> bool:
+    """Whether headings such as "Week 3" only gather the tries that are listed under them."""
+    entries = _with_tables(entries_in(root, lines), root, Warnings())
+    return tries > 2 * len(entries) and not any(map(is_explicit, entries))
 
 
 def _is_only_table(root: Section) -> bool:
@@ -159,8 +165,9 @@ def sheet_of(entries: list[Entry], root: Section, warnings: Warnings) -> Sheet:
         markdown.plain(line) for section in list(root.walk())[:4] for _, line in section.prose[:12]
     )
     # A number that only a few entries mention is not what the journal is after.
-    least = max(max(counts.values(), default=0) / 2, min(5, len(entries) / 3))
-    common = [name for name in counts if counts[name] >= least]
+    listed = Counter(names.get(name) for entry in entries for name in entry.columns)
+    most = max(counts.values(), default=0)
+    common = [n for n in counts if 2 * counts[n] >= most and 3 * max(counts[n], listed[n]) >= len(entries)]
     sheet.metric = min(
         common,
         key=lambda name: (name == _UNNAMED, trackers.rank(name)[0], -counts[name], trackers.rank(name)),
@@ -184,18 +191,26 @@ def sheet_of(entries: list[Entry], root: Section, warnings: Warnings) -> Sheet:
         cells = {"title": entry.title, "verdict": entry.verdict.word if entry.verdict else ""}
         cells |= {"label": entry.label, "date": entry.date, "commit": entry.commit}
         cells |= {f"params.{name}": value for name, value in entry.settings.items()}
-        for measured in reversed(entry.measurements[:100]):
-            cells |= {names[measured.name]: measured.value, f"{names[measured.name]} before": measured.before}
+        firsts = {names[measured.name]: measured for measured in reversed(entry.measurements[:100])}
+        for name, measured in firsts.items():
+            cells |= {name: measured.value, f"{name} before": measured.before}
+        in_prose = {name for name, measured in firsts.items() if measured.in_prose}
         meaning = entry.verdict.meaning if entry.verdict else RAN
         is_measured = entry.is_measured and "verdict" not in entry.roles and sheet.metric in cells
         is_start = entry is entries[0] or describes_baseline(entry.title, first=True)
         is_compared = not gives_verdicts or is_start or cells.get(f"{sheet.metric} before")
-        if meaning == RAN and not (is_measured and is_compared):
+        # Its numbers may be better, and the try given up all the same.
+        is_doubted = not is_start and speaks_of_loss(entry.text)
+        if entry.verdict and entry.verdict.in_prose and meaning not in (RAN, UNCLEAR):
+            in_prose.add("verdict")
+        if meaning == RAN and (is_doubted or not (is_measured and is_compared)):
             meaning = UNCLEAR
             warnings.add("no verdict is found: imported with no outcome of its own", entry.line)
         seen[entry.key] += 1
         key = f"{entry.key} {seen[entry.key]}" if meaning != PENDING or entry.label else f"{entry.key} 1"
-        sheet.add(Record(entry.line, cells, meaning=meaning, text=entry.text, key=key))
+        sheet.add(
+            Record(entry.line, cells, meaning=meaning, text=entry.text, key=key, in_prose=frozenset(in_prose))
+        )
     filled = {name for record in sheet.records for name, cell in record.cells.items() if cell}
     sheet.roles = {role: name if name in filled else None for role, name in _ROLES.items()}
     sheet.roles |= {"group": None, "reason": None, "metric_name": None}

@@ -9,9 +9,10 @@ from kb.protocol.wire import check_depth
 from sync.imports import directions
 from sync.imports.columns import NAMES, roles_named
 from sync.imports.log import Metric, Record, Sheet, Warnings, key_of
+from sync.imports.statuses import BASELINE
 
 _SETTINGS = ("params", "parameters", "hyperparameters", "hyperparams", "hparams", "config")
-_EXPERIMENTS = ("run", "result", "experiment", "iteration", "trial")
+_EXPERIMENTS = ("run", "result", "experiment", "iteration", "trial", "baseline")
 
 
 def claims(name: str, lines: list[str]) -> bool:
@@ -51,7 +52,9 @@ def sheet_of(entries: Iterable[tuple[int, dict[str, Any]]], warnings: Warnings) 
             segment += written_segment != previous and (
                 previous is not None or written_segment not in (0, None)
             )
-            sheet.add(Record(number, _cells(entry), segment, metric if "metric" in entry else None))
+            declared = metric if "metric" in entry else None
+            meaning = BASELINE if kind == "baseline" and "status" not in entry else None
+            sheet.add(Record(number, _cells(entry), segment, declared, meaning=meaning))
         else:
             warnings.add("skipped: not an experiment", number)
     return sheet

@@ -62,7 +62,7 @@ def outline(lines: list[str]) -> Section:
     if sum(map(len, lines)) > MAX_CHARACTERS:
         raise TooLarge(f"file: a journal has at most {MAX_CHARACTERS:,} characters: split it")
     root = Section(0, "", 1, len(lines))
-    above, table = [root], None
+    above, table, last = [root], None, None
     for number, line in _without_code(lines):
         below = lines[number] if number < len(lines) else ""
         heading = _HEADING.match(line)
@@ -75,9 +75,9 @@ def outline(lines: list[str]) -> Section:
             above[-1].children.append(section)
             above.append(section)
         elif "|" in line and "|" in below and _RULE.fullmatch(below) and not _RULE.fullmatch(line):
-            table = Table(number, _cells(line), [], [])
+            table = last = Table(number, _cells(line), [], [])
             above[-1].tables.append(table)
-        elif table and "|" in line:
+        elif "|" in line and (table := table or _resumed(last, line)):
             if not _RULE.fullmatch(line):
                 table.rows.append((number, _cells(line)))
                 if re.search(r"\| *\*\*[-~]?\d", line):
@@ -86,6 +86,11 @@ def outline(lines: list[str]) -> Section:
             table = table if not line.strip() and below.startswith("|") else None
             above[-1].prose.append((number, line))
     return root
+
+
+def _resumed(table: Table | None, line: str) -> Table | None:
+    """A wide table goes on below a remark that was written into it."""
+    return table if table and line.startswith("|") and len(_cells(line)) == len(table.names) > 3 else None
 
 
 def _without_code(lines: list[str]) -> Iterator[tuple[int, str]]:

@@ -13,7 +13,9 @@ _OPENING = re.compile(r"(?:exp|experiment|run|trial|iteration|attempt)(s?) ?#?\d
 def claims(name: str, lines: list[str]) -> bool:
     if not markdown.is_markdown(name, lines) or "idea" in name:
         return False
-    return len(_tries(markdown.outline(lines))) >= 3
+    root = markdown.outline(lines)
+    tries = len(_tries(root))
+    return tries >= 3 and (not journal.claims(name, lines) or journal.is_outnumbered(root, lines, tries))
 
 
 def read(lines: list[str], warnings: Warnings) -> Sheet:

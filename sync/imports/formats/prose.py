@@ -1,6 +1,7 @@
 """The verdicts and measurements that people write in sentences."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from sync.imports import directions, trackers
@@ -26,7 +27,7 @@ _VERDICTS = {
     r"|improv\w+|better|merged|promoted|worth|beat|deployed|shipped|applied|used|selected|chosen|retenue?)"
     r"|не (?:принят|помог|подтвер|сработ|улучш)\w*|nicht \w+"
     rf"|{_DECISIONS[DISCARD]}|drop(?:ped)?|rollback|fail(?:ed|ure|s)?|worse|slower|regress(?:ed|ion)?|negative"
-    r"|neutral|null|tie|hurts?|killed|хуже|провал\w*|неудач\w+|schlechter|échec|peor|pior",
+    r"|underperform(?:ed|s)?|neutral|null|tie|hurts?|killed|хуже|провал\w*|неудач\w+|schlechter|échec|peor|pior",
     CRASH: r"crash(?:ed|es)?|oom|out of memory|timed out|timeout|diverged|broken|checks.failed",
     UNCLEAR: r"inconclusive|mixed|partial(?:ly)?|unclear|marginal|superseded|invalid(?:ated)?|частично",
     PENDING: r"pending|planned|running|queued|todo|tbd|in progress|not (?:yet )?(?:started|run)|proposed|wip"
@@ -61,8 +62,13 @@ def _any_of(spaced: dict[str, str], unspaced: dict[str, str]) -> re.Pattern[str]
 
 _VERDICT, _DECISION = _any_of(_VERDICTS, _UNSPACED), _any_of(_DECISIONS, {})
 _HEDGE = re.compile(
-    r"\b(?:if|not|no|never|unless|would|should|will|may|be|to|не|nicht|non?|pas)\W+(?:\w+\W+)?$", re.I
+    r"(?:n['’]t|\b(?:if|not|no|none|nothing|never|neither|nor|unless|whether|would|should|will|may|be|to"
+    r"|не|nicht|non|pas))\W+(?:\w+\W+)?$",
+    re.I,
 )
+# Praise, which is no decision: "better drawdown, but lower returns".
+_PRAISE = re.compile(r"improve|better|faster|positive|work|лучше|besser|mejor|melhor", re.I)
+_RESERVATION = re.compile(r"\b(?:but|(?:al)?though|however|yet|но|aber|pero|mas)\b", re.I)
 _THE_TRY = re.compile(r"\b(?:hypothesis|idea|change|experiment|approach|this|it)(?: is| was)? $", re.I)
 _NO_OBJECT = re.compile(
     r" *(?:$|[^\w\s]|(?:it|this|the change|as|because|since|for now|to (?:the )?(?:baseline|previous))\b)",
@@ -97,12 +103,18 @@ _OF_ANOTHER = re.compile(
 class Verdict(NamedTuple):
     word: str  # as written
     meaning: str
+    in_prose: bool = False  # a sentence gave it, and not a field's opening
 
 
 class Measurement(NamedTuple):
     name: str  # empty where the text gives only a number
     value: str
     before: str = ""
+    in_prose: bool = False
+
+
+def from_prose(measurements: Iterable[Measurement]) -> list[Measurement]:
+    return [measured._replace(in_prose=True) for measured in measurements]
 
 
 def verdict_in(text: str) -> Verdict | None:
@@ -119,15 +131,16 @@ def verdict_in(text: str) -> Verdict | None:
     leads = judged and len(words_of(opening.partition(judged[0].word)[0])) <= 1
     decided = decision_in(text)
     if judged and (leads or len({verdict.meaning for verdict in judged}) == 1):
-        # In "faster, but reverted" the decision counts.
-        return (
-            decided
-            if decided
-            and judged[0].meaning != CRASH
-            and not _DECISION.match(judged[0].word)
-            and decided.meaning == DISCARD
-            else judged[0]
-        )
+        verdict = judged[0]._replace(in_prose=not leads)
+        if verdict.meaning == CRASH or _DECISION.match(verdict.word):
+            return verdict
+        if decided and decided.meaning == DISCARD:  # in "faster, but reverted" the decision counts
+            return decided
+        if _PRAISE.match(verdict.word) and (
+            _RESERVATION.search(text.partition(". ")[0]) or (not leads and is_sentence(opening))
+        ):
+            return decided or sign
+        return verdict
     if decided or found:
         return decided or (sign if sign and sign.meaning != KEEP else found[0] if not judged else None)
     first = next(iter(words_of(opening)), "")
@@ -141,8 +154,13 @@ def decision_in(text: str, *, in_passing: bool = True) -> Verdict | None:
     Without `in_passing`, a word counts only where it is about the try, unlike "kept 20 features".
     """
     matches = [m for m in _DECISION.finditer(text) if _is_plain(m) and (in_passing or _is_about_the_try(m))]
-    found = [Verdict(match[0], match.lastgroup or "") for match in matches]
+    found = [Verdict(match[0], match.lastgroup or "", in_prose=True) for match in matches]
     return found[0] if len({verdict.meaning for verdict in found}) == 1 else None
+
+
+def speaks_of_loss(text: str) -> bool:
+    """Whether anything in the text failed or was given up, be it the try or not."""
+    return "❌" in text or any(match.lastgroup == DISCARD for match in _DECISION.finditer(text))
 
 
 def sign_of(text: str) -> Verdict | None:
@@ -161,11 +179,16 @@ def is_only_verdict(text: str) -> bool:
 
 def _is_about_the_try(match: re.Match[str]) -> bool:
     before = match.string[max(match.start() - 40, 0) : match.start()]
-    if match[0].isupper() or _THE_TRY.search(before):
+    if _THE_TRY.search(before):
         return True
     if match[0].lower().startswith("confirm") and match.string.startswith(":", match.end()):
         return False  # a finding follows
-    return bool(_CLAUSE_START.search(before) and _NO_OBJECT.match(match.string, match.end()))
+    stands_alone = _CLAUSE_START.search(before), _NO_OBJECT.match(match.string, match.end())
+    return any(stands_alone) if match[0].isupper() else all(stands_alone)
+
+
+def is_sentence(text: str) -> bool:
+    return len(re.split(r"[.!。] ", text)[0].split()) > 4
 
 
 def _is_plain(match: re.Match[str]) -> bool:

@@ -11,6 +11,7 @@ from sync.imports.formats.markdown import BULLET, Section, plain
 from sync.imports.formats.prose import (
     Verdict,
     decision_in,
+    from_prose,
     is_only_verdict,
     measurements_in,
     sign_of,
@@ -25,7 +26,7 @@ _RULES = re.compile(r"\W*(?:files in scope|off.limits)", re.I)
 _GROUPS = {
     DISCARD: r"dead.?ends?|fail|(?:n['’]t|not) (?:work|help)|discard|revert|reject|losses|no (?:gain|effect)",
     KEEP: r"\bwins?\b|worked|\bkept\b|\bkeeps\b|success|improvements|landed",
-    "": r"insight|learn|lesson|observ|notes?\b|architect|current|next|ideas|remaining|to try|profil",
+    "": r"insight|learn|lesson|observ|notes?\b|architect|current|next|ideas|remaining|to try|profil|summary",
 }
 _BOLD = re.compile(r"\*\*([^*]{1,200})\*\*")
 _FAILED = re.compile(r"\b(?:(?:did not|didn['’]t) (?:help|improve|work)|regressed|worse)\b", re.I)
@@ -128,5 +129,6 @@ def entry_of(line: int, text: str, group: Verdict | None) -> Entry:
     verdict = next(filter(None, said), None)
     if re.match(r"baseline\b", head, re.I) or (verdict is None and head.lower().endswith("baseline")):
         verdict = Verdict("baseline", BASELINE)
-    measured = [m for part in [head, *others] for m in measurements_in(part) if m.name or m.before]
+    verdict = verdict and verdict._replace(in_prose=True)
+    measured = from_prose(m for part in [head, *others] for m in measurements_in(part) if m.name or m.before)
     return Entry(line, head.strip(" .") or whole, text, label, verdict, only_values(measured))

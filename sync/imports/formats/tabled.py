@@ -8,7 +8,14 @@ from sync.imports.columns import BEFORE, NAMES
 from sync.imports.dates import is_date
 from sync.imports.formats.entries import Entry, role_of
 from sync.imports.formats.markdown import Table
-from sync.imports.formats.prose import Measurement, Verdict, measurements_in, names_metric, verdict_in
+from sync.imports.formats.prose import (
+    Measurement,
+    Verdict,
+    from_prose,
+    measurements_in,
+    names_metric,
+    verdict_in,
+)
 from sync.imports.log import key_of, words_of
 from sync.imports.numbers import is_missing, is_number
 from sync.imports.statuses import BASELINE, DISCARD, KEEP, RAN
@@ -79,7 +86,8 @@ class Listing:
         named = self.id is not None and (self.description is not None or bool(self.settings))
         if self.verdict is not None:
             return changes or (named and bool(self.metrics))
-        return (named or changes) and bool(self.metrics)
+        is_diary = changes and self.result is not None and (self.id, self.date) != (None, None)
+        return is_diary or ((named or changes) and bool(self.metrics))
 
     @property
     def is_likely(self) -> bool:
@@ -113,6 +121,7 @@ class Listing:
             entry.verdict = entry.verdict._replace(meaning=BASELINE)
         entry.date, entry.commit = cell(self.date) or date, cell(self.commit)
         entry.roles = {"verdict"} if self.verdict is not None else set()
+        entry.columns = [self._name(column) for column in self.metrics]
         for column in self.metrics:
             name, found = self._name(column), measurements_in(cell(column))[:1]
             for measured in [Measurement("", cell(column))] if is_number(cell(column)) else found:
@@ -120,17 +129,21 @@ class Listing:
                 entry.measurements.append(
                     Measurement(name if names_metric(name) else "", measured.value, before)
                 )
-        entry.measurements += [m for m in measurements_in(cell(self.result)) if m.name or m.before]
+        entry.measurements += from_prose(m for m in measurements_in(cell(self.result)) if m.name or m.before)
         entry.is_measured = bool(entry.measurements)
         if not self.metrics:  # remarks such as "RMSE 0.64 -> 0.63, but slower"
-            entry.measurements += [
+            entry.measurements += from_prose(
                 m for n in self.remarks for m in measurements_in(cell(n)) if m.name and m.before
-            ]
+            )
         return entry
 
     def _name(self, column: int) -> str:
         """`acc` for both `Baseline acc` and `Result acc`."""
         name = self.table.names[column]
+        target = re.fullmatch(r"target \((.+)\)", name, re.I)
+        others = [other for other in self.table.names if other != name] if target else []
+        if target and not any(target[1] in other or role_of(other) == "result" for other in others):
+            return target[1]  # what is aimed at. Beside a result, it would be the value to reach
         return re.sub(rf"\b(?:{'|'.join(BEFORE)}|result|after|new)\b ?", "", name, flags=re.I).strip() or name
 
     def _mostly(self, column: int, test: Callable[[str], object]) -> bool:

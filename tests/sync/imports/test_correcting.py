@@ -102,3 +102,12 @@ def test_no_import_brings_redacted_text_back(text):
     imported(table(rows), metric="memory_gb", direction="lower", replace=True)
     imported(table([ROWS[0], ("1a1b2c3", "1.3", "4", "keep", rows[-1][4])]), "other.tsv")
     assert "Ada Quill" not in everything_stored()
+
+
+def test_importing_into_a_retracted_run_says_so():
+    assert "retracted" not in " ".join(imported(table(ROWS[:5])).warnings)
+    corrections.retract_run(run=Run.objects.get(), why="a broken benchmark", actor="owner:api")
+    assert "run results.tsv is retracted" in " ".join(imported(table()).warnings)
+    assert len(in_use()) == 0
+    imported(table(), run="second")
+    assert len(in_use()) == 7

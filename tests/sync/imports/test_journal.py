@@ -153,3 +153,80 @@ def test_rows_of_one_name_are_told_apart_by_the_next_column():
 def test_every_day_of_a_diary_counts_when_several_have_results():
     days = [f"## 2026-03-0{n}: day {n}\n{'- Result: loss 1.5' if n < 3 else 'Prose.'}\n" for n in range(1, 7)]
     assert len(entries("# Experiments\n" + "".join(days))) == 6
+
+
+@pytest.mark.parametrize(
+    ("said", "status"),
+    [
+        ("- Verdict: Better on short inputs, but it lags on the rest.", "unclear"),
+        ("- Verdict: The same loss as before with a somewhat better tail.", "unclear"),
+        ("- Verdict: Better.", "keep"),
+        ("- Verdict: Kept, but it is slow.", "keep"),
+        (
+            "- Conclusion: The idea that a smaller model needs no dropout at all is not\n  supported.",
+            "discard",
+        ),
+        ("- Conclusion: None kept.", "unclear"),
+        ("- Data CONFIRMED: the files are whole.", "unclear"),
+        ("- Side sweep: NEGATIVE.\n- Conclusion: Two real gains came of it.", "unclear"),
+    ],
+)
+def test_words_that_decide_nothing_are_no_verdict(said, status):
+    assert entries(f"{FIRST}## Experiment 2: no dropout\n{said}")[1][1] == status
+
+
+def test_a_better_number_is_no_win_where_the_entry_speaks_of_a_loss():
+    steps = ["", "- Cost check: five times the price ❌\n", ""]
+    text = "".join(f"## Run {n}: size {n}\n- F1: 0.{n}\n{said}" for n, said in enumerate(steps, 1))
+    log = read(text, name="EXPERIMENTS.md")
+    assert [row.status for row in log.rows] == ["baseline", "unclear", "keep"]
+    assert any(warning.startswith("lines 1, 6: the log does not say") for warning in log.warnings)
+
+
+def test_what_came_from_prose_is_counted_and_placed():
+    text = FIRST + "## Experiment 2: no dropout\nVal loss rose to 2.5, so we reverted it."
+    assert [warning for warning in read(text, name="EXPERIMENTS.md").warnings if "prose" in warning] == [
+        f"line 8: the {what} of 1 entry is guessed from prose, not read from a labelled field: "
+        "check it with --dry-run"
+        for what in ("verdict", "measurement")
+    ]
+
+
+@pytest.mark.parametrize(
+    "section",
+    [
+        "## Phase 1 Summary\n- Kept: 5, Discarded: 6\n- Best: loss 2.1",
+        "## What worked and what did not\n### ✅ Effective\nA wider head.",
+        "## Phase 2 in review\nOur best had an accuracy of 94.4% in the end.",
+    ],
+)
+def test_a_look_back_is_no_experiment(section):
+    assert len(entries(FIRST + section)) == 1
+
+
+def test_numbered_lines_count_and_not_the_weeks_that_gather_them():
+    lines = "".join(f"- Exp {n}: depth {n} — F2 0.{n} — KEPT\n" for n in (1, 2, 3))
+    text = f"# Research log\n## Week 1\n**Goal:** a first model\n\n**Results:**\n{lines}"
+    assert entries(text) == [(f"depth {n}", "keep", n / 10) for n in (1, 2, 3)]
+
+
+def test_a_table_of_worded_results_goes_on_below_a_remark():
+    text = (
+        "# Research log\n| # | Date | Change | Result |\n|-|-|-|-|\n| 1 | 2026-03-01 | ridge | no edge |\n"
+        "## Halfway\nNothing so far.\n\n| 2 | 2026-03-02 | trees | costs eat it |\n"
+    )
+    assert entries(text) == [("ridge", "unclear", None), ("trees", "unclear", None)]
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells"), [("Target (AUC)", "0.9"), ("Target (AUC) | AUC", "0.99 | 0.9")]
+)
+def test_a_target_is_the_metric_unless_a_result_stands_beside_it(columns, cells):
+    planned = "".join(f"| {n} | idea {n} | - |\n" for n in range(2, 6))
+    text = f"# Log\n| Exp # | Description | {columns} |\n|-|-|-|\n| 1 | baseline | {cells} |\n{planned}"
+    assert entries(text)[0] == ("baseline", "baseline", 0.9)
+
+
+def test_training_the_baseline_further_is_a_try():
+    text = "## Exp 1: 30M baseline\n- loss: 5.2\n## Exp 2: 30M Baseline Continue To 100M\n- loss: 4.3\n"
+    assert [status for _, status, _ in entries(text)] == ["baseline", "keep"]

@@ -83,3 +83,12 @@ def test_a_broken_array_is_refused_with_its_line():
 def test_objects_are_read_with_what_comes_along_when_they_are_copied(form):
     rows = [f'{{"loss": {loss}, "status": "keep", "description": "try"}}' for loss in (2, 1)]
     assert [row.value for row in read(form.format(*rows), name="log.json").rows] == [2, 1]
+
+
+def test_an_entry_of_type_baseline_needs_no_status():
+    text = (
+        '{"type": "baseline", "description": "as it is", "loss": 2.0}\n'
+        '{"type": "experiment", "description": "wider", "loss": 1.5, "status": "keep"}\n'
+    )
+    rows = read(text, name="log.jsonl").rows
+    assert [(row.status, row.delta) for row in rows] == [("baseline", None), ("keep", 0.25)]

@@ -53,3 +53,13 @@ def test_a_run_of_the_release_continues(file, row, reads_otherwise):
     assert (result.run, result.added, experiments().count()) == (file, 1, len(before) + 1)
     assert (experiments().last().title, experiments().last().outcome) == ("one more", "won")
     assert ("--replace" in " ".join(result.warnings)) == reads_otherwise
+
+
+def test_a_baseline_that_the_release_skipped_is_added_to_its_run():
+    file = "segment-missing-on-first-row.jsonl"
+    before = imported_by_the_release(file)
+    lines = (FILES / file).read_text().splitlines(keepends=True)
+    lines.insert(1, '{"type": "baseline", "description": "as it is", "metric": 99}\n')
+    for added in (1, 0):
+        result = import_log(name=file, content="".join(lines).encode(), campaign="lab", actor="owner:api")
+        assert (result.run, result.added, experiments().count()) == (file, added, len(before) + 1)
