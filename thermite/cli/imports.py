@@ -85,13 +85,14 @@ def _logs_at(path: Path) -> list[Path]:
 def _machine(repo: Path | None, *, is_here: bool) -> str | None:
     """Only a log that is followed is known to be written on this machine."""
     from thermite.loop import git
+    from thermite.loop.machine import this_machine
 
     if repo:
         try:
             git.run(repo, "rev-parse", "--git-dir")  # a bare repository will do
         except git.GitError as error:
             raise Refusal(f"--repo: {error}") from None
-    return json.dumps(git.machine(repo)) if is_here else None
+    return json.dumps(this_machine(repo)) if is_here else None
 
 
 @dataclass

@@ -79,13 +79,15 @@ def check(
     as_json: AsJson = False,
 ) -> None:
     """Ask whether an idea, the uncommitted change, or both were tried."""
-    from thermite.loop import asking, experiments, git, log
+    from thermite.loop import asking, diffing, experiments, git, log
 
     words, loop = " ".join(idea or []).strip(), _attached(campaign)
     if starting and not loop:
         raise Refusal("--starting works in an attached repository: run `thermite attach --campaign NAME`")
     root = loop.root if loop else git.top(Path.cwd())
-    diff = asking.of_work(git.working_diff(root, without=log.left_out(loop) if loop else [])) if root else ""
+    diff = (
+        asking.of_work(diffing.working_diff(root, without=log.left_out(loop) if loop else [])) if root else ""
+    )
     if loop and starting:
         experiments.note_start(loop, idea=words, diff=diff)
     if loop:

@@ -11,7 +11,8 @@ from kb.protocol.errors import Refusal
 from kb.protocol.names import require_name
 from thermite.client import control_url
 from thermite.home import control_dir
-from thermite.loop import connection, delivery, experiments, git, history, installing, log, state, watcher
+from thermite.loop import connection, delivery, experiments, history, installing, log, state, watcher
+from thermite.loop.machine import this_machine
 from thermite.loop.state import Loop, Settings
 
 
@@ -43,7 +44,7 @@ def attach(
         "diffs": diffs,
         "metric": metric,
         "direction": direction,
-        "gpu": git.machine().get("gpu"),
+        "gpu": this_machine().get("gpu"),
     }
     chosen["log"] = log_file and (history.inside(loop.root, log_file) or str(log_file.resolve()))
     settings = (before or Settings(url, "", campaign))._replace(

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from kb.protocol.diffs import changes_in, digest
 from kb.protocol.text import cut, one_line
-from thermite.loop import git, history, log, state
+from thermite.loop import diffing, git, history, log, state
 from thermite.loop.git import Commit
 from thermite.loop.state import Loop
 
@@ -74,8 +74,8 @@ def note_commit(loop: Loop) -> list[tuple[str, str]]:
             unfinished.commits[: unfinished.commits.index(commit.parent or "") + 1] if unfinished else []
         )
         base = unfinished.base if unfinished else commit.parent
-        own = git.diff_between(loop.root, commit.parent, commit.sha, without=without)
-        whole = git.diff_between(loop.root, base, commit.sha, without=without) if unfinished else own
+        own = diffing.diff_between(loop.root, commit.parent, commit.sha, without=without)
+        whole = diffing.diff_between(loop.root, base, commit.sha, without=without) if unfinished else own
         # Saved even when it seems to be no experiment: the log has the last word on that.
         if loop.settings.diffs and whole:
             saved = {"diff": whole, "own": own, "earlier": earlier}

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from kb.protocol.diffs import Sort, digest, sort_of
-from thermite.loop import git
+from thermite.loop import diffing, git
 from thermite.loop.git import Commit
 
 MAX_COMMITS = 12  # of one experiment
@@ -40,7 +40,7 @@ def diffs_for(
             chain = _chain(root, commits, shas.values(), diffs.get(previous or "", ""), without)
             while len(chain) > 1 and not _may_belong(chain[-1], chain[0], rows[name], without):
                 chain.pop()
-            diffs[sha] = git.diff_between(root, chain[-1].parent, sha, without=without)
+            diffs[sha] = diffing.diff_between(root, chain[-1].parent, sha, without=without)
         previous = sha
     return {sha: diff for sha, diff in diffs.items() if diff}
 
@@ -79,7 +79,7 @@ def is_revert(repo: Path, commit: Commit, previous: str, without: Collection[str
         return True
     if not (commit.parent and (undone := digest(previous))):
         return False
-    return digest(git.diff_between(repo, commit.sha, commit.parent, without=without)) == undone
+    return digest(diffing.diff_between(repo, commit.sha, commit.parent, without=without)) == undone
 
 
 def changes_work(commit: Commit, without: Collection[str]) -> bool:

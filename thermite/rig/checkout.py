@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from thermite.loop import git
+from thermite.loop import diffing, git
 
 
 class Checkout(NamedTuple):
@@ -30,4 +30,4 @@ class Checkout(NamedTuple):
         # A trial may begin by resetting the last one's commit, which is then no part of its own change.
         with suppress(git.GitError):
             base = git.run(repository, "merge-base", self.base, "HEAD").strip()
-        return git.working_diff(repository, base) or None
+        return diffing.working_diff(repository, base) or None

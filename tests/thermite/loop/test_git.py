@@ -2,7 +2,7 @@ import pytest
 
 from kb.protocol.diffs import changes_in, digest, only_settings
 from tests.thermite.loop.repos import Repo
-from thermite.loop import git, history
+from thermite.loop import diffing, git, history
 
 pytestmark = pytest.mark.sqlite
 
@@ -28,9 +28,9 @@ def test_a_diff_holds_only_the_experiment_and_applies(repo):
     unusable = {"weights.bin": b"\0\1", "latin.py": b"# \xe9\n", "huge.py": "step()\n" * 20_000}
     commit = repo.commit("try", wanted | unwanted | unusable)
 
-    diff = git.diff_between(repo.path, base, commit, without=["mine.tsv"])
+    diff = diffing.diff_between(repo.path, base, commit, without=["mine.tsv"])
 
-    assert len(diff.encode()) <= git.MAX_BYTES
+    assert len(diff.encode()) <= diffing.MAX_BYTES
     assert not any(name in diff for name in unwanted)
     assert all(f"Left out: {name}" in diff for name in unusable)
     assert settings_of(diff) == {"LR": "2"}
@@ -46,7 +46,7 @@ def test_secrets_stay_out_of_a_diff_that_still_applies(repo):
     key = f"-----BEGIN PRIVATE KEY-----\n{body}\n-----END PRIVATE KEY-----\n"
     commit = repo.commit("try", {"train.py": f"LR = 2\nlogin('{token}')\n", "deploy": key})
 
-    diff = git.diff_between(repo.path, base, commit)
+    diff = diffing.diff_between(repo.path, base, commit)
 
     assert token not in diff
     assert body not in diff
@@ -61,12 +61,12 @@ def test_the_uncommitted_diff_has_new_files_and_the_digest_of_its_commit(repo):
     repo.write(edits | {"cache": "x", "results.tsv": "row", "checkpoint.pt": b"\0"})
     status = repo.git("status", "--porcelain")
 
-    diff = git.working_diff(repo.path / "sub")
+    diff = diffing.working_diff(repo.path / "sub")
 
     assert repo.git("status", "--porcelain") == status
     repo.git("add", "sub")
     commit = repo.commit("try", {"train.py": "LR = 2\n"})
-    assert digest(diff) == digest(git.diff_between(repo.path, base, commit)) != ""
+    assert digest(diff) == digest(diffing.diff_between(repo.path, base, commit)) != ""
 
 
 def test_each_row_gets_its_whole_diff_and_nothing_else(repo):

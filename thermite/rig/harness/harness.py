@@ -12,7 +12,7 @@ from functools import cached_property
 from kb.protocol.errors import Conflict
 from kb.protocol.text import storable
 from kb.protocol.wire import checked
-from thermite.loop import git
+from thermite.loop.machine import this_machine
 from thermite.rig import shift_locks
 from thermite.rig.enrolment import Identity
 from thermite.rig.feed import Part, sort_out, well_formed
@@ -83,7 +83,7 @@ class Harness:
 
     @cached_property
     def _machine(self) -> dict[str, str]:
-        return git.machine()
+        return this_machine()
 
     def apply(self, command: Json) -> Json:
         identity = Identity.of(self.settings)  # joining again may pin a new key while the harness runs
