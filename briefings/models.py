@@ -124,7 +124,7 @@ class Alert(models.Model):
     key = models.CharField(max_length=100, help_text="Names what happened, so that it is told once.")
     title = models.CharField(max_length=200)
     body = models.TextField()
-    # Its title is added only when the alert is sent, so that no copy outlives a redaction.
+    # The item's title is added only when the alert is sent, so that no copy outlives a redaction.
     item = models.ForeignKey(Item, models.PROTECT, related_name="+", null=True, blank=True, db_index=False)
     page = models.CharField(max_length=100, help_text="The path of the page that shows what happened.")
     raised_at = models.DateTimeField(default=timezone.now)

@@ -30,9 +30,10 @@ TRIES = 300
 SAME_SORT = 0.85
 # Two texts say the same when they share this much of their words.
 DUPLICATE = 0.6
-# Each try takes a question to Tried. So one is weighed for this many characters of the budget, or at least
-# FEWEST_TRIES, and a sort is given up once MISSES of its tries did not qualify or fit.
-CHARACTERS_A_TRY, FEWEST_TRIES, MISSES = 250, 32, 10
+# Weighing a try means asking Tried about it, which is slow. These limit how many are weighed.
+CHARACTERS_A_TRY = 250  # one try for this much of the budget
+FEWEST_TRIES = 32  # however small the budget is
+MISSES = 10  # a sort of pick is given up once this many of its tries did not qualify or fit
 
 WIN, DEAD_END, LESSON, FINDING = "win", "dead end", "lesson", "finding"
 
@@ -80,7 +81,7 @@ class _Goal:
         return self._fits.get(candidate.source.id, 0)
 
     def items(self, kind: str) -> list[int]:
-        """The ids of the newest such items and of the closest, whose fits it notes."""
+        """The ids of the newest items of this kind, and of those closest to the goal. Notes how close."""
         scope = Scope(folders=self.folders, kinds=[kind])
         newest = search.index.every_word("", scope, limit=DEPTH).matches
         closest = search.index.ranked_by_terms(self.terms, scope, limit=DEPTH) if newest else []

@@ -54,7 +54,7 @@ def replace_password(*, pk: int, actor: str) -> str:
 def remove_colleague(*, pk: int, actor: str) -> None:
     colleague = require_colleague(pk)
     audit.record(actor=actor, action="colleague_removed", name=str(colleague))
-    # An account that the admin has since made staff or an owner keeps that part.
+    # An account that has since been made staff or an owner stays, and only stops being a colleague.
     user = colleague.user
     (colleague if user.is_staff or user.is_superuser else user).delete()
 

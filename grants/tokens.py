@@ -85,7 +85,7 @@ def token_in(authorization: str) -> Token | None:
         return None
     live = Token.objects.select_related("rig", "campaign").filter(revoked_at=None)
     token = live.filter(digest=digest_of(secret.strip())).first()
-    # For a rig, see `Token.last_use`.
+    # A rig's token needs no note: its last use is when the rig was last seen.
     if (
         token
         and not token.rig

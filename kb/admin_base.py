@@ -69,7 +69,7 @@ class ReadOnlyAdmin(admin.ModelAdmin):
 
 
 class RelatedFilter(admin.RelatedFieldListFilter):
-    """Django's own is dropped, with the value that it was given, while it has fewer than two choices."""
+    """Always applies. Django ignores its own filter when there are fewer than two values to choose from."""
 
     def has_output(self) -> bool:
         return True

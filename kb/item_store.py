@@ -149,7 +149,7 @@ def mark_corrected(ids: Collection[int]) -> None:
 
 
 def _note_activity(changes: Sequence[_Change]) -> list[Run]:
-    """Moves each run's `active_at` on, and returns the runs. A time to come is taken as now."""
+    """Moves each run's `active_at` on, and returns the runs. A future time is taken as now."""
     now, ordered = timezone.now(), sorted(changes, key=lambda change: change.item.updated_at)
     newest = {change.run.pk: change for change in ordered}.values()
     for _, item, run, _ in newest:
@@ -181,7 +181,7 @@ def _count(changes: Sequence[_Change]) -> None:
             _add(by_id[replaced.campaign_id], replaced, -1)
         _add(folder := folders[item.campaign], item, 1)
         folder.seq = seq
-        # A rig's clock may be wrong, and a time to come would hide every later change.
+        # A rig's clock may be wrong, and a future time would hide every later change.
         folder.updated_at = min(max(folder.updated_at or item.updated_at, item.updated_at), now)
     bulk.save(folders.values(), ["counts", "journal", "secrets_screened", "seq", "updated_at"])
 

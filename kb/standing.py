@@ -95,7 +95,7 @@ def with_other_halves(run: Run, names: Iterable[Name]) -> dict[Name, tuple[int, 
 
 
 def wrong_marks(run: Run, standing: Standing, *, after: int = 0) -> dict[int, Marks]:
-    """The right marks of each item that has others. With `after`, only later changes are looked into."""
+    """The right marks of each item whose stored ones differ. `after` limits it to items of a later `seq`."""
     retracted = with_other_halves(run, standing.items)
     ids = {name: pk for name, (pk, _) in retracted.items()}
     doubts = {name: {pk} for name, pk in ids.items()}

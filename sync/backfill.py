@@ -83,7 +83,7 @@ def upgrade_tries(run: Run) -> None:
 
 
 def _is_outdated(run: Run) -> bool:
-    """Another process may finish first. So may a redaction, and what it erased must not be written back."""
+    """False once another process, or a redaction, has upgraded it. Erased text must not be written back."""
     return outdated_runs().filter(pk=run.pk).exists()
 
 

@@ -42,7 +42,10 @@ def append(ledger: Ledger, events: Sequence[dict[str, Any]]) -> list[str]:
 
 
 def fit_to_store(value: Any, *, ledger: Ledger | None = None) -> tuple[Any, list[str]]:
-    """A JSON value without secrets and redacted text, and the kind of each secret. None is any import."""
+    """A JSON value without secrets and redacted text, and the kind of each secret.
+
+    With no `ledger`, the value is taken to be from an imported log.
+    """
     if ledger is None or ledger.own:  # a log may be imported again into any campaign
         lists = Ledger.objects.filter(own=True).exclude(erased=[]).values_list("erased", flat=True)
         fingerprints = [fingerprint for some in lists for fingerprint in some]

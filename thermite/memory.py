@@ -18,5 +18,5 @@ def tune_memory() -> None:
         mallopt(_M_ARENA_MAX, 1)
         # By default this threshold grows to 32 MiB, and freed blobs of that size leave holes in the heap.
         mallopt(_M_MMAP_THRESHOLD, 1 << 20)
-        # Setting that also fixes this one at 128 KiB, where each report would give memory back and ask again.
+        # The call above leaves this threshold at 128 KiB: each report would free memory, and ask again.
         mallopt(_M_TRIM_THRESHOLD, 8 << 20)

@@ -14,7 +14,7 @@ IMPORT_RIG = "imported"
 CORRECTIONS = "(corrections)"  # the ledger of the owner's corrections: no campaign can have this name
 # A report and a waiting request each note that the rig was seen, every 30 seconds.
 AWAY_AFTER = timedelta(minutes=2)
-# A log never says that its loop has ended. It counts as running from its second import until it lies still.
+# A log never says that its loop has ended. It is running from its second import until it stops growing.
 ONE_IMPORT = timedelta(minutes=1)
 STILL_AFTER = timedelta(minutes=30)
 

@@ -39,7 +39,7 @@ def tried_page(request: HttpRequest) -> HttpResponse:
     access = access_of(request)
     form, answer = IdeaForm(request.GET, access), None
     if form.is_valid() and (idea := form.cleaned_data["q"]):
-        # One who asks of a single folder stands in its campaign, where a failure is a repeat.
+        # With one folder chosen, ask as its campaign would: a failure there then counts as a repeat.
         folder = form.cleaned_data["folder"] or None
         answer = tried_by(access, q=idea, campaigns=folder and [folder], campaign=folder, limit=MAX_TRIES)
     return render(request, "kb/tried.html", {"form": form, "answer": answer})

@@ -32,7 +32,7 @@ _STRUCTURE = frozenset(
     metric about from signature issued_at expires_at issued_by updated_at outcome sub link
     """.split()  # noqa: SIM905
 )
-# Beside a `text`, these are the record's id. In an attempt they are its words.
+# In a record that has a `text`, these fields hold its id. In an attempt they hold free text.
 _IDS_BESIDE_A_TEXT = ("claim", "hypothesis")
 # These events repeat the title of an experiment.
 _ECHOES = ("trial_started", "work_in_progress")
@@ -144,7 +144,7 @@ def _matches(text: str, prints: list[_Print]) -> Iterator[str]:
 
 
 def _window_hashes(text: str, window: int) -> NDArray[np.uint32]:
-    """Sixteen bits for each run of `window` characters: enough to skip most places, and too few to tell."""
+    """Sixteen bits for each run of `window` characters: enough to skip most places, too few to reveal it."""
     codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
     hashes = np.zeros(len(codes) - window + 1, np.uint32)
     for offset in range(window):

@@ -35,3 +35,8 @@ def with_texts(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, list):
         return [with_texts(inner, change) for inner in value]
     return change(value) if isinstance(value, str) else value
+
+
+def counted(count: int, one: str, several: str = "") -> str:
+    """Such as `1 row` or `2,500 rows`."""
+    return f"{count:,} {one if count == 1 else several or f'{one}s'}"

@@ -6,7 +6,7 @@ from django.utils.html import format_html
 from django.utils.http import urlencode
 
 from kb.engine.overview.naming import name_in_summary
-from kb.engine.tried.sentences import counted
+from kb.protocol.text import counted
 
 register = template.Library()
 register.filter(name_in_summary)

@@ -33,7 +33,8 @@ from sync.corrections.handed import handed_over
 from sync.corrections.recording import correcting, read_again, reason, record
 
 MIN_TEXT = 4
-# All of an item's text may be a few everyday words. Under this length, those are no secret inside other text.
+# When all of an item is redacted, a text shorter than this may be a few everyday words. Elsewhere it is then
+# erased only where it is a whole field, and not inside longer text.
 SENTENCE = 24
 # Fields whose values many harmless items share.
 _EVERYDAY = ("changes", "running", "family", "domain", "seed", "machine")
@@ -115,9 +116,8 @@ class _Redaction:
             self._erase_from_command(command, entries)
 
     def erase_elsewhere(self) -> None:
-        if (
-            self.text and len(self.text) >= DISTINCTIVE
-        ):  # a briefing that was sent as given may name any origin
+        # Every command is searched, since a briefing sent through the API need not name its true origin.
+        if self.text and len(self.text) >= DISTINCTIVE:
             for pk in list(Command.objects.values_list("pk", flat=True)):
                 self._erase_from_command(Command.objects.get(pk=pk), [])
         traces.erase_from_notices(self.distinctive)

@@ -43,7 +43,7 @@ def reinstate_run(*, run: Run, why: str, actor: str) -> None:
 
 
 def require_run(*, campaign: str, run: str, rig: str | None = None, imported_first: bool = False) -> Run:
-    """The run of that name in a folder. Of one rig's namesakes, from before and after a reset, the newest."""
+    """The run of that name in a folder. If a rig used the name again after a reset, the newer run."""
     runs = Campaign.objects.require(campaign).runs.with_origin().order_by("pk")
     named = list(runs.filter(name=run)) if is_name(run) and (not rig or is_rig_name(rig)) else []
     by_rig = {one.ledger.rig.name: one for one in named if rig in (None, "", one.ledger.rig.name)}

@@ -24,7 +24,7 @@ STREAK = 3
 AWAY_FOR = timedelta(minutes=5)  # longer than a reboot
 STALE_AFTER = timedelta(days=3)
 KEPT_FOR = timedelta(days=30)  # far past STALE_AFTER, so that nothing is found again once it is deleted
-# The rows that a log's run gets this soon after its first import are the log's past.
+# Rows that arrive this soon after a log's first import are its old rows, and raise no alert.
 FIRST_IMPORT = timedelta(minutes=2)
 # A longer gap between two checks means that control was stopped, and no rig or loop could report to it.
 STOPPED_AFTER = timedelta(minutes=2)

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from kb.protocol.errors import Refusal
+from kb.protocol.text import counted
 from thermite.cli import corrections, overview
 from thermite.cli.output import AsJson, say, say_bytes, say_json
 from thermite.cli.remote import Campaigns, control, known_folders, segment
@@ -33,7 +34,7 @@ def folders(as_json: AsJson = False) -> None:
     for folder in answer["folders"]:
         mode = f"{spoken(folder['mode'])}, " if folder["mode"] else ""
         updated = f"updated {folder['updated_at']}" if folder["updated_at"] else "no items yet"
-        say(f"{folder['campaign']} ({mode}{folder['items']:,} item{'s' * (folder['items'] != 1)}, {updated})")
+        say(f"{folder['campaign']} ({mode}{counted(folder['items'], 'item')}, {updated})")
         say(f"  {counts_line(folder['counts'], journal=folder['journal'], runs=folder['runs'])}")
         say(f"  read by: {', '.join(folder['read_by']) or 'none yet'}")
         say(f"  reads: {', '.join(folder['reads']) or 'only its own'}")

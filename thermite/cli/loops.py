@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from kb.protocol.errors import Refusal
+from kb.protocol.text import counted
 from thermite.cli.output import AsJson, say, say_json
 from thermite.cli.remote import control, segment
 
@@ -173,7 +174,7 @@ def _say_status(found: dict[str, Any]) -> None:
     if found["log_exists"] or found["rows"]:
         run = f" in run {found['run']}" if found["run"] else ""
         waiting = found["waiting"] or "nothing"
-        say(f"{found['log']}: {_rows(found['rows'])}{run}, {waiting} waiting to be sent.")
+        say(f"{found['log']}: {counted(found['rows'], 'row')}{run}, {waiting} waiting to be sent.")
     else:
         say(f"{found['log']} does not exist yet. Its rows will be sent as they are written.")
     if not found["keeps_diffs"]:
@@ -186,7 +187,3 @@ def _say_status(found: dict[str, Any]) -> None:
         say("Problem: the commit hook no longer runs: run `thermite attach` again")
     if found["problem"]:
         say(f"Problem: {found['problem']}")
-
-
-def _rows(count: int) -> str:
-    return f"{count:,} row{'' if count == 1 else 's'}"

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from kb.protocol.outcomes import percent
-from kb.protocol.text import cut, one_line
+from kb.protocol.text import counted, cut, one_line
 from thermite.cli.output import AsJson, say, say_bytes, say_json
 from thermite.cli.remote import Campaigns, control
 
@@ -72,8 +72,6 @@ def _joined(campaigns: list[str] | None) -> str | None:
 
 
 def _summary_lines(answer: Json) -> Iterator[str]:
-    from kb.engine.tried.sentences import counted
-
     since = f" since {answer['since']}" if answer["since"] else ""
     tries, won = counted(answer["tries"], "try", "tries"), answer["outcomes"].get("won", 0)
     yield f"{tries} in {counted(answer['run_count'], 'run')}{since}: {won:,} won."
@@ -121,9 +119,7 @@ def _conflict(idea: Json) -> str:
 
 def _named(setting: Json) -> str:
     aliases = f" (also {', '.join(setting['aliases'])})" if setting["aliases"] else ""
-    return one_line(
-        f"{setting['name']}{aliases}: {setting['count']:,} {'try' if setting['count'] == 1 else 'tries'}"
-    )
+    return one_line(f"{setting['name']}{aliases}: {counted(setting['count'], 'try', 'tries')}")
 
 
 def _setting_lines(setting: Json) -> Iterator[str]:

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from kb.protocol.text import counted
 from thermite.cli.output import AsJson, say, say_json
 
 app = typer.Typer(help="Notes that outlive every conversation, in knowledge/.", no_args_is_help=True)
@@ -70,7 +71,7 @@ def validate(instance: Instance = Path(), as_json: AsJson = False) -> None:
     elif problems:
         say("\n".join(map(str, problems)))
     else:
-        say(f"{_count(len(workspace.notes))}, no problems.", err=True)
+        say(f"{counted(len(workspace.notes), 'note')}, no problems.", err=True)
     raise typer.Exit(0 if valid else 1)
 
 
@@ -118,13 +119,9 @@ def adopt(
 
 def _header_text(header: dict[str, Any]) -> str:
     changed = f", last changed {header['changed_at']}" if header["changed_at"] else ""
-    lines = [_count(header["notes"]) + changed]
+    lines = [counted(header["notes"], "note") + changed]
     if header["tags"]:
         lines += ["Tags:", *(f"  {tag} ({count})" for tag, count in header["tags"].items())]
     if header["unreadable"]:
         lines += ["Unreadable:", *(f"  {file['path']}: {file['message']}" for file in header["unreadable"])]
     return "\n".join(lines)
-
-
-def _count(notes: int) -> str:
-    return "1 note" if notes == 1 else f"{notes:,} notes"

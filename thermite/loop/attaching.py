@@ -182,7 +182,7 @@ def _is_owners(settings: Settings) -> bool:
 
 
 def _may_import(loop: Loop, settings: Settings) -> bool:
-    """Raises if the token may, but the log cannot be read."""
+    """Whether the token may import into the campaign. Raises if control cannot read the log."""
     path = log.path_of(loop, settings)
     fields = delivery.import_fields(settings, path) | {"dry_run": "true", "running": "[]"}
     try:

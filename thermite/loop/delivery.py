@@ -25,7 +25,7 @@ class Progress(NamedTuple):
     empty_run: str | None = None
     size: int = 0  # of the log that was sent
     checksum: str = ""
-    joined: int = 0  # bytes of it whose rows were offered their diffs
+    joined: int = 0  # bytes of the log for whose rows diffs have been looked up and sent
     branch: str | None = None
     running: list[dict[str, Any]] = []
     running_in: str = ""  # the path of the log, by which control knows the run
@@ -122,7 +122,7 @@ def _send(loop: Loop, content: bytes, running: list[dict[str, Any]]) -> Progress
 
 
 def _send_running(loop: Loop, progress: Progress, running: list[dict[str, Any]]) -> Progress:
-    """With no rows, so that a commit takes no longer as the log grows."""
+    """Sends only what is running, so that a commit takes no longer as the log grows."""
     progress = progress._replace(running=running, branch=git.branch(loop.root))
     try:
         progress = _with_empty_run(progress._replace(run=_import(loop, b"", {}, progress)["run"]))

@@ -36,7 +36,7 @@ def working_diff(repo: Path, base: str | None = None, *, without: Collection[str
     base = base or git.head(repo) or _empty_tree(repo)
     untracked = git.run(repo, "ls-files", "-z", "--others", "--exclude-standard").split("\0")[:-1]
     new = [path for path in untracked if sort_of(path) is Sort.WORK and path not in without]
-    # So many are an environment or a program's output, and so is a binary, such as a checkpoint.
+    # Very many new files are an environment or a program's output. So is a binary, such as a checkpoint.
     new = [path for path in new if _is_text(repo / path)] if len(new) <= _MAX_UNTRACKED else []
     if not new:
         return _cleaned(git.run(repo, *_DIFF, base, "--"), without)

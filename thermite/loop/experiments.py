@@ -138,7 +138,7 @@ def _keep(loop: Loop, experiment: Experiment) -> Experiment:
 
 
 def _has_row(loop: Loop, experiment: Experiment, content: bytes) -> bool:
-    """Any new row is its own, but for one that names only an earlier experiment or has no result yet."""
+    """A new row counts as the experiment's, unless it names only other commits or has no result yet."""
     if len(content) == experiment.log_size or content.count(b"\n") < 2:
         return False
     if not experiment.commits:

@@ -35,7 +35,7 @@ def harness_coming(settings: Settings) -> Iterator[None]:
     """Keeps agents waiting while the harness loads, which takes long on a busy machine."""
     Identity.of(settings)
     with ExitStack() as stack:
-        with suppress(Timeout):  # another `serve` says so already
+        with suppress(Timeout):  # another `serve` holds the lock, so agents wait already
             stack.enter_context(FileLock(settings.state / _COMING, timeout=0))
         yield
 

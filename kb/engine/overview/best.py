@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 KEPT = ("won", None)  # a baseline has no outcome
 
-_LARGEST = 1e300  # so that no difference of two values overflows
+LARGEST = 1e300  # so that no difference of two values overflows
 _LOWER = ("low", "min", "less", "small", "down", "dec")
 _HIGHER = ("high", "max", "more", "larg", "great", "up", "inc")
 
@@ -65,7 +65,7 @@ class Progress:
         placed = self._measured(verdict) if verdict.get("metric") else self._estimated(verdict)
         if placed is None:
             return None
-        scale, value = placed[0], max(-_LARGEST, min(placed[1], _LARGEST))
+        scale, value = placed[0], max(-LARGEST, min(placed[1], LARGEST))
         kept, earlier = outcome in KEPT, self._records.get(scale)
         record = kept and (earlier is None or not scale.sign or scale.sign * (value - earlier.value) > 0)
         point = Point(self.count, scale, value, kept, not verdict.get("metric"), record)

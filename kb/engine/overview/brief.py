@@ -59,7 +59,7 @@ def sections(
 
 
 def grouped_sections(past: Past, *, campaign: str, most: int = USUAL_LINES) -> list[Section]:
-    """The sections whose lines each take a question to Tried, with at `most` so many lines each."""
+    """The slow sections, which ask Tried once for each line. None has more than `most` lines."""
     everything = Overview(past)
     # The campaign's own tries come first: those of other folders may be on another subject.
     own = Overview(past, hidden={one.campaign for one in everything.runs.values()} - {campaign})

@@ -153,7 +153,7 @@ class Overview:
         return self._memory.get(("repeats", self._span, limit), found)
 
     def _is_nothing_new(self, repeat: Repeat) -> bool:
-        """Not so a try that held the failed change among others, or came to its value from the other side."""
+        """False if the try also changed other things, or reached the same value from the other direction."""
         if repeat.entry.digest and repeat.entry.digest == repeat.earlier.digest:
             return True
         again, first = (self.past.held.wordings.all[one.wording] for one in repeat)
@@ -162,7 +162,7 @@ class Overview:
     def _confirmed(
         self, nominees: Iterable[_Nominee], holds: Callable[[Idea], bool], least: int
     ) -> list[Idea]:
-        """The first nominees of which Tried says what `holds` asks for."""
+        """The first nominees for which `holds` is true of Tried's answer."""
         chosen: list[Idea] = []
         for asked, (group, _, _) in enumerate(nominees):
             enough = len(chosen) >= least and sum(len(idea.tries) for idea in chosen) >= WELL_RANKED

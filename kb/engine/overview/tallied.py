@@ -35,7 +35,7 @@ class Idea:
     tries: list[Entry]  # as they arrived
     runs: Rows  # the catalog's `run` of each
     states: Rows  # and its `state`
-    may_have_won: bool  # a try that is not tallied, but may well be it, won
+    may_have_won: bool  # a likely match, which Tried was too unsure of to tally, won
     typical: frozenset[int] = frozenset()  # the ids of the tries that nominated it
 
     def example(self, side: Side) -> Entry:

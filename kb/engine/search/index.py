@@ -82,7 +82,7 @@ class Index:
         cache.keep_only(self.store.name, {listing.id for listing in listings})
         for listing in listings:
             if np.any((listing.min_key <= wanted) & (wanted <= listing.max_key)):
-                # Small segments span most keys, so every small report would load them all again.
+                # Small segments are cached: most overlap these keys, so each report would load them again.
                 reader = Reader(self.store, listing, caching=listing.size < BATCH_SIZE)
                 if (found := np.isin(reader.columns.keys, wanted)).any():
                     self._mask(reader, found)

@@ -10,6 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from kb.engine.overview.best import LARGEST
 from kb.engine.overview.settings import RunValues, Value, names_like, setting_of
 from kb.engine.tried import Past
 from kb.overview.settings import MAX_NAME
@@ -22,7 +23,6 @@ from kb.tried import past
 MOST_DOTS = 100  # of one run, besides its wins
 LOGARITHMIC_FROM = 20  # the highest value over the lowest
 TICK_ROOM = 14  # per cent of the width
-_LARGEST = 1e300
 
 
 class SettingsForm(Form):
@@ -81,7 +81,7 @@ def plot_of(runs: Iterable[RunValues], lowest: Value, highest: Value) -> Plot:
     logarithmic = low > 0 and high >= LOGARITHMIC_FROM * low
 
     def placed(value: Value) -> float:
-        number = max(-_LARGEST, min(value.number or 0, _LARGEST))
+        number = max(-LARGEST, min(value.number or 0, LARGEST))
         return math.log(number) if logarithmic else number
 
     axis = Axis.around([placed(lowest), placed(highest)])

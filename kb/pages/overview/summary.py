@@ -44,7 +44,7 @@ def overview_page(request: HttpRequest, name: str | None = None) -> HttpResponse
         since, context["problem"] = Since(), f"That span is not understood. Give {SINCE_RULE}."
     overview = overview_for(access, folders, since)
     if visit and not overview.news:
-        # An empty first page would tell less than the whole story does.
+        # Nothing is new since the last visit, so show all time rather than an empty page.
         overview, visit, context["nothing_new"] = overview_for(access, folders, Since()), None, True
     limit, most_runs = (MORE, MORE_RUNS) if "more" in request.GET else (SHOWN, RUNS)
     told = summary(

@@ -31,7 +31,7 @@ class Visits:
         # A page that refreshes itself may be unwatched all night.
         self._is_a_look = "Thermite-Refresh" not in request.headers
         looks = json.loads(request.get_signed_cookie(self._cookie, default="[]"))
-        # A look at more than there is now was at a store that a backup has replaced.
+        # A look whose `seq` is ahead of the store was made before a backup was restored, and is ignored.
         known = [Look(parse_time(at), seq) for at, seq in looks if seq <= self._now.seq]
         is_over = known and self._is_a_look and self._now.at - known[0].at > PAUSE
         self.last: Look | None = next(iter(known if is_over else known[1:]), None)

@@ -145,7 +145,7 @@ class _Reading:
         return dict.fromkeys(tries.MEASURED)
 
     def _add_facts(self, item: Item, facts: Facts) -> None:
-        """For facts that its text does not show. Its time and its history stay as they are."""
+        """Adds facts that the item's text does not show, so its time and history stay as they are."""
         if item.kind in self.kinds and (merged := item.facts | facts) != item.facts:
             self._store(replace(item, facts=merged))
 

@@ -26,7 +26,7 @@ from kb.protocol.events import MAX_CHANGES, Event
 from kb.protocol.items.item import MAX_TITLE, Facts, Item
 from kb.protocol.text import cut
 
-# From the least trusted to the most. An experiment states a plan or a tracker's parameters.
+# Where a try's changes come from, least trusted first. An experiment's may be only a plan.
 SOURCES = (None, "description", "experiment", "diff", "attempt")
 MEASURED = ("verdict", "base", "against")
 WORKED_OUT = ("idea", "changes", "base", "against", "kept")
@@ -172,5 +172,5 @@ def _measured_against(event: Event, earlier: Facts, best: Facts | None) -> Facts
 
 
 def as_stated(facts: Facts) -> Facts:
-    """Only the facts that events gave in so many words."""
+    """The facts that events stated, without those that were worked out from them."""
     return {name: fact for name, fact in facts.items() if name not in WORKED_OUT}

@@ -178,7 +178,7 @@ class Harness:
                 self.copy = PastCopy(self.copy.folder)
         if (research := self.settings.scratch / "research").exists():
             for folder in research.iterdir():
-                # Both show past research, and no revoke would reach them where they are going.
+                # Both show past research, and a revoked grant would not reach them under retired/.
                 remove(folder / "knowledge")
                 remove(folder / INDEX)
             (self.settings.scratch / "retired").mkdir(exist_ok=True)

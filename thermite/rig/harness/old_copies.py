@@ -24,7 +24,7 @@ def take_in_old_copies(settings: Settings, copy: PastCopy, *, open_runs: Collect
         if run in open_runs and (folder / "items.sqlite3").exists():
             _take_in(folder / "items.sqlite3", copy, run)
         if run not in open_runs or has_others:
-            # An open run's files come back as links to those of the runs before it.
+            # An open run's files are written again, as hard links to those of the runs moved earlier.
             remove(settings.research(run) / "knowledge")
         remove(folder)
 

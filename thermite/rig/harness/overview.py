@@ -9,7 +9,7 @@ from thermite.rig.harness.research_folder import OVERVIEW
 from thermite.rig.harness.runs import all_runs, get_run
 from thermite.rig.harness.tried import past_of
 
-# In the background, each second of this work is followed by this many of rest.
+# After each second spent on overviews, the background thread leaves them alone for this many seconds.
 _REST = 20
 _GROUPED = "grouped"  # the key in `Knowledge.derived` of the costly sections, kept until a try changes
 

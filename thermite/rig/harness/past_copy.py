@@ -49,7 +49,7 @@ class Row(NamedTuple):
 @dataclass(frozen=True)
 class _Holding:
     keys: Mask  # true at each key that the run holds. Views share it, so it is replaced and never changed
-    removals: int
+    removals: int  # a new number each time that the run loses items; see `View.removals`
 
 
 class PastCopy:

@@ -13,7 +13,7 @@ from thermite.rig.harness.ledger import Json, Ledger
 # A rig that dies ends no trial, and a judge may never answer, so an entry lapses after this long.
 # While its trial is at work, it is renewed half way.
 LAPSE = timedelta(minutes=30)
-_LAST_TRIALS = 20  # that have ended, among which the judge may still be at work
+_LAST_TRIALS = 20  # ended trials that are checked for an attempt with no verdict yet
 
 
 def announce(ledger: Ledger, run: str) -> None:

@@ -30,7 +30,7 @@ def follow_corrections(links: Links) -> None:
     # The feed's lock: a page of past research that was fetched before a correction must not land after it.
     with FileLock((links.settings.home / syncing.STATE_FILE).with_suffix(".lock")):
         cursor = saved = (CorrectionsState.load(path) or CorrectionsState()).cursor
-        # Asking from one step back shows whether control still has what the cursor stands on.
+        # Asking from one step back shows whether control still has the last correction that was seen.
         page = _page(links, after=max(cursor - 1, 0))
         if page and page.next < cursor:  # control was restored from an older backup
             cursor, page = 0, _page(links, after=0)
