@@ -51,6 +51,7 @@ _FULL_LINE = re.compile(r".{55,125}[^\s:.]")
 _OPENS = re.compile(r"\W*[A-Z][^:：.,]{0,30}[:：]|\s*\w+[:：]|\*\*")  # a field of its own
 _A_START = re.compile(r"^\W*(?:base ?line|before|control|previous|old|基线)\b(?! *\+)|\(baseline\)", re.I)
 _A_SIDE_TRY = re.compile(r"\W*(?:also|other|related|earlier|previous)\b", re.I)
+_A_DIFFERENCE = re.compile(r"Δ|\b(?:delta|diff|change|vs|over|from)\b", re.I)
 _AFTER = {"after", "new", "this", "value", "result", "candidate", "ours", "current", "experiment"}
 
 
@@ -255,6 +256,7 @@ def _tabled(names: list[str], rows: list[list[str]]) -> Iterator[tuple[str, str]
     """A table of fields, one row of results, or metrics before and after. Any other is a side table."""
     after = [n for n, name in enumerate(names) if n and _AFTER & set(words_of(name))]
     before = [n for n, name in enumerate(names) if n and {*BEFORE, "base"} & set(words_of(name))]
+    before = [n for n in before if not _A_DIFFERENCE.search(names[n])]
     if len(rows) == 1 and (len(names) > 2 or names_metric(names[0])):
         yield from zip(names, rows[0], strict=False)
     for cells in rows:

@@ -205,7 +205,8 @@ def sheet_of(entries: list[Entry], root: Section, warnings: Warnings) -> Sheet:
             in_prose.add("verdict")
         if meaning == RAN and (is_doubted or not (is_measured and is_compared)):
             meaning = UNCLEAR
-            warnings.add("no verdict is found: imported with no outcome of its own", entry.line)
+            if cells["verdict"] or not describes_baseline(entry.title, first=False):
+                warnings.add("no verdict is found: imported with no outcome of its own", entry.line)
         seen[entry.key] += 1
         key = f"{entry.key} {seen[entry.key]}" if meaning != PENDING or entry.label else f"{entry.key} 1"
         sheet.add(

@@ -22,6 +22,7 @@ from sync.imports.log import Sheet, Undecided, Warnings
 from sync.imports.statuses import BASELINE, DISCARD, KEEP
 
 _TRIED = re.compile(r"\W*(?:what(?:['’]s| has| was| we['’]ve| we)(?: been)? tried|tried so far)", re.I)
+_SUMS_UP = re.compile(r"\W*(?:(?:key )?wins\b|dead.?ends|what (?:worked|did(?:n['’]t| not) work))", re.I)
 _RULES = re.compile(r"\W*(?:files in scope|off.limits)", re.I)
 _GROUPS = {
     DISCARD: r"dead.?ends?|fail|(?:n['’]t|not) (?:work|help)|discard|revert|reject|losses|no (?:gain|effect)",
@@ -51,11 +52,23 @@ def claims(name: str, lines: list[str]) -> bool:
 
 def read(lines: list[str], warnings: Warnings) -> Sheet:
     root = markdown.outline(lines)
-    tried = [section for section in root.walk() if _TRIED.match(section.heading)]
-    entries = [entry for section in tried for entry in _entries(section, lines, None, warnings)]
+    entries = [
+        entry for section, group in _tried(root) for entry in _entries(section, lines, group, warnings)
+    ]
     if not entries:
         raise Undecided("file: this session file lists nothing under “What's Been Tried”")
     return journal.sheet_of(entries, root, warnings)
+
+
+def _tried(section: Section) -> Iterator[tuple[Section, Verdict | None]]:
+    """The outermost sections that list tries, each with what its heading says of them."""
+    if _TRIED.match(section.heading):
+        yield section, None
+    elif _SUMS_UP.match(section.heading):
+        yield section, _group(section.heading)
+    else:
+        for child in section.children:
+            yield from _tried(child)
 
 
 def _entries(

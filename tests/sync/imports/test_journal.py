@@ -230,3 +230,14 @@ def test_a_target_is_the_metric_unless_a_result_stands_beside_it(columns, cells)
 def test_training_the_baseline_further_is_a_try():
     text = "## Exp 1: 30M baseline\n- loss: 5.2\n## Exp 2: 30M Baseline Continue To 100M\n- loss: 4.3\n"
     assert [status for _, status, _ in entries(text)] == ["baseline", "keep"]
+
+
+def test_a_difference_from_the_baseline_is_not_what_a_try_started_from():
+    table = "| Metric | Value | Δ vs baseline |\n|-|-|-|\n| RMSE | 0.60 | -0.01 |\n"
+    text = f"## Exp 0: baseline\n- RMSE: 0.61\n## Exp 1: more words\n{table}"
+    assert entries(text)[1] == ("more words", "keep", 0.6)
+
+
+def test_a_session_files_wins_and_dead_ends_count_outside_what_was_tried():
+    text = "## Off Limits\n- tests\n## Key Wins\n- a cache\n## What Didn't Work\n- threads: too broad\n"
+    assert entries(text, "autoresearch.md") == [("a cache", "keep", None), ("threads", "discard", None)]
