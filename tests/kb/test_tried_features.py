@@ -7,7 +7,7 @@ import pytest
 
 from kb.engine.tried import Meaning, ask, weights
 from kb.engine.tried.closeness import FEATURES
-from kb.engine.tried.matching import DOUBTS
+from kb.engine.tried.matching import DOUBTS, ONCE_TRIED, SURE
 from kb.engine.tried.proposal import Proposal
 from kb.tried import past
 from tests.kb.tries import report_run
@@ -97,6 +97,8 @@ def test_a_doubt_keeps_a_try_out_of_the_tally_whatever_it_scores(rig, monkeypatc
         ("KNOB_2 1 -> 2", "KNOB_29 1 -> 2"),
         ("widen the list at the root", "lr 0.1 -> 0.2"),
         ("add drop path", "remove the path"),
+        ("lower the momentum", "momentum warmup 300 to 200"),
+        ("use gzip", "workers=8 with gzip"),
     ],
 )
 def test_a_try_of_something_else_is_not_tallied(rig, q, title):
@@ -122,3 +124,11 @@ def test_a_sweep_does_not_crowd_other_tries_out_of_maybe(rig):
     maybe = [one["title"] for one in ask(past(None), q="remove the timeout")["maybe"]]
     assert len(maybe) == 5
     assert "cache prices (until the timeout)" in maybe
+
+
+def test_a_try_that_is_nearly_sure_is_tallied_only_beside_one_that_is_sure(rig, monkeypatch):
+    monkeypatch.setattr(weights, "WORDS", {"bias": SURE - ONCE_TRIED / 2})
+    report_run(rig, "r1", "gzip uploaded invoices")
+    assert ask(past(None), q="gzip")["tally"]["tries"] == 0
+    report_run(rig, "r2", "gzip")
+    assert ask(past(None), q="gzip")["tally"]["tries"] == 2

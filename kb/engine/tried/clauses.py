@@ -47,9 +47,8 @@ class Clause(NamedTuple):
 
     @property
     def noun(self) -> str | None:
-        """What a name from code is a setting of: `lr` in `TIED_EMBED_LR`."""
-        is_code = self.setting is not None and " " not in self.setting
-        named = [term for term in canonical_terms(self.setting or "") if term not in MINOR] if is_code else []
+        """What its setting is: `lr` in `TIED_EMBED_LR`, and `warmup` in "momentum warmup"."""
+        named = [term for term in canonical_terms(self.setting or "") if term not in MINOR]
         return named[-1] if named else None
 
 

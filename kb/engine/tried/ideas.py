@@ -11,7 +11,7 @@ from typing import NamedTuple
 from kb.engine.search import query_terms
 from kb.engine.tried.language import ARROW, pattern, plainly
 from kb.engine.tried.values import VALUE, change, number, way
-from kb.engine.tried.vocabulary import DIMENSIONS, DIRECTIONS, FILLER, OFF, SWITCHES
+from kb.engine.tried.vocabulary import DIMENSIONS, DIRECTIONS, FILLER, OFF, PURPOSES, SWITCHES
 
 MAX_CHARACTERS = 2000
 MAX_MOVES = 24
@@ -53,10 +53,11 @@ _BRACKETS = pattern(r"(?<![a-z\d_])[(\[]([^()\[\]]*(?:\([^()]*\)[^()\[\]]*)*)(?:
 _SENTENCE_END = pattern(r"(?<!\bvs)[.!?]\s|[:;](?!\d)(?<!::)(?!:)|[。\n—–]|\s--?\s")
 _EXPLANATION = pattern(
     r" (?:because|since|so|but|which|while|in order to|to(?= (?:",
-    r"no|cut|fix|get|help|hide|improve|increase|keep|lower|make|prevent|reduce|save|see|speed)\b))\b",
+    "|".join(PURPOSES.split()),
+    r")\b)|for(?= (?:better|faster|fewer|less|more)\b))\b",
 )
 _CLAUSE_END = pattern(
-    r"(?:(?<!\d),|,(?!\d{3}))(?![^()]{0,80}\))|、| \+ ?| (?:then|plus) | (?=no |without )",
+    r"(?:(?<!\d),|,(?!\d{3}))(?![^()]{0,80}\))|、| \+ ?| (?:then|plus) | (?=no |without )| by (?=[a-z]+ing )",
     # Only an "and" between two changes: "the read and write timeouts" are one.
     rf"|(?<=\d) and | and (?=(?:{_WAYS})\b|\S+(?: \S+){{0,3}}[ =]\d)",
 )

@@ -39,7 +39,8 @@ RULES = (
     Rule(
         "A row's number or a commit's type is not the idea",
         pattern(
-            r"^(?:(?:run|exp|experiment|iter|iteration|attempt|trial) ?#?(?:\d{3,}:?|\d+[a-z]?(?::| [-—–]))",
+            r"^(?:run_?\d+ (?=exp))?(?:(?:run|exp|experiment|iter|iteration|attempt|trial|cycle|round)",
+            r" ?#?(?:\d{3,}:?|\d+[a-z]?(?::| [-—–]))",
             r"|exp\d+|(?:exp|experiment|autoresearch|feat|perf|chore|refactor)(?:\([\w /-]+\))?:) ",
         ),
         "",
@@ -47,6 +48,7 @@ RULES = (
             "Run 012 more workers": "more workers",
             "perf(db): more workers": "more workers",
             "EXP7 gzip": "gzip",
+            "run_3 exp9: gzip": "gzip",
         },
     ),
     Rule(
@@ -81,11 +83,17 @@ RULES = (
         },
     ),
     Rule(
+        "After these verbs, `up` is no direction",
+        pattern(r"\b((?:clean|look|pick|sum|wake|give|free|mix)(?:s|ed|ing)?(?: it| them)?) up\b"),
+        r"\1",
+        {"clean them up lazily": "clean them lazily", "the level we looked up": "the level we looked"},
+    ),
+    Rule(
         "These take something away",
         pattern(
             r"\b(?:get(?:ting)? rid of|got rid of|do(?:ing)? away with|(?:take|rip|strip|leave)s? out",
             r"|avoid(?:s|ed|ing)?|skip(?:s|ped|ping)?|ditch(?:ed|ing)?|omit(?:s|ted|ting)?",
-            r"|no (?:more|longer)|stop(?= \w+ing\b)|^(?:don['’]?t|do not|never)) ",
+            r"|no (?:more|longer)|stop(?= \w+ing\b)|don['’]?t|do not|^never|throw (?:away|out)) ",
         ),
         "no ",
         {
@@ -95,6 +103,18 @@ RULES = (
             "Don't sort": "no sort",
             "inline it to avoid calls": "inline it to no calls",
         },
+    ),
+    Rule(
+        "Zero of a thing is none of it",
+        pattern(r"\bzero[- ](?=cop|alloc)"),
+        "no ",
+        {"zero-copy reads": "no copy reads", "zero-init the gate": "zero-init the gate"},
+    ),
+    Rule(
+        "A small number of bits is a type",
+        pattern(r"(?<![\w.])([2-8])[- ]bits?(?: integers?)?\b(?! float)"),
+        r"int\1",
+        {"quantize to 6 bits": "quantize to int6", "8-bit floats": "8-bit floats"},
     ),
     Rule(
         "A hyphen does not hide a negation",
@@ -131,6 +151,12 @@ RULES = (
             "no cache with 8 workers": "no cache (with 8 workers)",
             "replace it with 2 queues": "replace it with 2 queues",
         },
+    ),
+    Rule(
+        "So is anything after a setting's value and `with`",
+        pattern(rf"(={VALUE}) (with [^,;:+()=\n]+)(?=[,;:+(\n]|$)"),
+        r"\1 (\2)",
+        {"workers=8 with gzip": "workers=8 (with gzip)", "n=8 with level=9": "n=8 with level=9"},
     ),
     Rule(
         "A name may be repeated before its second value",

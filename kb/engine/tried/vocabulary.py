@@ -7,7 +7,7 @@ _UP = """
     doubles doubling enlarge enlarged enlarging extend extended extending
     greater grow growing higher increase increased increases increasing
     larger lengthen lengthened longer more quadruple raise raised raises raising triple tripled tripling up
-    expand expanded expanding deepen widen widened widening wider
+    expand expanded expanding deepen widen widened widening wider heavier strengthen stronger
     提高 提升 增加 增大 加大 调高 调大 升高 上调 扩大 延长 加倍 翻倍 更大 更高 更多
 """
 # These only put a thing in: "enable gzip" is "gzip".
@@ -18,7 +18,7 @@ _ON = """
 _DOWN = """
     cut cutting decrease decreased decreases decreasing down fewer half halve halved halves halving less
     lower lowered lowering lowers narrower reduce reduced reduces reducing shallower shorten shortened
-    shortening shorter shrink shrinking shrunk smaller trim trimmed trimming
+    shortening shorter shrink shrinking shrunk smaller trim trimmed trimming lighter weaken weaker
     降低 减少 减小 调低 调小 下调 缩小 缩短 减半 更小 更低 更少
 """
 _OFF = """
@@ -28,7 +28,7 @@ _OFF = """
 """
 _FILLER = """
     able actually anything ever everything get gets give keep maybe much need perhaps really see something
-    somewhat tad tested whether
+    performance somewhat tad tested whether
     after again all already amount anybody anyone apply back before between bit change changed changing
     during each every experiment go goes going got happen happens help helps idea instead just let lets
     little make making maybe nobody number only per please put rather replace replaced replaces replacing
@@ -48,15 +48,24 @@ DIMENSIONS = {
     "deepen": "depth",
     "shallower": "depth",
     "wider": "width",
+    "widen": "width",
     "narrower": "width",
 }
 # Values that switch a setting on or off.
 SWITCHES = dict.fromkeys(("true", "on", "yes"), UP) | dict.fromkeys(("false", "off", "no", "none"), DOWN)
 
+# After "to", these start the reason for a change, which is commentary.
+PURPOSES = """
+    add allow boost compensate cut eliminate enable encourage favor favour fine-tune fit fix further get give
+    handle help hide improve increase keep let lower maintain make no prevent provide reduce remove save see
+    shrink slightly speed stabilise stabilize
+"""
+
 # Words that one writer puts in a name and another leaves out: "batch size" is "batch".
 LIGHT = """
-    approach based code count default factor function layer length level logic method mode model network new
-    num n param parameter rate ratio size step strategy style thing total train value way width
+    approach based code count default factor frac function iter layer length level logic method mode model
+    mult network new num n param parameter rate ratio size step strategy style thing total train transformer
+    value way width
 """
 
 # Everyday words, with which people pad an idea. They count for a match, but their absence says little.
@@ -69,10 +78,12 @@ PLAIN = """
     improve improvement include inside itself kind large later least leave like likely look lot low main
     manual many matter mean merely might most move must near necessary never next normal not nothing now often
     old once one onto optimize optimization ordinary other otherwise out outside over overall own part perform
-    performance place plain possible pretty proper provide quick quite rather real reason regular rely require
+    place plain possible pretty proper provide quick quite rather real reason regular rely require
     result right run same save seem several simple simply since slow slower small soon sooner speed spend
     standard stay straight stuff support sure take technique tell through throughout time tiny together toward
     tune tweak twice two under unless unnecessary until upon usual various well whole within work
+    aggressive along dozen eight five four handle handful hundred mild nine percent seven six ten thousand
+    three twelve useful
 """
 
 # A word that means more when it is all that a change names: "fewer layers".
@@ -113,6 +124,7 @@ SAME = """
     warmdown, cooldown, lr warmdown, lr cooldown, learning rate warmdown, learning rate cooldown
     softcap, soft cap, logit cap, logit softcap, logit soft cap
     tying, weight tying, tied weights, tied embeddings, embedding tying, tied input output embeddings
+    tying, tied embedding weights, tied embedding unembedding, shared input output embeddings
     moe, mixture of experts
     ema, exponential moving average
     kv, key value
@@ -144,13 +156,43 @@ SAME = """
     pointer, ptr
     message, msg
     function, fn, func
-    a11y, accessibility
+    lfu, least frequently used
+    lru, least recently used
     i18n, internationalization
     vocab, vocabulary
     alloc, allocate, allocation
     regex, regexp, regular expression
     aug, augment, augmentation
     reg, regularize, regularise, regularization
+    unembedding, unembed, lm head, output embedding, language model head
+    ve, value embedding
+    dmodel, d model, model dim, model width, width model, n embd
+    conv, convolution, convolutional, conv1d, conv2d
+    batchnorm, batch norm, batch normalization
+    layernorm, layer norm, layer normalization
+    rmsnorm, rms norm, rms normalization
+    gqa, grouped query attention, grouped query
+    mqa, multi query attention, multi query
+    mla, multi head latent attention, multi latent attention, latent attention
+    xsa, exclusive self attention
+    mtp, multi token prediction
+    qat, quantization aware training, quantization aware, fake quantization, fake quantize
+    ttt, test time training
+    tta, test time augmentation
+    swa, stochastic weight averaging, weight averaging, checkpoint averaging
+    droppath, drop_path, stochastic depth
+    l1, lasso
+    l2, ridge, reg lambda
+    pca, principal component analysis, principal component
+    svd, singular value decomposition
+    svm, svc, support vector machine
+    knn, k nearest neighbors, nearest neighbors, nearest neighbours
+    cv, cross validation
+    standardize, standardise, standard scaler, z score, zscore
+    subsample, row sampling, bagging fraction
+    colsample, column sampling, column subsampling, feature fraction
+    stoploss, stop loss
+    prev, previous
 """
 
 # Each line holds words that often, but not always, speak of one thing.
@@ -185,4 +227,29 @@ NEAR = """
     avg ema swa mean
     seq context
     filter gate
+    muon matrix
+    dmodel aspect width dim
+    schedule warmdown decay
+    momentum beta1
+    theta base
+    window local sliding
+    curriculum progressive
+    warmup ramp
+    cap softcap
+    clip winsorize
+    reg penalty l1 l2
+    prune sparsify
+    quant int4 int5 int6 int8
+    recurrent loop repeat
+    residual resid
+    learn learnable trainable
+    scale temperature gain
+    fanout ary children arity
+    cache remember
+    separate split specialize
+    ensemble bagging vote
+    lookback window period
+    horizon ahead
+    categorical category cat
+    balance imbalance reweight
 """
