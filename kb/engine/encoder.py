@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from kb.engine.exiting import finished_before_exit
 from kb.protocol.text import storable
 
 MAX_TOKENS = 256
@@ -26,19 +27,20 @@ class Encoder:
     """Loads `model`, a folder or a name on the Hugging Face hub, which may take a download."""
 
     def __init__(self, model: str) -> None:
-        import onnxruntime
-        import tokenizers
+        vocabulary, weights = _find(model, "tokenizer.json"), _find(model, *_WEIGHTS)
+        with finished_before_exit():
+            import onnxruntime
+            import tokenizers
 
-        tokenizer = tokenizers.Tokenizer.from_file(str(_find(model, "tokenizer.json")))
-        tokenizer.truncation = tokenizers.Truncation(max_length=MAX_TOKENS)
-        tokenizer.padding = None
-        self._tokenizer = tokenizer.compile()
+            tokenizer = tokenizers.Tokenizer.from_file(str(vocabulary))
+            tokenizer.truncation = tokenizers.Truncation(max_length=MAX_TOKENS)
+            tokenizer.padding = None
+            self._tokenizer = tokenizer.compile()
 
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # the other cores are for reports and searches
-        weights = _find(model, *_WEIGHTS)
-        self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
-        self._inputs = [argument.name for argument in self._session.get_inputs()]
+            options = onnxruntime.SessionOptions()
+            options.intra_op_num_threads = 1  # the other cores are for reports and searches
+            self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
+            self._inputs = [argument.name for argument in self._session.get_inputs()]
         self.encode("")  # so that a model that is no sentence encoder fails now, not during a search
 
         # Vectors are comparable only when the same weights made them, whatever the model is called.
@@ -51,14 +53,16 @@ class Encoder:
         One text at a time: an int8 model scales by the whole batch, so a text's vector would
         otherwise depend on its neighbours.
         """
-        tokens = self._tokenizer.encode(storable(text[:_MAX_CHARACTERS]))
+        with finished_before_exit():
+            tokens = self._tokenizer.encode(storable(text[:_MAX_CHARACTERS]))
         offered = {
             "input_ids": tokens.ids,
             "attention_mask": tokens.attention_mask,
             "token_type_ids": tokens.type_ids,
         }
         feed = {name: np.array([offered[name]], dtype=np.int64) for name in self._inputs}
-        states = self._session.run(None, feed)[0]
+        with finished_before_exit():
+            states = self._session.run(None, feed)[0]
         mean = states.reshape(len(tokens.ids), states.shape[-1]).mean(axis=0)
         return np.round(mean * 127 / np.abs(mean).max()).astype(np.int8)
 
