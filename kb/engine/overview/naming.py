@@ -1,8 +1,8 @@
 """A try in one line, for pages, the command line and briefs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from kb.engine.overview.answers import NamedTry
 from kb.engine.tried import changes_text
 from kb.protocol.items.wire import SettingChange
 from kb.protocol.text import cut, one_line
@@ -22,5 +22,6 @@ def win_name(title: str, changes: Sequence[SettingChange]) -> str:
     return try_name(title, changes) if changes else one_line(title)
 
 
-def name_in_summary(one: NamedTry) -> str:
+def name_in_summary(one: Mapping[str, Any]) -> str:
+    """Of a `NamedTry`."""
     return (win_name if one["outcome"] == "won" else try_name)(one["title"], one["changes"])

@@ -140,7 +140,7 @@ def _for_advisor(harness: Harness, reader: Writer) -> Json:
 
 def _source_warnings(ledger: Ledger, run: str) -> dict[str, Json]:
     """A `warning` for each experiment that was copied from one that is now retracted or doubted."""
-    warnings = {}
+    warnings: dict[str, Json] = {}
     for source, (retracted, _) in marks.of_handed(ledger, run).items():
         if source.kind == "experiment":
             standing = "retracted" if retracted else "doubted"
