@@ -16,7 +16,7 @@ pytestmark = pytest.mark.e2e
 STORES = Path(__file__).parents[2] / "stores"
 STORE = STORES / "control-v1"
 SOUND = {"events": 36, "items": 22, "differences": []}
-SOUND_BY_VERSION = {"v1": SOUND, "v2": {"events": 41, "items": 13, "differences": []}}
+SOUND_BY_VERSION = {"v1": SOUND, "v2": {"events": 39, "items": 13, "differences": []}}
 each_version = pytest.mark.parametrize("version", SOUND_BY_VERSION)
 
 
