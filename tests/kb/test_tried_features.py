@@ -7,7 +7,7 @@ import pytest
 
 from kb.engine.tried import Meaning, ask, weights
 from kb.engine.tried.closeness import FEATURES
-from kb.engine.tried.matching import DOUBTS, ONCE_TRIED, SURE
+from kb.engine.tried.matching import DOUBTS
 from kb.engine.tried.proposal import Proposal
 from kb.tried import past
 from tests.kb.tries import report_run
@@ -124,11 +124,3 @@ def test_a_sweep_does_not_crowd_other_tries_out_of_maybe(rig):
     maybe = [one["title"] for one in ask(past(None), q="remove the timeout")["maybe"]]
     assert len(maybe) == 5
     assert "cache prices (until the timeout)" in maybe
-
-
-def test_a_try_that_is_nearly_sure_is_tallied_only_beside_one_that_is_sure(rig, monkeypatch):
-    monkeypatch.setattr(weights, "WORDS", {"bias": SURE - ONCE_TRIED / 2})
-    report_run(rig, "r1", "gzip uploaded invoices")
-    assert ask(past(None), q="gzip")["tally"]["tries"] == 0
-    report_run(rig, "r2", "gzip")
-    assert ask(past(None), q="gzip")["tally"]["tries"] == 2

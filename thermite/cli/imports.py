@@ -13,6 +13,7 @@ import typer
 
 from kb.protocol.errors import Refusal
 from kb.protocol.outcomes import percent
+from kb.protocol.text import counted
 from sync.imports.usual import logs_in
 from thermite.cli.output import AsJson, say, say_json
 from thermite.cli.remote import control
@@ -261,7 +262,7 @@ def _read(path: Path) -> bytes:
 
 def _summary(path: Path, answer: Answer) -> str:
     rows, best = answer["rows"], answer["best"]
-    parts = [f"{rows:,} row{'' if rows == 1 else 's'}, {answer['added'] - answer['updated']:,} new"]
+    parts = [f"{counted(rows, 'row')}, {answer['added'] - answer['updated']:,} new"]
     for field, words in (("updated", "read again"), ("retracted", "retracted"), ("diffs", "with a diff")):
         if answer.get(field):
             parts[0] += f", {answer[field]:,} {words}"

@@ -10,7 +10,7 @@ from kb.engine.tried.answers import Advice, Answer, Found, Tally
 from kb.engine.tried.asking import MAX_LIMIT, ask
 from kb.engine.tried.catalog import Catalog, RunTries
 from kb.engine.tried.names import canonical_terms
-from kb.engine.tried.past import Counted, Meaning, Past
+from kb.engine.tried.past import Meaning, Past
 from kb.engine.tried.repeats import Group, repeats
 from kb.engine.tried.sentences import (
     NOTHING,
@@ -33,7 +33,6 @@ __all__ = [
     "Advice",
     "Answer",
     "Catalog",
-    "Counted",
     "Entry",
     "Found",
     "Group",

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from kb.engine.tried.answers import Advice, Tally
-from kb.engine.tried.sentences import DOUBTED, OUTCOME_WORDS, changes_text, counted, kept_text
+from kb.engine.tried.sentences import DOUBTED, OUTCOME_WORDS, changes_text, kept_text
 from kb.engine.tried.tries import FAILURES, Entry, Wire
 from kb.protocol.items.wire import Running
-from kb.protocol.text import cut, one_line
+from kb.protocol.text import counted, cut, one_line
 from kb.protocol.times import parse_time
 
 _SPANS = (("day", 86400), ("hour", 3600), ("minute", 60))

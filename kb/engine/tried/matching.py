@@ -30,8 +30,6 @@ SURE = log_odds(0.42)
 PLAUSIBLE = log_odds(0.02)
 # A win of this chance is mentioned beside a tally that has none.
 LIKELY = log_odds(0.25)
-# Added to the others once a try is sure: the idea has been tried, and a tally of half its tries misleads.
-ONCE_TRIED = 0.7
 # Added for the very same change, which is sure whatever its words.
 CERTAIN = 20.0
 # With any of these a try is never tallied, however well it scores. Each is said as its `why`.
@@ -145,8 +143,7 @@ def match(
     against = features["opposes"] | features["negated"]
     queued = catalog.rows.at("state", rows) == QUEUED
     is_exact, is_part = among(exact), among(in_part)
-    is_tried = ((of_tries(score, against | others) >= SURE) & ~queued).any()
-    score, topical = of_tries(score + ONCE_TRIED * is_tried, against | others), of_tries(topical, others)
+    score, topical = of_tries(score, against | others), of_tries(topical, others)
     score[is_part] = np.maximum(score[is_part], PLAUSIBLE)
     # The same value, reached from the other side, is sure too, but says less than a move the same way.
     lifted = np.maximum(score[is_exact] + CERTAIN, CERTAIN / 2)

@@ -41,11 +41,6 @@ class Meaning(NamedTuple):
     stored: Callable[[Collection[tuple[int, int]]], Mapping[int, Vector]] = lambda items: {}
 
 
-class Counted(NamedTuple):
-    tries: list[Entry]
-    tally: Tally
-
-
 @dataclass(frozen=True)
 class Past:
     """Make one for each request: it remembers what it has worked out."""
@@ -122,14 +117,6 @@ class Past:
         """These tries, or all, by what they moved and which way. The largest group comes first."""
         tries = self.tries() if entries is None else entries
         return grouped(((entry, self.held.wordings.all[entry.wording]) for entry in tries), self.names)
-
-    def same_as(self, q: str) -> Counted:
-        """The tries that Tried tallies for `q`, oldest first."""
-        proposal = Proposal.of(q)
-        question = self.question(proposal)
-        with self.held.lock:
-            matches = self.match(question, proposal, self.visible())
-            return Counted(self._entries(matches.rows[matches.sure]), self.tally(matches))
 
     def kept_since(self, entry: Entry) -> int:
         with self.held.lock:

@@ -7,7 +7,7 @@ from typing import Any
 from kb.engine.tried.answers import Tally
 from kb.engine.tried.tries import Entry, Try
 from kb.protocol.outcomes import percent
-from kb.protocol.text import cut, one_line
+from kb.protocol.text import counted, cut, one_line
 
 NOTHING = "nothing like it"
 NOT_SURELY = "no sure match"
@@ -120,10 +120,6 @@ def changes_text(changes: Sequence[Mapping[str, Any]]) -> str:
 
 def kept_text(kept_since: int) -> str:
     return f"{counted(kept_since, 'change') if kept_since else 'nothing'} kept since"
-
-
-def counted(count: int, one: str, several: str = "") -> str:
-    return f"{count:,} {one if count == 1 else several or f'{one}s'}"
 
 
 def _is_in(text: str, change: Mapping[str, Any]) -> bool:
