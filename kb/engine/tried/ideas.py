@@ -99,7 +99,7 @@ _INDEX = re.compile(r"(?<=\w)\[(\d{1,3})\]|(?<=[A-Za-z])_(\d{1,3})(?![^\W_]|\.\d
 HUMP = re.compile(r"(?<=[a-z]{3})(?=[A-Z])|(?<=[a-z])(?=[A-Z][a-z]{2})")
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=1024)
 def read_idea(text: str) -> Idea:
     """The moves of a description, in order. The first is never an aside."""
     head, asides = _divided(text)
@@ -215,7 +215,7 @@ def _given_up(clause: str) -> frozenset[str]:
     return frozenset()
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=1024)
 def subject_terms(text: str) -> tuple[str, ...]:
     """The stems of `text` that name something: no values, directions or filler."""
     words = query_terms(words_apart(_WORD.sub(_subject, _VALUE.sub(" ", text))))

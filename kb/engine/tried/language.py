@@ -18,6 +18,7 @@ class Rule(NamedTuple):
     pattern: re.Pattern[str]
     replacement: str | Callable[[re.Match[str]], str]
     examples: dict[str, str]  # a text, and what all the rules together make of it
+    needs: str = ""  # a text without this is not searched, which is quicker
 
 
 def pattern(*pieces: str) -> re.Pattern[str]:
@@ -87,6 +88,7 @@ RULES = (
         pattern(r"\b((?:clean|look|pick|sum|wake|give|free|mix)(?:s|ed|ing)?(?: it| them)?) up\b"),
         r"\1",
         {"clean them up lazily": "clean them lazily", "the level we looked up": "the level we looked"},
+        needs=" up",
     ),
     Rule(
         "These take something away",
@@ -109,18 +111,21 @@ RULES = (
         pattern(r"\bzero[- ](?=cop|alloc)"),
         "no ",
         {"zero-copy reads": "no copy reads", "zero-init the gate": "zero-init the gate"},
+        needs="zero",
     ),
     Rule(
         "A small number of bits is a type",
         pattern(r"(?<![\w.])([2-8])[- ]bits?(?: integers?)?\b(?! float)"),
         r"int\1",
         {"quantize to 6 bits": "quantize to int6", "8-bit floats": "8-bit floats"},
+        needs="bit",
     ),
     Rule(
         "A hyphen does not hide a negation",
         pattern(r"\bno-(?!op\b|[a-z]+-)(?=[a-z])"),
         "no ",
         {"no-cache": "no cache", "no-fit-polygon": "no-fit-polygon"},
+        needs="no-",
     ),
     Rule(
         "Of two lists of values, only the places that differ were changed",
@@ -130,12 +135,14 @@ RULES = (
         ),
         _changed_places,
         {"limits (1, 5)->(1, 8)": "limit2 5->8"},
+        needs="(",
     ),
     Rule(
         "An earlier value may stand in brackets",
         pattern(rf" ?\((?:was|(?:up |down )?from|instead of|previously) ({VALUE})\)"),
         r" from \1",
         {"size=16 (was 8)": "size=16 from 8"},
+        needs="(",
     ),
     Rule(
         "Values after a lone name are its own. After a phrase they are more often what was measured",
@@ -151,6 +158,7 @@ RULES = (
             "no cache with 8 workers": "no cache (with 8 workers)",
             "replace it with 2 queues": "replace it with 2 queues",
         },
+        needs=" with ",
     ),
     Rule(
         "So is anything after a setting's value and `with`",
@@ -175,6 +183,7 @@ RULES = (
         re.compile(r"\b([A-Z]{2,})/(?=\d(?![\d/]))"),
         r"\1",
         {"use HTTP/2": "use HTTP2", "GB/20": "GB/20"},
+        needs="/",
     ),
     Rule(
         "`12L` counts layers",
@@ -187,6 +196,7 @@ RULES = (
         pattern(r"(?<=\w) = (?=[\d.-]|(?:true|false)\b)"),
         "=",
         {"HEAD_DIM = 64": "HEAD_DIM=64"},
+        needs=" = ",
     ),
 )
 
@@ -194,5 +204,6 @@ RULES = (
 def plainly(text: str) -> str:
     text = re.sub(r"[^\S\n]+", " ", unicodedata.normalize("NFKC", text)).strip()
     for rule in RULES:
-        text = rule.pattern.sub(rule.replacement, text)
+        if rule.needs in text.lower():
+            text = rule.pattern.sub(rule.replacement, text)
     return text
