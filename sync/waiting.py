@@ -23,9 +23,11 @@ logger = logging.getLogger(__name__)
 
 RECHECK_SECONDS = 5  # the longest that a lost wake-up delays news
 # One item may be news for a thousand rigs, whose syncs would crowd out every other request. So after a burst,
-# rigs are answered at a steady rate, the longest waiting first. Commands and grants are never held back.
-BURST = 50
-ANSWERS_A_SECOND = 8
+# rigs are answered as the process has time, the longest waiting first. Commands and grants never wait.
+BURST = 20
+ANSWERS_A_SECOND = 25  # by an idle process
+BUSY = 0.6  # the share of a core from which requests start to queue
+WHEN_BUSY = 0.12  # the share of that rate which even a busy process keeps up
 
 
 @dataclass(eq=False)
@@ -43,7 +45,7 @@ class WaitingRoom:
         self._attention = asyncio.Event()
         self._open = False
         self._recheck_at = self._note_seen_at = 0.0
-        self._answers_left, self._counted_at = float(BURST), 0.0
+        self._answers_left, self._counted_at, self._worked = float(BURST), 0.0, 0.0
 
     def __len__(self) -> int:
         return len(self._waits)
@@ -115,15 +117,17 @@ class WaitingRoom:
                         wait.news, wait.looked_up = news, True
             held_back = self._release()
             # Changes gather during this pause, which keeps looking to a twentieth of a busy process's time.
-            await asyncio.sleep(min(max(20 * (time.monotonic() - started), 0.05), 0.5))
+            await asyncio.sleep(min(max(20 * (time.monotonic() - started), 0.05), 1))
             if not held_back:
                 await _is_set_within(self._attention, self._recheck_at - time.monotonic())
 
     def _release(self) -> bool:
         """Ends the waits that have news. Returns whether any had to be held back."""
-        now = time.monotonic()
-        self._answers_left = min(self._answers_left + (now - self._counted_at) * ANSWERS_A_SECOND, BURST)
-        self._counted_at, held_back = now, False
+        now, worked = time.monotonic(), time.process_time()
+        elapsed = now - self._counted_at
+        spare = max(elapsed - (worked - self._worked) / BUSY, elapsed * WHEN_BUSY)
+        self._answers_left = min(self._answers_left + spare * ANSWERS_A_SECOND, BURST)
+        self._counted_at, self._worked, held_back = now, worked, False
         for wait in self._waits:
             if wait.news.urgent:
                 wait.over.set()

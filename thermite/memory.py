@@ -1,8 +1,9 @@
-"""Settings of the interpreter for a server that handles items by the thousand."""
+"""Settings of the interpreter for a server that handles items and requests by the thousand."""
 
 import ctypes
 import gc
 import platform
+import sys
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from malloc.h
 
@@ -12,6 +13,8 @@ def tune_memory() -> None:
     # A report makes thousands of short-lived objects, and each full collection would walk every module too.
     gc.freeze()
     gc.set_threshold(50_000)
+    # After each query a thread waits this long for every busy thread. At the default 5 ms, searches queue.
+    sys.setswitchinterval(0.001)
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         # glibc gives each thread a heap of its own, and each would stay as large as the largest merge it ran.

@@ -1,6 +1,7 @@
 import asyncio
 import json
 import threading
+from types import SimpleNamespace
 
 import pytest
 from django.db import connection
@@ -118,3 +119,15 @@ def test_after_a_burst_items_wait_their_turn_and_commands_do_not(reader, other_r
         return await asyncio.gather(*answers)
 
     assert [json.loads(answer)["runs"] for answer in in_a_room(scene)] == [["reader"]] * 5
+
+
+@pytest.mark.parametrize(("share_of_a_core", "answered"), [(0, 20), (0.3, 12), (1, 3)])
+def test_a_busy_process_answers_fewer_rigs_a_second_and_never_none(monkeypatch, share_of_a_core, answered):
+    clocks = SimpleNamespace(monotonic=lambda: 1.0, process_time=lambda: share_of_a_core)
+    monkeypatch.setattr(waiting, "time", clocks)
+    room = waiting.WaitingRoom()
+    room._answers_left = 0
+    room._waits = dict.fromkeys(waiting._Wait(News(rig, runs=frozenset("r"))) for rig in range(30))
+
+    assert room._release()
+    assert sum(wait.over.is_set() for wait in room._waits) == answered
