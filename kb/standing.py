@@ -65,7 +65,7 @@ def names_in(correction: Mapping[str, Any]) -> list[Name]:
 def corrections_of(run: Run) -> QuerySet[Event]:
     """Oldest first."""
     in_its_ledger = {"data__body__ledger": run.ledger_id}
-    of_that_name = Event.objects.filter(ledger__own=True, ledger__name=CORRECTIONS, run=run.name)
+    of_that_name = Event.objects.in_own_ledger(CORRECTIONS).filter(run=run.name)
     return of_that_name.filter(**in_its_ledger).order_by("number")
 
 

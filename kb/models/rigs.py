@@ -111,7 +111,11 @@ class Ledger(models.Model):
 
 
 class EventQuerySet(RecordQuerySet["Event"]):
-    pass
+    def in_own_ledger(self, name: str) -> "EventQuerySet":
+        # Given a join instead, SQLite reads every event of the store.
+        return self.filter(
+            ledger=models.Subquery(Ledger.objects.filter(own=True, name=name).values("pk")[:1])
+        )
 
 
 class Event(Record):

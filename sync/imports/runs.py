@@ -51,8 +51,7 @@ class ImportedRuns:
 
 
 def _events(history: History, kind: str) -> QuerySet[Event]:
-    run = Event.objects.filter(ledger__own=True, ledger__name=history.ledger, run=history.run, kind=kind)
-    return run.order_by("number")
+    return Event.objects.in_own_ledger(history.ledger).filter(run=history.run, kind=kind).order_by("number")
 
 
 def is_current(history: History) -> bool:
