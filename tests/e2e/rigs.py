@@ -1,5 +1,6 @@
 """Real processes of a rig, joined to a real control."""
 
+import glob
 import json
 import subprocess
 import sys
@@ -131,4 +132,5 @@ class Rig:
     def files(self, run):
         """The item files in the run's knowledge/, as `<campaign>/<kind's folder>/<name>`."""
         root = self.knowledge(run)
-        return sorted(path.relative_to(root).as_posix() for path in root.glob("*/*/*"))
+        # Not Path.glob, which fails when the rig removes a folder under it.
+        return sorted(glob.glob("*/*/*", root_dir=root, include_hidden=True))  # noqa: PTH207

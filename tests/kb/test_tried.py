@@ -143,8 +143,8 @@ def test_other_folders_leave_no_trace_in_an_answer(rig):
     report_run(rig, "r2", *["gzip large responses"] * 5, campaign="secret")
     assert alone["items"]
     assert ask("gzip the large responses", ["api"]) == alone
-    assert ask("gzip", [])["tally"]["tries"] == 0
-    assert ask("gzip", None)["tally"]["tries"] == 6
+    assert ask("gzip responses", [])["tally"]["tries"] == 0
+    assert ask("gzip responses", None)["tally"]["tries"] == 6
 
 
 @pytest.mark.parametrize(("most", "start"), [(100, "tried 4 times"), (2, "tried at least 2 times")])
