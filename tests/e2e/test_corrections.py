@@ -6,6 +6,7 @@ import pytest
 from django.db import connection
 
 from tests.e2e.control import wait_for
+from tests.e2e.disk import files_holding
 from tests.e2e.rigs import Rig
 
 pytestmark = pytest.mark.e2e
@@ -18,15 +19,6 @@ a000003\t11.0\tdiscard\tsort the queue by size
 """
 CACHE = "cache the parsed header"
 SECRET = "quokka-zephyr-7741"
-
-
-def files_holding(text, *folders):
-    return [
-        str(path)
-        for folder in folders
-        for path in folder.rglob("*")
-        if path.is_file() and text.encode() in path.read_bytes()
-    ]
 
 
 def test_an_import_is_replaced_a_win_is_retracted_and_a_note_is_redacted(control, tmp_path):

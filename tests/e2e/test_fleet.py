@@ -8,6 +8,7 @@ import pytest
 from tests.cast import created, note
 from tests.e2e import checks
 from tests.e2e.control import Control, wait_for
+from tests.e2e.disk import files_holding
 from tests.e2e.rigs import Rig
 
 pytestmark = [pytest.mark.e2e, pytest.mark.sqlite]
@@ -39,14 +40,6 @@ def released(control, tmp_path):
         yield rig
 
 
-def holds(rig, text, folder=""):
-    files = [path for path in (rig.folder / folder).rglob("*") if path.is_file()]
-    try:
-        return any(text.encode() in path.read_bytes() for path in files)
-    except FileNotFoundError:  # the rig is at work on it
-        return holds(rig, text, folder)
-
-
 def test_a_revoke_reaches_a_paused_run_and_a_closed_one_frees_its_copy(control, waiting):
     control.enrol("source").report(created("first", "private"), note("first", 1, "zyzzogeton"))
     for run, kind in [("paused", "pause_run"), ("closed", "close_run")]:
@@ -57,11 +50,11 @@ def test_a_revoke_reaches_a_paused_run_and_a_closed_one_frees_its_copy(control, 
         control.owner.post("/v1/commands", {"rig": waiting.name, "kind": kind, "payload": payload})
     wait_for(lambda: waiting.harness.get("/v1/runs/closed")["status"] == "closed", "the commands")
     assert waiting.files("closed") == []
-    assert holds(waiting, "zyzzogeton", "scratch/research/paused")
+    assert files_holding("zyzzogeton", waiting.folder / "scratch/research/paused")
 
     control.owner.request("DELETE", "/v1/campaigns/of-paused/reads/private")
 
-    wait_for(lambda: not holds(waiting, "zyzzogeton"), "the text to leave every file of the rig", seconds=30)
+    wait_for(lambda: not files_holding("zyzzogeton", waiting.folder), "the text to leave the rig", seconds=30)
     assert waiting.files("paused") == []
 
 
@@ -82,6 +75,6 @@ def test_a_released_rig_and_a_waiting_one_share_notes_and_hear_of_a_retraction(c
             control.owner.post(f"/v1/kb/items/{item['id']}/retract", {"why": "a broken timer"})
 
     wait_for(lambda: waiting.files("new") == ["shared/runs/released--old--old.md"], "the note to go")
-    wait_for(lambda: holds(released, "a broken timer", "scratch"), "the note to say that it is retracted")
+    wait_for(lambda: files_holding("a broken timer", released.folder / "scratch"), "the note to be marked")
     assert not any("ERROR" in rig.log.read_text() for rig in rigs)
     assert ["waiting for news" in rig.log.read_text() for rig in rigs] == [True, False]

@@ -14,6 +14,7 @@ from typer.testing import CliRunner
 
 from kb.protocol.errors import Refusal
 from tests.e2e.control import THERMITE, Control, wait_for
+from tests.e2e.disk import files_under
 from tests.thermite.loop.repos import HEADER, IDENTITY, Repo
 from thermite.cli.main import app
 
@@ -86,10 +87,6 @@ def lab(control, tmp_path, monkeypatch):
 
 def changes(attempt):
     return {change["setting"]: change["after"] for change in attempt["changes"]}
-
-
-def files_under(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def test_a_failed_change_is_kept_and_known_again_whatever_the_message(lab):
