@@ -5,8 +5,8 @@ import json
 import pytest
 from django.db import connection
 
+from tests.disk import files_holding
 from tests.e2e.control import wait_for
-from tests.e2e.disk import files_holding
 from tests.e2e.rigs import Rig
 
 pytestmark = pytest.mark.e2e

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from tests.cast import created, note
+from tests.disk import files_holding
 from tests.e2e import checks
 from tests.e2e.control import Control, wait_for
-from tests.e2e.disk import files_holding
 from tests.e2e.rigs import Rig
 
 pytestmark = [pytest.mark.e2e, pytest.mark.sqlite]

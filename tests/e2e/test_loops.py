@@ -13,8 +13,8 @@ import pytest
 from typer.testing import CliRunner
 
 from kb.protocol.errors import Refusal
+from tests.disk import contents, files_holding
 from tests.e2e.control import THERMITE, Control, wait_for
-from tests.e2e.disk import files_under
 from tests.thermite.loop.repos import HEADER, IDENTITY, Repo
 from thermite.cli.main import app
 
@@ -292,7 +292,7 @@ def test_hooks_that_exist_go_on_and_detach_leaves_no_trace(lab, where, monkeypat
     if where in hooks:
         for repo in (clone, bystander):
             repo.git("config", "core.hooksPath", "my hooks" if where == "in the tree" else str(folder))
-    before = files_under(folder), clone.git("status", "--porcelain"), clone.git("config", "--list")
+    before = contents(folder), clone.git("status", "--porcelain"), clone.git("config", "--list")
 
     lab.attach(clone)
     lab.attach(clone)
@@ -301,15 +301,15 @@ def test_hooks_that_exist_go_on_and_detach_leaves_no_trace(lab, where, monkeypat
     assert clone.said.split() == ["pre-commit", "post-commit"]
     assert clone.json("status")["running"] == "deeper"
     assert clone.git("status", "--porcelain") == before[1]
-    assert where == "usual" or files_under(folder) == before[0]
+    assert where == "usual" or contents(folder) == before[0]
     bystander.commit("deeper", bystander.edit("= 8", "= 9"))
     assert "thermite" not in bystander.said
     tokens = lab.control.owner.get("/v1/tokens")["tokens"]
     assert [token["role"] for token in tokens if token["campaign"] == lab.campaign] == ["loop"]
-    assert not any(lab.control.token.encode() in text for text in files_under(clone.path / ".git").values())
+    assert not files_holding(lab.control.token, clone.path / ".git")
 
     clone.thermite("detach")
-    assert (files_under(folder), clone.git("status", "--porcelain"), clone.git("config", "--list")) == before
+    assert (contents(folder), clone.git("status", "--porcelain"), clone.git("config", "--list")) == before
     assert not (clone.path / ".git/thermite").exists()
     assert lab.campaign not in [token["campaign"] for token in lab.control.owner.get("/v1/tokens")["tokens"]]
 
@@ -391,7 +391,7 @@ def test_no_code_leaves_with_no_diffs_and_the_log_may_come_later(lab):
     clone.write({"out/my log.tsv": f"{HEADER}{commit[:7]}\t2\tkeep\tan idea\nabcdef1\t2."})
 
     assert lab.attempts(1)["an idea"]["diff"] is None
-    assert not any(b"0.0777" in content for content in files_under(lab.control.folder).values())
+    assert not files_holding("0.0777", lab.control.folder)
 
 
 def test_a_loop_that_commits_only_what_it_keeps_still_keeps_its_failures(lab):

@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl, urlsplit
 from kb.protocol.items.wire import as_told
 from kb.protocol.signing import Signer, new_private_pem
 from kb.protocol.times import stamp
+from tests.disk import contents
 from thermite.rig.enrolment import IDENTITY_FILE, MEMBERSHIP_FILE, Identity, Membership
 from thermite.rig.feed import Corrections, Part
 from thermite.rig.harness import shifts, tools
@@ -158,8 +159,8 @@ class DirectRig:
 
     def files_with(self, text):
         """The rig's files, databases included, whose bytes hold `text` in any case."""
-        every = (path for path in self.settings.state.parent.rglob("*") if path.is_file())
-        return [path for path in every if text.lower().encode() in path.read_bytes().lower()]
+        every = contents(self.settings.state.parent)
+        return [path for path, held in every.items() if text.lower().encode() in held.lower()]
 
 
 def files_under(knowledge):

@@ -5,15 +5,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kb.protocol.errors import Conflict, Refusal
+from tests.disk import contents
 from tests.thermite.rig.cast import RUN, command, past
 from thermite.rig.harness.item_files import file_of
 from thermite.rig.harness.read_only import ReadOnlyTree, remove
 
 BOTH = ("sum-speed", "other")
-
-
-def contents(rig):
-    return {path: path.read_bytes() for path in rig.folder.rglob("*") if path.is_file()}
 
 
 def test_the_readme_and_the_index_count_what_is_there(rig):
@@ -72,13 +69,13 @@ def test_awkward_refs_and_namesakes_each_keep_a_file_of_their_own(rig):
     items += [past(20, ref="1"), past(21, ref="1", ledger="second")]
     items += [past(22, rig="a--b", run="c", ref="1"), past(23, rig="a", run="b--c", ref="1")]
     rig.receive(*items)
-    first = contents(rig)
+    first = contents(rig.folder)
 
     assert len({name.lower() for name in rig.files()}) == len(items)
     assert b"Text 20" in first[rig.knowledge / "sum-speed/notes/rig-c--sum-1--1.md"]
     rig.receive(folders=[])
     rig.receive(*[{**item, "id": item["id"] + 100} for item in reversed(items)])
-    assert contents(rig) == first
+    assert contents(rig.folder) == first
 
 
 def test_without_ledgers_in_the_feed_ids_tell_namesakes_apart(rig):
@@ -121,12 +118,12 @@ def test_a_paused_run_receives_nothing(rig):
 def test_the_folder_comes_back_after_the_scratch_folder_is_emptied(rig, restart):
     rig.receive(past(1), past(2, kind="doc"))
     rig.record("journal_note", {"kind": "note", "text": "Mine"})
-    before = contents(rig)
+    before = contents(rig.folder)
     remove(rig.settings.scratch)
     if restart:
         rig.restart()
     rig.harness.tidy()
-    assert contents(rig) == before
+    assert contents(rig.folder) == before
 
 
 def test_a_link_put_in_place_of_a_folder_is_never_written_through(rig, tmp_path):
