@@ -1,0 +1,24 @@
+"""One control for a file of tests, and a campaign for each test."""
+
+import pytest
+
+from tests.e2e.control import Control
+from tests.e2e.loops.lab import Lab
+from tests.thermite.loop.repos import IDENTITY
+
+
+@pytest.fixture(scope="module")
+def control(tmp_path_factory):
+    with Control(tmp_path_factory.mktemp("loops") / "control") as running:
+        yield running
+
+
+@pytest.fixture
+def lab(control, tmp_path, monkeypatch):
+    for name, value in (IDENTITY | {"THERMITE_CONTROL_DIR": str(control.folder)}).items():
+        monkeypatch.setenv(name, value)
+    for name in ("CONTROL_URL", "THERMITE_TOKEN"):
+        monkeypatch.delenv(name, raising=False)
+    yield Lab(control, tmp_path)
+    for settings in tmp_path.rglob("thermite/settings.json"):
+        settings.unlink()  # which ends its watcher
