@@ -43,6 +43,21 @@ def test_an_experiment_without_a_result_has_not_failed(rig, then):
     assert advice("gzip", campaign="api") in ("new", "unsure")
 
 
+@pytest.mark.parametrize(
+    ("q", "won", "failed", "is_told"),
+    [
+        ("more workers", "workers 4 -> 8", "try 6 workers", True),
+        ("remove the timeout", "no timeout", "timeout 30 -> 5", False),
+    ],
+)
+def test_a_win_comes_with_a_failure_that_may_be_the_same_idea(rig, q, won, failed, is_told):
+    report_run(rig, "r1", (won, WON))
+    report_run(rig, "r2", failed)
+    answer = tried(q=q, campaigns=None)
+    assert (answer["advice"]["kind"], [one["title"] for one in answer["maybe"]]) == ("won", [failed])
+    assert answer["advice"]["sentence"].endswith("A try that may be this idea failed.") == is_told
+
+
 def test_a_failure_is_a_repeat_only_in_its_campaign_and_until_it_wins(rig):
     report_run(rig, "r1", "LR 0.2 -> 0.1", ("LR 0.2 -> 0.3", WON))
     assert advice("LR -> 0.1", campaign="api") == "repeat"

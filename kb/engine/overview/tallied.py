@@ -10,7 +10,6 @@ import numpy as np
 from kb.engine.overview.memory import memory_of
 from kb.engine.overview.runs import size_of_win
 from kb.engine.tried import FAILURES, Entry, Past, Tally
-from kb.engine.tried.matching import LIKELY
 from kb.engine.tried.proposal import Proposal
 from kb.engine.tried.tables import Rows
 from kb.protocol.names import OUTCOMES
@@ -95,8 +94,7 @@ def idea_called(past: Past, title: str) -> Idea:
             rows = matches.rows[matches.sure]
             tries = cast(list[Entry], list(map(past.held.entries.__getitem__, rows.tolist())))
             runs, states = past.held.rows.at("run", rows), past.held.rows.at("state", rows)
-            likely = matches.rows[matches.maybe & (matches.score >= LIKELY)]
-            may_have_won = _WON in past.held.rows.at("state", likely)
+            may_have_won = _WON in past.held.rows.at("state", matches.rows[matches.likely])
             return Idea(title, past.tally(matches), tries, runs, states, may_have_won)
 
     return memory_of(past).get(("idea", title), asked)

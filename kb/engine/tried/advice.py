@@ -1,6 +1,6 @@
 """What an asker should make of the tries that were found."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 
 from kb.engine.tried.answers import Advice, Tally
@@ -34,9 +34,12 @@ def repeat(failure: Entry, *, kept_since: int, is_part: bool) -> Advice:
 
 
 def from_tally(
-    tally: Tally, *, maybe: bool, related: bool, near_win: bool, here: Sequence[int] | None
+    tally: Tally, *, maybe: bool, related: bool, likely: Collection[str], here: Sequence[int] | None
 ) -> Advice:
-    """`here` counts the tallied tries of the asker's campaign and its wins, if the asker has one."""
+    """`likely` holds the outcomes of the tries that came close to being tallied.
+
+    `here` counts the tallied tries of the asker's campaign and its wins, if the asker has one.
+    """
     tries, outcomes = tally["tries"], tally["outcomes"]
     if not tries:
         if maybe:
@@ -51,6 +54,7 @@ def from_tally(
         where = " This campaign has not tried it, and a result elsewhere is only evidence."
     won, times = outcomes["won"], "once" if tries == 1 else f"{tries:,} times"
     if won == tries:
+        where += " A try that may be this idea failed." if any(one in likely for one in FAILURES) else ""
         return Advice(
             kind="won", sentence=f"Tried {times}, and it {'won' if won == 1 else 'always won'}.{where}"
         )
@@ -58,7 +62,7 @@ def from_tally(
         return Advice(
             kind="mixed", sentence=f"It won {won:,} of {tries:,}: compare their values and bases.{where}"
         )
-    where += " A try that may be this idea won." if near_win else ""
+    where += " A try that may be this idea won." if "won" in likely else ""
     if screened := outcomes["screened"]:
         passed = "it" if screened == tries else f"{screened:,}"
         return Advice(

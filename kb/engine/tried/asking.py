@@ -10,7 +10,7 @@ import numpy as np
 from kb.engine.tried import advice
 from kb.engine.tried.answers import Advice, Answer, Found, Relation, Tally
 from kb.engine.tried.clauses import wording_of
-from kb.engine.tried.matching import DOUBTS, LIKELY, Mask, Matches
+from kb.engine.tried.matching import DOUBTS, Mask, Matches
 from kb.engine.tried.names import canonical_terms
 from kb.engine.tried.past import Past
 from kb.engine.tried.proposal import Proposal
@@ -100,13 +100,14 @@ def ask(
 
 
 def _from_tally(past: Past, matches: Matches, tally: Tally, here: Mask | None) -> Advice:
-    won = past.held.rows.at("state", matches.rows) == OUTCOMES.index("won")
+    states = past.held.rows.at("state", matches.rows)
+    won = states == OUTCOMES.index("won")
     own = None if here is None else matches.sure & here
     return advice.from_tally(
         tally,
         maybe=bool(matches.maybe.any()),
         related=bool(matches.related.any()),
-        near_win=bool((matches.maybe & won & (matches.score >= LIKELY)).any()),
+        likely=[OUTCOMES[state] for state in np.unique(states[matches.likely])],
         here=None if own is None else (int(own.sum()), int((own & won).sum())),
     )
 

@@ -31,7 +31,7 @@ FEATURES = {
     "restated": "The clause only restates what its run had kept",
     "opposes": "They go opposite ways, or one puts in what the other replaces",
     "negated": "One takes away what the other names",
-    "lesser": "The question removes what the clause only lowers",
+    "lesser": "One removes what the other only lowers",
     "same_value": "The try sets something to the question's value",
     "same_values": "And does so from the question's earlier value",
     "meaning": "The cosine of their embeddings",
@@ -187,6 +187,9 @@ class Question:
         they_name_another = (every[clause] & ~used & ~minor[clause]) != 0
         # Positive where both put the shared words in or both give them up.
         sides = np.where(((places & past["given_up"]) != 0) == self._given_up[asked].T, 1, -1)
+        # However much else they share, it has what the question gives up, and not what would take its place.
+        has_the_old = ((naming & self._given_up)[asked].T & (strength == EXACT) & (sides < 0)).any(axis=0)
+        crossed = ((own * strength * sides).sum(axis=0) < 0) | (has_the_old & we_name_another)
         is_main, names_it = (
             share[asked, 0] == 1,
             named.any(axis=0) & ~(named & (strength < EXACT)).any(axis=0),
@@ -208,7 +211,7 @@ class Question:
             "restated": past["role"] == Role.RESTATED,
             "identical": (covered * focused > 0.999) | (is_main & names_it & ~they_name_another),
             "rival": (they_name_another & (is_another | (removes_a_part & we_set_a_value))) | tunes_a_part,
-        } | self._of_directions(asked, past, crossed=(own * strength * sides).sum(axis=0) < 0)
+        } | self._of_directions(asked, past, crossed=crossed)
 
     def _of_directions(
         self, asked: Rows, past: dict[str, Rows], *, crossed: NDArray[np.bool_]
@@ -221,13 +224,15 @@ class Question:
         both_remove = crossed & (we_remove | they_remove)
         opposes = ~both_remove & (crossed | (ours * theirs < 0))
         negated = ~crossed & (ours * theirs == 0) & (we_remove != they_remove)
+        # A setting that went to 0 was lowered too, but a thing that was removed in words was not.
+        one_only_lowers = (we_remove != they_remove) & (we_remove | (past["noun"] == 0))
         return {
             "agrees": both_remove | (~opposes & (ours * theirs > 0) & (we_remove == they_remove)),
             "tunes": ~crossed & (ours == 0) & (theirs != 0) & (past["setting"] > 0),
             "undirected": ~crossed & ~negated & ~we_add & (ours != 0) & (theirs == 0),
             "opposes": opposes,
             "negated": negated,
-            "lesser": ~crossed & we_remove & ~they_remove & (theirs < 0),
+            "lesser": ~crossed & (ours < 0) & (theirs < 0) & one_only_lowers,
         }
 
 

@@ -9,7 +9,7 @@ from string import digits
 from typing import NamedTuple
 
 from kb.engine.search import query_terms
-from kb.engine.tried.language import ARROW, pattern, plainly
+from kb.engine.tried.language import ARROW, WAYS, pattern, plainly
 from kb.engine.tried.values import VALUE, change, number, way
 from kb.engine.tried.vocabulary import DIMENSIONS, DIRECTIONS, FILLER, OFF, PURPOSES, SWITCHES
 
@@ -45,21 +45,21 @@ Idea = tuple[Move, ...]
 
 
 _LINKS = r"(?:to|from|instead|rather|vs|of|at|in|for|and|or|x)\b"
-_WAYS = "|".join(word for word in DIRECTIONS if word.isascii())
 _UNSPACED = "|".join(sorted((word for word in (*DIRECTIONS, *FILLER) if not word.isascii()), reverse=True))
 
 # Where a description divides.
 _BRACKETS = pattern(r"(?<![a-z\d_])[(\[]([^()\[\]]*(?:\([^()]*\)[^()\[\]]*)*)(?:[)\]]|$)")
 _SENTENCE_END = pattern(r"(?<!\bvs)[.!?]\s|[:;](?!\d)(?<!::)(?!:)|[。\n—–]|\s--?\s")
 _EXPLANATION = pattern(
-    r" (?:because|since|so|but|which|while|in order to|to(?= (?:",
+    r" (?:because|since|so|but|which|while|in order to|helps?|hurts?|improves|(?:before|after)(?= \w+ing )",
+    r"|(?:[cw]ould|might|should|will)(?! be (?:\w+ )?\w+er\b)|to(?= (?:",
     "|".join(PURPOSES.split()),
-    r")\b)|for(?= (?:better|faster|fewer|less|more)\b))\b",
+    r")\b)|for(?= (?:better|faster|fewer|less|more|speed|\w+(?:ility|icity|ness|ency|ence))\b)|as in|like)\b",
 )
 _CLAUSE_END = pattern(
     r"(?:(?<!\d),|,(?!\d{3}))(?![^()]{0,80}\))|、| \+ ?| (?:then|plus) | (?=no |without )| by (?=[a-z]+ing )",
     # Only an "and" between two changes: "the read and write timeouts" are one.
-    rf"|(?<=\d) and | and (?=(?:{_WAYS})\b|\S+(?: \S+){{0,3}}[ =]\d)",
+    rf"|(?<=\d) and | and (?=(?:{WAYS})\b|\S+(?: \S+){{0,3}}[ =]\d)",
 )
 _ASSIGNMENT = pattern(rf"= ?{VALUE}(?= (?!{ARROW}|(?:to|from|instead|rather|vs)\b))|(?= [a-z_]\w*=)")
 
@@ -80,6 +80,7 @@ _LISTED = pattern(
 # A value that is a word: "optimizer=lion", "pattern L->SSSL".
 _CHOICE = pattern(rf"(?<=\w)(?:[ =](?P<before>[\w.-]+?) ?{ARROW} ?|=)['\"]?(?P<after>[a-z][\w.-]*)['\"]? ?$")
 _LEADS_TO_A_VALUE = pattern(rf"(?:=|{ARROW}|\bto|[到至为成]) ?$")
+_LEADS_TO_AN_OLD_VALUE = pattern(r"from $|\b(?:instead of|rather than) ")
 _LEADS_TO_AN_AMOUNT = pattern(r"\b(?:by|for|in|on|over|with|after|and|than|last|first|the) $")
 _ENDS_A_VALUE = pattern(r" ?$| (?:with|for|on|at|in)\b")
 _CHINESE = pattern(_UNSPACED, "|调|[到至为成]$")
@@ -95,6 +96,7 @@ _REPLACEMENTS = (
 _WORD = pattern(rf"(?<![a-z\d_-])[a-z]+(?![a-z\d_-])|{_UNSPACED}")
 _NAME = re.compile(r"(?<![A-Za-z])[A-Z][a-z]{0,2}[A-Z]{1,3}(?![A-Za-z])")
 _INDEX = re.compile(r"(?<=\w)\[(\d{1,3})\]|(?<=[A-Za-z])_(\d{1,3})(?![^\W_]|\.\d)")
+_BRITISH = re.compile(r"(?<=[a-z]{3}[dlmnrt]i)s(?=ation|e[dsr]?\b|ing\b)")
 # Between the words of `poolSize` and `queueTTL`, but not within `IoT` or `ReLU`.
 HUMP = re.compile(r"(?<=[a-z]{3})(?=[A-Z])|(?<=[a-z])(?=[A-Z][a-z]{2})")
 
@@ -174,7 +176,7 @@ def _move(clause: str) -> Move:
         return replace(move, direction=direction, before=before, after=after, change=written)
     move = replace(move, given_up=_given_up(clause))
     if value := _VALUE.search(clause):
-        if clause[: value.start()].lower().endswith("from "):
+        if _LEADS_TO_AN_OLD_VALUE.search(clause[: value.start()]):
             move = replace(move, before=number(value[0]))
         else:
             move = replace(move, after=number(value[0]), change=_setting_of(clause, value))
@@ -226,7 +228,7 @@ def subject_terms(text: str) -> tuple[str, ...]:
 
 def words_apart(text: str) -> str:
     """`poolSize[2]` as "pool size2": each place of a list is a setting of its own, as is `BETA_2`."""
-    return HUMP.sub(" ", _INDEX.sub(r"\1\2", text)).lower()
+    return _BRITISH.sub("z", HUMP.sub(" ", _INDEX.sub(r"\1\2", text)).lower())
 
 
 def _subject(word: re.Match[str]) -> str:

@@ -9,8 +9,26 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from kb.engine.tried.values import VALUE
+from kb.engine.tried.vocabulary import DIRECTIONS
 
 ARROW = r"(?:-{1,2}>|=>|→|⟶)"
+
+_OBJECT = r"(?:the|our|it|them)(?: [\w-]+){0,4}?"
+_OPENING = r"(?:(?:\w+ ){0,3}(?:use|try) )?(?:an? )?"
+# A name alone. With a value, "small" may describe what was added, and "too small" how it ended.
+_BARE = r"(?!rank|level|freq|prec|pass|order)\D+$"
+_SEEMS = r"^(?P<what>[^\d,;:(]{1,60}?) (?:is|are|seems?|looks?|(?:may|might) be) (?:\w+ )?"
+_BY = rf"(?= {_OBJECT} by [2-9]\W*$)"
+WAYS = "|".join(word for word in DIRECTIONS if word.isascii())
+_ASKS = (
+    r"(?:add|clip|cut|decrease|disable|double|drop|enable|halve|increase|lower|make|raise|reduce|remove"
+    r"|replace|set|swap|switch|tie|try|use|let|maybe|(?:i|we) (?:want|will|[cs]h?ould))\b"
+)
+# A sentence that says how things stand, and has no word of changing them.
+_OBSERVED = (
+    r"(?=(?:the|our|there|most) |[^.;,:]{0,60}\b(?:is|are|looks?|seems?|noticed?|see|only)\b)"
+    rf"(?:(?!\b(?:{WAYS}|{_ASKS}|now|instead|replaced|switched|swapped|tried)\b|{ARROW})[^\n(=]){{3,160}}?"
+)
 
 
 class Rule(NamedTuple):
@@ -42,7 +60,8 @@ RULES = (
         pattern(
             r"^(?:run_?\d+ (?=exp))?(?:(?:run|exp|experiment|iter|iteration|attempt|trial|cycle|round)",
             r" ?#?(?:\d{3,}:?|\d+[a-z]?(?::| [-—–]))",
-            r"|exp\d+|(?:exp|experiment|autoresearch|feat|perf|chore|refactor)(?:\([\w /-]+\))?:) ",
+            r"|exp\d+|(?:exp|experiment|autoresearch|feat|perf|chore|refactor|hypothesis|idea|proposal)",
+            r"(?:\([\w /-]+\))?:) ",
         ),
         "",
         {
@@ -65,6 +84,53 @@ RULES = (
         {"use gzip\nWhy: smaller": "use gzip\nsmaller"},
     ),
     Rule(
+        "A shortened word is no word",
+        pattern(r"(?<=[a-z])['’](?:d|m|s|ll|re|ve)\b"),
+        "",
+        {"I'd like the pool's size": "I like the pool size", "mode='s'": "mode='s'"},
+    ),
+    Rule(
+        "These ask about an idea, and take nothing away",
+        pattern(r"\b(?:why (?:not|don['’]?t)|no[ -]one|ha(?:ve|s)(?: not|n['’]?t)) "),
+        "",
+        {"why don't we sort": "we sort", "no one tried gzip": "tried gzip", "I haven't sorted": "I sorted"},
+    ),
+    Rule(
+        "`it` is what was named before",
+        pattern(
+            r"^([^(\n]{1,80}?)(?: (?:is|are|seems?|looks?|costs?) [^(\n]{1,60}?)?",
+            r"(?:[,.;]|,? (?:so|but)) (?:try |just )?",
+            rf"(?:({WAYS}) (?:it|them)|make (?:it|them) ({WAYS}|tighter|looser))\W*$",
+        ),
+        lambda said: f"{said[2] or said[3]} {said[1]}",
+        {"the pool stalls, so raise it": "raise the pool stalls", "Locks are slow. Drop them": "Drop Locks"},
+    ),
+    Rule(
+        "What leads up to an idea is commentary",
+        pattern(
+            r"^(?P<why>(?:since|given|because|(?:in order )?to) [^\n(,]{3,160}(?=,)",
+            rf"|{_OBSERVED}(?=(?:[.;,]| so|, so) {_ASKS}))[.;,]? (?:so )?(?P<idea>(?s:.+))",
+        ),
+        r"\g<idea> (\g<why>)",
+        {
+            "Replies are slow. Use gzip": "Use gzip (Replies are slow)",
+            "to spare the disk, sort first": "sort first (to spare the disk)",
+            "the pool is now 8. Try 16 later": "the pool is now 8. Try 16 later",
+        },
+    ),
+    Rule(
+        "Not to raise a thing is not to remove it",
+        pattern(r"\b(?:don['’]?t|do not|avoid|stop) (?:(increas|rais)|decreas|lower|reduc)(?:e|ing)?\b"),
+        lambda verb: "decrease" if verb[1] else "increase",
+        {"stop raising the limit": "decrease the limit", "don't lower it": "increase it"},
+    ),
+    Rule(
+        "A verb of warming or cooling is the name of a schedule",
+        pattern(rf"\b(warm|cool)(?:s|ed|ing)? (?:(up|down)\b|({_OBJECT}) (up|down)\b)"),
+        lambda verb: f"{verb[3] or ''} {verb[1]}{verb[2] or verb[4]}".strip(),
+        {"warming up the cache": "warmup the cache", "cool the rate down": "the rate cooldown"},
+    ),
+    Rule(
         "In these names, a word that usually gives a direction gives none",
         pattern(
             r"\b(drop(?= (?:path|rate|prob|connect|block|last|shadow))",
@@ -72,7 +138,7 @@ RULES = (
             r"|(?:double|triple)(?= (?:buffer|prec|hash|dqn|q\b|descent|quant|check|barrier|ended))",
             r"|half(?= (?:prec|float|life|edge|space))|lower(?= (?:bound|case|tri))",
             r"|(?:up|down)(?= (?:proj|front|sampl|stream))|off(?= (?:policy|heap|diag))|cut(?= ?off)",
-            r"|(?:warm|cool|speed|clean|look|set|back|wire|start|ramp|top|bottom|trade)",
+            r"|(?:back(?! off (?:on|the) )|speed|clean|look|set|wire|start|ramp|top|bottom|trade)",
             r"(?= (?:up|down|off)\b)) ",
         ),
         lambda name: name[1] if name.string.startswith(("up", "down", "off"), name.end()) else f"{name[1]}_",
@@ -80,7 +146,7 @@ RULES = (
             "add drop path": "add drop_path",
             "double buffering": "double_buffering",
             "remove the skip connection": "remove the skip_connection",
-            "longer warm up": "longer warmup",
+            "a speed up": "a speedup",
         },
     ),
     Rule(
@@ -91,11 +157,72 @@ RULES = (
         needs=" up",
     ),
     Rule(
+        "These verbs only carry the direction that follows them",
+        pattern(
+            r"\b(?:amp|beef|crank|dial|jack|knock|nudge|pare|pull|push|scal(?=e |ing|ed)|tone?|bring)",
+            r"(?:e|e?d|l?ing)? ",
+            rf"(?=(?:{_OBJECT} )?(?:up|down|higher|lower)(?:wards?)?\b(?! (?:proj|front|sampl|stream)))",
+        ),
+        "",
+        {"scale down the pool": "down the pool", "push the limit higher": "the limit higher"},
+    ),
+    Rule(
+        "These ask for more",
+        pattern(
+            rf"^{_OPENING}(?:(?:twice|[2-9]x)(?: the| as m\w+)|(?:high|large|big)(?= {_BARE})|multiply{_BY})",
+            rf"|↑|{_SEEMS}(?:too (?:low|small|short)|not (?:high|large|big|long) enough)\b",
+        ),
+        lambda said: f"increase {said['what'] or ''}".strip(),
+        {"use a large pool": "increase pool", "the pool seems too small": "increase the pool"},
+    ),
+    Rule(
+        "These ask for less",
+        pattern(
+            r"\b(?:(?:dial|scale|pull)(?:ing)? back|(?:back|ease) off(?= (?:on|the) )",
+            r"|not (?:as|so) m(?:uch|any)|drop(?= [^,;(]{1,40} (?:a (?:bit|little)|slightly|by half)\b))",
+            rf"|^{_OPENING}(?:(?:low|small)(?= {_BARE})|divide{_BY}|reduction(?= (?:in|of) ))|↓",
+            rf"|{_SEEMS}too (?:high|large|big|long)\b",
+        ),
+        lambda said: f"decrease {said['what'] or ''}".strip(),
+        {"dial back retries": "decrease retries", "low rank adapters": "low rank adapters"},
+    ),
+    Rule(
+        "A tighter limit is a lower one",
+        pattern(
+            r"\b(?:(tight)|loos|relax)(?:ene?r?d?|ening|er|ed|ing)?",
+            r"(?= (?:[\w-]+ ){0,3}(?:(?:soft)?cap|clip|eps|limit|stop|target|tolerance)s?\b)",
+        ),
+        lambda verb: "decrease" if verb[1] else "increase",
+        {
+            "tighter stop": "decrease stop",
+            "relax the limit": "increase the limit",
+            "relax a filter": "relax a filter",
+        },
+    ),
+    Rule(
+        "These take away what stands inside them",
+        pattern(
+            rf"\b(?:take|rip|strip|leave|comment) ({_OBJECT}) out\b(?! of)",
+            r"|^(?:is|are) (\D{1,40}?) (?:necessary|needed)|^(\D{1,40}?) (?:removal|ablation)$",
+        ),
+        lambda said: f"no {said[said.lastindex or 0]}",
+        {"leave the cache out": "no the cache", "is the lock needed?": "no the lock?"},
+    ),
+    Rule(
+        "Zero is a value",
+        pattern(r"(?<=\bset )([^,;(]{1,40} to) zero\b"),
+        r"\1 0",
+        {"set retries to zero": "set retries to 0", "decay to zero": "decay to zero"},
+        needs="zero",
+    ),
+    Rule(
         "These take something away",
         pattern(
-            r"\b(?:get(?:ting)? rid of|got rid of|do(?:ing)? away with|(?:take|rip|strip|leave)s? out",
+            r"\b(?:get(?:ting)? rid of|got rid of|do(?:ing)? away with",
+            r"|(?:take|rip|strip|leave|comment)s? out",
             r"|avoid(?:s|ed|ing)?|skip(?:s|ped|ping)?|ditch(?:ed|ing)?|omit(?:s|ted|ting)?",
-            r"|no (?:more|longer)|stop(?= \w+ing\b)|don['’]?t|do not|^never|throw (?:away|out)) ",
+            r"|no (?:more|longer)|stop(?= \w+ing\b)|don['’]?t|do not|^never|throw (?:away|out)",
+            r"|not (?:us|apply|do)(?:e|ing)?|shouldn['’]?t|^do (?:we|i) (?:\w+ )?need) ",
         ),
         "no ",
         {
@@ -105,6 +232,13 @@ RULES = (
             "Don't sort": "no sort",
             "inline it to avoid calls": "inline it to no calls",
         },
+    ),
+    Rule(
+        "To untie is to take tying away",
+        pattern(r"\bun(?=t(?:ied?|ying)\b)"),
+        "no ",
+        {"untie the weights": "no tie the weights"},
+        needs="unt",
     ),
     Rule(
         "Zero of a thing is none of it",

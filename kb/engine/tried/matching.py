@@ -28,7 +28,7 @@ def log_odds(chance: float) -> float:
 # From these chances on, a try is tallied, or listed for the asker to judge.
 SURE = log_odds(0.42)
 PLAUSIBLE = log_odds(0.02)
-# A win of this chance is mentioned beside a tally that has none.
+# A try of this chance is mentioned if it ended unlike all those that are tallied.
 LIKELY = log_odds(0.25)
 # Added for the very same change, which is sure whatever its words.
 CERTAIN = 20.0
@@ -36,13 +36,14 @@ CERTAIN = 20.0
 DOUBTS = {
     "opposes": "the other way",
     "negated": "but one of the two takes it away",
-    "lesser": "but lowers it without removing it",
+    "lesser": "but to lower it is not to remove it",
     "rival": "but may be another setting",
     "aside": "in its commentary",
     "restated": "but only restates it",
     "undirected": "but does not say which way",
 }
 _AGAINST = ("opposes", "negated")
+_VAGUE = ("aside", "undirected")
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,12 @@ class Matches:
     @cached_property
     def maybe(self) -> Mask:
         return (self.score >= PLAUSIBLE) & (self.score < SURE) & ~self.queued & ~self.opposite
+
+    @property
+    def likely(self) -> Mask:
+        """Those that came close to being tallied, and do not say that they are something else."""
+        other = np.any([self.compared.features[name] for name in DOUBTS if name not in _VAGUE], axis=0)
+        return self.maybe & (self.score >= LIKELY) & ~other[self.place]
 
     @property
     def related(self) -> Mask:

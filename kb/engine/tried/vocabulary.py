@@ -3,37 +3,44 @@
 UP, DOWN = 1, -1
 
 _UP = """
-    big bigger boost boosted boosting bump bumped bumping deeper double doubled
-    doubles doubling enlarge enlarged enlarging extend extended extending
-    greater grow growing higher increase increased increases increasing
-    larger lengthen lengthened longer more quadruple raise raised raises raising triple tripled tripling up
-    expand expanded expanding deepen widen widened widening wider heavier strengthen stronger
+    big bigger boost boosted boosting bump bumped bumping deepen deeper double doubled doubles doubling
+    enlarge enlarged enlarging expand expanded expanding extend extended extending fatter greater grow growing
+    heavier higher hike increase increased increases increasing larger lengthen lengthened longer more
+    quadruple raise raised raises raising strengthen stronger thicker triple tripled tripling up upsize upward
+    upwards widen widened widening wider
     提高 提升 增加 增大 加大 调高 调大 升高 上调 扩大 延长 加倍 翻倍 更大 更高 更多
 """
 # These only put a thing in: "enable gzip" is "gzip".
 _ON = """
-    add added adding adds enable enabled enables enabling introduce introduced introducing
+    add added adding adds adopt adopting enable enabled enables enabling incorporate incorporating introduce
+    introduced introducing
     添加 加入 新增 引入 启用 开启
 """
 _DOWN = """
-    cut cutting decrease decreased decreases decreasing down fewer half halve halved halves halving less
-    lower lowered lowering lowers narrower reduce reduced reduces reducing shallower shorten shortened
-    shortening shorter shrink shrinking shrunk smaller trim trimmed trimming lighter weaken weaker
+    cut cutting decrease decreased decreases decreasing down downsize downward downwards fewer gentler half
+    halve halved halves halving less lessen lighter lower lowered lowering lowers milder narrower reduce
+    reduced reduces reducing shallower shorten shortened shortening shorter shrink shrinking shrunk slash
+    slashed slimmer smaller thinner trim trimmed trimming weaken weaker
     降低 减少 减小 调低 调小 下调 缩小 缩短 减半 更小 更低 更少
 """
 _OFF = """
-    delete deleted deleting disable disabled disables disabling drop dropped dropping eliminate eliminated
-    eliminating no off remove removed removes removing without
+    ablate ablated ablating deactivate deactivated deactivating delete deleted deleting disable disabled
+    disables disabling drop dropped dropping eliminate eliminated eliminating forgo no off remove removed
+    removes removing scrap scrapped without
     删除 移除 去掉 去除 禁用 关闭
 """
 _FILLER = """
-    able actually anything ever everything get gets give keep maybe much need perhaps really see something
-    performance somewhat tad tested whether
-    after again all already amount anybody anyone apply back before between bit change changed changing
-    during each every experiment go goes going got happen happens help helps idea instead just let lets
-    little make making maybe nobody number only per please put rather replace replaced replaces replacing
-    set setting slightly some somebody someone still swap switch switched switching think too tried tries
-    try trying turn turned turning use used uses using versus very via vs want went worth would
+    able actually after again all already am amount anybody anyone anything anyway apply assume assuming
+    attempted back before believe between bit bother change changed changing considerably considering curious
+    during each ever every everything experiment experimented experimenting get gets give go goes going got
+    guess happen happens help helps hope hypothesis hypothesize idea instead intend investigate investigated
+    investigating just keep lately let lets little luck make making marginally maybe moderately modestly much
+    need nobody notch number only overnight per performance perhaps please possibly previously probably
+    promising put rather really recently reckon replace replaced replaces replacing see seems set setting
+    significantly slightly some somebody someone something somewhat still substantially suggest suppose
+    suspect swap switch switched switching tad tested think thinking thought today todo tonight too touch
+    tried tries try trying turn turned turning use used uses using versus very via vs want went whether wonder
+    wondering worth worthwhile would yesterday yet
     尝试 试试 试过 使用 采用 改为 改成 改用 换成 替换为 替代 代替 取代 是否 有没有 一下 我们 可以 有人
     的 了 把 将 从 到 至 在 吗 呢 和
 """
@@ -63,27 +70,29 @@ PURPOSES = """
 
 # Words that one writer puts in a name and another leaves out: "batch size" is "batch".
 LIGHT = """
-    approach based code count default factor frac function iter layer length level logic method mode model
-    mult network new num n param parameter rate ratio size step strategy style thing total train transformer
-    value way width
+    approach based code count default expansion factor frac function iter layer length level logic method mode
+    model mult n network new num param parameter rate ratio size step strategy style thing total train
+    transformer value way width
 """
 
 # Everyday words, with which people pad an idea. They count for a match, but their absence says little.
 PLAIN = """
-    able about above across activation actual ahead allow almost along alongside already altogether always
-    another around away bad basic become begin behind below best better beyond both bring build call case
-    cause certain cheap choose come complete compute consider current decide default different direct do done
-    earlier easy either enough entire entirely even exact exist expensive explicit extra far fast faster few
-    find fine fix follow force full further general good hand happy hard here high hot however huge implement
-    improve improvement include inside itself kind large later least leave like likely look lot low main
-    manual many matter mean merely might most move must near necessary never next normal not nothing now often
-    old once one onto optimize optimization ordinary other otherwise out outside over overall own part perform
-    place plain possible pretty proper provide quick quite rather real reason regular rely require
-    result right run same save seem several simple simply since slow slower small soon sooner speed spend
-    standard stay straight stuff support sure take technique tell through throughout time tiny together toward
-    tune tweak twice two under unless unnecessary until upon usual various well whole within work
-    aggressive along dozen eight five four handle handful hundred mild nine percent seven six ten thousand
-    three twelve useful
+    able about above across activation actual advantage affect aggressive ahead allow almost along alongside
+    already altogether always another around attempt away bad baseline basic become begin behind below
+    beneficial benefit best better beyond both bring build call case cause certain chance cheap check choose
+    come complete compute consider current decide default different direct do done dozen earlier easy effect
+    eight either enough entire entirely even evidence exact exist expensive experience explicit explore extra
+    far fast faster few find fine five fix follow force four full further general goal good hand handful
+    handle happy hard harm here high hot however huge hundred hurt impact implement improve improvement
+    include inside integrate itself kind know large later least leave like likely look lot low main manual
+    many matter mean measure merely might mild modest most move must near necessary never next nine normal not
+    nothing now often old once one onto optimization optimize ordinary other otherwise out outcome outside
+    over overall own part past pay percent perform phase place plain plan possible pretty prior proper propose
+    provide question quick quite rather real reason record regular rely require result right run same save
+    seem sense seven several shot simple simply since six slow slower small soon sooner speed spend standard
+    start stay straight strong strongly stuff success successful support sure take technique tell ten thousand
+    three through throughout throw time tiny together toward tune tweak twelve twice two under unless
+    unnecessary until upon useful usual various well whole win within work
 """
 
 # A word that means more when it is all that a change names: "fewer layers".
@@ -92,7 +101,7 @@ ALONE = {"layer": "depth"}
 # Each line is one thing under several names. The first stands for them all.
 SAME = """
     lr, learning rate, learn rate, 学习率
-    wd, weight decay, 权重衰减
+    wd, weight decay, decay weights, 权重衰减
     batch, bs, bsz, minibatch, mini batch
     depth, n layer, num layer, nlayer, layer count
     dim, dimension, dimensionality
@@ -101,15 +110,15 @@ SAME = """
     grad, gradient
     attn, attention
     embedding, embed, emb, embd
-    init, initialize, initialise, initialization, initial
-    norm, normalize, normalise, normalization
+    init, initialize, initialization, initial
+    norm, normalize, normalization
     max, maximum
     min, minimum
     avg, average
     iter, iteration
     accum, accumulation
     eval, evaluation
-    quant, quantize, quantise, quantization
+    quant, quantize, quantization
     config, configuration, cfg
     db, database
     gc, garbage collection, collect garbage
@@ -120,11 +129,13 @@ SAME = """
     sqrt, square root
     mlp, ffn, feed forward, feedforward
     rope, rotary
-    warmup, lr warmup, learning rate warmup
+    warmup, lr warmup, learning rate warmup, warmup lr, warmup learning rate
     warmdown, cooldown, lr warmdown, lr cooldown, learning rate warmdown, learning rate cooldown
+    warmdown, cooldown lr, cooldown learning rate
     softcap, soft cap, logit cap, logit softcap, logit soft cap
     tying, weight tying, tied weights, tied embeddings, embedding tying, tied input output embeddings
     tying, tied embedding weights, tied embedding unembedding, shared input output embeddings
+    tying, tied embedding lm head, shared embedding lm head, tied wte lm head, shared embedding unembedding
     moe, mixture of experts
     ema, exponential moving average
     kv, key value
@@ -163,7 +174,7 @@ SAME = """
     alloc, allocate, allocation
     regex, regexp, regular expression
     aug, augment, augmentation
-    reg, regularize, regularise, regularization
+    reg, regularize, regularization
     unembedding, unembed, lm head, output embedding, language model head
     ve, value embedding
     dmodel, d model, model dim, model width, width model, n embd
@@ -180,6 +191,9 @@ SAME = """
     ttt, test time training
     tta, test time augmentation
     swa, stochastic weight averaging, weight averaging, checkpoint averaging
+    swa, average weights, average checkpoints, lawa
+    checkpointing, gradient checkpointing, activation checkpointing, recompute activations, rematerialization
+    relu2, relu squared, squared relu
     droppath, drop_path, stochastic depth
     l1, lasso
     l2, ridge, reg lambda
@@ -188,7 +202,7 @@ SAME = """
     svm, svc, support vector machine
     knn, k nearest neighbors, nearest neighbors, nearest neighbours
     cv, cross validation
-    standardize, standardise, standard scaler, z score, zscore
+    standardize, standard scaler, z score, zscore
     subsample, row sampling, bagging fraction
     colsample, column sampling, column subsampling, feature fraction
     stoploss, stop loss
@@ -201,7 +215,7 @@ NEAR = """
     width dim hidden
     warmdown anneal decay
     tie share
-    cache memoize memoise reuse precompute
+    cache memoize reuse precompute
     parallel thread concurrent multithread worker
     simd vectorize sse avx neon
     compress gzip zstd brotli lzma
