@@ -168,7 +168,8 @@ def _verdict(entry: Entry, fields: list[_Field]) -> Verdict | None:
     # A label in a language that is not listed, or a verdict on a line of its own.
     alone = list(filter(None, map(_opening_verdict, values(None))))
     guesses: list[Verdict | None] = []
-    if "conclusion" not in entry.roles:  # beside one, such a line judges only a part of the entry
+    # Beside a verdict or a conclusion, even an empty one, such a line judges only a part of the entry.
+    if not entry.roles & {"verdict", "conclusion"}:
         guesses += [verdict for verdict in alone if verdict.word.isalpha()][-1:]
     if not entry.roles & {"verdict", "status", "conclusion"}:
         guesses.append(decision_in("\n".join(values(None)), in_passing=False))
@@ -243,6 +244,8 @@ def _labelled(lines: list[str], under: str) -> Iterator[tuple[str, str]]:
                 yield under, text
             if not value:
                 under, waiting = label, True
+                if role_of(label) in ("verdict", "conclusion"):
+                    yield label, ""
             elif role_of(under) == "plan" and not role_of(label):
                 yield under, text
             else:

@@ -8,12 +8,15 @@ from sync.imports import directions, trackers
 from sync.imports.log import words_of
 from sync.imports.statuses import BASELINE, CRASH, DISCARD, KEEP, MEANING_OF_SIGN, PENDING, RAN, UNCLEAR
 
+UNSPACED = "\u3040-\u30ff\u4e00-\u9fff"  # Chinese and Japanese characters
+
 # Decisions, which mean the same wherever they stand in an entry.
 _DECISIONS = {
     DISCARD: r"discard(?:ed)?|revert(?:ed)?|reject(?:ed)?|refuted|falsified|dispro(?:ved|ven)|rolled back"
     r"|abandon(?:ed)?|dead end|no-go|откат\w*|отклон[её]н[оаы]?|отверг\w+|опроверг\w+|verworfen|abgelehnt"
     r"|widerlegt|rejeté\w*|réfuté\w*|abandonné\w*|descarta\w+|rechaza\w+|refutad\w+|revertid\w+|rejeita\w+"
-    r"|scartat\w|odrzucon\w+|reddedildi|ditolak",
+    r"|scartat\w|odrzucon\w+|reddedildi|ditolak"
+    r"|(?:not|never|\w+n['’]t) (?:be )?(?:kept|adopt(?:ed)?|accepted|merged?|promoted?|ship(?:ped)?)",
     KEEP: r"kept|accepted|adopted|confirmed|promoted|new best|принят[оаы]?|оставл\w+|подтвер[дж]\w+|behalten"
     r"|übernommen|bestätigt|conserv(?:é\w*|er|ar|ad\w+)|gardé\w*|retenue?|adopt(?:é\w*|ad\w+)|confirm(?:é\w*|ad\w+)"
     r"|acei?p?tad\w+|aceit[oa]|mant(?:ener|er|id\w+|enid\w+)|confermat\w|przyjęt\w|diterima",
@@ -23,13 +26,14 @@ _VERDICTS = {
     DISCARD: r"(?:keep|stay with) (?:the )?(?:baseline|current|previous|existing|original|default|old)"
     r"|(?:no|without) (?:real |clear |significant |measurable )?"
     r"(?:improvement|gain|change|effect|benefit|win)s?"
-    r"|(?:not|never|\w+n['’]t) (?:be )?(?:kept|keep|adopt\w*|accepted|confirmed|supported|help\w*|work\w*"
-    r"|improv\w+|better|merged|promoted|worth|beat|deployed|shipped|applied|used|selected|chosen|retenue?)"
+    r"|(?:not|never|\w+n['’]t) (?:be )?(?:keep|adopt\w*|confirmed|supported|help\w*|work\w*|improv\w+"
+    r"|better|worth|beat|deployed|applied|used?|success(?:ful)?|selected|chosen|retenue?)"
     r"|не (?:принят|помог|подтвер|сработ|улучш)\w*|nicht \w+"
     rf"|{_DECISIONS[DISCARD]}|drop(?:ped)?|rollback|fail(?:ed|ure|s)?|worse|slower|regress(?:ed|ion)?|negative"
+    r"|unsuccessful|ineffective|shelved"
     r"|underperform(?:ed|s)?|neutral|null|tie|hurts?|killed|хуже|провал\w*|неудач\w+|schlechter|échec|peor|pior",
-    CRASH: r"crash(?:ed|es)?|oom|out of memory|timed out|timeout|diverged|broken|checks.failed",
-    UNCLEAR: r"inconclusive|mixed|partial(?:ly)?|unclear|marginal|superseded|invalid(?:ated)?|частично",
+    CRASH: r"crash(?:ed|es)?|oom|out of memory|timed out|timeout|diverged|aborted|broken|checks.failed",
+    UNCLEAR: r"inconclusive|mixed|partial(?:ly)?|unclear|marginal|superseded|retracted|invalid(?:ated)?|частично",
     PENDING: r"pending|planned|running|queued|todo|tbd|in progress|not (?:yet )?(?:started|run)|proposed|wip"
     r"|deferred|postponed|untested|^open(?= *(?:$|\())",
     BASELINE: r"(?:new )?baseline(?= *(?:$|[.(,;—–]|established|set\b))",
@@ -40,11 +44,12 @@ _VERDICTS = {
     RAN: r"done|completed?|finished|pass(?:ed)?|ok|готово|заверш[её]н\w*",
 }
 # These scripts put no spaces between words.
-_UNSPACED = {
+_UNSPACED_VERDICTS = {
     DISCARD: "[不未][保採采][留用纳納]|不成立|无效|無效|无提升|放[弃棄]|丢弃|回[滚滾退]"
-    "|失[败敗]|否[决決定]|拒[绝絕]|[证證][伪偽]|却下|棄却|기각|폐기|실패|롤백|미채택",
+    "|失[败敗](?![率案样])|否[决決定]|拒[绝絕]|[证證][伪偽]|却下|棄却|기각|폐기|실패|롤백|미채택",
     BASELINE: "^基[线線]$",
-    KEEP: "保留|[采採][纳納用]|成功|有效|成立|接受|채택|유지|성공",
+    # With another word after it, it is a success rate, or something else that is kept.
+    KEEP: r"(?:保留|[采採][纳納用]|成功|有效|成立|接受)(?=[该此本这为作すし]|\s*(?:$|[^\w\s-]))|채택|유지|성공",
     RAN: "完成|完了|완료",
 }
 _MEANING_OF_SIGN = MEANING_OF_SIGN | dict.fromkeys("⚠🟡❓➖", UNCLEAR)
@@ -60,22 +65,23 @@ def _any_of(spaced: dict[str, str], unspaced: dict[str, str]) -> re.Pattern[str]
     return re.compile("|".join(f"(?P<{meaning}>{words(meaning)})" for meaning in spaced), re.I)
 
 
-_VERDICT, _DECISION = _any_of(_VERDICTS, _UNSPACED), _any_of(_DECISIONS, {})
+_VERDICT, _DECISION = _any_of(_VERDICTS, _UNSPACED_VERDICTS), _any_of(_DECISIONS, {})
 _HEDGE = re.compile(
     r"(?:n['’]t|\b(?:if|not|no|none|nothing|never|neither|nor|unless|whether|would|should|will|may|be|to"
-    r"|не|nicht|non|pas))\W+(?:\w+\W+)?$",
+    r"|не|nicht|non|pas))\W+(?:\w+\W+)?$|[不未没沒否若]\w{0,2}$",
     re.I,
 )
 # Praise, which is no decision: "better drawdown, but lower returns".
 _PRAISE = re.compile(r"improve|better|faster|positive|work|лучше|besser|mejor|melhor", re.I)
+_KEEPS = re.compile(r"keep|accept|adopt|promote|merge|ship", re.I)
 _RESERVATION = re.compile(r"\b(?:but|(?:al)?though|however|yet|но|aber|pero|mas)\b", re.I)
 _THE_TRY = re.compile(r"\b(?:hypothesis|idea|change|experiment|approach|this|it)(?: is| was)? $", re.I)
 _NO_OBJECT = re.compile(
-    r" *(?:$|[^\w\s]|(?:it|this|the change|as|because|since|for now|to (?:the )?(?:baseline|previous))\b)",
+    r" *(?:$|[^\w\s]|(?:it|this|the change|as|than|because|since|for now|to (?:the )?(?:baseline|previous))\b)",
     re.I | re.M,
 )
 _CLAUSE_START = re.compile(r"(?:^|[\n.!,;:(—–→-]|\b(?:so|we|i|and|but|was|were|is|are))\s*$", re.I)
-_CLAUSE_END = re.compile(r"[.;!。；]\s|\s[—–-]+\s|\n|, but\b")
+_CLAUSE_END = re.compile(r"[.;!]\s|[。；]|\s[—–-]+\s|\n|, but\b")
 
 _NUMBER = (
     r"[-+−]?\d+(?:,\d{3})*(?:[.,]\d+)?(?:e-?\d+)?(?:/\d+)?(?: ?(?:%|[nµμum]?s\b|[kKMG]i?B\b|[kM]\b|bytes\b))?"
@@ -124,25 +130,27 @@ def verdict_in(text: str) -> Verdict | None:
         (Verdict(s, _MEANING_OF_SIGN[s]) for s in text[:3] + text[-2:] if s in _MEANING_OF_SIGN), None
     )
     opening = _CLAUSE_END.split(text, maxsplit=1)[0]
-    found = [
-        Verdict(match[0], match.lastgroup or "") for match in _VERDICT.finditer(opening) if _is_plain(match)
-    ]
-    judged = [verdict for verdict in found if verdict.meaning != RAN]
-    leads = judged and len(words_of(opening.partition(judged[0].word)[0])) <= 1
-    decided = decision_in(text)
-    if judged and (leads or len({verdict.meaning for verdict in judged}) == 1):
-        verdict = judged[0]._replace(in_prose=not leads)
-        if verdict.meaning == CRASH or _DECISION.match(verdict.word):
+    found = [match for match in _VERDICT.finditer(opening) if _is_plain(match)]
+    judged = [match for match in found if match.lastgroup != RAN]
+    leads = judged and _length(opening[: judged[0].start()]) <= 1
+    is_clear = leads or len({match.lastgroup for match in judged}) == 1
+    decided = decision_in(text, in_passing=not is_sentence(text))
+    if judged and is_clear and (leads or not is_sentence(opening) or _ends_a_loss(judged[0])):
+        verdict = Verdict(judged[0][0], judged[0].lastgroup or "", in_prose=not leads)
+        if verdict.meaning in (CRASH, DISCARD) or _DECISION.match(verdict.word):
             return verdict
+        if decided and decided.meaning == DISCARD and _KEEPS.match(verdict.word):
+            # "Keep the cache; the batching was reverted" does not say which of them was the try.
+            return verdict if _NO_OBJECT.match(opening, judged[0].end()) else Verdict("", UNCLEAR)
         if decided and decided.meaning == DISCARD:  # in "faster, but reverted" the decision counts
             return decided
-        if _PRAISE.match(verdict.word) and (
-            _RESERVATION.search(text.partition(". ")[0]) or (not leads and is_sentence(opening))
-        ):
+        if _PRAISE.match(verdict.word) and _RESERVATION.search(text.partition(". ")[0]):
             return decided or sign
         return verdict
-    if decided or found:
-        return decided or (sign if sign and sign.meaning != KEEP else found[0] if not judged else None)
+    if decided or (sign and found and sign.meaning != KEEP):
+        return decided or sign
+    if found:
+        return None if judged else Verdict(found[0][0], RAN)
     first = next(iter(words_of(opening)), "")
     is_answer = first in _ANSWERS and re.fullmatch(r"\W*\w+\s*(?:[(,].*)?\W*", opening)
     return sign or (Verdict(first, _ANSWERS[first]) if is_answer else None)
@@ -153,8 +161,12 @@ def decision_in(text: str, *, in_passing: bool = True) -> Verdict | None:
 
     Without `in_passing`, a word counts only where it is about the try, unlike "kept 20 features".
     """
-    matches = [m for m in _DECISION.finditer(text) if _is_plain(m) and (in_passing or _is_about_the_try(m))]
-    found = [Verdict(match[0], match.lastgroup or "", in_prose=True) for match in matches]
+    found = [
+        Verdict(match[0], match.lastgroup or "", in_prose=True)
+        for match in filter(_is_plain, _DECISION.finditer(text))
+        # People confirm findings far more often than their hypothesis.
+        if (in_passing and not match[0].startswith("confirm")) or _is_about_the_try(match)
+    ]
     return found[0] if len({verdict.meaning for verdict in found}) == 1 else None
 
 
@@ -172,9 +184,15 @@ def is_only_verdict(text: str) -> bool:
     """Whether the text opens with a verdict or its sign, as in `KEPT (new best)`."""
     start = _VERDICT.match(text.lstrip("".join(_MEANING_OF_SIGN) + "\ufe0f [("))
     rest = start.string[start.end() :] if start else text[1:] if text[:1] in _MEANING_OF_SIGN else "word"
-    return not re.match(r"\ufe0f?\s*[^\W\d]", rest) or bool(
-        start and start[0].isupper() and len(start[0]) > 3
-    )
+    # As in "kept 20 features", "running ./bench" and "(partial) against the full one".
+    has_object = start and re.match(r" \d+ [^\W\d]| [:./]+\w|\) +[^\W\d]", rest)
+    is_shouted = start is not None and start[0].isupper() and len(start[0]) > 3
+    return is_shouted or not (has_object or re.match(r"\ufe0f?\s*[^\W\d]", rest))
+
+
+def _ends_a_loss(match: re.Match[str]) -> bool:
+    """Deep in a sentence, "did not help." is a verdict. "The regression tests" and "a baseline" are not."""
+    return match.lastgroup in (DISCARD, CRASH) and _NO_OBJECT.match(match.string, match.end()) is not None
 
 
 def _is_about_the_try(match: re.Match[str]) -> bool:
@@ -188,7 +206,12 @@ def _is_about_the_try(match: re.Match[str]) -> bool:
 
 
 def is_sentence(text: str) -> bool:
-    return len(re.split(r"[.!。] ", text)[0].split()) > 4
+    return _length(re.split(r"[.!] |。", text)[0]) > 4
+
+
+def _length(text: str) -> int:
+    """In words. Chinese and Japanese have about two characters to a word, and no spaces."""
+    return sum(bool(words_of(piece)) for piece in re.sub(f"[{UNSPACED}]{{1,2}}", " x ", text).split())
 
 
 def _is_plain(match: re.Match[str]) -> bool:
