@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from sync.imports.columns import BEFORE
 from sync.imports.dates import date_in
 from sync.imports.formats.markdown import BULLET, Section, Table, plain
 from sync.imports.formats.prose import (
+    UNSPACED,
     Measurement,
     Verdict,
     decision_in,
@@ -28,7 +29,8 @@ from sync.imports.statuses import KEEP, PENDING, RAN
 
 # What a field's label says that it holds. A verdict is looked for in this order.
 _LABELS = {
-    "plan": "expected expectation prediction predicted next criteria criterion rule if gate ожидание 预期",
+    "plan": "expected expectation prediction predicted next criteria criterion rule if gate ожидание "
+    "预期 預期 下一 计划",
     "verdict": "verdict decision outcome keep kept accepted disposition вердикт решение entscheidung urteil "
     "décision decisión veredicto decisão veredito decisione verdetto decyzja karar beslissing "
     "keputusan 判定 决定 决策 決定 決策 採否 판정 결정",
@@ -38,13 +40,15 @@ _LABELS = {
     "结果 結果 결과 metrics метрики",
     "conclusion": "conclusion conclusions takeaway вывод выводы fazit conclusión conclusão conclusione "
     "结论 結論 결론",
-    "idea": "change changes hypothesis idea description what approach method goal "
+    "finding": "finding findings observation observations interpretation analysis insight lesson lessons "
+    "learning learnings takeaways benchmark benchmarks evidence наблюдения анализ 分析 观察 发现 考察 분석",
+    "idea": "change changes hypothesis idea description what approach method goal purpose objective "
     "изменение изменения гипотеза идея hypothese änderung hypothèse changement hipótesis cambio hipótese "
-    "mudança 假设 假設 改动 変更 仮説 가설 변경",
+    "mudança 假设 假設 改动 修改 目的 方法 変更 仮説 가설 변경 목적",
     "date": "date when timestamp дата datum fecha 日期 日付 날짜",
     "commit": "commit sha коммит",
 }
-_FIELD = re.compile(r"([^\W\d][^:：=,;|]{0,39}?)\s*[:：](?!//)\s*(.*)")
+_FIELD = re.compile(r"([^\W\d][^:：=,;|]{0,39}?(?:\([^()]{0,120}\))?)\s*[:：](?!//)\s*(.*)")
 _BOLD_LEAD = re.compile(r"\*\*([^*]{1,40}?)\.?\*\*\s*(?:[—–-]\s)?(.*)")
 _BOLD_LABEL = re.compile(r"(?<=\S)\s+(?:[|·]\s+)?(?=\*\*[^*]{1,30}(?::\*\*|\*\*:))")
 _FULL_LINE = re.compile(r".{55,125}[^\s:.]")
@@ -70,6 +74,7 @@ class Entry:
     verdict: Verdict | None = None
     measurements: list[Measurement] = field(default_factory=list)
     is_measured: bool = False  # a field or a cell gives its measurement, and not just some sentence
+    table: int = 0  # the line of the table whose row it is
     columns: list[str] = field(default_factory=list)  # its table's metrics, measured yet or not
     settings: dict[str, str] = field(default_factory=dict)
     date: str = ""
@@ -82,12 +87,26 @@ class Entry:
         number = re.fullmatch(r"(?:\D{2,}|[e#]|)\W?0*(\d+[a-z]?)", self.label.lower())
         return number[1] if number else key_of(self.label or self.title)
 
+    @property
+    def lines(self) -> range:
+        return range(self.line, self.line + self.text.count("\n") + 1)
 
+
+@lru_cache(maxsize=1024)
 def role_of(label: str) -> str | None:
-    words = words_of(re.sub(r"(?<=\w) ?[(（].*", "", label))
-    if len(words) > 3:
+    """That of the first part in "Conclusion and next steps". Chinese has 结果 inside 实验结果."""
+    name = _without_remark(label)
+    first, *others = re.split(r" and | & |[与和及]", name, maxsplit=1)
+    words = words_of(first if others and role_of(first) else name)
+    if len(words) > 3 or len(re.findall(f"[{UNSPACED}]", name)) > 8:
         return None
-    return next((role for role, names in _LABELS.items() if not set(words).isdisjoint(names.split())), None)
+    inner = re.findall(f"(?=([{UNSPACED}]{{2}}))", " ".join(words))
+    found = {*words, *inner}
+    return next((role for role, names in _LABELS.items() if not found.isdisjoint(names.split())), None)
+
+
+def _without_remark(label: str) -> str:
+    return re.sub(r"(?<=\w) ?[(（].*", "", label)
 
 
 def fill_in(entry: Entry, section: Section) -> Entry:
@@ -95,6 +114,9 @@ def fill_in(entry: Entry, section: Section) -> Entry:
     fields = [_Field(role_of(label), label, value) for label, value in _fields(section)]
     values = partial(_values, fields)
     entry.roles = {role for role, _, _ in fields if role}
+    # A sub-heading may have only a table under it, or lines with labels of their own.
+    filled = (part for part in section.children if part.tables or any(line.strip() for _, line in part.prose))
+    entry.roles |= {role for part in filled if (role := role_of(part.heading)) in ("result", "finding")}
     entry.verdict = _verdict(entry, fields)
     is_kept = entry.verdict is not None and entry.verdict.meaning == KEEP
     compared = [m for table in _result_tables(section) for m in _own_row(table, is_kept=is_kept)]
@@ -112,7 +134,7 @@ def fill_in(entry: Entry, section: Section) -> Entry:
     )
     if not entry.measurements:
         entry.measurements = only_values(
-            from_prose(m for value in values(None) for m in measurements_in(value) if m.name)
+            from_prose(m for value in values(None, "finding") for m in measurements_in(value) if m.name)
         )
     if entry.verdict is None and values("result") and all(map(is_missing, values("result"))):
         entry.verdict = Verdict("", PENDING)
@@ -166,13 +188,13 @@ def _verdict(entry: Entry, fields: list[_Field]) -> Verdict | None:
         is_praise = verdict and verdict.meaning == KEEP and is_sentence(value)
         said.append(None if is_praise else verdict)
     # A label in a language that is not listed, or a verdict on a line of its own.
-    alone = list(filter(None, map(_opening_verdict, values(None))))
+    alone = list(filter(None, map(_opening_verdict, values(None, "finding"))))
     guesses: list[Verdict | None] = []
     # Beside a verdict or a conclusion, even an empty one, such a line judges only a part of the entry.
     if not entry.roles & {"verdict", "conclusion"}:
         guesses += [verdict for verdict in alone if verdict.word.isalpha()][-1:]
     if not entry.roles & {"verdict", "status", "conclusion"}:
-        guesses.append(decision_in("\n".join(values(None)), in_passing=False))
+        guesses.append(decision_in("\n".join(values(None, "finding")), in_passing=False))
         # Several signs are a checklist.
         signs = [
             sign for role, label, value in fields if label and role != "plan" and (sign := sign_of(value))
@@ -238,7 +260,7 @@ def _labelled(lines: list[str], under: str) -> Iterator[tuple[str, str]]:
         found = _FIELD.fullmatch(text)
         if not found and (bold := _BOLD_LEAD.fullmatch(line)) and role_of(bold[1]):
             found = bold
-        if found and len(found[1].split()) <= 4:
+        if found and len(_without_remark(found[1]).split()) <= 4:
             label, value = plain(found[1]), plain(found[2])
             if waiting and under and not role_of(label) and value:
                 yield under, text

@@ -3,19 +3,22 @@
 import re
 from collections import Counter
 
+from sync.imports import trackers
 from sync.imports.dates import date_in
 from sync.imports.formats.entries import Entry, fill_in, role_of
 from sync.imports.formats.markdown import Section, plain
 from sync.imports.formats.prose import (
+    Measurement,
     Verdict,
     decision_in,
     from_prose,
     is_only_verdict,
     measurements_in,
+    names_metric,
     sign_of,
     verdict_in,
 )
-from sync.imports.statuses import CRASH, DISCARD, PENDING, RAN
+from sync.imports.statuses import BASELINE, CRASH, DISCARD, KEEP, PENDING, RAN
 
 _ID = (
     r"[ _#№.:-]{0,2}(?:\d+(?:[.-]\d+)*(?:[a-z]|-(?-i:[A-Z]))?"
@@ -32,10 +35,12 @@ _NUMBERED = re.compile(
     r"|(?-i:[A-Z]{1,5}-?\d+[a-z]?)\b|#?\d+(?:\.\d+)*[a-z]?(?=[.):]| |$)",
     re.I,
 )
+# Any word with a number, such as "Screen 2:". It stays in the title, since it may be "Depth 12:".
+_COUNTED = re.compile(r"([^\W\d_]+) ?#?\d+(?:[–-]\d+|[a-z])? *(?:[:：(—–]|- )")
 _ASIDE = re.compile(
     r"\b(?:scoreboard|leaderboard|summary|overview|set-?up|how to|next steps|(?:key )?(?:findings"
-    r"|insights|learnings|takeaways)$|lessons|conventions|current (?:best|state|status)|contents"
-    r"|what worked)\b",
+    r"|insights|learnings|takeaways)$|lessons|conventions|current (?:\w+ )?(?:best|state|status)|contents"
+    r"|what worked|baselines|^tried)\b",
     re.I,
 )
 _TEMPLATE = re.compile(
@@ -50,6 +55,8 @@ _DAY_WITHOUT_YEAR = re.compile(
     r"(?:^|\()(\d\d? )?(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}\.?(?(1)| \d\d?)\b"
 )
 _LAST_PART = re.compile(r"\s[—–-]+\s|\s?[:(\[→]\s?|\s(?=[^\w\s(\[])")
+_STATED = re.compile(r" [—–] ([^\W\d][\w@/²]{1,40}) ?= ?(-?\d[\d.,]*\d|\d)")
+_START = re.compile(r"^(?!.*\b(?:vs|over|on|than|beats?)\b)[^+]*\bbaseline\b(?! *\+| with)", re.I)
 _EDGES = " \t:：.,—–-|·"
 
 
@@ -67,11 +74,13 @@ def entries_in(section: Section, lines: list[str], *, date: str = "", planned: b
         return list(filter(is_explicit, inner))  # people add entries at the end, whatever stands above
     if len(inner) == 1 and split_label(heading)[0] and not is_explicit(inner[0]):
         inner = []  # such as "v5 results" under "Phase 5"
-    has_own_result = any(_is_field(child) for child in section.children)
-    if any(entry.label or not (is_labelled or has_own_result) for entry in inner):
+    is_whole = is_labelled or (section.level > 1 and len(parts) < len(section.children))
+    if any(not is_whole or _stands_alone(entry, is_labelled) for entry in inner):
         own = Section(section.level, heading, section.line, parts[0].line - 1, section.prose, section.tables)
-        entry = _entry(own, lines, date) if is_labelled else None
-        return [entry, *inner] if entry and entry.verdict and entry.roles & {"verdict", "result"} else inner
+        may_be_try = is_labelled or (section.level > 1 and _names_day(heading))
+        entry = _entry(own, lines, date) if may_be_try else None
+        is_try = entry and entry.roles & {"verdict", "result"} and (entry.verdict or not is_labelled)
+        return [entry, *inner] if entry and is_try else inner
     if section.level == 0:
         return []
     entry = _entry(section, lines, date)
@@ -85,9 +94,13 @@ def entries_in(section: Section, lines: list[str], *, date: str = "", planned: b
         return [entry]
     if planned and not (has_result or "status" in entry.roles or _split_verdict(heading)[1]):
         return []  # a chapter of ideas, which may well call one of them a dead end
-    if entry.label or _names_day(heading) or ("date" in entry.roles and section.level > 1):
-        is_diary = entry.measurements and section.level > 1 and not entry.label
-        return [entry] if is_judged or has_result or is_diary else []
+    if _series(heading) or ("date" in entry.roles and section.level > 1):
+        # A bare number is as often a chapter's, and a chapter quotes numbers too.
+        has_numbers = any(names_metric(n) for part in section.walk() for t in part.tables for n in t.names)
+        has_numbers |= bool(entry.measurements) and _series(heading) in ("dated", "")
+        is_shown = has_numbers and not entry.label[:1].isdigit()
+        is_told = "idea" in entry.roles and entry.roles & {"conclusion", "finding"}
+        return [entry] if is_judged or has_result or (section.level > 1 and (is_shown or is_told)) else []
     says_so = (
         _split_verdict(heading)[1] or entry.roles & {"verdict", "status"} or {"idea", "result"} <= entry.roles
     )
@@ -97,22 +110,39 @@ def entries_in(section: Section, lines: list[str], *, date: str = "", planned: b
 def _entries_among(sections: list[Section], lines: list[str], date: str, planned: bool) -> list[Entry]:
     """Where half of a series such as Phase 1, Phase 2… are experiments, or a quarter of a diary, all are."""
     found = [entries_in(section, lines, date=date, planned=planned) for section in sections]
-    series = [
-        re.sub(r"\d.*", "#", split_label(section.heading)[0])
-        or ("dated" if _names_day(section.heading) else "")
-        for section in sections
-    ]
+    series = [_series(section.heading) for section in sections]
     sizes = Counter(series)
     tried = Counter(
         name
         for name, section, entries in zip(series, sections, found, strict=True)
         if entries and entries[0].line == section.line
     )
+    with_fields = Counter(name for name, own in zip(series, found, strict=True) if own and own[0].roles)
     for index, (name, section) in enumerate(zip(series, sections, strict=True)):
         in_series = name.strip("#") and tried[name] >= max(2, sizes[name] / (4 if name == "dated" else 2))
-        if in_series and not (found[index] or _is_aside(section) or _is_template(section)):
-            found[index] = [_entry(section, lines, dated(section.heading) or date)]
+        has_others = any(entry.line != section.line for entry in found[index])
+        if not in_series or has_others or _is_aside(section) or _is_template(section):
+            continue
+        entry = found[index][0] if found[index] else _entry(section, lines, dated(section.heading) or date)
+        # Where nearly all have fields, one that has none only introduces those after it.
+        is_filled = entry.roles or is_explicit(entry) or _split_verdict(section.heading)[1]
+        found[index] = [entry] if is_filled or with_fields[name] < 0.75 * sizes[name] else []
     return [entry for entries in found for entry in entries]
+
+
+def _series(heading: str) -> str:
+    """What the headings of one series share: `Phase #`, or that they are dated."""
+    if label := split_label(heading)[0]:
+        return re.sub(r"\d.*|(?<= )[A-Z]$", "#", label)
+    counted = _COUNTED.match(_bare(heading))
+    return "dated" if _names_day(heading) else f"{counted[1]} #" if counted else ""
+
+
+def _stands_alone(entry: Entry, is_in_experiment: bool) -> bool:
+    """Whether it is a try of its own under a heading that is one too, and not its step 1 or its table 2."""
+    if is_in_experiment and not is_explicit(entry):
+        return bool(entry.label and entry.verdict and not entry.verdict.in_prose)
+    return bool(entry.label) or _names_day(entry.text.partition("\n")[0])
 
 
 def _date_in(heading: str) -> re.Match[str] | None:
@@ -141,12 +171,16 @@ def _is_template(section: Section) -> bool:
 
 
 def _is_aside(section: Section) -> bool:
-    # "Kept: 55" is a tally, not a verdict.
+    if section.level < 2 or not _ASIDE.search(section.heading):
+        return False
+    roles, parts = _labels(section), {role_of(child.heading) for child in section.children}
+    return "verdict" not in roles and not (_series(section.heading) and {"idea", "result"} <= roles | parts)
+
+
+def _labels(section: Section) -> set[str | None]:
+    """The roles of its own fields. "Kept: 55" is a tally, not a verdict."""
     fields = (plain(line).partition(":") for _, line in section.prose)
-    has_verdict = any(
-        role_of(label) == "verdict" and not re.match(r" *\d", value) for label, _, value in fields
-    )
-    return section.level > 1 and _ASIDE.search(section.heading) is not None and not has_verdict
+    return {role_of(label) for label, colon, value in fields if colon and not re.match(r" *\d", value)}
 
 
 def is_explicit(entry: Entry) -> bool:
@@ -171,7 +205,7 @@ def _is_field(section: Section) -> bool:
         _EXPERIMENT.match(_bare(part.heading))
         or _date_in(part.heading)
         or (
-            _split_verdict(part.heading)[1]
+            (_split_verdict(part.heading)[1] or "verdict" in _labels(part))
             and part is not section
             and part.prose
             and not role_of(part.heading.partition(":")[0])
@@ -186,7 +220,7 @@ def _bare(heading: str) -> str:
     while found := _date_in(heading):
         clock = re.match(r"[ ,T]*\d\d?:\d\d(?::\d\d)?(?: ?(?:UTC|Z|[AP]M))?", heading[found.end() :])
         heading = heading[: found.start()] + heading[found.end() + (clock.end() if clock else 0) :]
-    return re.sub(r"^[^\w#]+|[(\[（][ ,—–-]*[)\]）]|, (?=\))", "", heading).strip(_EDGES)
+    return re.sub(r"^[^\w#]+|[(\[（][ ,—–-]*[)\]）]|, (?=\))|(?<=\(), ", "", heading).strip(_EDGES)
 
 
 def _split_verdict(heading: str) -> tuple[str, Verdict | None]:
@@ -209,8 +243,16 @@ def _split_verdict(heading: str) -> tuple[str, Verdict | None]:
 
 def _entry(section: Section, lines: list[str], date: str) -> Entry:
     heading, verdict = _split_verdict(section.heading)
-    label, title = split_label(heading)
+    # Loops write their metric between the title and the verdict, as in `wider — hits=7 (KEEP)`.
+    stated = _STATED.search(heading) if verdict else None
+    stated = stated if stated and not trackers.names_setting(stated[1]) else None
+    label, title = split_label(heading[: stated.start()] if stated else heading)
     text = "\n".join(lines[section.line - 1 : section.end]).strip("#\n -")
     entry = fill_in(Entry(section.line, title.strip(_EDGES), text, label, verdict, date=date), section)
+    if stated:
+        entry.measurements.insert(0, Measurement(stated[1], stated[2]))
     entry.measurements += from_prose(m for m in measurements_in(section.heading) if m.name)
+    is_start = entry.key in ("0", "1") and _START.search(entry.title)
+    if is_start and entry.verdict and entry.verdict.meaning == KEEP:
+        entry.verdict = entry.verdict._replace(meaning=BASELINE)  # it is kept, but beats nothing
     return entry

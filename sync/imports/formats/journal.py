@@ -45,7 +45,7 @@ def claims(name: str, lines: list[str]) -> bool:
     root = markdown.outline(lines)
     headed = entries_in(root, lines)
     sure = [listing for listing, _ in _listings(root) if listing.is_sure]
-    judged = [entry for entry in headed if entry.verdict and entry.verdict.meaning in (KEEP, DISCARD)]
+    judged = list(filter(_is_judged, headed))
     numbered = list(filter(is_explicit, headed))
     if "idea" in name:
         return sum(map(is_explicit, judged)) >= 2
@@ -80,9 +80,7 @@ def read(lines: list[str], warnings: Warnings) -> Sheet:
     entries = _with_tables(entries_in(root, lines), root, warnings)
     if not entries:
         raise Undecided("file: the journal holds no experiments")
-    read_lines = {
-        line for entry in entries for line in range(entry.line, entry.line + entry.text.count("\n") + 1)
-    }
+    read_lines = {line for entry in entries for line in entry.lines}
     if left := [
         s.line for s in root.walk() if s.level > 1 and read_lines.isdisjoint(range(s.line, s.end + 1))
     ]:
@@ -104,33 +102,33 @@ def _listings(section: Section, date: str = "") -> Iterator[tuple[Listing, str]]
 def _with_tables(headed: list[Entry], root: Section, warnings: Warnings) -> list[Entry]:
     """The entries under headings, and the rows of tables that tell of further experiments."""
     listings = [(listing, date) for listing, date in _listings(root) if listing.table.rows]
-    sure = [listing for listing, _ in listings if listing.is_sure]
-
-    def span(entry: Entry) -> range:
-        return range(entry.line, entry.line + entry.text.count("\n") + 1)
+    sure = {listing for listing, _ in listings if listing.is_sure}
+    lists = sure | {listing for listing, _ in listings if listing.is_likely and listing.verdict is not None}
 
     def is_round(entry: Entry) -> bool:
         """A heading such as "Round 2" above a table of tries is no try itself."""
-        own = [listing for listing in sure if listing.table.line in span(entry)]
+        own = [listing for listing in lists if listing.table.line in entry.lines]
         return not is_explicit(entry) and any(
             listing.id is not None
             or (len(listing.table.rows) > 2 and not (entry.verdict and "verdict" in entry.roles))
             for listing in own
         )
 
-    headed = [entry for entry in headed if not is_round(entry)]
+    in_rounds = {line for entry in filter(is_round, headed) for line in entry.lines}
+    sure |= {listing for listing in lists if listing.table.line in in_rounds}
+    headed = [entry for entry in headed if entry.line not in in_rounds]
     # Beside "Experiment 7", a plain "1." numbers the lessons or the steps of a plan.
-    if sum(map(is_explicit, headed)) >= 3:
+    if sum(map(is_explicit, headed)) >= 3 or any(listing.verdict is not None for listing in sure):
         headed = [e for e in headed if not e.label[:1].isdigit() or e.roles & {"verdict", "status", "result"}]
-    inside = {line for entry in headed for line in span(entry)}
+    inside = {line for entry in headed for line in entry.lines}
     outside = [(listing, date) for listing, date in listings if listing.table.line not in inside]
-    has_sure = bool(headed) or any(listing.is_sure for listing, _ in outside)
+    has_sure = bool(headed) or any(listing in sure for listing, _ in outside)
     placed = [(entry.line, entry) for entry in headed]
     by_key = {entry.key: entry for entry in headed if entry.label}
     values = _precise(headed)
     told = {(key_of(entry.title), *(m.value for m in entry.measurements[:1])) for entry in headed}
     for listing, date in outside:
-        if not (listing.is_sure or (listing.is_likely and not has_sure)):
+        if not (listing in sure or (listing.is_likely and not has_sure)):
             warnings.add("left out: a table that does not list experiments", listing.table.line)
             continue
         for row in listing.entries(date):
@@ -141,12 +139,30 @@ def _with_tables(headed: list[Entry], root: Section, warnings: Warnings) -> list
                 entry.measurements = row.measurements + entry.measurements
                 entry.is_measured |= row.is_measured
                 entry.date, entry.text = entry.date or row.date, f"{entry.text}\n{row.text}"
-            elif gist in told or gist[-1] in values or set() < _precise([row]) <= values:
+            elif (
+                gist in told
+                or (gist[:1] in told and not listing.is_sure)
+                or gist[-1] in values
+                or set() < _precise([row]) <= values
+            ):
                 warnings.add("left out: it repeats an experiment", row.line)
             else:
-                told.add(gist)
+                told |= {gist, gist[:1]} if not listing.is_sure else {gist}
                 placed.append((listing.table.line, row))
     return [entry for _, entry in sorted(placed, key=lambda pair: pair[0])]
+
+
+def _is_judged(entry: Entry) -> bool:
+    return entry.verdict is not None and entry.verdict.meaning in (KEEP, DISCARD)
+
+
+def _are_one_series(entries: list[Entry]) -> bool:
+    """Whether each can be compared with those before it: they are numbered in order, or one table's rows."""
+    numbers = [[int(n) for n in re.findall(r"\d{1,9}", entry.label)] for entry in entries]
+    ordered = list(filter(None, numbers))
+    if len(ordered) < len(numbers) - 1:
+        return len({entry.table for entry in entries}) == 1 and entries[0].table > 0
+    return ordered in (sorted(ordered), sorted(ordered, reverse=True))
 
 
 def _precise(entries: list[Entry]) -> set[str]:
@@ -166,13 +182,11 @@ def sheet_of(entries: list[Entry], root: Section, warnings: Warnings) -> Sheet:
     )
     # A number that only a few entries mention is not what the journal is after.
     listed = Counter(names.get(name) for entry in entries for name in entry.columns)
+    leading = Counter(names[entry.measurements[0].name] for entry in entries if entry.measurements)
     most = max(counts.values(), default=0)
     common = [n for n in counts if 2 * counts[n] >= most and 3 * max(counts[n], listed[n]) >= len(entries)]
-    sheet.metric = min(
-        common,
-        key=lambda name: (name == _UNNAMED, trackers.rank(name)[0], -counts[name], trackers.rank(name)),
-        default=None,
-    )
+    ranks = {n: (n == _UNNAMED, trackers.rank(n)[0], 2 * leading[n] <= most, -counts[n]) for n in common}
+    sheet.metric = min(common, key=lambda name: (ranks[name], trackers.rank(name)), default=None)
     if not common:
         way = f": to use one, pass --metric with {', '.join(list(counts)[:8])[:300]}" if counts else ""
         warnings.add(f"there is no metric, since few entries have a measurement that can be read{way}")
@@ -183,9 +197,10 @@ def sheet_of(entries: list[Entry], root: Section, warnings: Warnings) -> Sheet:
         )
     goals = {directions.spelled(found[1] or found[2]) for found in _GOAL.finditer(stated)}
     sheet.direction = goals.pop() if len(goals) == 1 else None
-    # Where most entries have a verdict, the rest are surveys and checks, whose numbers decide nothing.
-    judged = [entry for entry in entries if entry.verdict and entry.verdict.meaning in (KEEP, DISCARD)]
-    gives_verdicts = 2 * len(judged) > len(entries)
+    # Where many entries have a verdict, the rest are surveys and checks, whose numbers decide nothing.
+    numbers_decide = 4 * sum(map(_is_judged, entries)) < len(entries) and _are_one_series(
+        [entry for entry in entries if entry.is_measured]
+    )
     seen: Counter[str] = Counter()
     for entry in entries:
         cells = {"title": entry.title, "verdict": entry.verdict.word if entry.verdict else ""}
@@ -196,11 +211,12 @@ def sheet_of(entries: list[Entry], root: Section, warnings: Warnings) -> Sheet:
             cells |= {name: measured.value, f"{name} before": measured.before}
         in_prose = {name for name, measured in firsts.items() if measured.in_prose}
         meaning = entry.verdict.meaning if entry.verdict else RAN
-        is_measured = entry.is_measured and "verdict" not in entry.roles and sheet.metric in cells
-        is_start = entry is entries[0] or describes_baseline(entry.title, first=True)
-        is_compared = not gives_verdicts or is_start or cells.get(f"{sheet.metric} before")
-        # Its numbers may be better, and the try given up all the same.
-        is_doubted = not is_start and speaks_of_loss(entry.text)
+        is_measured = entry.is_measured and sheet.metric in cells
+        is_start = describes_baseline(entry.title, first=entry is entries[0] or entry is entries[-1])
+        is_compared = numbers_decide or is_start or cells.get(f"{sheet.metric} before")
+        # The metric may be better and the try given up, or a conclusion may weigh it against another.
+        has_words = ("conclusion" in entry.roles and len(firsts) > 1) or speaks_of_loss(entry.text)
+        is_doubted = "verdict" in entry.roles or (has_words and not (is_start or entry is entries[0]))
         if entry.verdict and entry.verdict.in_prose and meaning not in (RAN, UNCLEAR):
             in_prose.add("verdict")
         if meaning == RAN and (is_doubted or not (is_measured and is_compared)):

@@ -16,7 +16,7 @@ _DECISIONS = {
     r"|abandon(?:ed)?|dead end|no-go|откат\w*|отклон[её]н[оаы]?|отверг\w+|опроверг\w+|verworfen|abgelehnt"
     r"|widerlegt|rejeté\w*|réfuté\w*|abandonné\w*|descarta\w+|rechaza\w+|refutad\w+|revertid\w+|rejeita\w+"
     r"|scartat\w|odrzucon\w+|reddedildi|ditolak"
-    r"|(?:not|never|\w+n['’]t) (?:be )?(?:kept|adopt(?:ed)?|accepted|merged?|promoted?|ship(?:ped)?)",
+    r"|(?:not|never|\w+n['’]t) (?:be )?(?:kept|retained|adopt(?:ed)?|accepted|merged?|promoted?|shipped)",
     KEEP: r"kept|accepted|adopted|confirmed|promoted|new best|принят[оаы]?|оставл\w+|подтвер[дж]\w+|behalten"
     r"|übernommen|bestätigt|conserv(?:é\w*|er|ar|ad\w+)|gardé\w*|retenue?|adopt(?:é\w*|ad\w+)|confirm(?:é\w*|ad\w+)"
     r"|acei?p?tad\w+|aceit[oa]|mant(?:ener|er|id\w+|enid\w+)|confermat\w|przyjęt\w|diterima",
@@ -33,12 +33,13 @@ _VERDICTS = {
     r"|unsuccessful|ineffective|shelved"
     r"|underperform(?:ed|s)?|neutral|null|tie|hurts?|killed|хуже|провал\w*|неудач\w+|schlechter|échec|peor|pior",
     CRASH: r"crash(?:ed|es)?|oom|out of memory|timed out|timeout|diverged|aborted|broken|checks.failed",
-    UNCLEAR: r"inconclusive|mixed|partial(?:ly)?|unclear|marginal|superseded|retracted|invalid(?:ated)?|частично",
+    UNCLEAR: r"inconclusive|mixed|partial(?:ly)?|unclear|marginal|superseded|retracted"
+    r"|invalid(?:ated)?|частично",
     PENDING: r"pending|planned|running|queued|todo|tbd|in progress|not (?:yet )?(?:started|run)|proposed|wip"
     r"|deferred|postponed|untested|^open(?= *(?:$|\())",
     BASELINE: r"(?:new )?baseline(?= *(?:$|[.(,;—–]|established|set\b))",
     KEEP: rf"{_DECISIONS[KEEP]}|keep(?:er)?|accept|adopt|promote|merged?|shipp?e?d?|win(?:ner)?|won"
-    r"|success(?:ful)?|deploy(?:ed)?|approved|landed"
+    r"|success(?:ful)?|deploy(?:ed)?|approved|landed|retained"
     r"|succeeded|supported|validated|improve(?:d|ment)|better|faster|positive|work(?:s|ed)|лучше|успех|успешно"
     r"|besser|erfolg\w*|succès|éxito|sucesso|mejor|melhor",
     RAN: r"done|completed?|finished|pass(?:ed)?|ok|готово|заверш[её]н\w*",
@@ -49,7 +50,8 @@ _UNSPACED_VERDICTS = {
     "|失[败敗](?![率案样])|否[决決定]|拒[绝絕]|[证證][伪偽]|却下|棄却|기각|폐기|실패|롤백|미채택",
     BASELINE: "^基[线線]$",
     # With another word after it, it is a success rate, or something else that is kept.
-    KEEP: r"(?:保留|[采採][纳納用]|成功|有效|成立|接受)(?=[该此本这为作すし]|\s*(?:$|[^\w\s-]))|채택|유지|성공",
+    KEEP: r"(?:保留|[采採][纳納用]|成功|有效|成立|接受)(?=[该此本这为作すし]|\s*(?:$|[^\w\s-]))"
+    "|채택|유지|성공",
     RAN: "完成|完了|완료",
 }
 _MEANING_OF_SIGN = MEANING_OF_SIGN | dict.fromkeys("⚠🟡❓➖", UNCLEAR)
@@ -58,7 +60,7 @@ _ANSWERS = {"yes": KEEP, "no": DISCARD, "да": KEEP, "нет": DISCARD}
 
 def _any_of(spaced: dict[str, str], unspaced: dict[str, str]) -> re.Pattern[str]:
     def words(meaning: str) -> str:
-        return rf"(?<![\w-])(?:{spaced[meaning]})(?!\w|-[a-z])" + (
+        return rf"(?<![\w-])(?:{spaced[meaning]})(?!\w|-[a-z]| rate\b|/loss)" + (
             f"|{unspaced[meaning]}" if meaning in unspaced else ""
         )
 
@@ -66,9 +68,10 @@ def _any_of(spaced: dict[str, str], unspaced: dict[str, str]) -> re.Pattern[str]
 
 
 _VERDICT, _DECISION = _any_of(_VERDICTS, _UNSPACED_VERDICTS), _any_of(_DECISIONS, {})
+# It does not reach across a stop or a comma, as in "No gain. Reverted."
 _HEDGE = re.compile(
     r"(?:n['’]t|\b(?:if|not|no|none|nothing|never|neither|nor|unless|whether|would|should|will|may|be|to"
-    r"|не|nicht|non|pas))\W+(?:\w+\W+)?$|[不未没沒否若]\w{0,2}$",
+    r"|не|nicht|non|pas))[^\w.,;!(—–→\n]+(?:\w+[^\w.,;!(—–→\n]+)?$|[不未没沒否若]\w{0,2}$",
     re.I,
 )
 # Praise, which is no decision: "better drawdown, but lower returns".
@@ -77,7 +80,8 @@ _KEEPS = re.compile(r"keep|accept|adopt|promote|merge|ship", re.I)
 _RESERVATION = re.compile(r"\b(?:but|(?:al)?though|however|yet|но|aber|pero|mas)\b", re.I)
 _THE_TRY = re.compile(r"\b(?:hypothesis|idea|change|experiment|approach|this|it)(?: is| was)? $", re.I)
 _NO_OBJECT = re.compile(
-    r" *(?:$|[^\w\s]|(?:it|this|the change|as|than|because|since|for now|to (?:the )?(?:baseline|previous))\b)",
+    r" *(?:$|[^\w\s]|(?:it|this|the change|as|than|because|since|for now"
+    r"|to (?:the )?(?:baseline|previous))\b)",
     re.I | re.M,
 )
 _CLAUSE_START = re.compile(r"(?:^|[\n.!,;:(—–→-]|\b(?:so|we|i|and|but|was|were|is|are))\s*$", re.I)
@@ -199,6 +203,8 @@ def _is_about_the_try(match: re.Match[str]) -> bool:
     before = match.string[max(match.start() - 40, 0) : match.start()]
     if _THE_TRY.search(before):
         return True
+    if match.lastgroup == KEEP and re.search(r"\b(?:is|was|are|were) $", before):
+        return False  # as in "the first row is kept"
     if match[0].lower().startswith("confirm") and match.string.startswith(":", match.end()):
         return False  # a finding follows
     stands_alone = _CLAUSE_START.search(before), _NO_OBJECT.match(match.string, match.end())

@@ -9,6 +9,7 @@ from sync.imports.dates import is_date
 from sync.imports.formats.entries import Entry, role_of
 from sync.imports.formats.markdown import Table
 from sync.imports.formats.prose import (
+    UNSPACED,
     Measurement,
     Verdict,
     from_prose,
@@ -20,7 +21,8 @@ from sync.imports.log import key_of, words_of
 from sync.imports.numbers import is_missing, is_number
 from sync.imports.statuses import BASELINE, DISCARD, KEEP, RAN
 
-_IDS = {*NAMES["id"], "version", "ver", "lap", "h", "№", "эксперимент", "实验", "實驗"} - {"n", "index"}
+_IDS = {*NAMES["id"], "version", "ver", "variant", "lap", "h", "№", "эксперимент"} - {"n", "index"}
+_IDS |= {"实验", "實驗", "序号", "编号", "版本"}
 _SUBJECTS = {
     "version",
     "setup",
@@ -41,6 +43,8 @@ _DESCRIPTIONS = [
     "hypothesis",
     "assumption",
     "experiment",
+    "optimization",
+    "attempt",
     "what",
     "run",
     "name",
@@ -53,6 +57,8 @@ class Listing:
     """A table, read as a list of experiments."""
 
     def __init__(self, table: Table) -> None:
+        # A Chinese header has no space before the metric's name.
+        table = table._replace(names=[re.sub(rf"(?<=[{UNSPACED}])(?=[A-Za-z])", " ", n) for n in table.names])
         self.table = table
         rows = [cells + [""] * len(table.names) for _, cells in table.rows]
         self._cells = [[row[n] for row in rows if not is_missing(row[n])] for n in range(len(table.names))]
@@ -71,6 +77,7 @@ class Listing:
         self.metrics = [n for n in self.metrics if n not in self.before.values()]
         self.settings = [n for n in free if n not in self.metrics and trackers.names_setting(table.names[n])]
         texts = [n for n in free if n not in (*numbers, *self.settings, self.commit)]
+        texts = [n for n in texts if self._mostly(n, words_of)]  # not a column of ticks
         self.description = min(texts, key=self._telling, default=None)
         # Where rows share a title such as "Random forest", the next column of words tells them apart.
         titles = [] if self.description is None else self._cells[self.description]
@@ -85,7 +92,8 @@ class Listing:
         changes = self.description is not None and self._telling(self.description)[0] < len(_DESCRIPTIONS) - 1
         named = self.id is not None and (self.description is not None or bool(self.settings))
         if self.verdict is not None:
-            return changes or (named and bool(self.metrics))
+            decides = role_of(self.table.names[self.verdict]) == "verdict"
+            return changes or (named and (decides or bool(self.metrics)))
         is_diary = changes and self.result is not None and (self.id, self.date) != (None, None)
         return is_diary or ((named or changes) and bool(self.metrics))
 
@@ -121,6 +129,7 @@ class Listing:
             entry.verdict = entry.verdict._replace(meaning=BASELINE)
         entry.date, entry.commit = cell(self.date) or date, cell(self.commit)
         entry.roles = {"verdict"} if self.verdict is not None else set()
+        entry.table = self.table.line
         entry.columns = [self._name(column) for column in self.metrics]
         for column in self.metrics:
             name, found = self._name(column), measurements_in(cell(column))[:1]

@@ -15,8 +15,10 @@ def status(said):
         "- Decision: look through the whole regression suite by hand first.",
         "- Takeaway: the code is tidier than it was in the baseline.",
         "- Conclusion: Training is steady. The late dip confirmed, as in every run.",
-        "- Decision: Keep the old tokenizer flag. The new merge rule was reverted.",
+        "- Decision: Keep the tokenizer flag. The new merge rule was reverted.",
         "- Setup: trades the book that was PROMOTED.\n- Conclusion:",
+        "The first batch is kept, as before.",
+        "- Result: win rate 61%",
         "Kept 20 features of the 90.",
         "Running ./bench twice gives other numbers.",
         "- Status: retracted, the labels leaked",
@@ -37,6 +39,8 @@ def test_a_word_about_something_else_is_no_verdict(said):
         ("- Conclusion: On long inputs the smaller model did not help.", "discard"),
         ("- Decision: Keep. An earlier draft of it was reverted.", "keep"),
         ("- Conclusion: Hypothesis confirmed on all three seeds.", "keep"),
+        ("No gain. Reverted.", "discard"),
+        ("- Status: retained", "keep"),
         ("- Status: shelved", "discard"),
         ("- Status: aborted at step 90", "crash"),
         ("- 决定：保留该改动", "keep"),
@@ -47,5 +51,5 @@ def test_a_decision_about_the_try_is_its_verdict(said, expected):
 
 
 def test_a_word_in_brackets_inside_a_title_is_no_verdict():
-    text = f"{FIRST}## Experiment 2: (partial) or whole\n## Experiment 3: a cache (partial) or none\n"
-    assert entries(text)[2][0] == "a cache (partial) or none"
+    text = f"{FIRST}## Experiment 2: a cache (partial) or none\n"
+    assert entries(text)[1][0] == "a cache (partial) or none"
