@@ -18,6 +18,12 @@ def test_a_goal_above_dated_entries_does_not_hide_them():
     assert titles(f"# Log\n## Goal\nA small model.\n{days}") == ["size 1", "size 2"]
 
 
+@pytest.mark.parametrize("time", ["T120000Z", "_120000", "-1200"])
+def test_a_time_without_separators_dates_a_heading(time):
+    text = "".join(f"## 2026030{n}{time}: seed 20260401, size {n}\n- Result: MAE 3.{n}\n" for n in (1, 2))
+    assert titles(f"# Log\n{text}") == ["seed 20260401, size 1", "seed 20260401, size 2"]
+
+
 def test_a_dated_entry_with_a_result_stays_beside_one_nested_under_it():
     text = "# Log\n## 2026-03-01: ridge\n- Result: MAE 3.5\n### 2026-03-02: trees\n- Result: MAE 3.1\n"
     assert titles(text) == ["ridge", "trees"]
