@@ -35,7 +35,7 @@ _DATES = [
         rf"{_MONTH}(?P<mark>[- ]){_DAY}(?:, ?|(?P=mark))(?:[\d:]{{8}} (?:[A-Z]{{3,4}} )?)?{_YEAR}",
         rf"(?P<year>\d{{4}})[-/ ]{_MONTH}[-/ ]{_DAY}",
         # Only with its time, as in `20260301T120000Z`: eight digits alone may be a seed.
-        r"(?P<year>20\d\d)(?P<month>0\d|1[0-2])(?P<day>[0-3]\d)[T_-](?P<time>[0-2]\d(?:[0-5]\d){1,2}Z?)\b",
+        r"(?P<iso>20\d\d(?:0\d|1[0-2])[0-3]\d[T_-][0-2]\d(?:[0-5]\d){1,2}Z?)\b",
     )
 ]
 _CLOCK = re.compile(
@@ -108,6 +108,8 @@ def _spelled(cell: str, *, day_first: bool) -> datetime | None:
     if found is None:
         return None
     parts = found.groupdict()
+    if "iso" in parts:
+        return parse_time(found["iso"].upper())
     if "first" in parts:
         day, month = (int(found[name]) for name in ("first", "second")[:: 1 if day_first else -1])
     elif "name" in parts:
@@ -116,8 +118,6 @@ def _spelled(cell: str, *, day_first: bool) -> datetime | None:
     else:
         day, month = int(found["day"]), int(found["month"])
     year = int(found["year"])
-    if "time" in parts:
-        return parse_time(f"{year}{month:02}{day:02}T{found['time'].upper()}")
     moment = datetime(year if year > 99 else 2000 + year, month, day, tzinfo=UTC)
     if clock := _CLOCK.search(cell, 0, 300):
         hour, minute, second, half, zone_hours, zone_minutes = clock.groups("0")

@@ -14,6 +14,8 @@ from kb.engine.tried.vocabulary import DIRECTIONS
 ARROW = r"(?:-{1,2}>|=>|→|⟶)"
 
 _OBJECT = r"(?:the|our|it|them)(?: [\w-]+){0,4}?"
+# As in "up projection" and "down sampling", which name a thing and give no direction.
+_NAMED_UP_OR_DOWN = r"(?:proj|front|sampl|stream)"
 _OPENING = r"(?:(?:\w+ ){0,3}(?:use|try) )?(?:an? )?"
 # A name alone. With a value, "small" may describe what was added, and "too small" how it ended.
 _BARE = r"(?!rank|level|freq|prec|pass|order)\D+$"
@@ -137,7 +139,7 @@ RULES = (
             r"|skip(?= (?:conn|list|gram|link|path|layer|weight))",
             r"|(?:double|triple)(?= (?:buffer|prec|hash|dqn|q\b|descent|quant|check|barrier|ended))",
             r"|half(?= (?:prec|float|life|edge|space))|lower(?= (?:bound|case|tri))",
-            r"|(?:up|down)(?= (?:proj|front|sampl|stream))|off(?= (?:policy|heap|diag))|cut(?= ?off)",
+            rf"|(?:up|down)(?= {_NAMED_UP_OR_DOWN})|off(?= (?:policy|heap|diag))|cut(?= ?off)",
             r"|(?:back(?! off (?:on|the) )|speed|clean|look|set|wire|start|ramp|top|bottom|trade)",
             r"(?= (?:up|down|off)\b)) ",
         ),
@@ -161,7 +163,7 @@ RULES = (
         pattern(
             r"\b(?:amp|beef|crank|dial|jack|knock|nudge|pare|pull|push|scal(?=e |ing|ed)|tone?|bring)",
             r"(?:e|e?d|l?ing)? ",
-            rf"(?=(?:{_OBJECT} )?(?:up|down|higher|lower)(?:wards?)?\b(?! (?:proj|front|sampl|stream)))",
+            rf"(?=(?:{_OBJECT} )?(?:up|down|higher|lower)(?:wards?)?\b(?! {_NAMED_UP_OR_DOWN}))",
         ),
         "",
         {"scale down the pool": "down the pool", "push the limit higher": "the limit higher"},

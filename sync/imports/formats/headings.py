@@ -94,10 +94,11 @@ def entries_in(section: Section, lines: list[str], *, date: str = "", planned: b
         return [entry]
     if planned and not (has_result or "status" in entry.roles or _split_verdict(heading)[1]):
         return []  # a chapter of ideas, which may well call one of them a dead end
-    if _series(heading) or ("date" in entry.roles and section.level > 1):
+    series = _series(heading)
+    if series or ("date" in entry.roles and section.level > 1):
         # A bare number is as often a chapter's, and a chapter quotes numbers too.
         has_numbers = any(names_metric(n) for part in section.walk() for t in part.tables for n in t.names)
-        has_numbers |= bool(entry.measurements) and _series(heading) in ("dated", "")
+        has_numbers |= bool(entry.measurements) and series in ("dated", "")
         is_shown = has_numbers and not entry.label[:1].isdigit()
         is_told = "idea" in entry.roles and entry.roles & {"conclusion", "finding"}
         return [entry] if is_judged or has_result or (section.level > 1 and (is_shown or is_told)) else []

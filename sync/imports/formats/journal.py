@@ -45,7 +45,7 @@ def claims(name: str, lines: list[str]) -> bool:
     root = markdown.outline(lines)
     headed = entries_in(root, lines)
     sure = [listing for listing, _ in _listings(root) if listing.is_sure]
-    judged = list(filter(_is_judged, headed))
+    judged = list(filter(_is_kept_or_discarded, headed))
     numbered = list(filter(is_explicit, headed))
     if "idea" in name:
         return sum(map(is_explicit, judged)) >= 2
@@ -147,12 +147,12 @@ def _with_tables(headed: list[Entry], root: Section, warnings: Warnings) -> list
             ):
                 warnings.add("left out: it repeats an experiment", row.line)
             else:
-                told |= {gist, gist[:1]} if not listing.is_sure else {gist}
+                told |= {gist} if listing.is_sure else {gist, gist[:1]}
                 placed.append((listing.table.line, row))
     return [entry for _, entry in sorted(placed, key=lambda pair: pair[0])]
 
 
-def _is_judged(entry: Entry) -> bool:
+def _is_kept_or_discarded(entry: Entry) -> bool:
     return entry.verdict is not None and entry.verdict.meaning in (KEEP, DISCARD)
 
 
@@ -198,9 +198,8 @@ def sheet_of(entries: list[Entry], root: Section, warnings: Warnings) -> Sheet:
     goals = {directions.spelled(found[1] or found[2]) for found in _GOAL.finditer(stated)}
     sheet.direction = goals.pop() if len(goals) == 1 else None
     # Where many entries have a verdict, the rest are surveys and checks, whose numbers decide nothing.
-    numbers_decide = 4 * sum(map(_is_judged, entries)) < len(entries) and _are_one_series(
-        [entry for entry in entries if entry.is_measured]
-    )
+    few_have_verdicts = 4 * sum(map(_is_kept_or_discarded, entries)) < len(entries)
+    numbers_decide = few_have_verdicts and _are_one_series([entry for entry in entries if entry.is_measured])
     seen: Counter[str] = Counter()
     for entry in entries:
         cells = {"title": entry.title, "verdict": entry.verdict.word if entry.verdict else ""}
