@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from django.db import transaction
 
 from grants import audit
-from kb.engine.tried.names import setting_key
 from kb.models import Campaign
 from kb.protocol.errors import Refusal
 from kb.protocol.text import one_line, storable
+from kb.text.names import setting_key
 
 MAX_NAME = 200
 MAX_NAMES = 500  # of one campaign

@@ -13,7 +13,6 @@ from django.utils import timezone
 from kb import bulk
 from kb.engine.search import Document
 from kb.models import Campaign, Item, Ledger, Run, SeqCounter
-from kb.moved import renamed
 from kb.protocol import items as reading
 from kb.protocol.items import Key, Wanted
 from kb.protocol.names import JOURNAL_KINDS
@@ -77,7 +76,6 @@ def as_read(row: Item) -> reading.Item:
     return reading.Item(campaign=row.run.campaign.name, run=row.run.name, **fields)
 
 
-@renamed(store="counter")
 def keep(
     *,
     counter: SeqCounter,

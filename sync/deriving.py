@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 from kb import item_store
 from kb.models import Item, Ledger, Run, SeqCounter
-from kb.moved import renamed
 from kb.protocol.events import Event
 from kb.protocol.items import Filing, Key, read, wanted_by
 
@@ -23,7 +22,6 @@ def stored_batch(ledger: Ledger, *, after: int, through: int) -> list[dict[str, 
     return list(events.order_by("number").values_list("data", flat=True))
 
 
-@renamed(store="counter")
 def derive_items(
     *, counter: SeqCounter, ledger: Ledger, events: Sequence[Event], kinds: Collection[str]
 ) -> None:

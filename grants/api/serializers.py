@@ -5,9 +5,7 @@ from rest_framework import serializers
 from grants.models import Token
 from grants.tokens import ISSUED_ROLES
 from kb.api.fields import TimeField, limit_field, name_field, rig_field
-from kb.api.schema import described
 from kb.models import Rig
-from kb.protocol.answers import Folder
 
 
 class NewToken(serializers.Serializer[Any]):
@@ -62,6 +60,3 @@ class AuditParameters(serializers.Serializer[Any]):
 
 class FolderParameters(serializers.Serializer[Any]):
     archived = serializers.BooleanField(default=False, help_text="List archived campaigns too.")
-
-
-FolderSerializer = described(Folder)  # its released name

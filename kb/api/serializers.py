@@ -3,13 +3,7 @@ from typing import Any
 from rest_framework import serializers
 
 from kb.api.fields import CommaSeparated, after_field, limit_field
-from kb.api.schema import described
 from kb.engine.search import MAX_QUERY
-from kb.protocol.answers import ItemAnswer
-from kb.protocol.items.wire import WireItem
-
-# The released names of two descriptions.
-ItemSerializer, ItemWithHistorySerializer = described(WireItem), described(ItemAnswer)
 
 
 class SearchParameters(serializers.Serializer[Any]):
@@ -22,12 +16,6 @@ class SearchParameters(serializers.Serializer[Any]):
     offset = serializers.IntegerField(min_value=0, default=0)
     mode = serializers.ChoiceField(["words", "ranked"], default="words")
     retracted = serializers.BooleanField(default=False, help_text="Find retracted items too.")
-
-
-class TriedParameters(serializers.Serializer[Any]):
-    q = serializers.CharField(help_text="An idea, in words.")
-    campaigns = CommaSeparated(default=None)
-    limit = limit_field(default=10, most=100)
 
 
 class PageParameters(serializers.Serializer[Any]):

@@ -11,7 +11,6 @@ from rest_framework.views import APIView
 from kb.api.access import READERS, access_of
 from kb.api.fields import CommaSeparated, limit_field, name_field, validated
 from kb.api.schema import described
-from kb.api.serializers import TriedParameters
 from kb.engine.tried import MAX_LIMIT, Answer, check_text
 from kb.protocol.events import MAX_CHANGES, MAX_DIFF, SettingChange
 from kb.protocol.wire import checked
@@ -21,7 +20,10 @@ _CAMPAIGN = "The asker's own campaign. A loop's token implies it."
 _RUN = "The asker's own run, whose work in progress is not reported back to it."
 
 
-class AskerParameters(TriedParameters):
+class AskerParameters(serializers.Serializer[Any]):
+    q = serializers.CharField(help_text="An idea, in words.")
+    campaigns = CommaSeparated(default=None)
+    limit = limit_field(default=10, most=MAX_LIMIT)
     campaign = name_field(default=None, help_text=_CAMPAIGN)
     run = name_field(default=None, help_text=_RUN)
 

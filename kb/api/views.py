@@ -17,7 +17,6 @@ from kb.api.serializers import (
     ItemPageParameters,
     SearchParameters,
 )
-from kb.api.tried import TriedView as TriedView  # it was released under this path
 from kb.models import Item
 from kb.protocol.answers import ItemAnswer, ItemPage, SearchAnswer
 from kb.protocol.names import KINDS

@@ -1,6 +1,6 @@
 from kb.models import search
 from kb.models.campaigns import Campaign, CampaignVersion
-from kb.models.items import Item, SeqCounter, Store
+from kb.models.items import Item, SeqCounter
 from kb.models.rigs import Event, Ledger, Rig, Run
 
 __all__ = [
@@ -12,6 +12,5 @@ __all__ = [
     "Rig",
     "Run",
     "SeqCounter",
-    "Store",
     "search",
 ]

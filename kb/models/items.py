@@ -170,6 +170,3 @@ class SeqCounter(models.Model):
     def locked(cls) -> Iterator["SeqCounter"]:
         with transaction.atomic():
             yield cls.objects.select_for_update().get_or_create(pk=1)[0]
-
-
-Store = SeqCounter  # its released name

@@ -17,6 +17,9 @@ MAX_REF = 600
 MAX_DIFF = 200_000
 MAX_CHANGES = 100
 MAX_RUNNING = 200
+MAX_IDEAS = 10  # of one try
+MAX_SAMPLES = 100
+MAX_OUTPUT = 2000
 
 Ref = Annotated[str, Field(min_length=1, max_length=MAX_REF)]
 Count = Annotated[int, Field(ge=0, le=2**53)]
@@ -51,6 +54,7 @@ class SettingChange(Body):
 
 
 Changes = Annotated[list[SettingChange], Field(max_length=MAX_CHANGES)]
+IdeaNames = Annotated[list[Annotated[str, Field(min_length=1, max_length=200)]], Field(max_length=MAX_IDEAS)]
 Diff = Annotated[str, Field(max_length=MAX_DIFF)]
 
 
@@ -177,6 +181,10 @@ class AttemptRecorded(Body):
     diff: Diff | None = None
     changes: Changes | None = None
     replaces: bool | None = None
+    ideas: IdeaNames | None = None  # as its writer named them
+    commit: Label | None = None
+    same_code: bool | None = None  # its commit changed no code since the last kept one, so it is a rerun
+    ported_from: Count | None = None  # the id of the try whose change it carries over
 
 
 class AttemptDiff(Body):
@@ -204,6 +212,10 @@ class Verdict(Body):
     reason: str | None = None  # why it ended so, when the log or the judge says
     base: float | None = None  # the measurement that `delta` was taken against
     against: Ref | None = None  # the attempt that measured it
+    samples: Annotated[list[float], Field(max_length=MAX_SAMPLES)] | None = None  # its repeated measurements
+    others: Annotated[dict[Label, float], Field(max_length=MAX_SAMPLES)] | None = None  # metrics beside it
+    role: Literal["rerun", "note", "unmeasured"] | None = None  # where its status or a flag says so
+    output: Annotated[str, Field(max_length=MAX_OUTPUT)] | None = None  # the last lines before a crash
 
 
 class SourceFetched(Body):

@@ -5,7 +5,7 @@ from tests import example
 from tests.cast import assignment, created, event, note
 from tests.e2e.control import Control
 from tests.e2e.mcp_client import Mcp
-from thermite.mcp.fitting import MAX_ANSWER_BYTES, size
+from thermite.mcp.budget import MAX_ANSWER_BYTES, size
 
 pytestmark = pytest.mark.e2e
 

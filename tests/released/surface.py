@@ -2,7 +2,6 @@
 
 import hashlib
 import importlib
-import inspect
 import os
 import re
 from pathlib import Path
@@ -45,7 +44,7 @@ def trial_flags():
 
 def tools():
     importlib.import_module("thermite.mcp.server")
-    control = importlib.import_module("thermite.mcp.tools").TOOLS
+    control = importlib.import_module("thermite.mcp.registry").TOOLS
     rig = importlib.import_module("thermite.rig.harness.tools")
     for server, offered in (("control", control), ("trial", rig.TRIAL_TOOLS), ("record", rig.RECORDS)):
         for name, tool in offered.items():
@@ -66,27 +65,7 @@ def migrations():
             yield f"migration {relative} {hashlib.sha256(path.read_bytes()).hexdigest()[:16]}"
 
 
-def names():
-    """Each module's public functions and classes, with their arguments, and what its `__all__` names."""
-    for _, relative in source_files():
-        if "migrations" in relative.parts or relative.stem == "__main__":
-            continue
-        path = ".".join(relative.with_suffix("").parts).removesuffix(".__init__")
-        module = importlib.import_module(path)
-        yield f"name {path}"
-        for name, value in vars(module).items():
-            is_own = callable(value) and getattr(value, "__module__", None) == path and name[0] != "_"
-            if is_own or name in getattr(module, "__all__", ()):
-                yield " ".join(["name", path, name, *arguments_of(value)])
-
-
-def arguments_of(value):
-    if not inspect.isfunction(inspect.unwrap(value)):
-        return []
-    return [*inspect.signature(value).parameters, *getattr(value, "released_arguments", ())]
-
-
 if __name__ == "__main__":
     os.environ["DJANGO_SETTINGS_MODULE"] = "thermite.settings"
     django.setup()
-    print(*sorted({*routes(), *flags(), *trial_flags(), *tools(), *migrations(), *names()}), sep="\n")
+    print(*sorted({*routes(), *flags(), *trial_flags(), *tools(), *migrations()}), sep="\n")

@@ -10,7 +10,6 @@ from thermite.cli import corrections, overview
 from thermite.cli.output import AsJson, say, say_bytes, say_json
 from thermite.cli.remote import Campaigns, control, known_folders, segment
 from thermite.cli.tried import app as tried_commands
-from thermite.cli.tried import tried as tried  # it was released under this path
 
 app = typer.Typer(help="Read the knowledge base, and decide who else may.", no_args_is_help=True)
 

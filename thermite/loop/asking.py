@@ -2,7 +2,7 @@
 
 from urllib.parse import urlencode
 
-from kb.protocol.diffs import digest
+from kb.changes.diffs import digest
 from thermite.loop import connection
 from thermite.loop.delivery import progress_of
 from thermite.loop.state import Loop

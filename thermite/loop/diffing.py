@@ -6,8 +6,8 @@ import tempfile
 from collections.abc import Collection
 from pathlib import Path
 
-from kb.protocol.diffs import Sort, sort_of
-from kb.protocol.diffs.patches import LEFT_OUT
+from kb.changes.diffs import Sort, sort_of
+from kb.changes.diffs.patches import LEFT_OUT
 from kb.protocol.screening import screened
 from thermite.loop import git
 

@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from kb.protocol.diffs import changes_in, digest
+from kb.changes.diffs import changes_in, digest
 from kb.protocol.text import cut, one_line
 from thermite.loop import diffing, git, history, log, state
 from thermite.loop.git import Commit

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from kb.protocol.diffs import Sort, digest, sort_of
+from kb.changes.diffs import Sort, digest, sort_of
 from thermite.loop import diffing, git
 from thermite.loop.git import Commit
 

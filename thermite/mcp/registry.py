@@ -1,6 +1,5 @@
 """How control's tools are declared."""
 
-import functools
 import inspect
 from collections.abc import Callable
 from typing import get_type_hints
@@ -8,9 +7,7 @@ from typing import get_type_hints
 from pydantic import BaseModel, ConfigDict, Field
 
 from grants.models import Role
-from kb.access import Access
-from kb.moved import renamed
-from thermite.mcp.tool import Answer, Handler, Tool
+from thermite.mcp.tool import Handler, Tool
 
 STEWARDS = (Role.OWNER, Role.OPERATOR)
 READERS = (*STEWARDS, Role.LOOP, Role.VIEWER)
@@ -29,14 +26,7 @@ def tool(roles: tuple[str, ...], *, writes: bool = False) -> Callable[[Handler],
         arguments = get_type_hints(call)["arguments"]
         name = call.__name__
         TOOLS[name] = Tool(name, description, arguments, roles, not writes, call, destructive=writes)
-
-        # A program that calls the function itself may name only the actor, as in the first release.
-        @renamed(actor="access")
-        @functools.wraps(call)
-        def called(arguments: BaseModel, access: Access | str) -> Answer:
-            return call(arguments, Access(Role.OWNER, access) if isinstance(access, str) else access)
-
-        return called
+        return call
 
     return register
 

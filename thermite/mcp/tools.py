@@ -17,10 +17,7 @@ from kb.protocol.names import DATA_NOTE
 from kb.search import Query
 from thermite.mcp.budget import excerpted, page, room_beside, shortened, start_that_fits
 from thermite.mcp.registry import EVERYONE, READERS, STEWARDS, Arguments, Paged, tool
-from thermite.mcp.registry import TOOLS as TOOLS  # these were released under this path
 from thermite.mcp.tool import Answer
-from thermite.mcp.tool import Handler as Handler
-from thermite.mcp.tool import Tool as Tool
 from thermite.mcp.tried import TriedArguments as TriedArguments
 from thermite.mcp.tried import kb_tried as kb_tried
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from kb.engine.overview.runs import standings
 from kb.engine.search import query_terms
-from kb.engine.tried import Entry, Past, canonical_terms, vocabulary
+from kb.engine.tried import Entry, Past, canonical_terms
 from kb.engine.tried.proposal import Proposal
+from kb.text import vocabulary
 
 _SAME = [(canonical_terms(line.split(",")[0])[0], line) for line in vocabulary.SAME.strip().splitlines()]
 

@@ -9,9 +9,9 @@ from weakref import WeakKeyDictionary
 from kb.engine.overview.memory import memory_of
 from kb.engine.overview.runs import Standing, standings
 from kb.engine.tried import Entry, Past
-from kb.engine.tried.names import setting_key
-from kb.engine.tried.values import amount, value_key
 from kb.protocol.items.wire import SettingChange
+from kb.text.names import setting_key
+from kb.text.values import amount, value_key
 
 
 class Name(NamedTuple):

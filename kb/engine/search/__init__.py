@@ -6,7 +6,7 @@ from kb.engine.search.index import Index
 from kb.engine.search.queries import Found, Match, Statistics
 from kb.engine.search.rule import MAX_QUERY, matches, query_words
 from kb.engine.search.sqlite import SqliteStore
-from kb.engine.search.terms import query_terms, terms_of
+from kb.text.terms import query_terms, terms_of
 
 __all__ = [
     "FACETS",

@@ -8,8 +8,8 @@ from itertools import accumulate, islice
 from typing import NamedTuple
 
 from kb.engine.search.rule import query_words
-from kb.engine.search.terms import PIECE, is_unspaced, query_terms, token_terms
 from kb.protocol.text import one_line
+from kb.text.terms import PIECE, is_unspaced, query_terms, token_terms
 
 EXCERPT_LENGTH = 240
 _MAX_PLACES = 200  # of one word: a page of nothing but that word must not be slow

@@ -20,7 +20,7 @@ from kb.engine.search.reader import Missing, Reader, consistently
 from kb.engine.search.rule import query_words
 from kb.engine.search.segment import Segment
 from kb.engine.search.store import Listing, SegmentStore
-from kb.engine.search.terms import query_terms
+from kb.text.terms import query_terms
 
 # Raise the first number with any change to what a segment holds. The stems and case folding of a
 # stored segment must also be those that queries get.

@@ -21,7 +21,6 @@ CLOSE = 0.35
 
 # The cosine between the query and each of these keys; NaN for one that has no vector yet.
 Cosines = Callable[[Integers], Floats]
-Closeness = Cosines  # its released name
 
 
 class Match(NamedTuple):

@@ -9,7 +9,7 @@ import numpy as np
 
 from kb.engine.search.arrays import Arrays, Integers, Mask, narrowed, spans
 from kb.engine.search.postings import Postings, invert, owners, utf8
-from kb.engine.search.terms import piece_terms, pieces
+from kb.text.terms import piece_terms, pieces
 
 _DIGEST_SIZE = 8
 _REMEMBERED = 100_000  # pieces, at about 130 bytes each

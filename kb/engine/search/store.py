@@ -50,6 +50,3 @@ class SegmentStore(Protocol):
     def set_removed(self, segment: str, removed: bytes) -> None: ...
 
     def delete(self, segments: Sequence[str]) -> None: ...
-
-
-Store = SegmentStore  # its released name

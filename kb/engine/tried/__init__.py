@@ -9,7 +9,6 @@ asking ─ advice ─ sentences                     the answer
 from kb.engine.tried.answers import Advice, Answer, Found, Tally
 from kb.engine.tried.asking import MAX_LIMIT, ask
 from kb.engine.tried.catalog import Catalog, RunTries
-from kb.engine.tried.names import canonical_terms
 from kb.engine.tried.past import Meaning, Past
 from kb.engine.tried.repeats import Group, repeats
 from kb.engine.tried.sentences import (
@@ -23,6 +22,7 @@ from kb.engine.tried.sentences import (
     try_line,
 )
 from kb.engine.tried.tries import FAILURES, Entry, Link, Try, Wire
+from kb.text.names import canonical_terms
 
 __all__ = [
     "FAILURES",

@@ -11,7 +11,6 @@ from kb.engine.tried import advice
 from kb.engine.tried.answers import Advice, Answer, Found, Relation, Tally
 from kb.engine.tried.clauses import wording_of
 from kb.engine.tried.matching import DOUBTS, Mask, Matches
-from kb.engine.tried.names import canonical_terms
 from kb.engine.tried.past import Past
 from kb.engine.tried.proposal import Proposal
 from kb.engine.tried.repeats import same_subjects
@@ -20,6 +19,7 @@ from kb.engine.tried.tries import Entry, link_of
 from kb.protocol.errors import Refusal
 from kb.protocol.items.wire import Running, SettingChange
 from kb.protocol.names import DATA_NOTE, OUTCOMES
+from kb.text.names import canonical_terms
 
 __all__ = ["MAX_LIMIT", "Past", "ask"]
 

@@ -12,15 +12,15 @@ from functools import cached_property
 from itertools import count
 from typing import NamedTuple
 
+from kb.changes.moves import forget_texts, read_head
 from kb.engine.tried.clauses import Wording, wording_of_item
-from kb.engine.tried.ideas import forget_texts, read_head
-from kb.engine.tried.names import canonical, setting_key
 from kb.engine.tried.tables import Postings, Table
 from kb.engine.tried.tries import Entry, Link, Wire, link_of
-from kb.engine.tried.values import value_key
 from kb.engine.tried.wordings import Vectors, Wordings
 from kb.protocol.names import OUTCOMES
 from kb.protocol.text import REDACTED, one_line
+from kb.text.names import canonical, setting_key
+from kb.text.values import value_key
 
 KINDS = ("run", "experiment", "attempt")
 # The values of the column `state` that are no outcome.

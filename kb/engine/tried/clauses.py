@@ -9,13 +9,14 @@ from dataclasses import replace
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-from kb.engine.tried.ideas import HUMP, Move, read_idea, subject_terms
-from kb.engine.tried.language import ARROW, pattern
-from kb.engine.tried.names import MINOR, as_a_subject, canonical, canonical_terms, setting_key
+from kb.changes.language import ARROW, pattern
+from kb.changes.moves import Move, read_idea
 from kb.engine.tried.spellings import Terms
-from kb.engine.tried.values import VALUE, amount, value_key, way
-from kb.engine.tried.vocabulary import DIRECTIONS, ON, SWITCHES
 from kb.protocol.items.wire import SettingChange
+from kb.text.names import MINOR, as_a_subject, canonical, canonical_terms, setting_key
+from kb.text.subjects import HUMP, subject_terms
+from kb.text.values import VALUE, amount, value_key, way
+from kb.text.vocabulary import DIRECTIONS, ON, SWITCHES
 
 MAX_TERMS = 16  # of one clause, so that a set of its places fits in 16 bits
 MAX_CLAUSES = 24

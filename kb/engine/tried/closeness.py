@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from kb.engine.encoder import Vector
 from kb.engine.tried.clauses import Role, Wording
-from kb.engine.tried.names import LIGHT, MINOR, Names
 from kb.engine.tried.tables import Rows
 from kb.engine.tried.tries import Closeness
 from kb.engine.tried.wordings import EXACT, SURE, Hits, Scores, Vectors, Wordings, is_abbreviation
+from kb.text.names import LIGHT, MINOR, Names
 
 __all__ = ["FEATURES", "Closeness", "Compared", "Question"]
 

@@ -13,8 +13,8 @@ from kb.engine.tried import weights
 from kb.engine.tried.catalog import QUEUED, Catalog
 from kb.engine.tried.closeness import Compared, Question
 from kb.engine.tried.tables import Rows
-from kb.engine.tried.values import value_key
 from kb.protocol.items.wire import SettingChange
+from kb.text.values import value_key
 
 Mask = NDArray[np.bool_]
 Odds = NDArray[np.float64]

@@ -17,16 +17,16 @@ from kb.engine.tried.catalog import KINDS, QUEUED, Catalog, Origin, RunTries
 from kb.engine.tried.clauses import Wording, direction_of, wording_of
 from kb.engine.tried.closeness import Question
 from kb.engine.tried.matching import Mask, Matches, match
-from kb.engine.tried.names import Names, setting_key
 from kb.engine.tried.proposal import Proposal
 from kb.engine.tried.repeats import Group, grouped
 from kb.engine.tried.sentences import tally_of
 from kb.engine.tried.tables import Rows
 from kb.engine.tried.tries import FAILURES, Entry, Link, Try, Wire
-from kb.engine.tried.values import value_key
 from kb.protocol.items.wire import Running, SettingChange
 from kb.protocol.names import OUTCOMES
 from kb.protocol.times import now_stamp
+from kb.text.names import Names, setting_key
+from kb.text.values import value_key
 
 # A question embeds new wordings itself while they are no more than these.
 EMBEDDED_AT_ONCE = 32

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from kb.engine.tried.changes import read_changes
-from kb.engine.tried.ideas import MAX_CHARACTERS, read_head
-from kb.protocol import diffs
+from kb.changes import diffs
+from kb.changes.described import read_changes
+from kb.changes.moves import MAX_CHARACTERS, read_head
 from kb.protocol.events import MAX_CHANGES
 from kb.protocol.items.wire import SettingChange
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from kb.engine.search import Index, Scope
 from kb.engine.tried.clauses import Clause, Wording, wording_of_item
-from kb.engine.tried.names import LIGHT, Names
 from kb.engine.tried.tries import Entry, Try, Wire, link_of
+from kb.text.names import LIGHT, Names
 
 
 class Group(NamedTuple):

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from kb.engine.encoder import Vector
 from kb.engine.tried.clauses import MAX_TERMS, Clause, Role, Wording
-from kb.engine.tried.names import LIGHT, MINOR, NEAR, WELL_KNOWN
 from kb.engine.tried.spellings import SHORTEST_PART, Terms, initials_in, is_part, joins
 from kb.engine.tried.tables import Postings, Rows, Table
+from kb.text.names import LIGHT, MINOR, NEAR, WELL_KNOWN
 
 Scores = NDArray[np.float32]
 

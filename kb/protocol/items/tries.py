@@ -18,13 +18,13 @@ A run's item has the fact `kept`: where the run stands after the tries that it k
 
 import math
 
-from kb.engine.tried.changes import labels_in, read_changes
-from kb.engine.tried.ideas import MAX_CHARACTERS
-from kb.engine.tried.names import setting_key
-from kb.protocol import diffs
+from kb.changes import diffs
+from kb.changes.described import labels_in, read_changes
+from kb.changes.moves import MAX_CHARACTERS
 from kb.protocol.events import MAX_CHANGES, Event
 from kb.protocol.items.item import MAX_TITLE, Facts, Item
 from kb.protocol.text import cut
+from kb.text.names import setting_key
 
 # Where a try's changes come from, least trusted first. An experiment's may be only a plan.
 SOURCES = (None, "description", "experiment", "diff", "attempt")

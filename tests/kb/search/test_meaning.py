@@ -3,8 +3,9 @@ import threading
 import numpy as np
 import pytest
 
+from kb.engine import loading
 from kb.models.search import VectorBlock
-from kb.search import Query, blocks, embed_pending, loading, meaning_status, search, similarity, vectors
+from kb.search import Query, blocks, embed_pending, meaning_status, search, similarity, vectors
 from tests.cast import event, item
 from tests.kb.search.finding import notes, refs
 

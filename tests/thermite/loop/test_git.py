@@ -1,6 +1,6 @@
 import pytest
 
-from kb.protocol.diffs import changes_in, digest, only_settings
+from kb.changes.diffs import changes_in, digest, only_settings
 from tests.thermite.loop.repos import Repo
 from thermite.loop import diffing, git, history
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, cast
 
+from kb.changes.moves import MAX_CHARACTERS, read_idea
 from kb.engine.tried import check_text
-from kb.engine.tried.ideas import MAX_CHARACTERS, read_idea
 from kb.protocol.errors import Refusal
 from kb.protocol.items.wire import SettingChange
 from thermite.rig.harness import inputs, searching, trials

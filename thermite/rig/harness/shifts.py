@@ -7,7 +7,6 @@ from typing import Literal
 
 from pydantic import AliasChoices, BaseModel, Field
 
-from kb.moved import renamed
 from kb.protocol.errors import Conflict, Refusal
 from kb.protocol.events import Label
 from kb.protocol.names import AgentKind, Name
@@ -146,7 +145,6 @@ def require_writer(ledger: Ledger, token: str) -> Writer:
     raise Refusal("unauthorized", status=401)
 
 
-@renamed(lease="shift")
 def holder_of(ledger: Ledger, shift: str) -> Writer | None:
     rows = ledger.sql(f"SELECT {_WRITER} FROM shifts WHERE id = ?", shift)
     return Writer(*rows[0]) if rows else None

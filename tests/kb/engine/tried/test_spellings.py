@@ -1,6 +1,6 @@
 import pytest
 
-from kb.engine.tried.ideas import read_idea
+from kb.changes.moves import read_idea
 from kb.engine.tried.spellings import alike
 
 

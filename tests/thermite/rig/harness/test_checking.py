@@ -7,8 +7,8 @@ from datetime import timedelta
 
 import pytest
 
+from kb.changes import moves
 from kb.engine import loading
-from kb.engine.tried import ideas
 from kb.protocol.errors import Refusal
 from kb.protocol.screening import MARK
 from tests.kb.search.test_meaning import TopicEncoder
@@ -168,7 +168,7 @@ def test_a_trials_start_shows_in_its_brief_and_has_no_try_grouped_again(rig, mon
     [
         (research, "_holds", "add_claim", {"text": "A claim", "quote": "not in it"}),
         (
-            ideas,
+            moves,
             "plainly",
             "submit_attempt",
             {"hypothesis": "A long description that nobody has sent before"},

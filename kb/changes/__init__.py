@@ -1,0 +1,1 @@
+"""What a diff or a description changes. Free of Django."""

@@ -1,0 +1,7 @@
+"""What a unified diff changed. Only the standard library is used, since a git hook imports this."""
+
+from kb.changes.diffs.files import Sort, sort_of
+from kb.changes.diffs.patches import digest, is_partial
+from kb.changes.diffs.settings import Change, changes_in, only_settings
+
+__all__ = ["Change", "Sort", "changes_in", "digest", "is_partial", "only_settings", "sort_of"]

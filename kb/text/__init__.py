@@ -1,0 +1,1 @@
+"""Names, values, units and verdict words. Free of Django."""
