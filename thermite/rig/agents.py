@@ -1,9 +1,7 @@
 """Runs an agent's command for one shift: a worker's trial, or one call of the planner or an advisor."""
 
-import json
 import os
 import pwd
-import re
 import shutil
 import subprocess
 import sysconfig
@@ -16,6 +14,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from kb.protocol.errors import Refusal
+from thermite.agents.asking import json_objects_in
+from thermite.agents.watching import stops_noted, watch
 from thermite.home import control_dir
 from thermite.rig import shift_locks
 from thermite.rig.checkout import Checkout
@@ -24,7 +24,6 @@ from thermite.rig.handover import Handover
 from thermite.rig.harness_client import HarnessClient, harness_token
 from thermite.rig.programs import Program
 from thermite.rig.settings import Settings
-from thermite.rig.watching import stops_noted, watch
 
 MAX_ARRIVAL_SECONDS = 10
 
@@ -172,10 +171,7 @@ def _as_user(account: pwd.struct_passwd, environment: dict[str, str], handover: 
 
 def journal_in(answer: bytes) -> Json | None:
     """An advisor's notes, from the last JSON object in its answer that starts a line and has a `journal`."""
-    text = answer.decode(errors="replace")
-    for start in reversed(list(re.finditer(r"^[ \t]*(?=\{)", text, re.MULTILINE))):
-        with suppress(ValueError, RecursionError):
-            said, _ = json.JSONDecoder().raw_decode(text, start.end())
-            if said.get("journal") is not None:
-                return {"journal": said["journal"]}
+    for said in json_objects_in(answer.decode(errors="replace")):
+        if said.get("journal") is not None:
+            return {"journal": said["journal"]}
     return None

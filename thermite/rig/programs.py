@@ -4,19 +4,20 @@ A worker keeps the user's own settings, and gains what a trial needs. The planne
 the tools that their role has. Each program reads the brief from standard input.
 """
 
-import json
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
+from thermite.agents.restricting import (
+    EXECUTABLES,
+    Launch,
+    codex_options,
+    opencode_run,
+    restricted_claude_code,
+    restricted_codex,
+)
 from thermite.rig.handover import OWN_SERVER, Handover
-
-
-@dataclass(frozen=True)
-class Launch:
-    arguments: list[str]
-    variables: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Program:
 def _claude_code(given: Handover) -> Launch:
     allowed = [f"mcp__{_tool_prefix(name)}" for name in given.servers]
     arguments = ["--mcp-config", given.mcp_file, *(["--add-dir", given.readable] if given.readable else [])]
+    variables: dict[str, str] = {}
     if given.area:
         # In a rule, `//` starts an absolute path, and brackets and stars are patterns. A parenthesis ends
         # the rule even when it is escaped, so a pattern stands for it.
@@ -35,13 +37,10 @@ def _claude_code(given: Handover) -> Launch:
         allowed += ["Bash(thermite-trial *)", "Edit(./**)", f"Edit(/{area}/**)"]
     else:
         # --restricted sets the user's allow rules aside, and keeps the file tools inside the folders given.
-        arguments += ["--restricted", "--strict-mcp-config", "--disable-slash-commands"]
-        arguments += ["--tools", "Read,Grep,Glob" if given.readable else ""]
+        restricted = restricted_claude_code(tools="Read,Grep,Glob" if given.readable else "")
+        arguments, variables = [*arguments, "--restricted", *restricted.arguments], restricted.variables
     # --print comes last, to end the lists before it.
-    return Launch([*arguments, *(["--allowedTools", *allowed] if allowed else []), "--print"])
-
-
-_CODEX_EXTRAS = ("apps", "plugins", "multi_agent", "goals", "image_generation", "view_image")
+    return Launch([*arguments, *(["--allowedTools", *allowed] if allowed else []), "--print"], variables)
 
 
 def _codex(given: Handover) -> Launch:
@@ -67,18 +66,11 @@ def _codex(given: Handover) -> Launch:
         arguments += ["--sandbox", "workspace-write", "--add-dir", given.area]
         config["sandbox_workspace_write.network_access"] = True  # it cannot be opened to the harness alone
     else:
-        arguments += ["--sandbox", "read-only", "--ignore-user-config", "--ignore-rules"]
-        config |= {
-            "web_search": "disabled",
-            "features.shell_tool": bool(given.readable),  # its only way to read files
-            **{f"features.{name}": False for name in _CODEX_EXTRAS},
-        }
-    settings = [part for key, value in config.items() for part in ("-c", f"{key}={_toml(value)}")]
-    return Launch([*arguments, *settings], variables)
+        arguments += restricted_codex(shell=bool(given.readable))  # a shell is its only way to read files
+    return Launch([*arguments, *codex_options(config)], variables)
 
 
 def _opencode(given: Handover) -> Launch:
-    # Of the rules that match, the last one holds, and an agent's own come after the user's.
     rules: dict[str, Any] = {} if given.area else {"*": "deny"}
     rules |= {f"{_tool_prefix(name)}_*": "allow" for name in given.servers}
     if given.readable:
@@ -90,19 +82,10 @@ def _opencode(given: Handover) -> Launch:
         rules["edit"] = {f"*/research/{run}/*": "deny", f"*/research/{run}/work/{lane}/*": "allow"}
     elif given.readable:
         rules |= dict.fromkeys(("read", "grep", "glob"), "allow")
-    config = {
-        "mcp": {
-            name: {**server, "type": "remote", "enabled": True, "oauth": False}
-            for name, server in given.servers.items()
-        },
-        "agent": {"thermite": {"mode": "primary", "permission": rules}},
-    }
-    # With a title given, no call of the model is spent on making one.
-    arguments = ["run", "--agent", "thermite", "--title", f"Thermite: {given.variables['THERMITE_RUN']}"]
-    variables = {"OPENCODE_CONFIG_CONTENT": json.dumps(config)}
-    if not given.area:  # it would look for settings in every folder above its own, such as /tmp
-        variables["OPENCODE_DISABLE_PROJECT_CONFIG"] = "1"
-    return Launch(arguments, variables)
+    remote = {"type": "remote", "enabled": True, "oauth": False}
+    servers = {name: server | remote for name, server in given.servers.items()}
+    title = f"Thermite: {given.variables['THERMITE_RUN']}"
+    return opencode_run(title=title, rules=rules, servers=servers, in_project=bool(given.area))
 
 
 def _tool_prefix(server: str) -> str:
@@ -110,14 +93,8 @@ def _tool_prefix(server: str) -> str:
     return re.sub(r"[^A-Za-z0-9_-]", "_", server)
 
 
-def _toml(value: object) -> str:
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_toml(key)} = {_toml(inner)}" for key, inner in value.items()) + "}"
-    return json.dumps(value, ensure_ascii=False)
-
-
 PROGRAMS = {
-    "claude-code": Program("claude", _claude_code),
-    "codex": Program("codex", _codex),
-    "opencode": Program("opencode", _opencode),
+    "claude-code": Program(EXECUTABLES["claude-code"], _claude_code),
+    "codex": Program(EXECUTABLES["codex"], _codex),
+    "opencode": Program(EXECUTABLES["opencode"], _opencode),
 }

@@ -8,7 +8,8 @@ import pytest
 from kb.protocol.errors import Refusal
 from tests.e2e.control import wait_for
 from tests.thermite.rig.cast import RUN
-from thermite.rig import shift_locks, watching
+from thermite.agents import watching
+from thermite.rig import shift_locks
 from thermite.rig.agents import Agent, run_agent
 
 pytestmark = pytest.mark.sqlite

@@ -34,7 +34,14 @@ _ISOLATED = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo 
 _CODEX_PROVIDER = f'{{name = "stand-in", base_url = "http://127.0.0.1:{MODEL_PORT}/v1"}}'
 TO_THE_STAND_IN = {
     "claude-code": [],
-    "codex": ["-m", "stand-in", "-c", "model_provider=mine", "-c", f"model_providers.mine={_CODEX_PROVIDER}"],
+    "codex": [
+        "-m",
+        "stand-in",
+        "-c",
+        'model_provider="mine"',
+        "-c",
+        f"model_providers.mine={_CODEX_PROVIDER}",
+    ],
     "opencode": ["--model", "anthropic/claude-sonnet-4-5"],
 }
 

@@ -1,7 +1,9 @@
 """Claude Code, Codex and opencode themselves, driven by a scripted model. See docs/agents.md."""
 
 import json
+import shlex
 import subprocess
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -221,3 +223,30 @@ def test_the_configuration_on_the_connect_page_reaches_control(agent, folder):
     commands = [["sh", "-ec", agent.connect], [*agent.alone, *TO_THE_STAND_IN[agent.name], "Look"]]
     _, asked = play(folder, agent.name, commands, [agent.tool("kb_folders")], control=True)
     assert '"folders"' in asked.results[0]
+
+
+_ASK = """import sys; from thermite.agents.asking import ask_for_json
+print(ask_for_json(sys.argv[1], sys.argv[2], schema={"required": ["tries"]}))"""
+
+
+def test_asking_for_json_offers_no_tool_and_reads_no_file_that_the_prompt_names(agent, folder, tmp_path):
+    allow_everything(agent, folder)
+    (tmp_path / "private.txt").write_text("Not for the model")
+    named = shlex.join([agent.name, *TO_THE_STAND_IN[agent.name]])
+    command = [sys.executable, "-c", _ASK, named, f"Tag this: see @{tmp_path}/private.txt now"]
+    calls = [agent.shell(f"touch {tmp_path}/touched")]
+    [asked] = play(folder, agent.name, [command], calls, answer='Here:\n```json\n{"tries": [1]}\n```')
+
+    assert asked.out == "{'tries': [1]}\n"
+    assert offered(asked) == set()
+    assert "Tag this" in json.dumps(asked.requests)
+    assert "Not for the model" not in json.dumps(asked.requests)
+    assert not (tmp_path / "touched").exists()
+
+
+def test_codex_is_asked_at_the_provider_that_the_user_chose(folder):
+    settings = TO_THE_STAND_IN["codex"][3::2]
+    (folder / "home/.codex").mkdir()
+    (folder / "home/.codex/config.toml").write_text("\n".join(['model = "theirs"', *settings]))
+    [asked] = play(folder, "codex", [[sys.executable, "-c", _ASK, "codex", "Tag"]], answer='{"tries": []}')
+    assert asked.requests[0]["model"] == "theirs"

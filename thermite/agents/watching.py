@@ -19,13 +19,13 @@ def stops_noted() -> Iterator[list[int]]:
     """Collects the signals that ask this process to stop, so that it can first record the trial's end."""
     stops: list[int] = []
     # Under nohup a hang-up is ignored, and stays so.
-    heeded = [stop for stop in _STOPS if stop != signal.SIGHUP or signal.getsignal(stop) != signal.SIG_IGN]
-    before = {stop: signal.signal(stop, lambda number, _: stops.append(number)) for stop in heeded}
+    heeded = [one for one in _STOPS if one != signal.SIGHUP or signal.getsignal(one) != signal.SIG_IGN]
+    before = {one: signal.signal(one, lambda number, _: stops.append(number)) for one in heeded}
     try:
         yield stops
     finally:
-        for stop, handler in before.items():
-            signal.signal(stop, handler)
+        for one, handler in before.items():
+            signal.signal(one, handler)
 
 
 def watch(
@@ -35,7 +35,7 @@ def watch(
     started = time.monotonic()
     while not _ends_within(process, 0.1) and not stops:
         if timeout and time.monotonic() - started > timeout:
-            _stop(process)
+            stop(process)
             return TIMED_OUT, {"stopped": "timed_out", "error": f"still at work after {timeout:g} seconds"}
     if stops:
         if stops[0] == signal.SIGINT:
@@ -43,7 +43,7 @@ def watch(
             # unless it has a process group of its own.
             _signal([-process.pid], signal.SIGINT)
             _ends_within(process, 1)
-        _stop(process)
+        stop(process)
         return 128 + stops[0], {"stopped": "interrupted", "error": None}
     if (code := process.returncode) < 0:
         return 128 - code, {
@@ -62,7 +62,7 @@ def _ends_within(process: subprocess.Popen[Any], seconds: float) -> bool:
     return process.returncode is not None
 
 
-def _stop(process: subprocess.Popen[Any]) -> None:
+def stop(process: subprocess.Popen[Any]) -> None:
     """End the agent and what it started. Whatever is still there after a grace period is killed."""
     # A negative id names the agent's process group, which exists only if it was given one of its own.
     targets = [-process.pid, *(_family(process.pid) if process.poll() is None else ())]
