@@ -55,17 +55,20 @@ class Logs:
 
     def __init__(self, folder: Path, *, prefix: str = "log", metrics: dict[str, str] | None = None) -> None:
         from sync.imports.action import import_log
+        from sync.imports.request import ImportRequest
 
         paths = sorted(path for path in folder.iterdir() if path.suffix in (".tsv", ".jsonl"))
         self.campaigns = {path.name: f"{prefix}-{number}" for number, path in enumerate(paths)}
         self.files = {campaign: name for name, campaign in self.campaigns.items()}
         for path in paths:
             import_log(
-                name=path.name,
-                content=path.read_bytes(),
-                campaign=self.campaigns[path.name],
-                metric=(metrics or {}).get(path.name),
-                actor="owner",
+                ImportRequest.from_form(
+                    name=path.name,
+                    content=path.read_bytes(),
+                    campaign=self.campaigns[path.name],
+                    metric=(metrics or {}).get(path.name),
+                    actor="owner",
+                )
             )
 
     def ask(self, idea: str, among: Collection[str] | None = None) -> Answer:

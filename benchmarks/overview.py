@@ -52,8 +52,13 @@ def log_of(run: str, tries: int) -> bytes:
 def _import(run: str, tries: int) -> None:
     from sync.catchup import catch_up
     from sync.imports.action import import_log
+    from sync.imports.request import ImportRequest
 
-    import_log(name="results.tsv", content=log_of(run, tries), campaign=CAMPAIGN, run=run, actor="benchmark")
+    import_log(
+        ImportRequest(
+            name="results.tsv", content=log_of(run, tries), campaign=CAMPAIGN, run=run, actor="benchmark"
+        )
+    )
     catch_up()
 
 

@@ -19,7 +19,7 @@ from kb.protocol.events import Diff, Machine, WorkInProgress
 from kb.protocol.wire import checked
 from sync.imports.action import import_log
 from sync.imports.log import MAX_BYTES, MAX_ROWS, check_size
-from sync.imports.request import ImportResult
+from sync.imports.request import ImportRequest, ImportResult
 
 
 def _optional_text(help_text: str, *, most: int = 200) -> serializers.CharField:
@@ -85,7 +85,9 @@ class ImportView(APIView):
         loop = checked(_FromLoop, {"running": [], **given}).model_dump(include=set(given), exclude_none=True)
         token = request.auth.pk if access.campaign else None
         result = import_log(
-            name=upload.name, content=upload.read(), actor=access.actor, token=token, **fields, **loop
+            ImportRequest.from_form(
+                name=upload.name, content=upload.read(), actor=access.actor, token=token, **fields, **loop
+            )
         )
         return Response(result.as_json())
 

@@ -10,7 +10,7 @@ from sync.imports import directions
 from sync.imports.contents import Ideas, Log, Results, read_with
 from sync.imports.history import WAYS_OUT, History, default_run, find_run, night_run
 from sync.imports.log import NONE, Choices, Undecided, Warnings
-from sync.imports.request import Request
+from sync.imports.request import ImportRequest
 from sync.imports.runs import ImportedRuns, is_live
 from sync.imports.statuses import BASELINE
 
@@ -31,12 +31,12 @@ class Placement:
     is_copy: bool = False  # the run holds all of it already, and is not the caller's to write
 
 
-def place(request: Request) -> Placement:
+def place(request: ImportRequest) -> Placement:
     return _Placing(request).place()
 
 
 class _Placing:
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: ImportRequest) -> None:
         self.request = request
         self.runs = ImportedRuns(request.campaign)
         self.remarks: list[str] = []

@@ -1,28 +1,55 @@
 """What an import is asked to do, and what it answers."""
 
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, Self
 
 from typing_extensions import TypedDict
 
+from kb.protocol.errors import Refusal
+from kb.protocol.names import require_name
+from kb.protocol.text import cut, storable
+from sync.imports import directions
+from sync.imports.history import digest
 from sync.imports.log import Choices, ColumnsUsed
 
 
-@dataclass(frozen=True, kw_only=True)
-class Request:
-    name: str
+@dataclass(kw_only=True)
+class ImportRequest:
+    name: str  # the file's
     content: bytes
     campaign: str
-    run: str | None
-    choices: Choices
     actor: str
-    token: int | None  # the caller's, if it is a loop's
-    origin: str | None
-    replace: bool
-    follow: bool
-    machine: dict[str, str]
-    diffs: dict[str, str]
-    running: list[dict[str, Any]] | None
+    run: str | None = None  # by default it is named after the file
+    choices: Choices = field(default_factory=Choices)
+    token: int | None = None  # the id of the caller's token if it is a loop's, which writes only its own runs
+    origin: str | None = None  # any text that tells this log from others of its name. Only a digest is kept
+    limit: int | None = None  # the most rows to add
+    dry_run: bool = False
+    replace: bool = False  # this reading takes the place of the run's earlier one
+    follow: bool = False  # the log is still being written
+    resume: str | None = None  # from an earlier answer: `content` is only what the file has gained since
+    machine: dict[str, str] = field(default_factory=dict)
+    diffs: dict[str, str] = field(default_factory=dict)  # by commit
+    running: list[dict[str, Any]] | None = None  # what the loop is trying now
+
+    def __post_init__(self) -> None:
+        require_name(self.campaign, field="campaign")
+        if self.run:
+            require_name(self.run, field="run")
+        if self.resume and (self.dry_run or self.replace):
+            raise Refusal("resume: a dry run or a replacement needs the whole file")
+        self.name = cut(storable(self.name), 255)
+        self.origin = digest(self.origin) if self.origin else None
+
+    @classmethod
+    def from_form(cls, **given: Any) -> Self:
+        """For a form's fields, in which each of the `choices` is a field of its own and may be blank."""
+        chosen = {choice.name: given.pop(choice.name, None) or None for choice in fields(Choices)}
+        if chosen["direction"]:
+            chosen["direction"] = directions.spelled(chosen["direction"])
+            if not chosen["direction"]:
+                raise Refusal("direction: must be lower or higher")
+        return cls(choices=Choices(**chosen), **given)
 
 
 class Measured(TypedDict):

@@ -12,14 +12,14 @@ from sync.imports.events import verdict_of
 from sync.imports.history import History
 from sync.imports.log import Row
 from sync.imports.placing import Placement
-from sync.imports.request import Request
+from sync.imports.request import ImportRequest
 from sync.imports.statuses import PENDING
 
 GONE = "the log no longer has this row"
 _BATCH = 2000
 
 
-def remark(request: Request, placement: Placement, entries: Entries) -> None:
+def remark(request: ImportRequest, placement: Placement, entries: Entries) -> None:
     """Warns of what the run holds otherwise than the file has it now."""
     log, warnings, history = placement.reading.log, placement.reading.warnings, placement.history
     if not history.is_empty and runs.is_retracted(history):
@@ -47,7 +47,7 @@ def remark(request: Request, placement: Placement, entries: Entries) -> None:
         )
 
 
-def correct(request: Request, history: History, *, revived: list[int]) -> int:
+def correct(request: ImportRequest, history: History, *, revived: list[int]) -> int:
     """Retracts the rows that a replacement lacks, and returns how many. Reinstates those that are back."""
     back = runs.items_of(history, revived, "experiment").filter(retracted__why=GONE)
     if revived and (ids := list(back.values_list("pk", flat=True))):

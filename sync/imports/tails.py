@@ -15,7 +15,7 @@ from sync.imports.contents import Entries, Results, read_with
 from sync.imports.formats import lines_of
 from sync.imports.history import History, digest
 from sync.imports.log import NONE, Choices, Row, Warnings
-from sync.imports.request import Request, Resume
+from sync.imports.request import ImportRequest, Resume
 from sync.imports.statuses import BASELINE, KEEP
 
 # The columns, the metric and its direction are guessed from a log's first 1,000 rows. By then they stand.
@@ -52,7 +52,7 @@ class Checkpoint:
 class Tail:
     """The excerpt with the new lines, as a log whose `entries` are the new rows."""
 
-    def __init__(self, request: Request, token: str) -> None:
+    def __init__(self, request: ImportRequest, token: str) -> None:
         try:
             self.earlier = earlier = Checkpoint(**signing.loads(token, salt=_SALT))
         except signing.BadSignature:
@@ -96,7 +96,7 @@ class Tail:
 
 
 def resume_after(
-    request: Request, log: Results, history: History, summary: dict[str, Any], tail: Tail | None
+    request: ImportRequest, log: Results, history: History, summary: dict[str, Any], tail: Tail | None
 ) -> Resume | None:
     """What lets the caller send only the lines after these, if the log is long and allows it."""
     sheet, columns = log.sheet, log.columns

@@ -9,7 +9,7 @@ from sync.imports.commits import RowsByCommit
 from sync.imports.contents import Entries, Log, Results
 from sync.imports.events import Recorder
 from sync.imports.history import RECEIPT, RECEIPT_VERSION, History
-from sync.imports.request import Request
+from sync.imports.request import ImportRequest
 from sync.imports.statuses import PENDING
 
 
@@ -29,7 +29,7 @@ class Written:
 class Writer:
     """Each batch is one transaction that ends in its receipt, so an import that is cut short can go on."""
 
-    def __init__(self, request: Request, log: Log, history: History, written: Written) -> None:
+    def __init__(self, request: ImportRequest, log: Log, history: History, written: Written) -> None:
         self.request, self.log, self.history, self.written = request, log, history, written
         self.commits = RowsByCommit(log if isinstance(log, Results) else Results([], []))
         found = ((self.commits.find(key), diff) for key, diff in reversed(request.diffs.items()))

@@ -16,6 +16,7 @@ from kb.protocol.errors import Refusal
 from sync.imports.action import import_log
 from sync.imports.log import MAX_BYTES, NONE, check_size
 from sync.imports.previews import columns_in
+from sync.imports.request import ImportRequest
 
 ROWS_PER_STEP = 2500
 MOST_STEPS = 5  # the whole file is read for each
@@ -104,12 +105,14 @@ def _read(form: ImportForm, name: str, content: bytes) -> dict[str, Any]:
             }
             try:
                 result = import_log(
-                    name=name,
-                    content=content,
-                    **choices,
-                    dry_run=not given["confirm"],
-                    limit=None if given["added"] is None else step,
-                    actor=OWNER_UI,
+                    ImportRequest.from_form(
+                        name=name,
+                        content=content,
+                        **choices,
+                        dry_run=not given["confirm"],
+                        limit=None if given["added"] is None else step,
+                        actor=OWNER_UI,
+                    )
                 )
             except Refusal as refusal:
                 raise Refusal(_in_the_forms_words(refusal.message)) from None

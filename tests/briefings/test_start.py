@@ -3,6 +3,7 @@ import pytest
 from briefings.models import Command
 from briefings.start import LEFT_OUT, NOT_READABLE
 from sync.imports.action import import_log
+from sync.imports.request import ImportRequest
 from tests.cast import event, item
 
 
@@ -137,7 +138,7 @@ def test_a_try_starts_without_what_was_ticked_and_says_so(start):
 
 def test_an_imported_dead_end_comes_without_its_other_columns(owner, start):
     log = b"commit\tloss\tstatus\tdescription\nc1\t2.0\tkeep\tbaseline\nc2\t2.2\tdiscard\ttie weights\n"
-    import_log(name="log.tsv", content=log, campaign="next", actor="test")
+    import_log(ImportRequest(name="log.tsv", content=log, campaign="next", actor="test"))
 
     start(background=[item("experiment", "x-2", run="log.tsv").pk])
 

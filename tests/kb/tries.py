@@ -2,6 +2,7 @@
 
 from sync.catchup import catch_up
 from sync.imports.action import import_log
+from sync.imports.request import ImportRequest
 from tests.cast import created, event
 
 
@@ -37,5 +38,7 @@ def log_of(*rows):
 
 
 def import_rows(run, *rows, campaign="api"):
-    import_log(name="results.tsv", content=log_of(*rows), campaign=campaign, run=run, actor="test")
+    import_log(
+        ImportRequest(name="results.tsv", content=log_of(*rows), campaign=campaign, run=run, actor="test")
+    )
     catch_up()

@@ -16,6 +16,7 @@ from grants.models import AuditEntry
 from kb.models import Campaign, Item, Run
 from sync import catchup, corrections, feed, verify
 from sync.imports.action import import_log
+from sync.imports.request import ImportRequest
 from tests.cast import ReportingRig, event, note
 from tests.sync.follower import Follower
 
@@ -37,7 +38,9 @@ class Feed(RuleBasedStateMachine):
             self.writer.start(folder, folder)
         self.follower = Follower(self.reader, self.reader.start("mine", "home"))
         import_log(
-            name="log.tsv", content=b"loss\tstatus\tidea\n3\tkeep\tstart\n", campaign="home", actor="test"
+            ImportRequest(
+                name="log.tsv", content=b"loss\tstatus\tidea\n3\tkeep\tstart\n", campaign="home", actor="test"
+            )
         )
         self.readable = {"home"}
         self.numbers = itertools.count(1)

@@ -20,6 +20,7 @@ from kb.protocol.errors import Refusal
 from kb.protocol.times import stamp
 from sync.catchup import catch_up_or_fail
 from sync.imports.action import import_log
+from sync.imports.request import ImportRequest
 from tests.cast import created, event, item, note
 from tests.factories import RunFactory
 from tests.pages import words
@@ -179,7 +180,9 @@ def test_an_old_log_gives_no_alert_until_it_grows(night):
 
     def upload():
         content = "\n".join(["commit\tval_bpb\tstatus\tdescription", *rows, ""]).encode()
-        import_log(name="results.tsv", content=content, campaign="old", run="loop", actor="test")
+        import_log(
+            ImportRequest(name="results.tsv", content=content, campaign="old", run="loop", actor="test")
+        )
 
     upload()
     assert night.told() == night.wait(61) == []

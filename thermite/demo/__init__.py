@@ -22,6 +22,7 @@ from kb.protocol.times import stamp
 from sync.catchup import catch_up_or_fail
 from sync.corrections.retracting import retract
 from sync.imports.action import import_log
+from sync.imports.request import ImportRequest
 from sync.ingest import ingest
 from thermite.demo.run_events import RunEvents
 
@@ -54,7 +55,11 @@ def _import(logs: dict[str, Any], run: dict[str, Any]) -> None:
     start = timezone.now() - timedelta(hours=run["hours_ago"])
     rows = [f"{row}\t{stamp(start + n * TRY_TAKES)}" for n, row in enumerate(run["rows"].splitlines())]
     log = "\n".join([f"{logs['columns']}\ttime", *rows, ""]).encode()
-    import_log(name="results.tsv", content=log, campaign=logs["campaign"], run=run["name"], actor=OWNER_UI)
+    import_log(
+        ImportRequest(
+            name="results.tsv", content=log, campaign=logs["campaign"], run=run["name"], actor=OWNER_UI
+        )
+    )
 
 
 def _play(campaign: dict[str, Any], run: dict[str, Any], signer: Signer) -> None:

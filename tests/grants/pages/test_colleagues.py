@@ -12,6 +12,7 @@ from grants.granting import grant
 from grants.models import Colleague
 from kb.models import Item, Run
 from sync.imports.action import import_log
+from sync.imports.request import ImportRequest
 from tests.cast import created, note
 from tests.pages import words
 
@@ -25,7 +26,11 @@ QUESTIONS = ["/ui/knowledge?q=depth", "/ui/knowledge?q=depth&mode=ranked", "/ui/
 
 @pytest.fixture
 def guest(rig):
-    import_log(name="results.tsv", content=LOG.format(1.9, "keep").encode(), campaign="open", actor="test")
+    import_log(
+        ImportRequest(
+            name="results.tsv", content=LOG.format(1.9, "keep").encode(), campaign="open", actor="test"
+        )
+    )
     rig.report(created("open-1", "open"), note("open-1", 1, "depth helps"))
     add_colleague(name="guest", folders=["open"], actor="test")
     client = Client()
@@ -35,7 +40,7 @@ def guest(rig):
 
 def fill_the_hidden_folder(rig):
     content = LOG.format(2.5, "discard").encode()
-    import_log(name="results.tsv", content=content, campaign="hidden", actor="test")
+    import_log(ImportRequest(name="results.tsv", content=content, campaign="hidden", actor="test"))
     rig.report(created("hidden-1", "hidden"), note("hidden-1", 1, "depth hurts"))
     grant(campaign="open", reads="hidden", actor="test")
     grant(campaign="hidden", reads="open", actor="test")

@@ -14,6 +14,7 @@ from kb.models import Run
 from kb.pages.overview import visits
 from sync.catchup import catch_up
 from sync.imports.action import import_log
+from sync.imports.request import ImportRequest
 from tests.cast import created, event
 from tests.kb.overview.logs import NIGHTS, id_of, retract
 from tests.kb.tries import import_rows, report_run
@@ -91,7 +92,11 @@ def test_it_tells_the_runs_wins_dead_ends_conflicts_and_repeats(owner, nights):
 def test_the_first_page_tells_the_story_of_five_real_logs_as_tried_does(owner, ui):
     for name in LANGUAGE_MODEL_LOGS:
         (path,) = Path(DATA, "logs").glob(f"{name}*.tsv")
-        import_log(name=path.name, content=path.read_bytes(), campaign="lm", run=name.lower(), actor="test")
+        import_log(
+            ImportRequest(
+                name=path.name, content=path.read_bytes(), campaign="lm", run=name.lower(), actor="test"
+            )
+        )
     catch_up()
 
     page = ui.get("/", follow=True)

@@ -3,6 +3,7 @@ from django.urls import reverse
 from briefings.start import Picks, start_run
 from kb.models import Campaign, Run
 from sync.imports.action import import_log
+from sync.imports.request import ImportRequest
 from tests.cast import api_client, event, item, token
 from tests.sync.corrections.conftest import pk
 from tests.sync.corrections.test_retracting import LOG
@@ -46,7 +47,7 @@ def test_an_empty_redaction_form_does_not_erase_everything(ui, rig, run):
 
 
 def test_a_run_is_retracted_reinstated_and_moved_and_a_campaign_archived(ui, run):
-    import_log(name="results.tsv", content=LOG, campaign="sum", actor="test")
+    import_log(ImportRequest(name="results.tsv", content=LOG, campaign="sum", actor="test"))
     log = Run.objects.filter(name="results.tsv")
 
     for page, retracted in [("retract-run", True), ("reinstate-run", False)]:

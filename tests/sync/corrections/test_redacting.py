@@ -13,6 +13,7 @@ from kb.models import Campaign, Event
 from kb.models.search import SearchPart
 from kb.protocol.signing import verifies
 from sync.imports.action import import_log
+from sync.imports.request import ImportRequest
 from tests.cast import created, event, item, note
 from tests.sync.corrections.conftest import pk, tried
 
@@ -120,15 +121,15 @@ def test_a_resent_report_or_a_repeated_import_does_not_bring_it_back(owner, rig,
     said, cursor = note("sum-1", 2, f"the password is {SECRET}"), rig.cursor
     rig.report(said)
     log = f"loss\tstatus\tdescription\n3.0\tkeep\tbaseline\n3.2\tdiscard\tlog in with {SECRET}\n".encode()
-    import_log(name="results.tsv", content=log, campaign="sum", actor="test")
+    import_log(ImportRequest(name="results.tsv", content=log, campaign="sum", actor="test"))
     given = {"text": text} if text else {}
     redact(owner, pk("note", "2"), **given)
     redact(owner, pk("attempt", "a-2", "results.tsv"), **given)
 
     rig.send(rig.signed([said], cursor=cursor))
     rig.report(said)
-    import_log(name="results.tsv", content=log, campaign="sum", actor="test")
-    import_log(name="results.tsv", content=log, campaign="elsewhere", actor="test")
+    import_log(ImportRequest(name="results.tsv", content=log, campaign="sum", actor="test"))
+    import_log(ImportRequest(name="results.tsv", content=log, campaign="elsewhere", actor="test"))
 
     assert holding(SECRET) == set()
 

@@ -5,6 +5,7 @@ from grants.granting import grant
 from grants.models import AuditEntry
 from kb.models import Item, Run
 from sync.imports.action import import_log
+from sync.imports.request import ImportRequest
 from sync.verify import differences
 from tests.cast import created, event, item, note
 from tests.sync.corrections.conftest import pk, tried
@@ -164,7 +165,7 @@ def test_a_rig_hears_only_of_corrections_that_concern_it(owner, rig, other_rig, 
 
 
 def test_after_a_move_those_who_read_only_the_old_folder_lose_the_run(owner, other_rig, run):
-    import_log(name="results.tsv", content=LOG, campaign="sum", actor="test")
+    import_log(ImportRequest(name="results.tsv", content=LOG, campaign="sum", actor="test"))
     follower = Follower(other_rig, other_rig.start("sum-2", "sum"))
     follower.sync()
 

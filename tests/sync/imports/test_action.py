@@ -9,6 +9,7 @@ from kb.models import Event, Item
 from kb.protocol.errors import Conflict, Refusal
 from sync.imports import action
 from sync.imports.action import import_log
+from sync.imports.request import ImportRequest
 from tests import cast
 from tests.sync.imports.logs import ROWS, table
 
@@ -18,7 +19,11 @@ OTHER_ROWS = [ROWS[0], ("0a1b2c3", "1.9", "4.1", "keep", "another lab's idea")]
 
 
 def imported(text, name="results.tsv", **options):
-    return import_log(name=name, content=text.encode(), campaign="tiny-lm", actor="owner:api", **options)
+    return import_log(
+        ImportRequest.from_form(
+            name=name, content=text.encode(), campaign="tiny-lm", actor="owner:api", **options
+        )
+    )
 
 
 def item(kind, ref, run="results.tsv"):

@@ -8,6 +8,7 @@ import pytest
 from kb.models import Item
 from kb.tried import tried
 from sync.imports.action import import_log
+from sync.imports.request import ImportRequest
 
 pytestmark = pytest.mark.django_db
 
@@ -111,7 +112,11 @@ ROWS = {
 
 def imported(file, **options):
     options = {"name": file, "direction": "higher" if "optuna" in file else None, **options}
-    return import_log(content=(FILES / file).read_bytes(), campaign="lab", actor="owner:api", **options)
+    return import_log(
+        ImportRequest.from_form(
+            content=(FILES / file).read_bytes(), campaign="lab", actor="owner:api", **options
+        )
+    )
 
 
 def experiments():

@@ -9,6 +9,7 @@ import pytest
 from kb.models import Item
 from sync import catchup, ledgers
 from sync.imports.action import import_log
+from sync.imports.request import ImportRequest
 from sync.verify import differences
 from tests.sync.imports.test_misread import FILES, ROWS, experiments, imported
 
@@ -49,7 +50,7 @@ def test_a_misread_run_keeps_its_rows_until_it_is_replaced(file):
 def test_a_run_of_the_release_continues(file, row, reads_otherwise):
     before = imported_by_the_release(file)
     content = (FILES / file).read_text() + row
-    result = import_log(name=file, content=content.encode(), campaign="lab", actor="owner:api")
+    result = import_log(ImportRequest(name=file, content=content.encode(), campaign="lab", actor="owner:api"))
     assert (result.run, result.added, experiments().count()) == (file, 1, len(before) + 1)
     assert (experiments().last().title, experiments().last().outcome) == ("one more", "won")
     assert ("--replace" in " ".join(result.warnings)) == reads_otherwise
@@ -61,5 +62,7 @@ def test_a_baseline_that_the_release_skipped_is_added_to_its_run():
     lines = (FILES / file).read_text().splitlines(keepends=True)
     lines.insert(1, '{"type": "baseline", "description": "as it is", "metric": 99}\n')
     for added in (1, 0):
-        result = import_log(name=file, content="".join(lines).encode(), campaign="lab", actor="owner:api")
+        result = import_log(
+            ImportRequest(name=file, content="".join(lines).encode(), campaign="lab", actor="owner:api")
+        )
         assert (result.run, result.added, experiments().count()) == (file, added, len(before) + 1)

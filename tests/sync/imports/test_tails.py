@@ -7,6 +7,7 @@ import pytest
 from kb.models import Item
 from sync.imports import tails
 from sync.imports.action import import_log
+from sync.imports.request import ImportRequest
 from tests.sync.imports.logs import ROWS, table
 
 pytestmark = pytest.mark.django_db
@@ -19,7 +20,7 @@ def _short_logs_count_as_long(monkeypatch):
 
 def follow(text, campaign="parts", **options):
     options |= {"name": "results.tsv", "origin": "gpu-1:/log", "actor": "owner:api", "follow": True}
-    return import_log(content=text.encode(), campaign=campaign, **options)
+    return import_log(ImportRequest.from_form(content=text.encode(), campaign=campaign, **options))
 
 
 def night(seed, count):
