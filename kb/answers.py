@@ -25,9 +25,6 @@ def search_answer(query: Query) -> SearchAnswer:
 def item_answer(pk: int, *, folders: list[str] | None = None, erasures: bool = False) -> ItemAnswer:
     """`erasures` say where a redacted text can still be read, so they are for the owner alone."""
     item = Item.objects.in_folders(folders).require(pk)
-    history = item.history() + [
-        {"event": event["id"], "kind": event["kind"], "at": event["at"], "actor": event["actor"]}
-        for event in history_of(item)
-    ]
+    history = history_of(item)
     answer: ItemAnswer = {"note": DATA_NOTE, **item.as_json(), "diff": item.diff(), "history": history}
     return {**answer, "erasures": erasures_of(item)} if erasures and item.erased else answer

@@ -11,7 +11,7 @@ from django.db.models import Q, QuerySet
 
 from kb.models import Event, Item, Run
 from kb.models.rigs import CORRECTIONS
-from kb.protocol.answers import Erasure
+from kb.protocol.answers import Erasure, HistoryEntry
 from kb.protocol.items.wire import Retraction
 
 Name = tuple[str, str]  # an item's kind and ref
@@ -21,6 +21,7 @@ TRY_KINDS = ("experiment", "attempt")
 _GROUNDS = {
     "facts__against": "attempt",
     "facts__verdict__against": "attempt",
+    "facts__champion__attempt": "attempt",
     "facts__supporting": "claim",
     "facts__source": "source",
     "facts__sources": "source",
@@ -118,10 +119,14 @@ def wrong_marks(run: Run, standing: Standing, *, after: int = 0) -> dict[int, Ma
     return wrong
 
 
-def history_of(item: Item) -> list[dict[str, Any]]:
-    """The corrections of an item and of its run, oldest first."""
+def history_of(item: Item) -> list[HistoryEntry]:
+    """The events that made or changed an item, and then the corrections of it and of its run."""
     events = corrections_of(item.run).values_list("data", flat=True) if item.run.corrected else []
-    return [event for event in events if (item.kind, item.ref) in names_in(event) or not names_in(event)]
+    return item.history() + [
+        {"event": event["id"], "kind": event["kind"], "at": event["at"], "actor": event["actor"]}
+        for event in events
+        if (item.kind, item.ref) in names_in(event) or not names_in(event)
+    ]
 
 
 def erasures_of(item: Item) -> list[Erasure]:

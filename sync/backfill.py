@@ -13,6 +13,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models.fields.json import KT
 
 from grants import audit
 from kb import item_store
@@ -35,6 +36,19 @@ def backfill() -> None:
         if lacks_kinds or outdated:
             for run in list(outdated_runs().filter(ledger=pk).select_related("campaign", "ledger")):
                 upgrade_tries(run)
+    for run in _runs_with_an_unmarked_champion():
+        with SeqCounter.locked() as counter:
+            item_store.settle(counter=counter, run=run)
+
+
+def _runs_with_an_unmarked_champion() -> QuerySet[Run]:
+    """Earlier versions did not doubt a run's item when the win that it calls its best was retracted."""
+    unmarked = Item.objects.in_use().filter(
+        run__in=Run.objects.filter(corrected=True), kind="run", doubted__isnull=True
+    )
+    champion = Item.objects.filter(run=OuterRef("run"), kind="attempt", ref=OuterRef("champion"))
+    named = unmarked.annotate(champion=KT("facts__champion__attempt"))
+    return Run.objects.filter(items__in=named.filter(Exists(champion.filter(retracted__isnull=False))))
 
 
 def backfill_batch(ledger_pk: int) -> bool:

@@ -102,7 +102,7 @@ class StartForm(Form):
         # The field accepts any run and offers only readable ones: `handover` says why another is refused.
         offered = (
             runs_for(OWNER)
-            .filter(campaign__name__in=self.folders, is_retracted=False)  # type: ignore[misc]  # an annotation
+            .filter(campaign__name__in=self.folders, retracted__isnull=True)
             .order_by("-pk")[:MAX_RUNS_TO_COPY]
         )
         self.fields["queue_from"].widget.choices = [

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from django.db.models import Exists, OuterRef
 from django.http import Http404, HttpRequest, HttpResponseBase
 
 from kb.access import Access
@@ -32,9 +31,7 @@ def campaigns_for(access: Access) -> CampaignQuerySet:
 
 
 def runs_for(access: Access) -> RunQuerySet:
-    """Each with `is_retracted`."""
-    retracted = Item.objects.filter(run=OuterRef("pk"), kind="run", retracted__isnull=False)
-    runs = Run.objects.with_origin().annotate(is_retracted=Exists(retracted))
+    runs = Run.objects.with_origin()
     return runs if access.folders is None else runs.filter(campaign__name__in=access.folders)
 
 

@@ -8,6 +8,7 @@ from kb.models import Item
 from kb.pages import references
 from kb.pages.access import OWNER, access_of, item_or_404, open_to_colleagues
 from kb.pages.forms import Form, folder_choices
+from kb.standing import history_of
 from kb.tried import tried_by
 
 MAX_IDEA = 2000
@@ -53,7 +54,7 @@ def item_page(request: HttpRequest, pk: int) -> HttpResponse:
     related = {"Records it names": references.named_by(item), "Records that name it": references.naming(item)}
     context = {
         "item": item,
-        "history": item.history(),
+        "history": history_of(item),
         "related": related,
         "rests_on": Item.objects.in_folders(access.folders).filter(pk__in=item.doubted or []).defer("body"),
         "diff": diff_lines(item.diff() or ""),

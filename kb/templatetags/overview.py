@@ -1,5 +1,8 @@
 """Filters and tags for the overviews."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from django import template
 from django.urls import reverse
 from django.utils.html import format_html
@@ -35,3 +38,9 @@ def in_folder(context: template.Context, route: str, **asked: str) -> str:
         {name: value for name, value in (asked | {"folder": context.get("folder")}).items() if value}
     )
     return reverse(route) + (f"?{query}" if query else "")
+
+
+@register.simple_tag(takes_context=True)
+def run_name(context: template.Context, found: Mapping[str, Any]) -> str:
+    """The run of a finding, with its campaign unless the page is about one campaign."""
+    return found["run"] if context.get("folder") else f"{found['campaign']}/{found['run']}"

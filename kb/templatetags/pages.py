@@ -19,7 +19,8 @@ from kb.engine.search import Excerpt
 from kb.engine.tried import OUTCOME_WORDS, RELATION_WORDS
 from kb.models import Campaign, Item
 from kb.protocol import labels, names, outcomes
-from kb.protocol.items.rendering import champion_line
+from kb.protocol.items import Key
+from kb.protocol.items.rendering import Words, render
 from kb.protocol.times import parse_time, stamp
 from kb.search import Hit
 
@@ -189,28 +190,36 @@ def kind_label(item: Item) -> str:
 
 @register.filter
 def standing(item: Item) -> str:
-    fields = {"kind": item.kind, "sub": item.sub, "result": item.result, "verdict": item.facts.get("verdict")}
-    return _in_plain_words(labels.standing(fields) or "", item)
+    """An experiment's result, an attempt's verdict, or whether a claim is verified."""
+    result = _rendered(item).result if item.kind == "experiment" else None
+    verdict = _for_people(item.facts).get("verdict")
+    return labels.standing({"kind": item.kind, "sub": item.sub, "result": result, "verdict": verdict}) or ""
 
 
 @register.filter
 def text_of(item: Item) -> str:
-    """Its text, with the verdict or the result on its last line in plain words."""
-    free, newline, closing = item.body.rpartition("\n")
-    return free + newline + _in_plain_words(closing, item)
+    """Its text for a page. A doubted run's champion was retracted, so it is not called the best."""
+    if item.kind == "run" and item.doubted:
+        return without_champion(item)
+    return _rendered(item).body if item.kind in ("experiment", "attempt") else item.body
 
 
 @register.filter
 def without_champion(record: Item) -> str:
-    """A run's text. Its chart gives the best, and the rig's own champion may have been retracted since."""
-    champion = record.facts.get("champion")
-    return record.body.removesuffix(f"\n{champion_line(champion)}") if champion else record.body
+    return _rendered(record, champion=None).body
 
 
-def _in_plain_words(line: str, item: Item) -> str:
-    for word in filter(None, (item.facts.get("verdict", {}).get("verdict"), item.facts.get("result"))):
-        line = line.replace(word, names.spoken(word))
-    return line
+def _rendered(item: Item, **other_facts: Any) -> Words:
+    # Only a run's text names its campaign. Looking that up for a try would cost a query.
+    run, campaign = (item.ref, item.campaign.name) if item.kind == "run" else ("", "")
+    return render(Key(run, item.kind, item.ref), _for_people(item.facts) | other_facts, campaign=campaign)
+
+
+def _for_people(facts: dict[str, Any]) -> dict[str, Any]:
+    """With "win confirmed" in place of `win_confirmed`."""
+    if verdict := facts.get("verdict"):
+        facts = facts | {"verdict": verdict | {"verdict": names.spoken(verdict["verdict"])}}
+    return facts | ({"result": names.spoken(facts["result"])} if "result" in facts else {})
 
 
 @register.filter

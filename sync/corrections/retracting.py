@@ -20,11 +20,14 @@ class Impact(NamedTuple):
 
     doubted: list[int]  # the ids of the items that rest on it
     briefed: list[Command]  # the assignments of the runs that were handed it
-    listed: list[int]  # as `doubted`, with each try once: as its attempt
+    listed: list[int]  # as `doubted`, without the run's own item, and with each try once
 
 
 def retract(*, ids: Collection[int], why: str, actor: str) -> list[int]:
-    """Retract items of one run. Returns their ids, with those of the other halves of their tries."""
+    """Retract items of one run. Returns their ids, with those of the other halves of their tries.
+
+    A run's own item stands for the run, so it takes all of the run's items with it.
+    """
     return _set("item_retracted", ids, reason(why), actor)
 
 
@@ -59,22 +62,28 @@ def require_run(*, campaign: str, run: str, rig: str | None = None, imported_fir
 def impact_of(run: Run, item: Item | None = None) -> Impact:
     """What retracting the item would reach, or the whole run. Nothing is changed."""
     names, doubted = None, []
-    if item:
+    if item and item.kind != "run":
         halves, standing = with_other_halves(run, [(item.kind, item.ref)]), standing_of(run)
         standing.items |= dict.fromkeys(halves, Retraction(why="", by="", at=""))
         names, ids = halves.keys(), {pk for pk, _ in halves.values()}
         doubts = dict(run.items.filter(doubted__isnull=False).values_list("pk", "doubted"))
         doubts |= {pk: marks.doubted for pk, marks in wrong_marks(run, standing).items()}
         doubted = [pk for pk, grounds in doubts.items() if ids.intersection(grounds or ())]
-    halves_left_out = run.items.filter(kind="experiment").values_list("pk", flat=True) if doubted else []
+    unlisted = (
+        run.items.filter(kind__in=("experiment", "run")).values_list("pk", flat=True) if doubted else []
+    )
     briefed = [command for command, _ in handed_over(run, names)]
-    return Impact(sorted(doubted), briefed, listed=sorted(set(doubted).difference(halves_left_out)))
+    return Impact(sorted(doubted), briefed, listed=sorted(set(doubted).difference(unlisted)))
 
 
 def _set(kind: str, ids: Collection[int], why: str, actor: str) -> list[int]:
     with correcting() as counter:
         run, names = _named(ids)
         halves, standing = with_other_halves(run, names), standing_of(run)
+        # Earlier versions could retract a run's item alone. Such an item is reinstated alone too.
+        if ("run", run.name) in names and (kind == "item_retracted" or standing.run):
+            _set_run(kind.replace("item", "run"), run, why, actor)
+            return list(run.items.order_by("pk").values_list("pk", flat=True))
         if kind == "item_reinstated" and standing.run:
             raise Conflict(f"all of run {run} is retracted: reinstate the run")
         retracted = {name for name in halves if name in standing.items}

@@ -38,7 +38,9 @@ def archived(campaign: str, is_archived: bool) -> str:
 
 def _named(what: Item | Run) -> str:
     # Never by its title, which would stay in the session's messages after a redaction.
-    return f"Run {what}" if isinstance(what, Run) else f"Item {what.pk}"
+    if isinstance(what, Run):
+        return f"Run {what}"
+    return f"All of run {what.ref}" if what.kind == "run" else f"Item {what.pk}"
 
 
 def _items(ids: list[int]) -> str:

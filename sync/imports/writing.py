@@ -44,6 +44,9 @@ class Writer:
             recorder.start(
                 campaign=history.folder, about=log.about, at=log.started, machine=self.request.machine
             )
+            if isinstance(log, Results):  # for alerts, which tell only of the rows that come later
+                ended = (row.number for row in log.rows if row.status != PENDING)
+                receipt["old_rows"] = max(ended, default=0)
         if shared and isinstance(log, Results):
             rows = [[log.rows[index].number, *log.marks[index]] for index in sorted(shared)]
             receipt |= {"rows": rows, "shared": [row[0] for row in rows]}

@@ -55,6 +55,8 @@ class RedactForm(WhyForm):
 
 def retract_item_page(request: HttpRequest, pk: int) -> HttpResponse:
     item = item_or_404(pk, OWNER)
+    if item.kind == "run":
+        return retract_run_page(request, item.run_id)
     impact = corrections.impact_of(item.run, item)
 
     def retract(why: str) -> str:

@@ -10,12 +10,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from django.db import connection
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from briefings.models import Alert, AlertAddress
 from grants.models import AuditEntry
-from kb.models import Event, Item
+from kb.models import Item
 from kb.protocol.errors import Refusal
 from kb.protocol.times import stamp
 from sync.catchup import catch_up_or_fail
@@ -178,18 +177,15 @@ def test_an_old_log_gives_no_alert_until_it_grows(night):
     night.report(event("run_status", "night", status="closed"))
     rows = [f"c{n:06}\t{9 - n / 100}\tkeep\tstep {n}" for n in range(40)] + ["\t0\tcrash\toom"] * 3
 
-    def upload():
+    def upload(**more):
         content = "\n".join(["commit\tval_bpb\tstatus\tdescription", *rows, ""]).encode()
-        import_log(
-            ImportRequest(name="results.tsv", content=content, campaign="old", run="loop", actor="test")
-        )
+        about = {"name": "results.tsv", "campaign": "old", "run": "loop", "actor": "test"}
+        import_log(ImportRequest(content=content, **about, **more))
 
+    upload(limit=30)
     upload()
     assert night.told() == night.wait(61) == []
-    night.ahead = timedelta()
-    for receipt in Event.objects.filter(kind="log_imported"):
-        earlier = {**receipt.data, "at": stamp(timezone.now() - timedelta(minutes=3))}
-        QuerySet(Event).filter(pk=receipt.pk).update(data=earlier)
+    night.ahead = timedelta()  # the next rows come within seconds of the first
     rows += ["d000001\t5\tkeep\twider", "d000002\t4\tkeep\tdeeper"]
     upload()
     assert night.told() == ["New best in old/loop"]

@@ -16,7 +16,6 @@ from kb.engine.overview.best import Progress, value_words
 from kb.models import Item, Rig, Run
 from kb.protocol.outcomes import percent
 from kb.protocol.text import cut
-from kb.protocol.times import parse_time
 from sync.imports.history import RECEIPT
 from thermite.alerts.addresses import newest_seq
 
@@ -24,8 +23,6 @@ STREAK = 3
 AWAY_FOR = timedelta(minutes=5)  # longer than a reboot
 STALE_AFTER = timedelta(days=3)
 KEPT_FOR = timedelta(days=30)  # far past STALE_AFTER, so that nothing is found again once it is deleted
-# Rows that arrive this soon after a log's first import are its old rows, and raise no alert.
-FIRST_IMPORT = timedelta(minutes=2)
 # A longer gap between two checks means that control was stopped, and no rig or loop could report to it.
 STOPPED_AFTER = timedelta(minutes=2)
 
@@ -46,6 +43,7 @@ class News(NamedTuple):
 class Attempt(NamedTuple):
     pk: int
     seq: int
+    ref: str
     events: list[int]
     updated_at: datetime
     outcome: str | None
@@ -94,7 +92,7 @@ def _runs_with_results(*, after: int) -> QuerySet[Run]:
 
 def _attempts(rows: QuerySet[Item]) -> list[Attempt]:
     """In the order in which they ran."""
-    values = rows.values_list("pk", "seq", "events", "updated_at", "outcome", "facts__verdict")
+    values = rows.values_list("pk", "seq", "ref", "events", "updated_at", "outcome", "facts__verdict")
     return sorted((Attempt(*row) for row in values), key=lambda attempt: attempt.events[0])
 
 
@@ -121,11 +119,9 @@ def _is_news(run: Run, attempt: Attempt, since: datetime) -> bool:
         return False
     if not run.ledger.own:
         return True
-    # A row without a date is dated at its import, so only the import's receipt tells how it came.
-    receipts = run.ledger.events.filter(run=run.name, kind=RECEIPT).order_by("number")
-    times = receipts.values_list("data__at", flat=True)
-    first, its_own = times.first(), times.filter(number__gt=attempt.events[0]).first()
-    return bool(first and its_own and parse_time(its_own) - parse_time(first) > FIRST_IMPORT)
+    # A row without a date is dated at its import, so only the first receipt tells whether it is an old one.
+    first = run.ledger.events.filter(run=run.name, kind=RECEIPT).order_by("number").first()
+    return int(attempt.ref.removeprefix("a-")) > (first.data["body"].get("old_rows", 0) if first else 0)
 
 
 def _rigs_away(since: datetime, now: datetime) -> Iterator[News]:

@@ -27,6 +27,7 @@ class Since(NamedTuple):
 
     at: str = ""  # those that ended at this stamp or later
     seq: int = 0  # those that arrived after this `seq`, however long ago they ended
+    only_corrected: frozenset[int] = frozenset()  # old tries that a correction gave a later `seq`
 
     @classmethod
     def of(cls, text: str | None) -> "Since":
@@ -95,7 +96,7 @@ class Standing:
 
     def since(self, since: Since) -> list[Entry]:
         first, last = self._bounds
-        if first.at >= since.at and first.seq > since.seq:
+        if first.at >= since.at and first.seq > since.seq and not since.only_corrected:
             return self.tries
         if last.at < since.at or last.seq <= since.seq:
             return []
@@ -108,8 +109,10 @@ def outcomes_of(tries: list[Entry]) -> Counter[str]:
 
 
 def among(tries: list[Entry], since: Since) -> list[Entry]:
-    at, seq = since
-    return tries if since == Since() else [one for one in tries if one.seq > seq and one.updated_at >= at]
+    if since == Since():
+        return tries
+    at, seq, only_corrected = since
+    return [one for one in tries if one.seq > seq and one.updated_at >= at and one.id not in only_corrected]
 
 
 def size_of_win(win: Entry) -> tuple[float, tuple[str, int]]:

@@ -39,7 +39,7 @@ def overview_page(request: HttpRequest, name: str | None = None) -> HttpResponse
         "visit": visit,
     }
     try:
-        since = Since(seq=visit.seq) if visit else Since.of(span)
+        since = visit.since() if visit else Since.of(span)
     except Refusal:
         since, context["problem"] = Since(), f"That span is not understood. Give {SINCE_RULE}."
     overview = overview_for(access, folders, since)

@@ -61,13 +61,9 @@ def _run(key: Key, facts: Facts, campaign: str) -> Words:
         "Agents: on" if facts.get("agents", True) else "Agents: none (a try: the judge only)",
         f"Briefing: {facts['briefing']} items from past research" if facts.get("briefing") else None,
         f"Status: {facts['status']}{reason}" if "status" in facts else None,
-        champion and champion_line(champion),
+        champion and f"Best so far: attempt {champion['attempt']} (champion {champion['seq']})",
     ]
     return Words(f"Run {key.run}: {mode}, {campaign}", _body(free, closing), facts["by"])
-
-
-def champion_line(champion: Facts) -> str:
-    return f"Best so far: attempt {champion['attempt']} (champion {champion['seq']})"
 
 
 def _trial(key: Key, facts: Facts) -> Words:

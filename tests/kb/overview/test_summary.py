@@ -172,6 +172,26 @@ def test_the_page_tells_what_came_since_the_last_visit(ui, nights, monkeypatch):
     assert re.search(r"No new tries since .* 10 tries in 3 runs", words(ui.get("/ui/overview")))
 
 
+def test_a_correction_does_not_make_old_tries_new(ui, owner, nights, monkeypatch):
+    ui.get("/ui/overview")
+    retract(owner, "POOL_SIZE 8 -> 16")
+    import_rows("wednesday", ("keep", "pin the CPU"))
+    for run in ("tuesday", "wednesday"):
+        assert owner.post(f"/v1/campaigns/api/runs/{run}/move", {"to": "web"}).status_code == 200
+    later = timezone.now() + visits.PAUSE * 2
+    monkeypatch.setattr(timezone, "now", lambda: later)
+
+    assert re.search(r"Since your last visit, .*: 1 try in 1 run", words(ui.get("/ui/overview")))
+
+
+def test_the_findings_of_every_folder_name_their_campaigns(ui, nights):
+    for page, named in [("/ui/overview", True), ("/ui/overview/api", False)]:
+        findings = words(ui.get(page)).partition("What won")[2].partition("A tally is")[0]
+        runs = re.findall(r"(?<!also failed in )(api/)?\b(?:mon|tues)day", findings)
+        assert len(runs) > 5
+        assert set(runs) == {"api/" if named else ""}
+
+
 def test_a_campaign_has_its_own_overview_and_a_chart_of_its_runs(ui, nights):
     import_rows("loaf", ("keep", "a hotter oven"), campaign="bread")
     said = words(ui.get("/ui/overview/api"))

@@ -1,10 +1,12 @@
 """What is retracted or doubted says so on each page that shows it."""
 
 import pytest
+from django.db.models import QuerySet
 
 from briefings.start import Picks, start_run
-from kb.models import Run
+from kb.models import Item, Run
 from sync import corrections
+from sync.backfill import backfill
 from tests.cast import created, event, note
 from tests.pages import words
 from tests.sync.corrections.conftest import pk, tried
@@ -67,3 +69,43 @@ def test_the_audit_log_shows_a_correction(ui, run):
 def test_a_campaigns_page_counts_the_secrets_that_were_kept_out(ui, rig, run):
     rig.report(note("sum-1", 2, "it is at postgres://bob:hunter2hunter2@db.example.org/x"))
     assert "1 secret was kept out of this folder" in words(ui.get("/ui/campaigns/sum"))
+
+
+def test_a_runs_item_does_not_call_a_retracted_win_its_best(ui, owner, rig, run):
+    rig.report(event("champion_promoted", "sum-1", attempt="a-1", seq=1))
+    own = pk("run", "sum-1")
+    pages = [f"/ui/items/{own}", "/ui/knowledge?kind=run&q=sum"]
+    assert all("Best so far" in words(ui.get(page)) for page in pages)
+
+    retract(("attempt", "a-1"))
+
+    assert not any("Best so far" in words(ui.get(page)) for page in pages)
+    assert pk("attempt", "a-1") in owner.get(f"/v1/kb/items/{own}").json()["doubted"]
+    QuerySet(Item).filter(pk=own).update(doubted=None)  # as an earlier version left it
+    backfill()
+    assert Item.objects.get(pk=own).doubted
+    rig.report(event("champion_promoted", "sum-1", attempt="a-2", seq=2))
+    assert "Best so far: attempt a-2" in words(ui.get(pages[0]))
+
+
+def test_a_runs_own_item_stands_for_the_whole_run(ui, owner, run):
+    own = pk("run", "sum-1")
+    assert "Retract this run" in words(ui.get(f"/ui/items/{own}/retract"))
+    for action, tries in [("retract", 0), ("reinstate", 2)]:
+        said = owner.post(f"/v1/kb/items/{own}/{action}", {"why": "a reason"}).json()["said"]
+        assert said.startswith("All of run sum-1")
+        assert owner.get("/v1/kb/summary").json()["tries"] == tries
+        assert bool(Run.objects.get().retracted) == (not tries)
+
+
+def test_an_items_history_shows_its_corrections(ui, run):
+    retract(("attempt", "a-1"))
+    corrections.reinstate(ids=[pk("attempt", "a-1")], why="it was sound", actor="owner:ui")
+    history = words(ui.get(f"/ui/items/{pk('experiment', 'x-1')}")).partition("History")[2]
+    assert history.index("Item retracted by test") < history.index("Item reinstated by the owner")
+
+
+def test_only_the_verdict_is_reworded_and_never_an_agents_text(ui, rig, run):
+    rig.report(*tried("sum-1", 3, "is win_confirmed logged?", "win_confirmed", delta=0.1))
+    text = words(ui.get(f"/ui/items/{pk('attempt', 'a-3')}")).partition("Text")[2]
+    assert "is win_confirmed logged? Verdict: win confirmed (+10.00%)" in text
