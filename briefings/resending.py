@@ -25,13 +25,13 @@ def send_again(*, uid: str, actor: str) -> Command:
     if command.kind == "assign_campaign":
         if run:
             raise Conflict(f"rig {rig} has a run named {run} already")
-        _require_still_fit(command.payload)
+        _require_nothing_withdrawn(command.payload)
     elif run is None or run.status == "closed":
         raise Conflict(f"no rig is at work on {command.run}")
     return issue_command(rig=rig.name, kind=command.kind, payload=command.payload, actor=actor)
 
 
-def _require_still_fit(payload: dict[str, Any]) -> None:
+def _require_nothing_withdrawn(payload: dict[str, Any]) -> None:
     """What was removed, revoked or retracted since the first sending must not reach a new run."""
     campaign = payload["contract"]["campaign"]
     saved = CampaignVersion.objects.filter(
@@ -47,7 +47,7 @@ def _require_still_fit(payload: dict[str, Any]) -> None:
     items = Item.objects.filter(
         run__name__in={run for run, _, _ in named}, ref__in={ref for _, _, ref in named}
     )
-    fit = items.in_use().in_folders(readable_folders(campaign))
+    usable = items.in_use().in_folders(readable_folders(campaign))
     key = ("run__name", "kind", "ref")
-    if named & set(items.values_list(*key)) - set(fit.values_list(*key)):
+    if named & set(items.values_list(*key)) - set(usable.values_list(*key)):
         raise Conflict("it holds past research that was retracted or revoked: start a new run")

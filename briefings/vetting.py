@@ -15,7 +15,7 @@ def in_own_words(payload: dict[str, Any]) -> dict[str, Any]:
 
     An entry that names no item, more than one, a retracted one or one of another folder is left out.
     """
-    sent = checked_payload("assign_campaign", storable(_with_stand_ins(payload)))
+    sent = checked_payload("assign_campaign", storable(_with_placeholders(payload)))
     assert isinstance(sent, AssignCampaign)
     folders = readable_folders(sent.contract.campaign)
 
@@ -23,12 +23,14 @@ def in_own_words(payload: dict[str, Any]) -> dict[str, Any]:
     tries = past(folders)
     for entry in sent.briefing:
         named = entry.origin
-        if item := _only(folders, run=named.run, kind=named.kind, ref=named.ref, campaign=named.campaign):
+        if item := _sole_item(
+            folders, run=named.run, kind=named.kind, ref=named.ref, campaign=named.campaign
+        ):
             briefing.append(briefing_entry(item, tries))
     queue = []
     for queued in sent.queue:
         origin = queued.origin
-        if origin and (item := _only(folders, run=origin.run, kind="experiment", ref=origin.id)):
+        if origin and (item := _sole_item(folders, run=origin.run, kind="experiment", ref=origin.id)):
             queue.append(
                 queue_entry(item, ending=origin_sentence(item) if item.result else "", state=queued.state)
             )
@@ -37,7 +39,7 @@ def in_own_words(payload: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in vetted.items() if value or name not in ("briefing", "queue")}
 
 
-def _with_stand_ins(payload: dict[str, Any]) -> dict[str, Any]:
+def _with_placeholders(payload: dict[str, Any]) -> dict[str, Any]:
     """A sender need not write the words that control replaces."""
     filled = dict(payload)
     for part, field in (("briefing", "text"), ("queue", "title")):
@@ -46,7 +48,9 @@ def _with_stand_ins(payload: dict[str, Any]) -> dict[str, Any]:
     return filled
 
 
-def _only(folders: list[str], *, run: str, kind: str, ref: str, campaign: str | None = None) -> Item | None:
+def _sole_item(
+    folders: list[str], *, run: str, kind: str, ref: str, campaign: str | None = None
+) -> Item | None:
     searched = [name for name in folders if campaign in (None, name)]
     found = (
         Item.objects.in_use()

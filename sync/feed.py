@@ -8,7 +8,7 @@ from itertools import islice
 from django.db import transaction
 
 from grants.models import Grant
-from kb.models import Campaign, Item, Rig, Run
+from kb.models import Campaign, Event, Item, Rig, Run
 from kb.protocol.answers import FeedPage
 from kb.protocol.errors import Conflict, NotFound
 from kb.protocol.items.wire import as_told
@@ -19,11 +19,19 @@ from sync.models import FeedCursor
 
 PAGE = 500
 CURSORS_KEPT = 50  # for each run; a follower needs only its last one
+UPGRADE = (
+    "this rig has never fetched corrections, so it would show retracted results as true: "
+    "upgrade it from release 0.1.0"
+)
 
 
-def feed_page(*, rig: Rig, run: str, after: int) -> FeedPage:
+def feed_page(*, rig: Rig, run: str, after: int, client: str = "") -> FeedPage:
     catch_up()
     reader, campaign = _assigned_run(rig, run)
+    if _is_of_the_first_release(rig, client):
+        if after:  # a page with no folders makes it drop what it holds, and ask from the start
+            return {"campaign": campaign.name, "folders": [], "items": [], "next": 0, "more": False}
+        raise Conflict(UPGRADE, code="upgrade")
     if reader.status == "closed":
         return {"campaign": campaign.name, "folders": [], "items": [], "next": after, "more": False}
     folders = _readable(campaign)
@@ -56,6 +64,16 @@ def feed_page(*, rig: Rig, run: str, after: int) -> FeedPage:
     if aliases := {folder.name: folder.aliases for folder in folders.values() if folder.aliases}:
         answer["aliases"] = aliases
     return answer
+
+
+def _is_of_the_first_release(rig: Rig, client: str) -> bool:
+    """Rigs send no version. Every later release fetches corrections before it reads a feed.
+
+    The HTTP library and the harness's own event tell our rig from one that a user wrote.
+    """
+    if rig.fetches_corrections or not client.startswith("python-httpx2/"):
+        return False
+    return Event.objects.filter(ledger__rig=rig, kind="command_applied").exists()
 
 
 def _next_in_the_store(behind: dict[Campaign, int], reader: Run) -> list[int] | None:

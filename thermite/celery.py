@@ -26,13 +26,6 @@ def _task(name: str) -> "Task[[], None]":
 
 tasks = {name: _task(name) for name in background.JOBS}
 
-
-@app.task(name="thermite.run_job")
-def run_job(name: str) -> None:
-    """What the previous release's beat sends, which may still run during an upgrade."""
-    background.run_job(name)
-
-
 # A job expires when its next run is due, so a worker that was away comes back to no backlog.
 app.conf.beat_schedule = {
     name: {"task": tasks[name].name, "schedule": job.every_seconds, "options": {"expires": job.every_seconds}}

@@ -39,6 +39,7 @@ class Rig(models.Model):
     offered_key = models.TextField(blank=True, help_text="A changed key that waits for the owner.")
     enrolled_at = models.DateTimeField(default=timezone.now)
     last_seen_at = models.DateTimeField(null=True, blank=True)
+    fetches_corrections = models.BooleanField(default=False, editable=False)
 
     objects = RigQuerySet.as_manager()
 

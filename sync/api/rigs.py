@@ -51,7 +51,8 @@ class FeedView(APIView):
             raise Refusal("run is required")
         if not (after.isascii() and after.isdigit() and len(after) < 20 and int(after) <= MAX_ID):
             raise Refusal("after is a whole number from 0")
-        return Response(feed_page(rig=calling_rig(request), run=run, after=int(after)))
+        client = request.headers.get("User-Agent", "")
+        return Response(feed_page(rig=calling_rig(request), run=run, after=int(after), client=client))
 
 
 class EventListView(APIView):

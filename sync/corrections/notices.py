@@ -18,6 +18,8 @@ PAGE = 500
 def corrections_page(*, rig: Rig, after: int) -> CorrectionsPage:
     """The corrected items that a rig wrote, may hold a copy of, or was handed, whatever its runs' status."""
     catch_up()
+    if not rig.fetches_corrections:
+        Rig.objects.filter(pk=rig.pk).update(fetches_corrections=True)
     folders = _folders_by_run(rig)
     readable = {folder for names in folders.values() for folder in names}
     rows = list(Item.objects.with_origin().filter(corrected__gt=after).order_by("corrected")[: PAGE + 1])

@@ -58,7 +58,7 @@ def test_a_revoke_reaches_a_paused_run_and_a_closed_one_frees_its_copy(control, 
     assert waiting.files("paused") == []
 
 
-def test_a_released_rig_and_a_waiting_one_share_notes_and_hear_of_a_retraction(control, waiting, released):
+def test_a_rig_of_the_first_release_is_heard_and_told_to_upgrade(control, waiting, released):
     rigs = {waiting: "new", released: "old"}
     for rig, run in rigs.items():
         rig.start_run("shared", run)
@@ -67,14 +67,9 @@ def test_a_released_rig_and_a_waiting_one_share_notes_and_hear_of_a_retraction(c
         checks.wait_until_control_has_the_ledger(control, rig)
     items = checks.items_of(control, campaign="shared")
     assert len(items) == 4
-    for rig, run in rigs.items():
-        checks.wait_until_folder_holds(rig, run, items)
+    checks.wait_until_folder_holds(waiting, "new", items)
 
-    for item in items:
-        if item["kind"] == "note":
-            control.owner.post(f"/v1/kb/items/{item['id']}/retract", {"why": "a broken timer"})
-
-    wait_for(lambda: waiting.files("new") == ["shared/runs/released--old--old.md"], "the note to go")
-    wait_for(lambda: files_holding("a broken timer", released.folder / "scratch"), "the note to be marked")
-    assert not any("ERROR" in rig.log.read_text() for rig in rigs)
+    wait_for(lambda: "upgrade it from release 0.1.0" in released.log.read_text(), "the refusal")
+    assert released.files("old") == []
+    assert "ERROR" not in waiting.log.read_text()
     assert ["waiting for news" in rig.log.read_text() for rig in rigs] == [True, False]

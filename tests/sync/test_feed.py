@@ -173,3 +173,18 @@ def test_a_closed_run_gets_no_more_items_and_no_folder(rig, other_rig, follower)
     page = other_rig.feed("mine").json()
 
     assert (page["items"], page["folders"], page["more"]) == ([], [], False)
+
+
+def test_a_rig_of_the_first_release_drops_its_copy_and_is_refused_until_it_is_upgraded(other_rig, follower):
+    def ask(after, client="python-httpx2/2.18.2"):
+        route = f"/v1/rigs/{other_rig.name}/kb"
+        return other_rig.client.get(route, {"run": "mine", "after": after}, HTTP_USER_AGENT=client)
+
+    assert ask(0).json()["folders"] == ["home"]  # so far, it could be a rig that a user wrote
+    other_rig.report(event("command_applied", "mine"))
+
+    assert ask(7).json() == {"campaign": "home", "folders": [], "items": [], "next": 0, "more": False}
+    assert (ask(0).status_code, ask(0).json()["code"]) == (409, "upgrade")
+    assert ask(0, client="curl/8").json()["folders"] == ["home"]
+    other_rig.client.get(f"/v1/rigs/{other_rig.name}/corrections")
+    assert ask(0).json()["folders"] == ["home"]

@@ -10,7 +10,6 @@ from kb.protocol.errors import Refusal, first_problem
 from kb.protocol.items.wire import WireItem
 from kb.protocol.names import KINDS, Name
 
-PastItem = WireItem  # its released name
 Aliases = dict[str, list[list[str]]]  # for each folder, the groups of names that mean one setting
 
 
@@ -34,7 +33,7 @@ class Erasure(BaseModel):
 _ITEMS = TypeAdapter(list[WireItem])
 
 
-def sort_out(items: list[Any]) -> tuple[list[Any], Counter[str]]:
+def split_by_known_kind(items: list[Any]) -> tuple[list[Any], Counter[str]]:
     """The items to keep, and how many there were of each kind that only a newer release knows."""
     kept = []
     unknown: Counter[str] = Counter()

@@ -23,7 +23,7 @@ def start_logging(level: int = logging.INFO) -> None:
     logger.setLevel(level)
 
 
-class Trouble:
+class FailureLog:
     """Logs work that is tried again and again when it starts to fail, and not at every try."""
 
     def __init__(self, message: str) -> None:

@@ -78,7 +78,5 @@ class Settings:
     def shift_locks(self) -> Path:
         return self.state / "leases"  # a trial that began before an upgrade holds its lock here
 
-    leases = shift_locks  # its released name
-
     def research(self, run: str) -> Path:
         return self.scratch / "research" / run

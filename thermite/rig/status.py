@@ -15,7 +15,7 @@ def status_of(links: Links) -> dict[str, Any]:
     reported = sent.cursor if sent and sent.ledger_id == status["ledger_id"] else 0
     places = (syncing.SyncState.load(home / syncing.STATE_FILE) or syncing.SyncState()).runs
     for run in status["runs"]:
-        place = places.get(run["run"], syncing.Place())
+        place = places.get(run["run"], syncing.FeedPosition())
         run |= {"cursor": place.cursor, "assigned": place.ask_again_at < time.time()}
         del run["status_event"]
     return {

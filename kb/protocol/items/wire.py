@@ -80,14 +80,8 @@ def from_facts(facts: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def as_told(item: WireItem) -> WireItem:
-    """The item for a rig. Its text says if it was corrected, for its file and for rigs that know no more."""
-    if retracted := item.get("retracted"):
-        lead, item = (
-            f"Retracted by the owner, so do not rely on it: {retracted['why']}",
-            {**item, "outcome": None},
-        )
-    elif doubted := item.get("doubted"):
-        lead = f"Doubted: it rests on what the owner has retracted (item {', '.join(map(str, doubted))})."
-    else:
+    """The item for a rig. Its text says if it is doubted, since agents read that text as a file."""
+    if not (doubted := item.get("doubted")):
         return item
+    lead = f"Doubted: it rests on what the owner has retracted (item {', '.join(map(str, doubted))})."
     return {**item, "body": f"{lead}\n{item['body']}"}

@@ -127,7 +127,7 @@ def test_a_rig_cannot_correct_through_its_own_events(rig, run):
     assert retracted() == set()
 
 
-def test_a_released_rig_sees_a_changed_item_with_no_outcome(owner, other_rig, run):
+def test_the_feed_sends_what_is_retracted_or_doubted_again(owner, other_rig, run):
     follower = Follower(other_rig, other_rig.start("sum-2", "sum"))
     follower.sync()
 
@@ -135,8 +135,7 @@ def test_a_released_rig_sees_a_changed_item_with_no_outcome(owner, other_rig, ru
     arrived = {one["ref"]: one for one in follower.sync()}
 
     assert arrived.keys() == {"x-1", "a-1", "x-2", "a-2"}
-    assert arrived["a-1"]["outcome"] is None
-    assert arrived["a-1"]["body"].startswith(f"Retracted by the owner, so do not rely on it: {WHY['why']}\n")
+    assert arrived["a-1"]["retracted"]["why"] == WHY["why"]
     assert arrived["a-2"]["body"].startswith("Doubted: ")
 
 

@@ -19,7 +19,7 @@ class AdvisorsFile(BaseModel):
     fetch_domains: str | list[str] | None = None
 
 
-def _fetch_any_page(path: Path) -> bool:
+def _may_fetch_any_page(path: Path) -> bool:
     """A file that cannot be read is refused, and never taken as a no."""
     try:
         said = yaml.safe_load(path.read_bytes())
@@ -33,7 +33,7 @@ def _fetch_any_page(path: Path) -> bool:
 
 def kept_from_past_research(harness: Harness, reader: Writer) -> bool:
     """A teacher that may fetch any page could be led to send past research to one."""
-    return reader.role == "teachers" and _fetch_any_page(harness.settings.advisors_file)
+    return reader.role == "teachers" and _may_fetch_any_page(harness.settings.advisors_file)
 
 
 def reads_files(reader: Writer) -> bool:

@@ -14,6 +14,7 @@ from thermite.rig.harness.answers import AddedTry, Checked
 from thermite.rig.harness.ledger import Json, Ledger
 from thermite.rig.harness.runs import Writer
 from thermite.rig.harness.tool_use import Caller
+from thermite.rig.harness.tried import tried as tried_on_rig
 from thermite.rig.log import log
 
 NewTry = inputs.Proposal | inputs.Attempt
@@ -38,7 +39,7 @@ def _ask(
         raise Refusal(
             "idea: is required, unless there are changes or a diff, or the trial has edited its code"
         )
-    return searching.tried(
+    return tried_on_rig(
         harness,
         writer.run,
         idea=asked.idea or "",

@@ -8,15 +8,11 @@ from pathlib import Path
 from kb.protocol.errors import Refusal
 
 
-def connect(
-    path: Path, *, migrations: Sequence[str] = (), schema: str = "", version: int = 1
-) -> sqlite3.Connection:
+def connect(path: Path, *, migrations: Sequence[str]) -> sqlite3.Connection:
     """A connection whose commits survive a power cut. Its owner keeps threads apart with a lock.
 
     A file's format is the number of `migrations` applied to it. Each is applied whole or not at all.
-    The released arguments, `schema` and `version`, stand for a list that ends with that one step.
     """
-    migrations = migrations or [*["SELECT 1"] * (version - 1), schema]
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     db = sqlite3.connect(path, isolation_level=None, check_same_thread=False, timeout=30)
     db.row_factory = sqlite3.Row

@@ -9,7 +9,7 @@ from pathlib import Path
 from kb.protocol.items import MAX_BODY
 from kb.protocol.screening import MARK
 from kb.protocol.text import cut
-from thermite.rig.harness.area_files import MAX_DEPTH, MAX_PATH, files_in  # noqa: F401 (released)
+from thermite.rig.harness.area_files import files_in
 from thermite.rig.harness.ledger import Ledger
 from thermite.rig.harness.read_only import make_folder
 from thermite.rig.log import log
@@ -19,7 +19,7 @@ MAX_DOCUMENTS = 200  # added or changed by one trial
 
 
 @dataclass(frozen=True)
-class Filed:
+class FiledDocuments:
     changes: int = 0
     warning: str | None = None
 
@@ -49,11 +49,11 @@ def as_document(content: bytes) -> str | None:
         return None
 
 
-def file_area(ledger: Ledger, *, folder: Path, run: str, lane: str, trial: str) -> Filed:
+def file_area(ledger: Ledger, *, folder: Path, run: str, lane: str, trial: str) -> FiledDocuments:
     """Record how the lane's documents differ from those last filed."""
     area = area_of(folder, lane)
     if not area.is_dir():
-        return Filed()  # the scratch folder was emptied; the lane did not remove its documents
+        return FiledDocuments()  # the scratch folder was emptied; the lane did not remove its documents
     known = set(_known_paths(ledger, run, lane))
     present: set[str] = set()
     ignored: set[str] = set()
@@ -97,12 +97,7 @@ def file_area(ledger: Ledger, *, folder: Path, run: str, lane: str, trial: str) 
             f"{min(left_out)}. List what should not be kept in {area}/.gitignore."
         )
         log("documents left out", level=logging.WARNING, run=run, trial=trial, documents=len(left_out))
-    return Filed(len(chosen) + len(removed), " ".join(warnings) or None)
-
-
-def file_documents(ledger: Ledger, *, folder: Path, run: str, lane: str, trial: str) -> int:
-    """The released form of `file_area`, which gives only the count."""
-    return file_area(ledger, folder=folder, run=run, lane=lane, trial=trial).changes
+    return FiledDocuments(len(chosen) + len(removed), " ".join(warnings) or None)
 
 
 def _known_paths(ledger: Ledger, run: str, lane: str) -> list[str]:

@@ -15,7 +15,7 @@ from kb.protocol.wire import checked
 from thermite.loop.machine import this_machine
 from thermite.rig import shift_locks
 from thermite.rig.enrolment import Identity
-from thermite.rig.feed import Part, sort_out, well_formed
+from thermite.rig.feed import Part, split_by_known_kind, well_formed
 from thermite.rig.harness import running, shifts, trials
 from thermite.rig.harness.commands import apply_command
 from thermite.rig.harness.ledger import Json, Ledger
@@ -31,7 +31,7 @@ from thermite.rig.log import log, log_unknown_kind
 from thermite.rig.settings import Settings
 
 # How long a new run's first brief waits for word from the supervisor before it goes without past research.
-SETTLING_SECONDS = 20
+FIRST_SYNC_SECONDS = 20
 # Indexing waits this long after the last item arrived, so that it does not slow a sync of many pages.
 _QUIET_SECONDS = 2
 _SHARED = "_shared"  # no run can have this name
@@ -44,8 +44,8 @@ class Harness:
         self.ledger = Ledger(settings.state / "ledger.sqlite3", screen_secrets=settings.screen_secrets)
         self.servers = Servers(settings.state / "mcp-servers.json")
         self._folders: dict[str, ResearchFolder] = {}
-        self.upkeep = threading.Lock()  # keeps a reset from moving folders that are being mended
-        self._settling: dict[str, float] = {}
+        self.upkeep = threading.Lock()  # keeps a reset from moving folders that are being repaired
+        self._first_sync_deadlines: dict[str, float] = {}
         self._unknown_kinds: set[str] = set()
         self.last_arrival = 0.0
         self.copy = PastCopy(settings.state / "knowledge" / _SHARED)
@@ -92,7 +92,7 @@ class Harness:
             before = {run.name for run in all_runs(self.ledger)}
             result = apply_command(self.ledger, identity=identity, command=command, machine=machine)
             for run in {run.name for run in all_runs(self.ledger)} - before:
-                self._settling[run] = time.monotonic() + SETTLING_SECONDS
+                self._first_sync_deadlines[run] = time.monotonic() + FIRST_SYNC_SECONDS
         with suppress(OSError, sqlite3.Error):  # the command is applied; upkeep tries again and logs it
             self._free_closed_runs()
         return result
@@ -104,20 +104,20 @@ class Harness:
                 self.folder(run).refresh()
         self.copy.scrub()
 
-    def is_settling(self, run: str) -> bool:
+    def awaits_first_sync(self, run: str) -> bool:
         """Whether the run is new and its first sync is still to come."""
-        return self._settling.get(run, 0) > time.monotonic()
+        return self._first_sync_deadlines.get(run, 0) > time.monotonic()
 
-    def settle(self, run: str) -> None:
-        self._settling.pop(run, None)
-        self.folder(run).mend()
+    def note_first_sync(self, run: str) -> None:
+        self._first_sync_deadlines.pop(run, None)
+        self.folder(run).repair()
 
     def receive(self, run: str, part: Part) -> Json:
         """Take in one part of a page of past research."""
         if (status := get_run(self.ledger, run).status) != "running":
             raise Conflict(f"run {run} is {status}", code="not_running")
         folder = self.folder(run)
-        known, unknown = sort_out(part.items)
+        known, unknown = split_by_known_kind(part.items)
         for kind in unknown.keys() - self._unknown_kinds:
             self._unknown_kinds.add(kind)
             log_unknown_kind(kind, unknown[kind])
@@ -127,8 +127,8 @@ class Harness:
         if items:
             self.last_arrival = time.monotonic()
         folder.refresh()
-        if run in self._settling:
-            self._settling[run] = time.monotonic() + SETTLING_SECONDS
+        if run in self._first_sync_deadlines:
+            self._first_sync_deadlines[run] = time.monotonic() + FIRST_SYNC_SECONDS
         return {"items": len(known), "left_out": unknown.total()}
 
     def end_shift(self, shift: str, ending: shifts.Ending) -> Json:
@@ -157,7 +157,7 @@ class Harness:
             for run in all_runs(self.ledger):
                 if run.status != "closed" or trials.under_way(self.ledger, run.name):
                     running.announce(self.ledger, run.name)
-                    self.folder(run.name).mend()
+                    self.folder(run.name).repair()
             return self.is_quiet and self.copy.index_some()
 
     @property

@@ -227,6 +227,3 @@ class Question(Input):
 
 class TriedQuestion(Question):
     limit: int = Field(10, ge=1, le=50)
-
-
-Idea = TriedQuestion  # its released name

@@ -65,7 +65,7 @@ class Knowledge:
         self._settings, self._run, self._copy = settings, run, copy
         self._tree = _tree_of(settings, run)
         self._pointer = copy.folder.parent / run  # knowledge/<run> in the state folder leads to the copy
-        self._seal: object = None  # unknown at first, so each start checks every file once
+        self._stamps: object = None  # unknown at first, so each start checks every file once
         self._copy_id: str | None = None
         self.counts = copy.counts(run)
         # What others work out from the run's items and keep in memory. Replaced when items are taken away.
@@ -105,7 +105,7 @@ class Knowledge:
                         else:
                             gone.append(row)
             if items or gone:
-                self.mend()
+                self.repair()
                 self._drop(gone)
                 self._take(items)
                 self.derived = {}
@@ -140,7 +140,7 @@ class Knowledge:
 
     def keep_only(self, folders: Sequence[str]) -> None:
         with self._copy.lock:
-            self.mend()
+            self.repair()
             for folder in self.counts.keys() - set(folders):
                 with self._changing():
                     self._copy.drop_folder(self._run, folder)
@@ -154,11 +154,11 @@ class Knowledge:
             self._copy.release(self._run)
             self.counts, self._copy_id = {}, None
             self.derived = {}
-            self.mend()
+            self.repair()
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
-        self._seal = None  # if this fails half way, the next `mend` checks every file
+        self._stamps = None  # if this fails half way, the next `repair` checks every file
         try:
             yield
         finally:
@@ -166,7 +166,7 @@ class Knowledge:
         self._tree.discard(sorted(_folders_of(before) - _folders_of(self.counts), reverse=True))
         if self.counts != before:
             self._tree.write([(README, readme(self.counts).encode())])
-        self._seal = self._current_seal()
+        self._stamps = self._current_stamps()
 
     def _write(self, filed: Iterable[Filed]) -> None:
         self._tree.write(((file, content_of(item)) for file, item in filed), sharing=self._other_trees())
@@ -174,12 +174,12 @@ class Knowledge:
     def _other_trees(self) -> list[ReadOnlyTree]:
         return [_tree_of(self._settings, run) for run in self._copy.runs() if run != self._run]
 
-    def mend(self) -> None:
+    def repair(self) -> None:
         """Put the folder right if anything else touched it. Checking an untouched one reads no file."""
-        if self._seal == self._current_seal():
+        if self._stamps == self._current_stamps():
             return
         with self._copy.lock:
-            if self._seal == self._current_seal():
+            if self._stamps == self._current_stamps():
                 return  # it was a sync, which has now finished
             folders = self._folders()
             self._tree.ensure_folders(folders)
@@ -190,7 +190,7 @@ class Knowledge:
             self._write((file, item) for file, item in files if not self._tree.holds(file, content_of(item)))
             if not self._tree.holds(README, content := readme(self.counts).encode()):
                 self._tree.write([(README, content)])
-            self._seal = self._current_seal()
+            self._stamps = self._current_stamps()
 
     def _belongs(self, name: str, folders: list[str]) -> bool:
         return name == README or name in folders or self._copy.has_file(self._run, name)
@@ -198,5 +198,5 @@ class Knowledge:
     def _folders(self) -> list[str]:
         return ["", *sorted(_folders_of(self.counts))]
 
-    def _current_seal(self) -> object:
-        return self._tree.seal_of([README, *self._folders()])
+    def _current_stamps(self) -> object:
+        return self._tree.stamps_of([README, *self._folders()])

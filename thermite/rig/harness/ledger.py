@@ -77,7 +77,7 @@ class Ledger:
         value = erased(value, [fingerprint for [fingerprint] in self.sql("SELECT * FROM kept_out")])
         return screened(value) if self._screens else (value, [])
 
-    def keep_out(self, fingerprints: Collection[str]) -> None:
+    def never_record_again(self, fingerprints: Collection[str]) -> None:
         """An agent that still has a redacted text cannot record it again."""
         self.sql("INSERT OR IGNORE INTO kept_out SELECT value FROM json_each(?)", json.dumps([*fingerprints]))
 

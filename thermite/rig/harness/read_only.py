@@ -46,9 +46,9 @@ def _holds(path: Path, content: bytes) -> bool:
 class ReadOnlyTree:
     """Paths are relative, with `/`. Nothing is flushed to disk: the harness can write every file again."""
 
-    def __init__(self, root: Path, *, draft: Path, sealed_root: bool = True) -> None:
+    def __init__(self, root: Path, *, draft: Path, read_only_root: bool = True) -> None:
         self.root = root
-        self._sealed_root = sealed_root
+        self._read_only_root = read_only_root
         self._draft = draft  # outside the tree and on its file system, so no reader sees half a file
 
     def write(self, files: Iterable[tuple[str, bytes]], *, sharing: Sequence["ReadOnlyTree"] = ()) -> None:
@@ -56,7 +56,7 @@ class ReadOnlyTree:
         root, draft = str(self.root), str(self._draft)
         self._draft.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._draft.unlink(missing_ok=True)
-        with self._unsealed() as opened:
+        with self._made_writable() as opened:
             for name, content in files:
                 if (folder := name.rpartition("/")[0]) not in opened:
                     self._open(folder, opened)
@@ -94,37 +94,37 @@ class ReadOnlyTree:
                 yield f"{folder}/{entry.name}".lstrip("/")
 
     def discard(self, names: Iterable[str]) -> None:
-        with self._unsealed() as opened:
+        with self._made_writable() as opened:
             for name in names:
                 self._open(name.rpartition("/")[0], opened)
                 remove(self.root / name)
 
     def ensure_folders(self, folders: Iterable[str]) -> None:
-        with self._unsealed() as opened:
+        with self._made_writable() as opened:
             for folder in folders:
                 self._open(folder, opened)
 
     def holds(self, name: str, content: bytes) -> bool:
         return _holds(self.root / name, content)
 
-    def seal_of(self, names: Iterable[str]) -> list[tuple[int, int] | None]:
+    def stamps_of(self, names: Iterable[str]) -> list[tuple[int, int] | None]:
         """Differs from an earlier one once any of `names` changed, or a file came or went in one of them."""
-        seal: list[tuple[int, int] | None] = []
+        stamps: list[tuple[int, int] | None] = []
         for name in names:
             try:
                 found = (self.root / name).lstat()
-                seal.append((found.st_ino, found.st_ctime_ns))
+                stamps.append((found.st_ino, found.st_ctime_ns))
             except OSError:
-                seal.append(None)
-        return seal
+                stamps.append(None)
+        return stamps
 
     @contextmanager
-    def _unsealed(self) -> Iterator[set[str]]:
+    def _made_writable(self) -> Iterator[set[str]]:
         opened: set[str] = set()
         try:
             yield opened
         finally:
-            for folder in opened if self._sealed_root else opened - {""}:
+            for folder in opened if self._read_only_root else opened - {""}:
                 with suppress(FileNotFoundError):
                     (self.root / folder).chmod(READ_ONLY_FOLDER)
 

@@ -43,7 +43,7 @@ def erase(ledger: Ledger, correction: Correction, *, own: bool, research: Path) 
         for table, column in _QUOTING:
             ledger.rewrite(table, column, in_json(lambda value: erased(value, distinctive)))
         if own or correction["briefed"]:
-            ledger.keep_out(distinctive)
+            ledger.never_record_again(distinctive)
     return changed
 
 
@@ -138,7 +138,7 @@ def erase_from_retired(settings: Settings, corrections: list[Correction], *, rig
 def _discard_record(folder: Path, correction: Correction) -> None:
     name = f"{dict(KIND_FOLDERS)[correction['kind']]}/{correction['ref']}.md"
     if correction["kind"] != "doc" and (folder / name).exists():
-        ReadOnlyTree(folder, draft=folder / ".draft", sealed_root=False).discard([name])
+        ReadOnlyTree(folder, draft=folder / ".draft", read_only_root=False).discard([name])
 
 
 def in_exports(ledger: Ledger, correction: Correction) -> list[Redaction]:

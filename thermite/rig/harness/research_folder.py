@@ -62,7 +62,7 @@ class ResearchFolder:
         self.knowledge = Knowledge(settings, run.name, copy)
         self._ledger, self._rig, self._run = ledger, rig, run
         self._tree = ReadOnlyTree(
-            self.path, draft=settings.scratch / ".drafts" / f"records.{run.name}", sealed_root=False
+            self.path, draft=settings.scratch / ".drafts" / f"records.{run.name}", read_only_root=False
         )
         self._lock = threading.Lock()
         self._through = 0
@@ -91,6 +91,6 @@ class ResearchFolder:
                 self._tree.write([(INDEX, text)])
             self._through = latest
 
-    def mend(self) -> None:
-        self.knowledge.mend()
+    def repair(self) -> None:
+        self.knowledge.repair()
         self.refresh()

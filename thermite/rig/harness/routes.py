@@ -52,7 +52,7 @@ def list_runs(call: Call) -> Json:
 def show_run(call: Call) -> Json:
     run, harness = call.run, call.harness
     copy_id = "" if run.status == "closed" else harness.folder(run.name).knowledge.copy_id
-    return {**_summary(run), "copy_id": copy_id, "settling": harness.is_settling(run.name)}
+    return {**_summary(run), "copy_id": copy_id, "settling": harness.awaits_first_sync(run.name)}
 
 
 def show_status(call: Call) -> Json:
@@ -116,8 +116,8 @@ def record_erasure(call: Call) -> Json:
     return {"ok": True}
 
 
-def settle(call: Call) -> Json:
-    call.harness.settle(call.run.name)
+def note_first_sync(call: Call) -> Json:
+    call.harness.note_first_sync(call.run.name)
     return {"ok": True}
 
 
@@ -224,7 +224,7 @@ FOR_THE_SUPERVISOR: Routes = {
     "POST /v1/erasures": record_erasure,
     "POST /v1/mcp-servers": replace_servers,
     "POST /v1/runs/{run}/knowledge": receive_knowledge,
-    "POST /v1/runs/{run}/settled": settle,
+    "POST /v1/runs/{run}/settled": note_first_sync,
     "POST /v1/runs/{run}/shifts": open_shift,
     "POST /v1/shifts/{shift}/end": end_shift,
     "POST /v1/exports": make_export,

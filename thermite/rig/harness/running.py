@@ -20,14 +20,14 @@ def announce(ledger: Ledger, run: str) -> None:
     """Record `work_in_progress` if the list has changed, or is due for renewal."""
     now = datetime.now(UTC)
     with ledger.transaction():
-        entries = [*_in_lanes(ledger, run, now), *_with_the_judge(ledger, run, now)][:MAX_RUNNING]
+        entries = [*_in_lanes(ledger, run, now), *_awaiting_a_verdict(ledger, run, now)][:MAX_RUNNING]
         last = ledger.newest_events(run, "work_in_progress", limit=1)
         listed = last[0]["body"]["running"] if last else []
-        if len(listed) != len(entries) or not all(map(_stands_for, listed, ledger.screened(entries)[0])):
+        if len(listed) != len(entries) or not all(map(_is_still_right, listed, ledger.screened(entries)[0])):
             ledger.append("work_in_progress", {"running": entries}, run=run, actor="harness")
 
 
-def _stands_for(listed: Json, entry: Json) -> bool:
+def _is_still_right(listed: Json, entry: Json) -> bool:
     is_due = parse_time(entry["until"]) - parse_time(listed["until"]) > LAPSE / 2
     return not is_due and {**listed, "until": entry["until"]} == entry
 
@@ -38,7 +38,7 @@ def _in_lanes(ledger: Ledger, run: str, now: datetime) -> Iterator[Json]:
             yield {**entry, "by": trial.lane, "until": stamp(now + LAPSE)}
 
 
-def _with_the_judge(ledger: Ledger, run: str, now: datetime) -> Iterator[Json]:
+def _awaiting_a_verdict(ledger: Ledger, run: str, now: datetime) -> Iterator[Json]:
     """Attempts whose trials have ended. They name no lane, so that its own next trial is told too."""
     for ended in ledger.newest_events(run, "trial_finished", limit=_LAST_TRIALS):
         body, until = ended["body"], parse_time(ended["at"]) + LAPSE

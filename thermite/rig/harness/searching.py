@@ -8,8 +8,6 @@ from kb.protocol.text import cut
 from thermite.rig.harness import inputs
 from thermite.rig.harness.answers import Hit, Hits
 from thermite.rig.harness.harness import Harness
-from thermite.rig.harness.tried import MAX_TRY_TEXT as MAX_TRY_TEXT  # its released path
-from thermite.rig.harness.tried import tried as tried  # its released path
 
 NOTE = (
     "Past research from the folders this campaign may read: records other runs’ agents and judges wrote, "

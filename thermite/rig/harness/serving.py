@@ -17,7 +17,7 @@ from thermite.rig.enrolment import Identity
 from thermite.rig.harness.api import create_app
 from thermite.rig.harness.harness import Harness
 from thermite.rig.harness.overview import Overviews
-from thermite.rig.log import Trouble
+from thermite.rig.log import FailureLog
 from thermite.rig.settings import Settings
 
 TIDY_SECONDS = 1
@@ -87,10 +87,10 @@ def _url(listener: socket.socket) -> str:
 
 
 def _tidy(harness: Harness, stop: threading.Event) -> None:
-    trouble, overviews = Trouble("harness upkeep error"), Overviews(harness)
+    failures, overviews = FailureLog("harness upkeep error"), Overviews(harness)
     while not stop.is_set():
         more = False
-        with trouble.surviving():
+        with failures.surviving():
             more = harness.tidy()
             if not more:
                 overviews.bring_up_to_date()

@@ -5,7 +5,7 @@ import secrets
 from pathlib import Path
 from typing import Literal
 
-from pydantic import AliasChoices, BaseModel, Field
+from pydantic import BaseModel, Field
 
 from kb.protocol.errors import Conflict, Refusal
 from kb.protocol.events import Label
@@ -18,8 +18,6 @@ from thermite.rig.harness.experiments import finish_experiment, state_of, take_n
 from thermite.rig.harness.ledger import Json, Ledger
 from thermite.rig.harness.references import new_id
 from thermite.rig.harness.runs import Run, Writer
-from thermite.rig.harness.trials import experiment_of as experiment_of  # its released path
-from thermite.rig.harness.trials import note_usage as note_usage  # its released path
 
 Runtime = Literal["pi", "opencode", "claude-code", "codex", "openai", "cli"]
 _WRITER = "run, name, role, runtime, trial"
@@ -41,16 +39,11 @@ class Reader(BaseModel):
 
 
 class Opening(Reader):
-    shift: str = Field(pattern="^[0-9a-f]{32}$", validation_alias=AliasChoices("shift", "lease"))
+    shift: str = Field(pattern="^[0-9a-f]{32}$")
     round: int | None = Field(None, ge=1, le=10**9)
     focus: inputs.Text | None = None
     checkout: Checkout | None = None
     branch: Label | None = None
-
-    @property
-    def lease(self) -> str:
-        """The released name of `shift`."""
-        return self.shift
 
 
 class Ending(BaseModel):

@@ -32,23 +32,19 @@ def follow_corrections(links: Links) -> None:
         cursor = saved = (CorrectionsState.load(path) or CorrectionsState()).cursor
         # Asking from one step back shows whether control still has the last correction that was seen.
         page = _page(links, after=max(cursor - 1, 0))
-        if page and page.next < cursor:  # control was restored from an older backup
+        if page.next < cursor:  # control was restored from an older backup
             cursor, page = 0, _page(links, after=0)
-        while page:
+        while True:
             _apply(links, page.folders, [one for one in page.corrections if one["seq"] > cursor])
             if (cursor := page.next) != saved:
                 CorrectionsState(cursor=cursor).save(path)
-            page = _page(links, after=cursor) if page.more else None
+            if not page.more:
+                return
+            page = _page(links, after=cursor)
 
 
-def _page(links: Links, *, after: int) -> Page | None:
-    """None from a control that is too old to have corrections."""
-    try:
-        answer = links.control.get(f"/v1/rigs/{links.rig}/corrections", after=after)
-    except Refusal as refusal:
-        if refusal.status == 404:
-            return None
-        raise
+def _page(links: Links, *, after: int) -> Page:
+    answer = links.control.get(f"/v1/rigs/{links.rig}/corrections", after=after)
     page = checked(Page, answer, prefix="bad corrections from control: ")
     if page.more and page.next <= after:
         raise Refusal("bad corrections from control: next: does not move on")

@@ -14,7 +14,7 @@ from typing import Any
 
 from kb.protocol.errors import Refusal
 from thermite.rig.harness_client import NOT_RUNNING
-from thermite.rig.log import Trouble
+from thermite.rig.log import FailureLog
 from thermite.rig.supervisor.commands import deliver_commands, fetch_servers
 from thermite.rig.supervisor.corrections import follow_corrections
 from thermite.rig.supervisor.links import Links
@@ -27,10 +27,10 @@ SERVERS_SECONDS = 60
 CORRECTIONS_SECONDS = 180  # while the rig polls, if syncing is off or less frequent
 PUSH_RETRY_SECONDS = 60
 
-Stint = tuple[str, int]  # a run, and the event that last set it running
+RunStart = tuple[str, int]  # a run, and the event that last set it running
 
 
-def _running(links: Links) -> list[Stint]:
+def _running_runs(links: Links) -> list[RunStart]:
     runs = links.harness.get("/v1/runs")["runs"]
     return [(run["run"], run["status_event"]) for run in runs if run["status"] == "running"]
 
@@ -40,7 +40,7 @@ def _is_outage(error: Exception) -> bool:
     return isinstance(error, Refusal) and error.status == 503 and error.message != NOT_RUNNING
 
 
-def _taken(signal: threading.Event) -> bool:
+def _was_set(signal: threading.Event) -> bool:
     """Whether it was set. It is cleared before the work that it asks for, so no later call is missed."""
     if was_set := signal.is_set():
         signal.clear()
@@ -58,7 +58,7 @@ def one_round(links: Links) -> dict[str, Any]:
     follow_corrections(links)
     events = reported.events + report(links, even_if_empty=False).events  # a redaction is an event too
     runs: list[dict[str, Any]] = []
-    for run, _ in _running(links):
+    for run, _ in _running_runs(links):
         try:
             runs.append({"run": run, "items": syncer.sync(run)})
         except Refusal as refusal:
@@ -82,18 +82,18 @@ class Supervisor:
         self._runs_with_news: SimpleQueue[str] = SimpleQueue()
 
         self._poll_errors: list[Exception] = []
-        self._stints: list[Stint] = []
-        self._sync_due: dict[Stint, float] = {}
+        self._running: list[RunStart] = []
+        self._sync_due: dict[RunStart, float] = {}
         self._servers_due = self._corrections_due = 0.0
         self._export_due = time.monotonic() + self._settings.export_seconds
         works = ("commands", "report", "MCP servers", "corrections", "past research sync")
-        self._troubles = {work: Trouble(f"{work} error") for work in (*works, "export", "export push")}
+        self._failures = {work: FailureLog(f"{work} error") for work in (*works, "export", "export push")}
 
     def start(self, stop: threading.Event) -> None:
         """Work in the background until `stop`. Work that is cut off there is done again at the next start."""
         settings = self._settings
-        for trouble in self._troubles.values():
-            trouble.quiet_after(stop)
+        for failures in self._failures.values():
+            failures.quiet_after(stop)
 
         def repeat(work: Callable[[], None], pause: Callable[[], object]) -> None:
             while not stop.is_set():
@@ -122,33 +122,33 @@ class Supervisor:
     def poll(self) -> None:
         """Fetch commands and report. While the rig waits, control is called only when there is a reason."""
         self._poll_now.clear()
-        changed, waiting = _taken(self._control_changed), self._waiter.is_waiting
+        changed, waiting = _was_set(self._control_changed), self._waiter.is_waiting
         ask_control = changed or not waiting or bool(self._poll_errors)
         self._poll_errors = []
         if ask_control:
             with self._surviving("commands"):
                 deliver_commands(self._links)
-        stints = self._stints
+        running = self._running
         with self._surviving("report"):
             # Listed before the report, so that control has heard of each run by the time it is synced.
-            stints = _running(self._links)
+            running = _running_runs(self._links)
             if report(self._links, even_if_empty=ask_control).resent:
                 self._restored.set()
-        if changed or stints != self._stints:
+        if changed or running != self._running:
             self._servers_due = 0
-        if stints and (not self._servers_due or (not waiting and time.monotonic() >= self._servers_due)):
+        if running and (not self._servers_due or (not waiting and time.monotonic() >= self._servers_due)):
             with self._surviving("MCP servers"):
                 self._servers_due = 0
                 fetch_servers(self._links)
                 self._servers_due = time.monotonic() + SERVERS_SECONDS
-        self._stints = stints
+        self._running = running
         if changed:
             self._sync_everything.set()
         self._sync_now.set()
 
     @contextmanager
     def _surviving(self, work: str) -> Iterator[None]:
-        with self._troubles[work].surviving():
+        with self._failures[work].surviving():
             try:
                 yield
             except Exception as error:
@@ -164,22 +164,22 @@ class Supervisor:
 
     def sync_due_runs(self) -> None:
         self._sync_now.clear()
-        if _taken(self._restored):
+        if _was_set(self._restored):
             self._sync_due.clear()
-            with self._troubles["past research sync"].surviving():
+            with self._failures["past research sync"].surviving():
                 self._syncer.forget_waits()
-        everything = _taken(self._sync_everything)
+        everything = _was_set(self._sync_everything)
         with_news = {self._runs_with_news.get() for _ in range(self._runs_with_news.qsize())}
         self._follow_corrections(changed=everything)
-        stints = self._stints
-        for run, _ in self._sync_due.keys() - stints:
-            self._troubles["past research sync"].ended(run=run)
-        self._sync_due = {stint: self._sync_due.get(stint, 0) for stint in stints}
+        running = self._running
+        for run, _ in self._sync_due.keys() - running:
+            self._failures["past research sync"].ended(run=run)
+        self._sync_due = {start: self._sync_due.get(start, 0) for start in running}
         # A run that has just started or resumed is due at 0, and so goes first.
-        for stint, due in sorted(self._sync_due.items(), key=lambda entry: entry[1]):
-            run = stint[0]
+        for start, due in sorted(self._sync_due.items(), key=lambda entry: entry[1]):
+            run = start[0]
             if everything or run in with_news or due <= time.monotonic():
-                self._sync_due[stint] = self._sync(run)
+                self._sync_due[start] = self._sync(run)
                 if not due:
                     with suppress(Refusal):  # if this is lost, the harness stops waiting for it by itself
                         self._links.harness.post(f"/v1/runs/{run}/settled")
@@ -189,30 +189,30 @@ class Supervisor:
         polling = not self._waiter.is_waiting
         if changed or not self._corrections_due or (polling and time.monotonic() >= self._corrections_due):
             interval = min(self._settings.sync_seconds or math.inf, CORRECTIONS_SECONDS)
-            with self._troubles["corrections"].surviving():
+            with self._failures["corrections"].surviving():
                 self._corrections_due = 0  # after a failure, at the next poll
                 follow_corrections(self._links)
                 self._corrections_due = time.monotonic() + interval
 
     def _sync(self, run: str) -> float:
         """Sync the run, unless syncing is off, and say when it is next due."""
-        interval, trouble = self._settings.sync_seconds, self._troubles["past research sync"]
+        interval, failures = self._settings.sync_seconds, self._failures["past research sync"]
         if not interval:
             return math.inf
         try:
             self._syncer.sync(run)
         except Exception as error:
-            trouble.failed(error, run=run)
+            failures.failed(error, run=run)
             if isinstance(error, Refusal) and error.status == 503:  # control or the harness is restarting
                 interval = min(interval, self._settings.poll_seconds)
         else:
-            trouble.ended(run=run)
+            failures.ended(run=run)
         return time.monotonic() + interval
 
     def export(self) -> None:
         if time.monotonic() >= self._export_due:
-            with self._troubles["export"].surviving():
+            with self._failures["export"].surviving():
                 self._results.export()
                 self._export_due = time.monotonic() + self._settings.export_seconds
-        with self._troubles["export push"].surviving():
+        with self._failures["export push"].surviving():
             self._results.push()

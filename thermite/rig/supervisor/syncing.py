@@ -15,7 +15,7 @@ from kb.protocol.items.wire import WireItem
 from kb.protocol.names import KINDS
 from kb.protocol.text import storable
 from kb.protocol.wire import checked
-from thermite.rig.feed import Aliases, sort_out
+from thermite.rig.feed import Aliases, split_by_known_kind
 from thermite.rig.log import log, log_unknown_kind
 from thermite.rig.state_files import StateFile
 from thermite.rig.supervisor.links import Links
@@ -26,7 +26,7 @@ NOT_ASSIGNED_SECONDS = 3600
 _FIELDS = sorted(WireItem.__annotations__)
 
 
-class Place(BaseModel):
+class FeedPosition(BaseModel):
     cursor: int = 0
     fields: list[str] = []  # those that the harness kept of each item. A release that keeps more starts again
     copy_id: str = ""  # the harness's copy that holds everything before the cursor
@@ -36,7 +36,7 @@ class Place(BaseModel):
 
 
 class SyncState(StateFile):
-    runs: dict[str, Place] = {}
+    runs: dict[str, FeedPosition] = {}
     unknown_kinds: list[str] = []
 
 
@@ -82,7 +82,7 @@ class Syncer:
             state = self._load()
             place = state.runs.get(run)
             if place is None or (place.copy_id, place.fields) != (now["copy_id"], _FIELDS):
-                place = state.runs[run] = Place(copy_id=now["copy_id"], fields=_FIELDS)
+                place = state.runs[run] = FeedPosition(copy_id=now["copy_id"], fields=_FIELDS)
             if place.status_event == now["status_event"] and time.time() < place.ask_again_at:
                 return None
             try:
@@ -113,11 +113,11 @@ class Syncer:
             state.save(self._path)
         return state
 
-    def _fetch(self, run: str, state: SyncState, place: Place) -> int:
+    def _fetch(self, run: str, state: SyncState, place: FeedPosition) -> int:
         arrived = 0
         with closing(self._pages(run, after=place.cursor)) as pages:
             for page in pages:
-                items, unknown = sort_out(page.items)
+                items, unknown = split_by_known_kind(page.items)
                 for part in parts_of(items, folders=page.folders, aliases=page.aliases):
                     self._links.harness.post(f"/v1/runs/{run}/knowledge", part)
                 new_kinds = [kind for kind in unknown if kind not in state.unknown_kinds]

@@ -15,7 +15,6 @@ from thermite.rig.log import log
 from thermite.rig.supervisor.links import Links
 
 GATHER_SECONDS = 0.1  # between two waits, so that a burst of changes is handled as one
-OLDER_CONTROL_SECONDS = 300  # between tries at a control that has no waiting, in case it is upgraded
 _TIMEOUT = httpx2.Timeout(2.5 * HEARTBEAT_SECONDS, connect=5)
 
 
@@ -55,7 +54,7 @@ class NewsWaiter:
                     log("polling control until it answers", level=logging.WARNING, error=refusal.message)
                 # Control may come back restored from a backup. With no `seen`, it says that all has changed.
                 self.is_waiting, seen = False, None
-                stop.wait(OLDER_CONTROL_SECONDS if refusal.status == 404 else backoff.pause())
+                stop.wait(backoff.pause())
                 continue
             if not self.is_waiting:
                 log("waiting for news from control")

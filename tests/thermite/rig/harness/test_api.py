@@ -12,15 +12,14 @@ from tests.thermite.rig.cast import assignment, command, past
 from thermite.client import Client
 from thermite.mcp.budget import MAX_ANSWER_BYTES
 from thermite.rig import shift_locks
-from thermite.rig.harness.mcp_server import mcp_manager
 
 
 @pytest.fixture
 def shift(links):
-    with shift_locks.held(links.settings.shift_locks) as lease:
+    with shift_locks.held(links.settings.shift_locks) as lock:
         yield lambda **opening: {
-            **links.harness.post("/v1/runs/sum-2/shifts", {**opening, "lease": lease.name}),
-            "lease": lease.name,
+            **links.harness.post("/v1/runs/sum-2/shifts", {**opening, "shift": lock.name}),
+            "shift": lock.name,
         }
 
 
@@ -119,7 +118,7 @@ def test_an_advisors_token_searches_only_while_there_is_past_research_and_for_it
     assert found.structured_content == links.harness.get("/v1/knowledge", run="sum-2", q="text")
     assert (found.structured_content["matched"], note.is_error) == (1, True)
 
-    links.harness.post(f"/v1/shifts/{call['lease']}/end", {"stopped": "finished"})
+    links.harness.post(f"/v1/shifts/{call['shift']}/end", {"stopped": "finished"})
     assert status_of(Client(links.harness.url, call["token"]).post, "/mcp") == 401
 
 
@@ -184,21 +183,3 @@ def test_a_wait_for_events_ends_at_the_next_event_or_after_its_seconds(links):
         links.harness.post("/v1/records", {"text": "Hello"}, run="sum-2", kind="message")
         assert waiting.result(timeout=30)["latest"] == now["latest"] + 1
     assert status_of(Client(links.harness.url, "wrong").get, "/v1/events/wait") == 401
-
-
-def test_the_released_mcp_manager_serves_the_writer_in_the_scope(rig):
-    manager, lane = mcp_manager(rig.harness, max_body_bytes=2**20), rig.trial()
-
-    async def app(scope, receive, send):
-        await manager.handle_request({**scope, "writer": lane}, receive, send)
-
-    async def talk():
-        async with (
-            manager.run(),
-            httpx2.AsyncClient(transport=httpx2.ASGITransport(app)) as http,
-            McpClient(streamable_http_client("http://127.0.0.1/mcp", http_client=http)) as client,
-        ):
-            await client.call_tool("note", {"kind": "note", "text": "Kept"})
-
-    anyio.run(talk)
-    assert rig.item("note", "1").by == "lane-1"

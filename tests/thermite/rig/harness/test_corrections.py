@@ -3,6 +3,7 @@ import pytest
 from kb.protocol.erasing import ALL_TEXT, fingerprint_of
 from tests.thermite.rig.cast import RETRACTION, RUN, briefed, correction, past
 from thermite.rig.harness import exports, inputs, searching
+from thermite.rig.harness.tried import tried as tried_on_rig
 
 TEXT = "the vault opens with zanzibarquux"
 WORD = "zanzibarquux"
@@ -14,7 +15,7 @@ def hits(rig, query, run=RUN):
 
 
 def tally(rig, idea):
-    return searching.tried(rig.harness, RUN, idea=idea)["tally"]["tries"]
+    return tried_on_rig(rig.harness, RUN, idea=idea)["tally"]["tries"]
 
 
 def redaction(item, *, everything=False, **more):
@@ -69,7 +70,7 @@ def test_a_doubted_item_is_flagged_wherever_a_paused_run_shows_it(rig):
 
     assert "doubted: [7]" in (rig.knowledge / rig.files()[0]).read_text()
     assert hits(rig, "unroll")[0]["doubted"] == [7]
-    assert searching.tried(rig.harness, RUN, idea="unroll the loop")["items"][0]["doubted"] == [7]
+    assert tried_on_rig(rig.harness, RUN, idea="unroll the loop")["items"][0]["doubted"] == [7]
     assert "[doubted]" in rig.text("worker")
 
 

@@ -47,7 +47,7 @@ def test_a_folder_that_may_no_longer_be_read_goes_whole(rig):
     )
     rig.receive(folders=["sum-speed", "sum.2"])
     rig.restart()
-    rig.harness.folder(RUN).mend()
+    rig.harness.folder(RUN).repair()
 
     assert sorted(path.name for path in rig.knowledge.iterdir()) == ["README.md", "sum-speed", "sum.2"]
     assert len(rig.files()) == 2

@@ -1,15 +1,13 @@
 import random
-import threading
 from collections import Counter
 from dataclasses import replace
 
 import pytest
 
-from kb.protocol.errors import NotFound
 from tests.thermite.rig.cast import RUN, files_under, past
 from thermite.rig.supervisor.loop import Supervisor
 from thermite.rig.supervisor.syncing import Syncer
-from thermite.rig.supervisor.waiting import OLDER_CONTROL_SECONDS, Backoff, News, NewsWaiter
+from thermite.rig.supervisor.waiting import Backoff, News
 
 
 @pytest.fixture
@@ -51,20 +49,6 @@ def test_a_revoke_is_followed_even_with_syncing_off(links, stand_in):
     turn(Supervisor(links))
 
     assert not files_under(links.settings.research(RUN) / "knowledge")
-
-
-def test_a_control_that_has_no_waiting_is_polled_and_seldom_asked_again(links, monkeypatch):
-    def not_found(*_, **__):
-        raise NotFound("no such route")
-
-    monkeypatch.setattr(links.control, "request", not_found)
-    stop, pauses = threading.Event(), []
-    stop.wait = lambda seconds: (pauses.append(seconds), stop.set())
-    waiter = NewsWaiter(links, on_news=pytest.fail)
-
-    waiter.run(stop)
-
-    assert (waiter.is_waiting, pauses) == (False, [OLDER_CONTROL_SECONDS])
 
 
 def test_after_an_outage_rigs_return_spread_over_half_a_minute():
