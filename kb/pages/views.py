@@ -4,6 +4,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from kb.access import Access
+from kb.changes.diffs import files_in
 from kb.models import Item
 from kb.pages import references
 from kb.pages.access import OWNER, access_of, item_or_404, open_to_colleagues
@@ -14,7 +15,7 @@ from kb.tried import tried_by
 MAX_IDEA = 2000
 MAX_TRIES = 25
 
-_DIFF_LINES = {("diff ", "--- ", "+++ ", "@@"): "place", ("+",): "added", ("-",): "removed"}
+_DIFF_LINES = {"+": "added", "-": "removed"}
 
 
 class IdeaForm(Form):
@@ -64,8 +65,10 @@ def item_page(request: HttpRequest, pk: int) -> HttpResponse:
 
 def diff_lines(diff: str) -> list[tuple[str, str]]:
     """Each line with its class in the style sheet."""
-    return [
-        (next((name for start, name in _DIFF_LINES.items() if line.startswith(start)), ""), line)
-        for line in diff.removesuffix("\n").split("\n")
-        if diff
-    ]
+    lines = []
+    for file in files_in(diff):
+        lines += [("place", line) for line in file.header]
+        for hunk in file.hunks:
+            lines += [("place", hunk.header)] if hunk.header else []
+            lines += [(_DIFF_LINES.get(line[:1], ""), line) for line in hunk.lines]
+    return lines

@@ -1,10 +1,11 @@
-"""Takes a unified diff apart, and gives the same change the same digest wherever it was made."""
+"""Reads the code that a diff changes, and gives the same change the same digest wherever it was made."""
 
 import hashlib
 import re
 from typing import NamedTuple
 
 from kb.changes.diffs.files import Sort, Syntax, sort_of, syntax_of
+from kb.changes.diffs.parsing import NO_FILE, files_in
 
 MAX_READ = 250_000  # characters
 # Starts the line, above a diff's first file, that names a changed file which the diff lacks.
@@ -37,25 +38,16 @@ class Patch(NamedTuple):
 
 
 def patches_in(diff: str) -> list[Patch]:
-    """Hunks' line counts are not relied on: agents also write diffs by hand."""
-    patches = [Patch("", [[]])]
-    lines = diff[:MAX_READ].removeprefix("\ufeff").replace("\r\n", "\n").split("\n")
-    syntax, in_header = Syntax.HASH_CODE, False
-    for line, following in zip(lines, [*lines[1:], ""], strict=True):
-        if line.startswith("diff ") or (line.startswith("--- ") and following.startswith("+++ ")):
-            in_header = True
-        if in_header and line.startswith("--- "):
-            old, new = _path(line), _path(following)
-            patches.append(Patch(old if new == "/dev/null" else new, [], old == "/dev/null"))
-            syntax = syntax_of(patches[-1].path)
-        elif line.startswith("@@"):
-            in_header = False
-            patches[-1].hunks.append([Line("@", _code(line[2:].partition("@@ ")[2], syntax))])
-        elif in_header and line.startswith("+++ "):
-            in_header = False
-            patches[-1].hunks.append([])
-        elif not in_header and line[:1] in ("-", "+", " "):
-            patches[-1].hunks[-1].append(Line(line[0], _code(line[1:], syntax)))
+    patches = [Patch("", [])]
+    for file in files_in(diff[:MAX_READ].replace("\r\n", "\n")):
+        # Without the line `---`, hunks count as the previous file's. Stored digests rest on that.
+        if any(line.startswith("--- ") for line in file.header):
+            patches.append(Patch(file.path, [], file.old == NO_FILE))
+        syntax = syntax_of(patches[-1].path)
+        for hunk in file.hunks:
+            lines = [("@", hunk.heading)] if hunk.header else []
+            lines += [(line[0], line[1:]) for line in hunk.lines if line[:1] in ("-", "+", " ")]
+            patches[-1].hunks.append([Line(sign, code_of(text, syntax)) for sign, text in lines])
     return [patch for patch in patches if patch.lines("-") or patch.lines("+")]
 
 
@@ -138,11 +130,8 @@ def _squeezed(text: str, keeps_indent: bool) -> str:
     return indent + re.sub(r" ?(\W) ?", r"\1", " ".join(text.split()))
 
 
-def _path(header: str) -> str:
-    return re.sub(r"^[abciow]/", "", header[4:].split("\t")[0].strip().strip('"'))
-
-
-def _code(text: str, syntax: Syntax) -> str:
+def code_of(text: str, syntax: Syntax) -> str:
+    """A line without its comment."""
     if syntax in _COMMENTS and len(text) <= MAX_LINE:
         text = _COMMENTS[syntax].sub(lambda found: found[1] or "", text)
     return text.rstrip()

@@ -12,6 +12,7 @@ from typing import Any
 
 from filelock import FileLock
 
+from kb.changes.diffs import files_in
 from kb.protocol.errors import Refusal
 from kb.protocol.text import one_line
 from thermite.rig.export_erasing import Redaction
@@ -187,10 +188,8 @@ class Results:
 
 def _added_texts(patch: str) -> Iterator[tuple[str, str]]:
     """Each file's path, and the lines that the patch adds to it."""
-    for part in patch.split("\ndiff --git "):
-        head, _, hunks = part.partition("\n@@")
-        if path := re.search(r'^\+\+\+ "?b/(.+)', head, re.MULTILINE):
-            yield path[1], "\n".join(line[1:] for line in hunks.split("\n") if line.startswith("+"))
+    for file in files_in(patch):
+        yield file.path, "".join(text for hunk in file.hunks for sign, text in hunk.signed() if sign == "+")
 
 
 def _environment(*, remote: bool) -> dict[str, str]:
