@@ -52,11 +52,23 @@ _SYNTAXES = {
     Syntax.CONFIG: r".*\.(ya?ml|toml|ini|cfg|conf|properties|gin|mk) | makefile",
     Syntax.SHELL: r".*\.(sh|bash|zsh|env|slurm|sbatch) | dockerfile",
 }
+# These may hold an experiment's settings too, so a change to one still counts as work.
+_MAY_HOLD_SECRETS = r"""
+    [^/]*\.env(\.(?!example$|sample$|template$)(local|dev\w*|prod\w*|staging|test|bak|old))? | \.env[_-][^/]*
+    | kaggle\.json | [._]netrc | \.s3cfg | \.boto | \.htpasswd | \.?kubeconfig | \.docker/config\.json
+    | ([^/]*[._-])?(secrets?|credentials?|api[_-]?keys?|service[_-]?account)([._-][^/]*)?
+      \.(json|ya?ml|toml|ini|cfg|txt)
+    | \.?((hf|wandb|api|access|auth)[_-](token|key)|token)(\.(txt|json))? | \.?secrets/.*
+"""
 _TESTS = r"(tests?|__tests__)/.* | test_[^/]*\.py | [^/]*(_test|_spec|\.test|\.spec)\.\w+"
 
 
 def sort_of(path: str) -> Sort:
     return next((sort for sort, names in _SORTS.items() if _is_named(path, names)), Sort.WORK)
+
+
+def may_hold_secrets(path: str) -> bool:
+    return _is_named(path, _SORTS[Sort.SECRET]) or _is_named(path, _MAY_HOLD_SECRETS)
 
 
 def syntax_of(path: str) -> Syntax:
