@@ -7,6 +7,7 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from django.db import OperationalError, transaction
+from django.dispatch import Signal
 from django.utils import timezone
 
 from grants import audit
@@ -18,6 +19,9 @@ from kb.protocol.names import require_name
 ISSUED_ROLES = [role for role in Role if role != Role.RIG]  # a rig gets its token by enrolling
 PREFIX = 10
 USE_NOTED_EVERY = timedelta(minutes=5)  # noting each use would make every read a write
+
+# For the apps above this one, which it cannot import. It is sent inside the transaction.
+token_revoked = Signal()
 
 
 class Issued(NamedTuple):
@@ -75,7 +79,9 @@ def issue_token(
 def revoke_token(*, pk: int, actor: str) -> None:
     if not Token.objects.filter(pk=pk, revoked_at=None).update(revoked_at=timezone.now()):
         raise NotFound(f"no token {pk}")
-    audit.record(actor=actor, action="token_revoked", id=pk)
+    token = Token.objects.get(pk=pk)
+    audit.record(actor=actor, action="token_revoked", id=pk, role=token.role, name=token.name)
+    token_revoked.send(Token, token=token, actor=actor)
 
 
 def token_in(authorization: str) -> Token | None:

@@ -17,6 +17,7 @@ from kb.protocol.events import run_named_by
 from kb.protocol.names import require_name
 from kb.protocol.screening import screened
 from kb.protocol.text import storable
+from sync.kept_out import KeptOut
 
 
 def append(ledger: Ledger, events: Sequence[dict[str, Any]]) -> list[str]:
@@ -24,7 +25,12 @@ def append(ledger: Ledger, events: Sequence[dict[str, Any]]) -> list[str]:
 
     Returns the kind of each secret that was removed from them.
     """
-    fit, secrets = fit_to_store(storable(list(events)), ledger=ledger)
+    if ledger.own:
+        kept_out = KeptOut()
+        fit, secrets = _without(storable(list(events)), kept_out.everywhere)
+        fit = kept_out.from_rows(fit, ledger)
+    else:
+        fit, secrets = _without(storable(list(events)), ledger.erased)
     if secrets:
         audit.record(
             actor=audit.CONTROL, action="secrets_removed", ledger=str(ledger), kinds=Counter(secrets)
@@ -41,16 +47,12 @@ def append(ledger: Ledger, events: Sequence[dict[str, Any]]) -> list[str]:
     return secrets
 
 
-def fit_to_store(value: Any, *, ledger: Ledger | None = None) -> tuple[Any, list[str]]:
-    """A JSON value without secrets and redacted text, and the kind of each secret.
+def fit_to_store(value: Any) -> tuple[Any, list[str]]:
+    """A JSON value from an imported log without secrets and redacted text, and the kind of each secret."""
+    return _without(value, KeptOut().everywhere)
 
-    With no `ledger`, the value is taken to be from an imported log.
-    """
-    if ledger is None or ledger.own:  # a log may be imported again into any campaign
-        lists = Ledger.objects.filter(own=True).exclude(erased=[]).values_list("erased", flat=True)
-        fingerprints = [fingerprint for some in lists for fingerprint in some]
-    else:
-        fingerprints = ledger.erased
+
+def _without(value: Any, fingerprints: list[str]) -> tuple[Any, list[str]]:
     value = erased(value, fingerprints)
     return screened(value) if settings.THERMITE_SCREEN_SECRETS else (value, [])
 

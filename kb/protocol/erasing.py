@@ -20,6 +20,9 @@ from kb.protocol.text import storable
 
 # From this length a text is particular enough to be erased wherever a copy of it may stand or come again.
 DISTINCTIVE = 8
+# When all of an item is redacted, a text shorter than this may be a few everyday words. Elsewhere it is then
+# erased only where it is a whole field, and not inside longer text.
+SENTENCE = 24
 ALL_TEXT = "*"  # among an item's fingerprints when all of its free text was redacted
 
 _WINDOW = 8
@@ -54,6 +57,12 @@ def fingerprint_of(text: str, *, only_whole: bool = False) -> str:
 
 def length_of(fingerprint: str) -> int:
     return 0 if fingerprint == ALL_TEXT else _read(fingerprint).length
+
+
+def particular(fingerprints: Collection[str]) -> list[str]:
+    """Those of one redaction's texts that are kept out of everything that is written later."""
+    least = SENTENCE + 2 * len(_EDGE) if ALL_TEXT in fingerprints else DISTINCTIVE
+    return [one for one in fingerprints if length_of(one) >= least]
 
 
 def erased(value: Any, fingerprints: Collection[str]) -> Any:

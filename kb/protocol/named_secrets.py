@@ -20,7 +20,7 @@ _ONLY_A_SECRET = re.compile(
 # What stands before a name that is given to a service, whatever that name is.
 _SIGNING_IN = re.compile(r"(?i:login|auth|environ|[gs]etenv|putenv|\benv\b|export)[^\n]*$")
 _QUOTED = r"""
-    (?:(?:Secret\w{0,5}|String::from)\(|[(\[]\s*(?:[+-]\s+)?)?  # SecretStr("…"), or the start of a list or of the next line
+    (?:(?:Secret\w{0,5}|String::from)\(|[(\[]\s*(?:[+-]\s+)?)?  # a wrapper, a list, or the next line
     [bfru]{0,2}(?P<quote>\\?(?:"{3}|'{3}|["'`]))
     (?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\n\\])){1,4000}+)
 """

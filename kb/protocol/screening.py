@@ -74,6 +74,14 @@ _DETECTORS = [
     _Detector("Thermite token", rf"thm_{_MIXED_CASE}[\w-]{{43,}}"),
     _Detector("Thermite token", rf"agent_{_MIXED_CASE}[\w-]{{43}}(?![\w-])"),
     _Detector("Thermite token", r"harness_[0-9a-f]{32}"),
+    # A sender may have cut its text in the middle of a key.
+    _Detector(
+        "part of a key",
+        "…",
+        pattern=_ALONE
+        + r"(?:gh[pousr]_|github_pat_|glpat-|sk-|hf_|gsk_|xai-|r8_|thm_|npm_|xox.-|AIza|AKIA|AQ\.)"
+        r"(?=[\w-]{0,20}[A-Z0-9])[\w-]{6,200}+(?=…)",
+    ),
     _Detector("Weights & Biases key", r"wandb login (?:--\w+ )*([0-9a-f]{40})", group=1),
     _Detector("bearer token", r"Bearer ((?=[\w.~+/=-]{0,40}\d)[\w.~+/=-]{16,})", group=1),
     _Detector(
@@ -105,7 +113,7 @@ _DETECTORS = [
 _REST_OF_THE_KEY = re.compile(r"[\w-]*", re.ASCII)
 _FILE = "file of secrets"
 _PATCH = re.compile(
-    r'^diff --git "?a/(?P<paths>.*)\n(?:(?:[ +@\\-]|(?:index|new|old|deleted|similarity|rename|copy) ).*\n?)*+',
+    r'^diff --git "?a/(?P<paths>.*)\n(?:(?:[ +@\\-]|(?:index|new|old|deleted|similarity|rename) ).*\n?)*+',
     re.MULTILINE,
 )
 

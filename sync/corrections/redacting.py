@@ -17,6 +17,7 @@ from kb.protocol.erasing import (
     ALL_TEXT,
     DISTINCTIVE,
     REDACTED,
+    SENTENCE,
     emptied,
     erased,
     erased_event,
@@ -24,6 +25,7 @@ from kb.protocol.erasing import (
     free_texts,
     item_of,
     length_of,
+    particular,
 )
 from kb.protocol.errors import Refusal
 from kb.protocol.text import one_line
@@ -31,11 +33,9 @@ from kb.standing import Name, corrections_of, with_other_halves
 from sync.corrections import traces
 from sync.corrections.handed import handed_over
 from sync.corrections.recording import correcting, read_again, reason, record
+from sync.kept_out import row_fingerprints
 
 MIN_TEXT = 4
-# When all of an item is redacted, a text shorter than this may be a few everyday words. Elsewhere it is then
-# erased only where it is a whole field, and not inside longer text.
-SENTENCE = 24
 # Fields whose values many harmless items share.
 _EVERYDAY = ("changes", "running", "family", "domain", "seed", "machine")
 MAX_LISTED = 100
@@ -82,6 +82,10 @@ class _Redaction:
     def distinctive(self) -> list[str]:
         return [one for one in self.fingerprints.values() if length_of(one) >= DISTINCTIVE]
 
+    @property
+    def all_fingerprints(self) -> list[str]:
+        return [*self.fingerprints.values()] if self.text else [ALL_TEXT, *self.fingerprints.values()]
+
     def erase_from(self, run: Run, names: Collection[Name]) -> None:
         """From these items' events, the assignments that handed them on, and the copies that those made."""
         halves = with_other_halves(run, [name for name in names if (run.pk, name) not in self._done])
@@ -95,13 +99,17 @@ class _Redaction:
         ]
         if not self._learn(free_texts(bodies)) and self.text:
             return
-        fingerprints = [*self.fingerprints.values()] if self.text else [ALL_TEXT, *self.distinctive]
+        fingerprints = self.all_fingerprints
+        self._forget_earlier_work(run)
         traces.rewrite(
             events, "data", lambda data: erased_event(data, items=halves, fingerprints=fingerprints)
         )
         traces.rewrite(corrections_of(run), "data", lambda data: _without(data, "why", self.distinctive))
         self.why = erased(self.why, self.distinctive)
-        record("item_redacted", run, why=self.why, actor=self.actor, items=halves, fingerprints=fingerprints)
+        more: dict[str, Any] = {"fingerprints": fingerprints}
+        if run.ledger.own and any(kind == "experiment" for kind, _ in halves):
+            more["rows"] = row_fingerprints(own)
+        record("item_redacted", run, why=self.why, actor=self.actor, items=halves, **more)
 
         ids = {pk for pk, _ in halves.values()}
         changed = read_again(self.counter, run)
@@ -121,9 +129,16 @@ class _Redaction:
             for pk in list(Command.objects.values_list("pk", flat=True)):
                 self._erase_from_command(Command.objects.get(pk=pk), [])
         traces.erase_from_notices(self.distinctive)
-        for ledger in Ledger.objects.filter(pk__in=self.ledgers):
-            ledger.erased += self.distinctive
+        for ledger in Ledger.objects.filter(pk__in=self.ledgers, own=False):
+            ledger.erased += particular(self.all_fingerprints)
             ledger.save(update_fields=["erased"])
+
+    def _forget_earlier_work(self, run: Run) -> None:
+        """Old lists of what was running name tries in other words, such as a commit's message."""
+        lists = run.ledger.events.filter(run=run.name, kind="work_in_progress")
+        if last := lists.order_by("number").last():
+            earlier = lists.exclude(pk=last.pk)
+            traces.rewrite(earlier, "data", lambda data: {**data, "body": {"run": run.name, "running": []}})
 
     def _learn(self, texts: Iterable[str]) -> bool:
         """Note the forms in which these texts hold what is to go. Returns whether they hold any."""

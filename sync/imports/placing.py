@@ -80,7 +80,9 @@ class _Placing:
         token, origin = self.request.token, self.request.origin
         if token is None or history.token == token:
             return True
-        return bool(origin) and history.origin == origin and not (history.token and is_live(history.token))
+        if history.token is None:  # the owner imported it, and anybody can guess where its file lies
+            return False
+        return bool(origin) and history.origin == origin and not is_live(history.token)
 
     def _read(self, history: History | None) -> Reading:
         """The log with the caller's choices, and for the rest those that the run was imported with."""

@@ -1,11 +1,16 @@
 """What each kind of event says about which item."""
 
 from collections.abc import Callable
+from datetime import timedelta
 from typing import Any, NamedTuple
 
 from kb.protocol.events import Event
 from kb.protocol.items.item import MAX_BODY, MAX_TITLE, Facts
 from kb.protocol.text import cut
+from kb.protocol.times import parse_time, stamp
+
+# Others are told to skip what is running, so a sender that falls silent must not hold a change for longer.
+LONGEST_RUNNING = timedelta(hours=24)
 
 
 class Change(NamedTuple):
@@ -41,6 +46,8 @@ def _work_in_progress(event: Event) -> Change:
     running = [entry.model_dump(exclude_none=True) for entry in event.body.running]
     for entry, sent in zip(running, event.body.running, strict=True):
         entry["title"] = cut(entry["title"], MAX_TITLE)
+        if parse_time(entry["until"]) - event.at > LONGEST_RUNNING:
+            entry["until"] = stamp(event.at + LONGEST_RUNNING)
         if sent.changes:
             entry["changes"] = [change.model_dump() for change in sent.changes]  # with their nulls
     return _on_run(event, {"running": running or None})

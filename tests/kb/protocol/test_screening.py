@@ -166,6 +166,10 @@ def test_a_private_key_that_was_cut_short_goes_too():
     assert screened(f"key: {new_private_pem()[:70]}…")[0] == f"key: {MARK}…"
 
 
+def test_a_key_that_its_sender_cut_short_goes_too():
+    assert screened(f"push with ghp_{MIXED[:20]}…")[0] == f"push with {MARK}…"
+
+
 def test_hashes_ids_base64_and_lookalikes_are_left_alone():
     chance = random.Random(1)
     harmless = [

@@ -7,8 +7,10 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
-from grants.tokens import issue_token
+from grants.models import Token
+from grants.tokens import issue_token, revoke_token
 from kb.models import Item, Run
+from kb.protocol.times import parse_time
 from tests import cast
 from tests.sync.api.test_imports import upload
 from tests.sync.imports.logs import ROWS, table
@@ -43,6 +45,27 @@ def test_a_loop_cannot_change_another_machines_run(fields):
     answer = upload(loop("gpu-2"), table(OTHER_ROWS).encode(), origin="gpu-1:/log", **fields)
     assert answer.status_code == (403 if fields else 200)
     assert list(Item.objects.filter(run__name="my-results.tsv").order_by("pk").as_json()) == before
+
+
+@pytest.mark.parametrize(
+    "fields", [{"replace": True}, {"replace": True, "run": "my-results.tsv"}, {"follow": True}]
+)
+def test_a_loop_cannot_change_a_run_that_the_owner_imported(owner, fields):
+    upload(owner, origin="gpu-1:/log")
+    before = list(Item.objects.order_by("pk").as_json())
+    upload(loop("gpu-2"), table(ROWS[:2] + OTHER_ROWS[1:]).encode(), origin="gpu-1:/log", **fields)
+    assert list(Item.objects.filter(run__name="my-results.tsv").order_by("pk").as_json()) == before
+
+
+def test_what_a_loop_is_running_lapses_within_a_day_and_ends_with_its_token(owner):
+    upload(loop("gpu-1"), running=json.dumps([{"title": "use Muon", "until": "2099-01-01T00:00:00Z"}]))
+    [entry] = Item.objects.get(kind="run").facts["running"]
+    assert parse_time(entry["until"]) <= timezone.now() + timedelta(days=1)
+    assert owner.get("/v1/kb/tried", {"q": "use Muon"}).json()["advice"]["kind"] == "running"
+
+    revoke_token(pk=Token.objects.get(name="gpu-1").pk, actor="test")
+
+    assert owner.get("/v1/kb/tried", {"q": "use Muon"}).json()["advice"]["kind"] != "running"
 
 
 def test_a_loop_replaces_its_own_run():

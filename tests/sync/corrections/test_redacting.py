@@ -9,10 +9,11 @@ from django.db import connection
 
 from briefings.keys import signer
 from briefings.start import Picks, start_run
-from kb.models import Campaign, Event
+from kb.models import Campaign, Event, Item
 from kb.models.search import SearchPart
 from kb.protocol.signing import verifies
 from sync.imports.action import import_log
+from sync.imports.log import Choices
 from sync.imports.request import ImportRequest
 from tests.cast import created, event, item, note
 from tests.sync.corrections.conftest import pk, tried
@@ -130,6 +131,52 @@ def test_a_resent_report_or_a_repeated_import_does_not_bring_it_back(owner, rig,
     rig.report(said)
     import_log(ImportRequest(name="results.tsv", content=log, campaign="sum", actor="test"))
     import_log(ImportRequest(name="results.tsv", content=log, campaign="elsewhere", actor="test"))
+
+    assert holding(SECRET) == set()
+
+
+def imported(*descriptions, campaign="sum", **more):
+    rows = "".join(f"abc123{n}\t3.{n}\tdiscard\t{said}\n" for n, said in enumerate(descriptions))
+    log = f"commit\tloss\tstatus\tdescription\n{rows}".encode()
+    import_log(ImportRequest(name="log.tsv", content=log, campaign=campaign, actor="test", **more))
+    return list(
+        Item.objects.filter(campaign__name=campaign, run__name="log.tsv", kind="attempt")
+        .order_by("ref")
+        .values_list("title", flat=True)
+    )
+
+
+@pytest.mark.parametrize(
+    ("said", "text", "left"),
+    [("ask Zelda for a GPU", "Zelda", "ask [redacted] for a GPU"), ("Zelda 2", None, "[redacted]")],
+)
+def test_a_short_text_stays_out_of_its_row_and_of_no_other(owner, run, said, text, left):
+    imported("baseline", said)
+    redact(owner, pk("attempt", "a-2", "log.tsv"), **({"text": text} if text else {}))
+
+    assert imported("baseline", said, replace=True, choices=Choices(metric="none")) == ["baseline", left]
+    assert imported("baseline", said, campaign="copy") == ["baseline", left]
+    assert holding("Zelda") == set()
+    assert imported(said, "train on Zelda", campaign="games") == [said, "train on Zelda"]
+
+
+def test_the_everyday_title_of_an_erased_row_stays_in_other_logs(owner, run):
+    titles = ["baseline", "baseline again, with nothing changed"]
+    imported(*titles)
+    for ref in ("a-1", "a-2"):
+        redact(owner, pk("attempt", ref, "log.tsv"))
+
+    assert imported(titles[0], "wider", titles[1], campaign="other") == [titles[0], "wider", titles[1]]
+    assert imported(*titles, replace=True, choices=Choices(metric="none")) == ["[redacted]"] * 2
+
+
+def test_a_tries_commit_message_goes_with_it(owner, run):
+    running = [{"title": f"wip: {SECRET}", "commit": "abc1231", "until": "2099-01-01T00:00:00.000Z"}]
+    imported("baseline", running=running)
+    imported("baseline", "log in first")
+    assert holding(SECRET) == {"kb_event"}
+
+    redact(owner, pk("attempt", "a-2", "log.tsv"))
 
     assert holding(SECRET) == set()
 
