@@ -14,12 +14,15 @@ from sync.imports.statuses import (
     BASELINE,
     CRASH,
     DISCARD,
+    INFRA,
     KEEP,
     PENDING,
     RAN,
+    RERUN,
     answer_of,
     describes_baseline,
     is_status,
+    meaning_of,
 )
 
 # Each role's names, likeliest first.
@@ -35,6 +38,9 @@ _NAMES = {
     "time": "timestamp ts start_time datetime_start datetime date time created_at created finished_at "
     "started_at when datum fecha дата 日期",
     "reason": "rollback_reason discard_reason failure_reason reason",
+    "error": "error error_message exception",
+    "size": "n_tasks num_tasks total_tasks tasks n_questions num_questions n_problems num_problems n_cases "
+    "num_cases n_eval n_test eval_size eval_n eval_samples eval_examples eval_tasks eval_episodes",
     "metric_name": "metric_name metric",
     "metric": "metric primary_metric metric_value primary score value objective result fitness",
 }
@@ -42,6 +48,8 @@ NAMES = {role: names.split() for role, names in _NAMES.items()}
 BEFORE = {"baseline", "before", "old", "prev", "previous"}  # words for what a try started from
 
 _COMMIT = re.compile(r"(?=\d*[a-f])[0-9a-f]{7,40}")
+_YES_OR_NO = re.compile("true|false|yes|no", re.I)
+_FLAGGED = (CRASH, INFRA, RERUN)  # what a column such as `timed_out` may say of its row
 _SAMPLE = 500
 _RUN_NAMES = ("tags_mlflow_run_name", "tags_mlflow_runname", "mlflow_run_name", "run_name", "runname", "name")
 _CLOCK = re.compile(r"(?:\d+ days?,? )?\d+:\d\d(?::\d\d)?[.\d]*")
@@ -55,7 +63,7 @@ def roles_named(names: Iterable[str]) -> int:
     """How many roles these cells name, were they a header."""
     short = [name for name in names if len(name) <= 40]
     keys = {key_of(name) for name in short}
-    roles = len(set(map(_role_of, keys)) - {None})
+    roles = len(set(map(_role_of, keys)) - {None, "error", "size"})
     return roles + any(len(words_of(name)) <= 3 and directions.named(name) for name in short)
 
 
@@ -64,7 +72,11 @@ def _role_of(key: str) -> str | None:
 
 
 def _is_decision(cell: str) -> bool:
-    return answer_of(cell) not in (None, RAN, CRASH, PENDING) and cell.lower() != "pruned"
+    return answer_of(cell) not in (None, RAN, CRASH, INFRA, PENDING) and cell.lower() != "pruned"
+
+
+def _is_no_error(cell: str) -> bool:
+    return cell.lower() in ("no", "false", "ok", "no error")
 
 
 class Columns:
@@ -82,6 +94,8 @@ class Columns:
         self._free = list(self._cells)
         self._given = sheet.roles | self._chosen(choices or Choices())
         self._free = [name for name in self._free if name not in self._given.values()]
+        self.flags = [name for name in self._mostly(_YES_OR_NO.fullmatch) if meaning_of(name) in _FLAGGED]
+        self._free = [name for name in self._free if name not in self.flags]
         self.status = self._take("status", self._statuses())
         self.decides = bool(self.status and self._share(self.status, _is_decision) > 0)
         self.is_export = not self.decides and not sheet.roles and trackers.is_export(list(self._cells))
@@ -94,6 +108,9 @@ class Columns:
         self.time = self._take("time", self._times())
         self.metric_name = self._take("metric_name", self._texts(self._named("metric_name")))
         self.group = self._take("group", self._groups(sheet))
+        self.size = self._take("size", list(filter(self.holds_numbers, self._named("size"))))
+        errors = [name for name in self._texts(self._named("error")) if not self._share(name, _is_no_error)]
+        self.error = self._take("error", errors)
         self.description = self._take("description", self._descriptions(has_settings=bool(marked)))
         self.reason = self._take("reason", self._texts(self._named("reason")))
         self.settings = marked or ([] if self.decides or sheet.roles else self._settings())

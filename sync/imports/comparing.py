@@ -3,6 +3,7 @@
 import re
 import textwrap
 
+from kb.protocol.best import is_too_good
 from kb.protocol.events import MAX_CHANGES
 from kb.protocol.text import cut
 from sync.imports import trackers
@@ -15,6 +16,7 @@ from sync.imports.statuses import (
     KEEP,
     MEASURE,
     RAN,
+    SKIP,
     describes_baseline,
     describes_failure,
     describes_rerun,
@@ -52,17 +54,28 @@ def compare(rows: list[Row], sheet: Sheet, warnings: Warnings) -> None:
     kept = [row.commit for row in rows if row.status == KEEP]
     commits_each_try = not sheet.editable and len(set(kept)) > max(1, len(kept) / 2)
     varied = _varied_settings(rows)
+    begun: set[tuple[int, str]] = set()
     for row in rows:
         scope = (row.segment, row.metric.name if row.metric else "")
         best = bests.get(scope)
+        if (
+            row.status == KEEP
+            and scope not in begun
+            and not sheet.roles
+            and row.value is not None
+            and row.base is None
+        ):
+            row.status = BASELINE  # with nothing before it, it is the start and no win
+        if row.value is not None or row.status in (KEEP, BASELINE):
+            begun |= {scope} if row.status != CRASH else set()
         if row.settings:
             _name_changes(row, best, varied)
         last = standing.get(row.segment) if row.status == KEEP and row.commit and not sheet.roles else None
         repeats = last is not None and last.commit == row.commit
         if last and repeats and _is_rerun(row, last):
-            row.status = BASELINE
+            row.status, row.role = BASELINE, "rerun"
             warnings.add("the same commit as the last kept row: taken as a rerun, which is no win", row.line)
-        elif row.status != MEASURE:
+        elif row.status not in (MEASURE, SKIP):
             _judge(row, best, trusts_base=bool(sheet.roles))
             if repeats and commits_each_try:
                 warnings.add(
@@ -70,7 +83,13 @@ def compare(rows: list[Row], sheet: Sheet, warnings: Warnings) -> None:
                     "if it is a rerun, start its description with “rerun” and use --replace",
                     row.line,
                 )
-        if row.status in (KEEP, BASELINE):
+        if row.status == KEEP and row.value is not None and row.metric:
+            row.is_too_good = is_too_good(
+                row.value, base=row.base, lower_is_better=row.metric.direction == "lower"
+            )
+        if row.is_too_good:
+            warnings.add("too good to be true: it is not the best, and no row is compared with it", row.line)
+        elif row.status in (KEEP, BASELINE):
             standing[row.segment] = row
             if row.value is not None and (best is None or _gain(row, best.value) > 0):
                 bests[scope] = row

@@ -8,7 +8,7 @@ from typing import Any
 from sync.imports.events import Recorder
 from sync.imports.formats import read_log
 from sync.imports.history import History, IdeaMark, RowMark, digest
-from sync.imports.log import Choices, Direction, ListedIdea, Row, Sheet, Warnings
+from sync.imports.log import Choices, ListedIdea, Row, Sheet, Warnings
 from sync.imports.pairing import Pairing
 from sync.imports.rows import Understood, best_measured, best_of, understand
 from sync.imports.statuses import BASELINE, KEEP
@@ -185,9 +185,3 @@ def read_with(name: str, content: bytes, choices: Choices, warnings: Warnings) -
         read = understand(log, choices, warnings)
         return Results(read.rows, [source, *log.about], log, read)
     return Ideas(log, [source])
-
-
-def read_contents(
-    name: str, content: bytes, *, metric: str | None, direction: Direction | None, warnings: Warnings
-) -> Log:
-    return read_with(name, content, Choices(metric, direction), warnings)

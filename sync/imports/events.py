@@ -8,7 +8,18 @@ from kb.protocol.items.item import MAX_BODY, MAX_TITLE
 from kb.protocol.text import cut, one_line
 from kb.protocol.times import stamp
 from sync.imports.log import ListedIdea, Row
-from sync.imports.statuses import BASELINE, CRASH, DISCARD, KEEP, MEASURE, PENDING, UNCLEAR, answer_of
+from sync.imports.statuses import (
+    BASELINE,
+    CRASH,
+    DISCARD,
+    KEEP,
+    MEASURE,
+    PENDING,
+    RERUN,
+    SKIP,
+    UNCLEAR,
+    answer_of,
+)
 
 Event = dict[str, Any]
 
@@ -16,6 +27,8 @@ WRITER = "import"
 
 # An experiment's item also has its verdict to show.
 _PART = MAX_BODY - 2000
+
+_NO_TRIES = {RERUN: "rerun", MEASURE: "note", SKIP: "note"}  # the role of a row with such a status
 
 
 class Held(NamedTuple):
@@ -74,19 +87,23 @@ class Recorder:
             return
         diff = self.diffs.get(row.number) or (held.diff if held else None)
         tried = {"lane": WRITER, "hypothesis": cut(row.description, MAX_BODY), "diff": diff, **shared}
+        tried["commit"] = (row.has_own_commit and row.commit) or None
+        tried["ideas"] = [cut(self.fit(name), 200) for name in row.ideas] or None
         self.add("attempt_recorded", tried, at=at, subject=attempt)
         self.add("verdict", verdict_of(row), at=at, subject=attempt)
         self.add(
             "experiment_finished", {"id": experiment, "result": "self-reported", "attempt": attempt}, at=at
         )
-        if row.status == KEEP:
+        if row.status == KEEP and not row.is_too_good:
             self.champion(row, champion)
 
     def champion(self, row: Row, seq: int) -> None:
         self.add("champion_promoted", {"attempt": f"a-{row.number}", "seq": seq}, at=row.at)
 
     def note(self, ref: str, row: Row) -> None:
-        note = {"id": ref, "by": WRITER, "kind": "note", "text": cut(row.description or row.word, MAX_BODY)}
+        text = cut(self.fit(row.description or row.word), MAX_BODY)
+        is_lesson = (row.word or text.partition(":")[0]).lower() == "lesson"
+        note = {"id": ref, "by": WRITER, "kind": "lesson" if is_lesson else "note", "text": text}
         self.add("journal_note", note, at=row.at)
 
     def idea(self, number: int, idea: ListedIdea, *, is_new: bool) -> None:
@@ -131,9 +148,9 @@ def _parts(text: str) -> list[str]:
 
 def verdict_of(row: Row) -> dict[str, Any]:
     measured = None
-    if row.metric and row.value is not None and row.status != MEASURE:
+    if row.metric and row.value is not None and row.status not in (MEASURE, SKIP):
         measured = {name: part for name, part in row.metric._asdict().items() if part} | {"value": row.value}
-    status = BASELINE if row.status == MEASURE else row.status
+    status = BASELINE if row.status in _NO_TRIES else row.status
     is_doubted = status == UNCLEAR and answer_of(row.word) == KEEP  # its own word would read as a win
     verdict = {
         "verdict": ("" if is_doubted else row.word) or row.status or "unknown",
@@ -145,6 +162,9 @@ def verdict_of(row: Row) -> dict[str, Any]:
         "segment": row.segment,
         "reason": row.reason and cut(row.reason, 2000),
         "base": row.base if row.worse is not None else None,
+        "samples": row.samples or None,
+        "others": row.others or None,
+        "role": row.role or _NO_TRIES.get(row.status or ""),
         "against": row.against and f"a-{row.against.number}",
     }
     return {name: part for name, part in verdict.items() if part is not None}

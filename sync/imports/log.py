@@ -118,6 +118,7 @@ class Sheet:
 
     records: list[Record] = field(default_factory=list)
     about: list[str] = field(default_factory=list)  # its titles, goals and comments
+    notes: list[tuple[int, str]] = field(default_factory=list)  # remarks between its rows, with their lines
     metric: str | None = None  # as a comment declares
     direction: Direction | None = None
     decimal_comma: bool = False  # how to read 1,234 when nothing else in its column tells
@@ -163,6 +164,12 @@ class Row:
     settings: dict[str, str] = field(default_factory=dict)
     changes: list[dict[str, str | None]] = field(default_factory=list)
     base: float | None = None  # the measurement that it is compared with
+    role: str | None = None  # `rerun`, `note` or `unmeasured`, where its status or a flag says so
+    is_too_good: bool = False  # so no later row is measured against it
+    has_own_commit: bool = True
+    ideas: list[str] = field(default_factory=list)
+    samples: list[float] = field(default_factory=list)  # its own repeated measurements
+    others: dict[str, float] = field(default_factory=dict)  # its other metrics
     against: "Row | None" = field(default=None, repr=False, compare=False)
 
 
@@ -175,9 +182,6 @@ class ListedIdea(NamedTuple):
     details: str
     state: IdeaState
     why: str
-
-
-Idea = ListedIdea  # its released name
 
 
 def check_size(size: int) -> None:

@@ -9,7 +9,7 @@ from sync.imports import directions, trackers
 from sync.imports.columns import BEFORE, NAMES, Columns
 from sync.imports.log import NONE, Direction, Metric, Row, Sheet, Undecided, Warnings, key_of, words_of
 from sync.imports.numbers import is_missing, is_zero, read_column
-from sync.imports.statuses import BASELINE, CRASH, KEEP, RAN, describes_failure
+from sync.imports.statuses import BASELINE, CRASH, KEEP, RAN, SKIP, describes_failure
 
 NO_METRIC = NONE
 
@@ -63,7 +63,7 @@ def measure(
             (is_speed and (row.status == RAN or key_of(columns.status or "") == "correctness"))
             or _measured_nothing(row, [record.cells.get(name, "") for name in columns.numeric])
         ):
-            if row.status != CRASH:
+            if row.status not in (CRASH, SKIP):
                 warnings.add("its 0 is taken as a run that measured nothing", row.line)
         else:
             row.value = value
@@ -100,7 +100,7 @@ def _measured_nothing(row: Row, numbers: list[str]) -> bool:
     if row.status in (KEEP, BASELINE):
         return False
     all_zero = len(numbers) > 1 and all(map(is_zero, numbers))
-    return row.status in (CRASH, None) or all_zero or describes_failure(row.description)
+    return row.status in (CRASH, SKIP, None) or all_zero or describes_failure(row.description)
 
 
 def _asked_for(metric: str, sheet: Sheet, columns: Columns) -> str:

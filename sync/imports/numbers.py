@@ -39,6 +39,12 @@ def is_number(cell: str) -> bool:
     return _match(cell) is not None
 
 
+def out_of(cell: str) -> float | None:
+    """The 50 of a score such as `38/50`."""
+    score = _FRACTION.fullmatch(cell)
+    return float(score[2]) if score else None
+
+
 def is_zero(cell: str) -> bool:
     return not cell.strip("0.,")
 

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from kb.protocol.errors import Refusal
 from kb.protocol.text import cut
-from sync.imports import trackers
+from sync.imports import beside, trackers
 from sync.imports.columns import Columns
 from sync.imports.comparing import compare, find_segments
 from sync.imports.dates import read_dates
-from sync.imports.log import Choices, Direction, Record, Row, Sheet, Undecided, Warnings, key_of
+from sync.imports.log import Choices, Record, Row, Sheet, Undecided, Warnings, key_of
 from sync.imports.metrics import measure
 from sync.imports.numbers import is_missing
 from sync.imports.statuses import (
@@ -59,6 +59,8 @@ def understand(sheet: Sheet, choices: Choices, warnings: Warnings) -> Understood
     for number, row in enumerate(rows, 1):
         row.number, row.description = number, row.description or f"Row {number}"
         row.written = row.written or row.description
+    if beside.group_by_size(rows, sheet, columns, choices.metric):
+        warnings.add("the size of the evaluation changes: only rows of one size are compared")
     find_segments(rows, sheet, columns)
     measure(rows, sheet, columns, metric=choices.metric, direction=choices.direction, warnings=warnings)
     for row in rows if columns.description and columns.metric and not sheet.roles else ():
@@ -69,7 +71,12 @@ def understand(sheet: Sheet, choices: Choices, warnings: Warnings) -> Understood
     if columns.group and not choices.group and len({row.group for row in rows}) > 1:
         warnings.add(f"rows are compared within each {columns.group}: pass --group none if that is wrong")
     compare(rows, sheet, warnings)
-    return Understood(rows, [row for row in read if row.status == NOTE], columns)
+    beside.add_facts(rows, sheet, columns)
+    for row in rows:
+        row.has_own_commit = row.status in (KEEP, BASELINE) or not sheet.commits_keeps_only
+    notes = [row for row in read if row.status == NOTE]
+    notes += [Row(0, line, text, word="", status=NOTE, segment=0, details={}) for line, text in sheet.notes]
+    return Understood(rows, notes, columns)
 
 
 def _show_guesses(rows: list[Row], sheet: Sheet, columns: Columns, warnings: Warnings) -> None:
@@ -88,20 +95,16 @@ def _show_guesses(rows: list[Row], sheet: Sheet, columns: Columns, warnings: War
         )
 
 
-def rows_of(
-    sheet: Sheet, *, metric: str | None, direction: Direction | None, warnings: Warnings
-) -> list[Row]:
-    return understand(sheet, Choices(metric, direction), warnings).rows
-
-
 def best_of(rows: list[Row]) -> Row | None:
     """Where the loop stands: the last kept row that has a measurement."""
-    return next((r for r in reversed(rows) if r.status in (KEEP, BASELINE) and r.value is not None), None)
+    kept = (row for row in reversed(rows) if row.status in (KEEP, BASELINE) and not row.is_too_good)
+    return next((row for row in kept if row.value is not None), None)
 
 
 def best_measured(rows: list[Row]) -> Row | None:
     """The best measurement, kept or not, that can be compared with where the loop stands."""
     measured = [row for row in rows if row.value is not None and row.status not in (CRASH, PENDING)]
+    measured = [row for row in measured if not row.is_too_good]
     standing = best_of(rows) or next(reversed(measured), None)
     if not (standing and standing.metric and standing.metric.direction):
         return None
@@ -145,6 +148,7 @@ def _row(place: int, record: Record, columns: Columns, choices: Choices, warning
         group=key_of(details.get(columns.group or "", "")),
         settings=settings,
     )
+    beside.take_flags(row, columns)
     if columns.is_export:
         row.key = (
             f"{details.get(columns.id or '', description)} {details.get(columns.time or '', '')[:10]}".strip()

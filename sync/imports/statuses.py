@@ -10,6 +10,9 @@ RAN = "ran"  # it finished, and the log does not say whether it was kept
 PENDING = "pending"
 MEASURE = "measure"  # a measurement with no change to judge
 UNCLEAR = "unclear"  # a journal's entry that has no verdict, or says that it cannot tell
+INFRA = "infra"  # the machine or the set-up failed, and not the idea
+RERUN = "rerun"  # the same code, measured again
+SKIP = "skip"  # a row that tried nothing
 NOTE = "note"  # a remark between experiments
 
 _WORDS = {
@@ -20,7 +23,10 @@ _WORDS = {
     "worse regress regressed regression neutral same tie unchanged noop lose lost abandoned "
     "pruned refuted kill 丢弃 放弃 回滚",
     CRASH: "crash crashed fail failed failure error errored oom timeout timed broken broke invalid killed "
-    "aborted diverged blocked exception violation violated oversize oversized infra preempted 崩溃 失败",
+    "aborted diverged blocked exception violation violated oversize oversized 崩溃 失败",
+    INFRA: "infra infrastructure preempted",
+    RERUN: "rerun retest replicate remeasure",
+    SKIP: "skip skipped",
     RAN: "ok success successful succeeded pass passed done complete completed finished",
     PENDING: "pending running queued started planned todo wip progress waiting scheduled",
     MEASURE: "measure measured measurement",
@@ -30,7 +36,7 @@ _SIGNS = {KEEP: "✅✓✔☑👍🟢🏆", DISCARD: "❌✗✘✖👎🔴↩⛔
 MEANING_OF_SIGN = {sign: meaning for meaning, signs in _SIGNS.items() for sign in signs}
 _IN_A_COLUMN = MEANING_OF_SIGN | {"🔥": CRASH}  # in prose it is praise
 _ANSWERS = dict.fromkeys(("yes", "y", "true", "1"), KEEP) | dict.fromkeys(("no", "n", "false", "0"), DISCARD)
-_NOTES = ("refine", "pivot", "search", "split", "note")  # as codex-autoresearch writes them
+_NOTES = ("refine", "pivot", "search", "split", "note", "lesson", "insight", "comment")
 _NEGATIONS = ("no", "not", "non")
 
 _A_START = re.compile(r"base-?line|基线|\b(?:initial|original|unmodified|starting point|as[- ]is)\b", re.I)
@@ -60,6 +66,8 @@ def meaning_of(status: str) -> str | None:
     # Only a short status is searched: in a sentence, any of these words may turn up.
     known = [_MEANINGS[word] for word in words[: 3 if len(words) <= 3 else 1] if word in _MEANINGS]
     signed = [_IN_A_COLUMN[sign] for sign in status[:2] if sign in _IN_A_COLUMN]
+    if INFRA in known:  # as in crash_infra
+        return INFRA
     return next((meaning for meaning in known + signed if meaning != RAN), RAN if known else None)
 
 

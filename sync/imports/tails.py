@@ -147,7 +147,7 @@ def _needed(rows: list[Row], summary: dict[str, Any]) -> list[int]:
     peak = (summary["best_measurement"] or {}).get("row")
     current = [index for index, row in enumerate(rows) if row.segment == present[row.group]]
     kept = [index for index in current if rows[index].status in (KEEP, BASELINE)]
-    measured = [index for index in kept if rows[index].value is not None]
+    measured = [index for index in kept if rows[index].value is not None and not rows[index].is_too_good]
     sign = -1 if summary["direction"] == "lower" else 1
     measured.sort(key=lambda index: (sign * (rows[index].value or 0), -index))
     needed = {index for chosen in (kept, measured) for index in {rows[i].group: i for i in chosen}.values()}

@@ -9,7 +9,7 @@ from kb.protocol.wire import check_depth
 from sync.imports import directions
 from sync.imports.columns import NAMES, roles_named
 from sync.imports.log import Metric, Record, Sheet, Warnings, key_of
-from sync.imports.statuses import BASELINE
+from sync.imports.statuses import BASELINE, NOTE, meaning_of
 
 _SETTINGS = ("params", "parameters", "hyperparameters", "hyperparams", "hparams", "config")
 _EXPERIMENTS = ("run", "result", "experiment", "iteration", "trial", "baseline")
@@ -25,6 +25,8 @@ def claims(name: str, lines: list[str]) -> bool:
 def read(lines: list[str], warnings: Warnings) -> Sheet:
     entries = ((number, _entry(line, number, warnings)) for number, line in enumerate(lines, 1))
     sheet = sheet_of(((number, entry) for number, entry in entries if entry is not None), warnings)
+    comments = ((n, line.lstrip("#/ ")) for n, line in enumerate(lines, 1) if line.startswith(("#", "//")))
+    sheet.notes += [(number, text) for number, text in comments if text]
     sheet.by_line = True
     return sheet
 
@@ -47,6 +49,9 @@ def sheet_of(entries: Iterable[tuple[int, dict[str, Any]]], warnings: Warnings) 
                 sheet.about.append(config["name"])
         elif kind == "hook":
             continue
+        elif meaning_of(kind) == NOTE and "status" not in entry:
+            texts = (_text(entry.get(name)) for name in ("text", "content", kind, *NAMES["description"]))
+            sheet.notes.append((number, next(filter(None, texts), _text(entry))))
         elif (kind in _EXPERIMENTS or "status" in entry or not kind) and roles_named(entry):
             previous, written_segment = written_segment, entry.pop("segment", written_segment)
             segment += written_segment != previous and (
@@ -61,7 +66,7 @@ def sheet_of(entries: Iterable[tuple[int, dict[str, Any]]], warnings: Warnings) 
 
 
 def _entry(line: str, number: int, warnings: Warnings) -> dict[str, Any] | None:
-    if not line.strip():
+    if not line.strip() or line.startswith(("#", "//")):
         return None
     try:
         entry = json.loads(line.rstrip(", "), strict=False)  # with NaN, as Python writes a diverged loss

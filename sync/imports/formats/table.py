@@ -43,7 +43,7 @@ def read(lines: list[str], warnings: Warnings) -> Sheet:
         raise TooLarge(f"file: line {layout.start + 1}: a row has at most {MAX_COLUMNS} columns")
     sheet = Sheet(decimal_comma=separator == ";", by_line=layout.has_header)
     for number, line in enumerate(lines[: layout.start], 1):
-        _note(line, sheet)
+        _note(number, line, sheet, is_preamble=True)
         sheet.header_lines.append(number)
         if _has_result(_filled(line, separator)):
             warnings.add("skipped: above the header", number)
@@ -65,12 +65,13 @@ def read(lines: list[str], warnings: Warnings) -> Sheet:
             continue
         if _COMMENT.match(line):
             declared = (sheet.metric, sheet.direction)
-            _note(line, sheet)
+            if _has_result(_filled(line.lstrip("#/ "), separator)):
+                warnings.add("skipped: commented out", number)
+            else:
+                _note(number, line, sheet, is_preamble=False)
             if declared != (sheet.metric, sheet.direction):
                 segment += any(declared)
                 sheet.header_lines.append(number)
-            if _has_result(filled):
-                warnings.add("skipped: commented out", number)
         elif _header_score(filled) >= 3 and not any(map(is_status, filled)):
             names = _names(cells)  # the loop changed its columns
             sheet.header_lines.append(number)
@@ -159,12 +160,13 @@ def _names(cells: list[str]) -> list[str]:
     return list(names)
 
 
-def _note(line: str, sheet: Sheet) -> None:
+def _note(number: int, line: str, sheet: Sheet, *, is_preamble: bool) -> None:
     """Takes a title or a comment, such as `# metric_direction: higher_is_better`."""
     text = line.lstrip('#/" \t').rstrip(',;" \t')
     if not text or _RULE.fullmatch(text):
         return
-    sheet.about.append(text)
+    if is_preamble:
+        sheet.about.append(text)
     setting = _SETTING.fullmatch(text)
     key, value = (key_of(setting[1]), setting[2].strip()) if setting else ("", "")
     if key in ("metric_direction", "direction", "best_direction"):
@@ -173,6 +175,11 @@ def _note(line: str, sheet: Sheet) -> None:
         sheet.direction = sheet.direction or directions.spelled(said[1])
     if key in ("metric", "metric_name", "primary_metric"):
         sheet.metric = re.split(r"[(,;]", value)[0].strip() or None
+    # Above the header, a title or a line such as `goal: …` is about the run.
+    is_remark = key in ("note", "lesson") or (_COMMENT.match(line) and not key and len(text.split()) > 4)
+    declares = "metric" in key or "direction" in key or _IS_BETTER.search(text)
+    if (is_remark or not is_preamble) and not declares:
+        sheet.notes.append((number, text))
 
 
 class _Places(NamedTuple):

@@ -1,7 +1,7 @@
 """A small log, and a way to read one without a database."""
 
-from sync.imports.contents import read_contents
-from sync.imports.log import Warnings
+from sync.imports.contents import read_with
+from sync.imports.log import Choices, Warnings
 
 HEADER = ("commit", "val_loss", "memory_gb", "status", "description")
 ROWS = [
@@ -23,7 +23,7 @@ def read(text, *, name="results.tsv", metric=None, direction=None):
     """The log, with its `warnings`."""
     warnings = Warnings()
     content = text if isinstance(text, bytes) else text.encode()
-    log = read_contents(name, content, metric=metric, direction=direction, warnings=warnings)
+    log = read_with(name, content, Choices(metric, direction), warnings)
     log.warnings = warnings.as_list()
     return log
 

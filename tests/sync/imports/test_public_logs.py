@@ -38,7 +38,7 @@ def test_a_repeated_commit_is_a_rerun_only_where_the_row_says_so(description, ou
 def test_a_log_that_seldom_commits_is_not_warned_of_reruns():
     rows = [f"{'ab'[n // 4]}1b2c3d|{9 - n}|keep|idea {name}" for n, name in enumerate("abcdefgh")]
     log = log_of(*rows, header=COMMITS)
-    assert (outcomes(log), log.warnings) == (["won"] * 8, [])
+    assert (outcomes(log), log.warnings) == ([None] + ["won"] * 7, [])
 
 
 def test_a_row_that_lacks_a_cell_keeps_its_last_sentence_as_its_description():
