@@ -1,14 +1,18 @@
 """Control's own words for an item that a new run starts from."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
+
+from django.db.models import Q
 
 from kb.engine.overview.tallied import idea_called
 from kb.engine.tried import Past
 from kb.models import Item
+from kb.models.items import ItemQuerySet
 from kb.protocol import commands as limits
 from kb.protocol.text import cut
-from kb.standing import Name
+from kb.standing import Name, names_of
 
 DOUBTED = "(Doubted: it rests on a retracted item.)"
 
@@ -83,20 +87,21 @@ def entries_of(payload: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str | 
             yield entry, None, origin["run"], ("experiment", origin["id"])
 
 
-def marked_among(payload: dict[str, Any]) -> list[Item]:
-    """The items that an assignment handed over, and that are now retracted or doubted."""
+def handed_items(payload: dict[str, Any], among: ItemQuerySet) -> list[Item]:
+    """Those of these items that an assignment handed over, perhaps under a former name of their run."""
     origins = {(folder, run, *name): entry for entry, folder, run, name in entries_of(payload)}
-    marked = Item.objects.marked().filter(
-        run__name__in={origin[1] for origin in origins}, ref__in={origin[3] for origin in origins}
-    )
+    of_those_runs = Q(run__name__in={origin[1] for origin in origins}) | Q(run__corrected=True)
+    likely = among.filter(of_those_runs, ref__in={origin[3] for origin in origins})
+    run_names = cache(names_of)
 
-    def was_handed(item: Item) -> bool:
-        name = (item.run.name, item.kind, item.ref)
+    def was_handed(item: Item, run: str) -> bool:
+        name = (run, item.kind, item.ref)
         # A queue's entry names no folder, and imported runs of several folders often share a name.
         queued = origins.get((None, *name))
         return (item.campaign.name, *name) in origins or bool(queued and queued["title"] == _title(item))
 
-    return [item for item in marked.with_origin().defer("body").order_by("pk") if was_handed(item)]
+    items = likely.with_origin().defer("body").order_by("pk")
+    return [item for item in items if any(was_handed(item, run) for run in run_names(item.run))]
 
 
 def _title(experiment: Item) -> str:

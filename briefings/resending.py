@@ -1,15 +1,20 @@
 """Sending a command again that expired before its rig fetched it."""
 
+from functools import cache
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Q
 
 from briefings.commands import issue_command, require_command
+from briefings.entries import entries_of
 from briefings.mcp_servers import still_added
 from briefings.models import Command
 from grants.reading import readable_folders
 from kb.models import CampaignVersion, Item, Rig, Run
+from kb.models.items import ItemQuerySet
 from kb.protocol.errors import Conflict
+from kb.standing import names_of
 
 
 @transaction.atomic
@@ -39,15 +44,13 @@ def _require_nothing_withdrawn(payload: dict[str, Any]) -> None:
     ).first()
     if saved and still_added(saved.mcp_servers) != saved.mcp_servers:
         raise Conflict("it names an MCP server that has been removed: start a new run")
-    named = {
-        (origin["run"], origin.get("kind", "experiment"), origin.get("ref") or origin["id"])
-        for entry in (*payload.get("briefing", []), *payload.get("queue", []))
-        if (origin := entry.get("from"))
-    }
-    items = Item.objects.filter(
-        run__name__in={run for run, _, _ in named}, ref__in={ref for _, _, ref in named}
-    )
-    usable = items.in_use().in_folders(readable_folders(campaign))
-    key = ("run__name", "kind", "ref")
-    if named & set(items.values_list(*key)) - set(usable.values_list(*key)):
+    named = {(run, *name) for _, _, run, name in entries_of(payload)}
+    of_those_runs = Q(run__name__in={run for run, _, _ in named}) | Q(run__corrected=True)
+    items = Item.objects.with_origin().filter(of_those_runs, ref__in={ref for _, _, ref in named})
+    run_names = cache(names_of)
+
+    def names(among: ItemQuerySet) -> set[tuple[str, str, str]]:
+        return {(run, one.kind, one.ref) for one in among.defer("body") for run in run_names(one.run)}
+
+    if named & names(items) - names(items.in_use().in_folders(readable_folders(campaign))):
         raise Conflict("it holds past research that was retracted or revoked: start a new run")

@@ -1,6 +1,7 @@
 """Which machines control trusts: enrolment, their tokens and their keys."""
 
 from django.db import transaction
+from django.utils import timezone
 
 from grants import audit
 from grants.models import Role
@@ -19,7 +20,9 @@ def enrol_rig(*, name: str, actor: str) -> str:
     if name == IMPORT_RIG:
         raise Conflict(f"rig: control keeps the name {IMPORT_RIG} for imported logs")
     rig, added = Rig.objects.get_or_create(name=name)
-    if not added:
+    # The name of a removed rig is free again, perhaps for a machine with another key.
+    anew = {"removed_at": None, "enrolled_at": timezone.now(), "public_key": "", "offered_key": ""}
+    if not (added or Rig.objects.filter(pk=rig.pk, removed_at__isnull=False).update(**anew)):
         raise Conflict(f"rig: {name} is enrolled already")
     audit.record(actor=actor, action="rig_enrolled", rig=name)
     return issue_token(role=Role.RIG, name=name, rig=rig, actor=actor).secret

@@ -91,12 +91,8 @@ def token_in(authorization: str) -> Token | None:
         return None
     live = Token.objects.select_related("rig", "campaign").filter(revoked_at=None)
     token = live.filter(digest=digest_of(secret.strip())).first()
-    # A rig's token needs no note: its last use is when the rig was last seen.
-    if (
-        token
-        and not token.rig
-        and (token.used_at is None or timezone.now() - token.used_at > USE_NOTED_EVERY)
-    ):
+    # Only the first use of a rig's token is noted: its last is when the rig was last seen.
+    if token and (not token.used_at or (not token.rig and timezone.now() - token.used_at > USE_NOTED_EVERY)):
         with contextlib.suppress(OperationalError):  # a full disk must not stop a read
             live.filter(pk=token.pk).update(used_at=timezone.now())
     return token

@@ -51,7 +51,7 @@ class CampaignVersionAdmin(ReadOnlyAdmin):
 
 @admin.register(Rig)
 class RigAdmin(ReadOnlyAdmin):
-    list_display = ["name", "last_seen_at", "fingerprint", "offered_fingerprint", "enrolled_at"]
+    list_display = ["name", "last_seen_at", "fingerprint", "offered_fingerprint", "enrolled_at", "removed_at"]
     list_filter = ["last_seen_at"]
     search_fields = ["name"]
 

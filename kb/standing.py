@@ -42,6 +42,7 @@ class Standing:
     items: dict[Name, Retraction] = field(default_factory=dict)
     erased: dict[Name, list[str]] = field(default_factory=dict)
     folders: list[str] = field(default_factory=list)  # those that it was moved to, in order
+    former_names: list[str] = field(default_factory=list)
 
     def take(self, event: Mapping[str, Any]) -> None:
         kind, body = event["kind"], event["body"]
@@ -50,6 +51,8 @@ class Standing:
             self.run = retraction if kind == "run_retracted" else None
         elif kind == "run_moved":
             self.folders.append(body["campaign"])
+        elif kind == "run_renamed":
+            self.former_names.append(body["before"])
         for name in names_in(event):
             if kind == "item_retracted":
                 self.items[name] = retraction
@@ -75,6 +78,12 @@ def standing_of(run: Run) -> Standing:
     for event in corrections_of(run).values_list("data", flat=True):
         standing.take(event)
     return standing
+
+
+def names_of(run: Run) -> list[str]:
+    """Its name, and then those that it had before. Earlier briefings and rigs' copies hold those."""
+    former = standing_of(run).former_names if run.corrected and run.ledger.own else []
+    return list(dict.fromkeys([run.name, *former]))
 
 
 def with_other_halves(run: Run, names: Iterable[Name]) -> dict[Name, tuple[int, Name]]:
@@ -131,11 +140,12 @@ def history_of(item: Item) -> list[HistoryEntry]:
 
 def erasures_of(item: Item) -> list[Erasure]:
     """What each rig has said since it erased the item's redacted text."""
-    named = {"ledger": item.run.ledger.name, "run": item.run.name, "kind": item.kind, "ref": item.ref}
+    place = {"ledger": item.run.ledger.name, "kind": item.kind, "ref": item.ref}
+    named = [place | {"run": name} for name in names_of(item.run)]
     reports = Event.objects.filter(kind="redaction_applied").order_by("pk")
     by_rig: dict[str, Erasure] = {}
     for rig, body in reports.values_list("ledger__rig__name", "data__body") if item.erased else ():
-        if isinstance(body, dict) and body.get("item") == named and isinstance(body.get("commits", []), list):
+        if isinstance(body, dict) and body.get("item") in named and isinstance(body.get("commits", []), list):
             erasure = by_rig.setdefault(rig, Erasure(rig=rig, branch=str(body.get("branch", "")), commits=[]))
             commits = [*erasure["commits"], *map(str, body.get("commits", []))]
             erasure["commits"] = list(dict.fromkeys(commits))

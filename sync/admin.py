@@ -4,11 +4,11 @@ from django import forms
 
 import kb.admin  # noqa: F401 - registers the lists that these actions join
 from kb.admin_actions import action_on
-from kb.models import Campaign, Item, Run
+from kb.models import Campaign, Item, Rig, Run
 from sync import corrections
 from sync.corrections import said
 from sync.corrections.redacting import OUT_OF_REACH
-from sync.pages.corrections import MoveForm, RedactForm, WhyForm, WhyIfAnyForm
+from sync.pages.corrections import MoveForm, RedactForm, RenameForm, WhyForm, WhyIfAnyForm
 
 CORRECT = "kb.correct_item"
 
@@ -56,6 +56,18 @@ def reinstate_run(run: Run, actor: str, why: str) -> str:
 def move_run(run: Run, actor: str, to: str, why: str) -> str:
     corrections.move_run(run=run, to=to, why=why, actor=actor)
     return said.moved(run)
+
+
+@action_on(Run, "Rename the selected imported run", permission=CORRECT, form=RenameForm)
+def rename_run(run: Run, actor: str, to: str, why: str) -> str:
+    corrections.rename_run(run=run, to=to, why=why, actor=actor)
+    return said.renamed(run)
+
+
+@action_on(Rig, "Remove the selected rigs", permission="kb.delete_rig", form=forms.Form)
+def remove_rig(rig: Rig, actor: str) -> str:
+    corrections.remove_rig(name=rig.name, actor=actor)
+    return said.removed(rig.name)
 
 
 @action_on(Campaign, "Archive the selected campaigns", permission=CORRECT, form=WhyIfAnyForm)

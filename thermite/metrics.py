@@ -77,7 +77,7 @@ class StoreCollector:
         seen = GaugeMetricFamily(
             "thermite_rig_last_seen_timestamp_seconds", "When a rig last reported or waited.", labels=["rig"]
         )
-        for name, at in Rig.objects.values_list("name", "last_seen_at"):
+        for name, at in Rig.objects.enrolled().values_list("name", "last_seen_at"):
             if at:
                 seen.add_metric([name], at.timestamp())
         yield seen

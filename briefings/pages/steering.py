@@ -5,13 +5,13 @@ from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_POST, require_safe
 
 from briefings.commands import issue_command
-from briefings.entries import marked_among
+from briefings.entries import handed_items
 from briefings.models import Command
 from briefings.pages.commands import tell_sent
 from briefings.pages.start import as_shown
 from grants.audit import OWNER_UI
 from grants.pages.once import once
-from kb.models import Run
+from kb.models import Item, Run
 from kb.pages.access import OWNER, run_or_404
 from kb.pages.forms import Form, back, choices, telling_refusals
 from kb.pages.runs import run_tab
@@ -30,7 +30,8 @@ def briefing_page(request: HttpRequest, pk: int) -> HttpResponse:
     run = run_or_404(pk, OWNER)
     command = Command.objects.filter(uid=run.assignment).first()
     payload = command.payload if command else {}
-    shown = {"command": command, "handed": as_shown(payload), "marked": marked_among(payload)}
+    marked = handed_items(payload, Item.objects.marked())
+    shown = {"command": command, "handed": as_shown(payload), "marked": marked}
     return run_tab(request, run, "briefing", template="briefings/run_briefing.html", **shown)
 
 
@@ -51,4 +52,4 @@ def steer(request: HttpRequest, pk: int) -> HttpResponse:
 
 def at_work(run: Run) -> bool:
     # After a full reset, a command would reach whichever new run has this name.
-    return not (run.ledger.own or run.ledger.closed_at or run.status == "closed")
+    return not (run.ledger.own or run.ledger.closed_at or run.ledger.rig.removed_at or run.status == "closed")

@@ -8,6 +8,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.db.models import Exists, OuterRef
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
@@ -86,7 +87,9 @@ def new_rig_token(request: HttpRequest, rig: str) -> HttpResponse:
 
 
 def _rigs(request: HttpRequest, form: RigForm, *, joining: str = "", secret: str = "") -> HttpResponse:
-    context: dict[str, Any] = {"form": form, "page": page_of(request, Rig.objects.enrolled())}
+    in_use = Token.objects.filter(rig=OuterRef("pk"), revoked_at=None, used_at__isnull=False)
+    rigs = Rig.objects.enrolled().annotate(has_joined=Exists(in_use))
+    context: dict[str, Any] = {"form": form, "page": page_of(request, rigs)}
     if joining:
         join = f"{environment_for(request, secret)} thermite rig join {joining}"
         context |= {"joining": joining, "snippet": f"{join}\nthermite rig serve"}

@@ -21,8 +21,8 @@ STILL_AFTER = timedelta(minutes=30)
 
 class RigQuerySet(models.QuerySet["Rig"]):
     def enrolled(self) -> "RigQuerySet":
-        """Machines, without the rig that stands for control's own imports."""
-        return self.exclude(name=IMPORT_RIG)
+        """Machines, without those that were removed or the rig that stands for control's own imports."""
+        return self.filter(removed_at=None).exclude(name=IMPORT_RIG)
 
     def away(self) -> "RigQuerySet":
         return self.enrolled().exclude(last_seen_at__gte=timezone.now() - AWAY_AFTER)
@@ -40,6 +40,7 @@ class Rig(models.Model):
     enrolled_at = models.DateTimeField(default=timezone.now)
     last_seen_at = models.DateTimeField(null=True, blank=True)
     fetches_corrections = models.BooleanField(default=False, editable=False)
+    removed_at = models.DateTimeField(null=True, blank=True, help_text="What it reported stays.")
 
     objects = RigQuerySet.as_manager()
 
@@ -188,14 +189,16 @@ class Run(models.Model):
 
     @property
     def state(self) -> str:
-        """Its `status`, unless control knows better: retracted, imported, reset or away."""
+        """Its `status`, unless control knows better: retracted, imported, reset, removed or away."""
         if self.retracted:
             return "retracted"
         if self.ledger.own:
             return "running" if self._is_growing else "imported"
         if self.status == "closed":
             return "closed"
-        return "reset" if self.ledger.closed_at else "away" if self.ledger.rig.is_away else self.status
+        if self.ledger.closed_at:
+            return "reset"
+        return "removed" if self.ledger.rig.removed_at else "away" if self.ledger.rig.is_away else self.status
 
     @property
     def _is_growing(self) -> bool:

@@ -14,7 +14,7 @@ from kb.protocol.text import counted
 register = template.Library()
 register.filter(name_in_summary)
 
-_STATES = {"reset": "rig was reset", "away": "rig is away"}
+_STATES = {"reset": "rig was reset", "removed": "rig was removed", "away": "rig is away"}
 _TONED = ("running", "paused", "away", "retracted")
 
 

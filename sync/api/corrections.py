@@ -57,6 +57,10 @@ class Move(WhyIfAny):
     to = name_field()
 
 
+class Rename(WhyIfAny):
+    to = name_field(help_text="The run's new name.")
+
+
 class CorrectionsParameters(serializers.Serializer[Any]):
     after = after_field()
 
@@ -128,6 +132,24 @@ class MoveRunView(APIView):
         return Response(Said(said=said.moved(found)))
 
 
+class RenameRunView(APIView):
+    @extend_schema(request=Rename, responses=described(Said))
+    def post(self, request: Request, campaign: str, run: str) -> Response:
+        """Give an imported run another name."""
+        given = validated(Rename, request.data)
+        found = corrections.require_run(campaign=campaign, run=run, imported_first=True)
+        corrections.rename_run(run=found, **given, actor=OWNER_API)
+        return Response(Said(said=said.renamed(found)))
+
+
+class RigView(APIView):
+    @extend_schema(responses={200: described(Said)})
+    def delete(self, request: Request, rig: str) -> Response:
+        """Remove a rig. What it reported stays."""
+        corrections.remove_rig(name=rig, actor=OWNER_API)
+        return Response(Said(said=said.removed(rig)))
+
+
 class ArchivedView(APIView):
     @extend_schema(request=WhyIfAny, responses=described(Said))
     def put(self, request: Request, campaign: str) -> Response:
@@ -164,6 +186,8 @@ urlpatterns = [
     path(f"{_RUN}/retract", RetractRunView.as_view(), name="retract-run"),
     path(f"{_RUN}/reinstate", ReinstateRunView.as_view(), name="reinstate-run"),
     path(f"{_RUN}/move", MoveRunView.as_view(), name="move-run"),
+    path(f"{_RUN}/rename", RenameRunView.as_view(), name="rename-run"),
+    path("rigs/<str:rig>", RigView.as_view(), name="rig"),
     path("campaigns/<str:campaign>/archived", ArchivedView.as_view(), name="archived"),
     path("rigs/<str:rig>/corrections", RigCorrectionsView.as_view(), name="corrections"),
 ]

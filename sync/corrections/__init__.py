@@ -2,6 +2,8 @@
 
 from sync.corrections.moving import archive, move_run
 from sync.corrections.redacting import Redacted, redact
+from sync.corrections.removing import remove_rig
+from sync.corrections.renaming import rename_run
 from sync.corrections.retracting import (
     Impact,
     impact_of,
@@ -21,6 +23,8 @@ __all__ = [
     "redact",
     "reinstate",
     "reinstate_run",
+    "remove_rig",
+    "rename_run",
     "require_run",
     "retract",
     "retract_run",

@@ -25,11 +25,11 @@ def move_run(*, run: Run, to: str, actor: str, why: str = "") -> None:
         if new == old:
             return
         if new.runs.filter(ledger__own=True, name=run.name).exists():
-            raise Conflict(f"to: campaign {to} has an imported run {run} already")
+            raise Conflict(f"to: campaign {to} has an imported run {run} already: rename one of them first")
         record("run_moved", run, why=why, actor=actor, campaign=to)
         run.campaign = new
         run.save(update_fields=["campaign"])
-        item_store.mark_corrected(read_again(counter, run))
+        item_store.mark_corrected(read_again(counter, run, every_item=True))
         Campaign.objects.filter(pk=new.pk).update(run_count=F("run_count") + 1, mode=new.mode or run.mode)
         left = old.items.aggregate(seq=Max("seq", default=0), updated_at=Max("updated_at"))
         Campaign.objects.filter(pk=old.pk).update(

@@ -9,6 +9,7 @@ from grants.reading import readable_folders
 from kb.models import Item, Rig, Run
 from kb.protocol.answers import Correction, CorrectionsPage
 from kb.protocol.items.wire import as_told
+from kb.standing import names_of
 from sync.catchup import catch_up
 from sync.corrections.handed import folders_of
 
@@ -26,14 +27,18 @@ def corrections_page(*, rig: Rig, after: int) -> CorrectionsPage:
     page = rows[:PAGE]
 
     handed = _handed(rig) if page else {}
-    folders_in = cache(folders_of)
+    folders_in, run_names = cache(folders_of), cache(names_of)
     corrections = []
     for row in page:
         own, held = row.run.ledger.rig == rig, folders_in(row.run)
-        origins = handed.get((row.run.name, row.kind, row.ref), [])
-        briefed = sorted({run for run, folder in origins if folder is None or folder in held})
-        if own or briefed or not readable.isdisjoint(held):
-            corrections.append(_correction(row, briefed, shown=own or row.campaign.name in readable))
+        # Under a former name an item is not shown, which makes a rig drop the copy of that name.
+        for name in run_names(row.run):
+            ref = name if row.kind == "run" else row.ref
+            origins = handed.get((name, row.kind, ref), [])
+            briefed = sorted({run for run, folder in origins if folder is None or folder in held})
+            if own or briefed or not readable.isdisjoint(held):
+                shown = name == row.run.name and (own or row.campaign.name in readable)
+                corrections.append(_correction(row, briefed, run=name, ref=ref, shown=shown))
     last = page[-1].corrected if page else None
     return {"folders": folders, "corrections": corrections, "next": last or after, "more": len(rows) > PAGE}
 
@@ -55,7 +60,7 @@ def _folders_by_run(rig: Rig) -> dict[str, list[str]]:
     return {run: [] if runs[run] == "closed" else reads(campaign) for run, campaign in campaigns.items()}
 
 
-def _correction(row: Item, briefed: list[str], *, shown: bool) -> Correction:
+def _correction(row: Item, briefed: list[str], *, run: str, ref: str, shown: bool) -> Correction:
     assert row.corrected is not None
     return {
         "seq": row.corrected,
@@ -63,9 +68,9 @@ def _correction(row: Item, briefed: list[str], *, shown: bool) -> Correction:
         "campaign": row.run.named_campaign if row.run.ledger.own and not shown else row.campaign.name,
         "rig": row.run.ledger.rig.name,
         "ledger": row.run.ledger.name,
-        "run": row.run.name,
+        "run": run,
         "kind": row.kind,
-        "ref": row.ref,
+        "ref": ref,
         "retracted": row.retracted,
         "doubted": row.doubted or [],
         "erased": row.erased or [],

@@ -48,12 +48,16 @@ def record(kind: str, run: Run, *, why: str, actor: str, items: Iterable[Name] =
     run.corrected = True
     run.save(update_fields=["corrected"])
     details = {"items": [f"{item['kind']} {item['ref']}" for item in named[:20]]} if named else {}
+    details |= {"before": more["before"]} if "before" in more else {}
     where = {"campaign": str(run.campaign), "rig": run.ledger.rig.name, "run": run.name}
     audit.record(actor=actor, action=kind, **where, **details, why=why)
 
 
-def read_again(counter: SeqCounter, run: Run) -> list[int]:
-    """Derive the run's items anew, after its events or its folder changed. Returns the ids that differ."""
+def read_again(counter: SeqCounter, run: Run, *, every_item: bool = False) -> list[int]:
+    """Derive the run's items anew after its events changed. Stores those that differ, and returns their ids.
+
+    A move or a new name changes `every_item`.
+    """
     assert run.campaign is not None
     rows = {Key(run.name, row.kind, row.ref): row for row in run.items.select_related("campaign")}
     # A verdict need not name its run. The items know which of those were theirs.
@@ -68,8 +72,7 @@ def read_again(counter: SeqCounter, run: Run) -> list[int]:
     changed = [
         item
         for item in read(well_formed(events), filings=filings)
-        if (row := rows.get(item.key))
-        and (row.campaign_id != run.campaign_id or item != item_store.as_read(row))
+        if (row := rows.get(item.key)) and (every_item or item != item_store.as_read(row))
     ]
     item_store.keep(counter=counter, items=changed, runs={run.name: run}, earlier=rows)
     return [rows[item.key].pk for item in changed]

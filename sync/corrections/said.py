@@ -30,6 +30,14 @@ def moved(run: Run) -> str:
     return f"Run {run} is now in {run.campaign}’s folder. Whoever may not read that folder loses it."
 
 
+def renamed(run: Run) -> str:
+    return f"The run is now named {run}. Its log goes on adding to it."
+
+
+def removed(rig: str) -> str:
+    return f"Rig {rig} is removed, and its token no longer works. What it reported stays."
+
+
 def archived(campaign: str, is_archived: bool) -> str:
     if is_archived:
         return f"{campaign} is archived: it is hidden from lists, and its folder stays readable."

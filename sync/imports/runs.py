@@ -7,6 +7,7 @@ from django.db.models import OuterRef, Q, QuerySet, Subquery
 from grants.models import Token
 from kb.models import Event, Item, Run
 from kb.models.items import ItemQuerySet
+from kb.standing import names_of
 from sync.imports.events import Held
 from sync.imports.history import RECEIPT, History
 
@@ -26,10 +27,15 @@ class ImportedRuns:
         )
 
     def named(self, name: str) -> History:
-        """The run of that name, which is empty if there is none."""
-        found = [run for run in self._runs if run[0] == name]
+        """The run that has or had that name. Its history is empty if there is none."""
+        found = [run for run in self._runs if run[0] == name] or self._renamed_from(name)
         found.sort(key=lambda run: run[2] != self.campaign)
         return self._history(*found[0][:3]) if found else self._history(name, self.campaign, self.campaign)
+
+    def _renamed_from(self, name: str) -> list[Any]:
+        corrected = Run.objects.with_origin().filter(ledger__name=self.campaign, corrected=True)
+        renamed = {(run.name, self.campaign) for run in corrected if name in names_of(run)}
+        return [run for run in self._runs if run[:2] in renamed]
 
     def of_origin(self, origin: str | None) -> list[History]:
         """The newest first."""
@@ -55,15 +61,14 @@ def _events(history: History, kind: str) -> QuerySet[Event]:
 
 
 def is_current(history: History) -> bool:
-    """Whether no other import has written to the run since its history was read."""
-    return not _events(history, RECEIPT).filter(number__gt=history.through).exists()
+    """Whether the run was neither written to nor renamed since its history was read."""
+    return (_events(history, RECEIPT).values_list("number", flat=True).last() or 0) == history.through
 
 
 def is_as_it_was(history: History) -> bool:
     """Whether the run is in the same folder, and the receipt that was its last still is."""
     run = Run.objects.filter(ledger__own=True, ledger__name=history.ledger, name=history.run)
-    last = _events(history, RECEIPT).values_list("number", flat=True).last()
-    return last == history.through and run.filter(campaign__name=history.folder).exists()
+    return is_current(history) and run.filter(campaign__name=history.folder).exists()
 
 
 def is_retracted(history: History) -> bool:

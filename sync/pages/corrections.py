@@ -10,11 +10,13 @@ from django.shortcuts import redirect, render
 from django.urls import path, reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
+from django.views.decorators.http import require_POST
 
 from grants.audit import OWNER_UI
+from grants.pages.once import once
 from kb.models import Item, Run
 from kb.pages.access import OWNER, campaign_or_404, item_or_404, run_or_404
-from kb.pages.forms import CampaignField, Form, ParagraphField, posted
+from kb.pages.forms import CampaignField, Form, NameField, ParagraphField, posted, telling_refusals
 from kb.search import load_items
 from kb.standing import erasures_of
 from sync import corrections
@@ -35,6 +37,11 @@ class WhyIfAnyForm(Form):
 
 class MoveForm(WhyIfAnyForm):
     to = CampaignField(label="To campaign", help_text="A new name makes a new campaign.")
+    field_order = ["to"]
+
+
+class RenameForm(WhyIfAnyForm):
+    to = NameField(label="New name")
     field_order = ["to"]
 
 
@@ -119,6 +126,25 @@ def move_page(request: HttpRequest, pk: int) -> HttpResponse:
     return _confirming(request, "move", run, MoveForm, move)
 
 
+def rename_page(request: HttpRequest, pk: int) -> HttpResponse:
+    run = _filed_run(pk)
+
+    def rename(to: str, why: str) -> str:
+        corrections.rename_run(run=run, to=to, why=why, actor=OWNER_UI)
+        return said.renamed(run)
+
+    return _confirming(request, "rename", run, RenameForm, rename)
+
+
+@require_POST
+@once
+def remove_rig(request: HttpRequest, rig: str) -> HttpResponse:
+    with telling_refusals(request):
+        corrections.remove_rig(name=rig, actor=OWNER_UI)
+        messages.success(request, said.removed(rig))
+    return redirect("rigs")
+
+
 def archive_page(request: HttpRequest, name: str, *, archived: bool) -> HttpResponse:
     def archive(why: str) -> str:
         corrections.archive(campaign=name, archived=archived, why=why, actor=OWNER_UI)
@@ -167,6 +193,8 @@ urlpatterns = [
     path("runs/<int:pk>/retract", retract_run_page, name="retract-run"),
     path("runs/<int:pk>/reinstate", reinstate_run_page, name="reinstate-run"),
     path("runs/<int:pk>/move", move_page, name="move-run"),
+    path("runs/<int:pk>/rename", rename_page, name="rename-run"),
+    path("rigs/<rig>/remove", remove_rig, name="remove-rig"),
     path("campaigns/<name>/archive", archive_page, {"archived": True}, name="archive-campaign"),
     path("campaigns/<name>/unarchive", archive_page, {"archived": False}, name="unarchive-campaign"),
 ]

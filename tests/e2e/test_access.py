@@ -67,11 +67,13 @@ ROUTES = {
     "POST /v1/campaigns/{campaign}/runs/{run}/retract": OWNER,
     "POST /v1/campaigns/{campaign}/runs/{run}/reinstate": OWNER,
     "POST /v1/campaigns/{campaign}/runs/{run}/move": OWNER,
+    "POST /v1/campaigns/{campaign}/runs/{run}/rename": OWNER,
     "PUT /v1/campaigns/{campaign}/archived": OWNER,
     "DELETE /v1/campaigns/{campaign}/archived": OWNER,
     "POST /v1/imports": {"owner", "loop"},
     "GET /v1/audit": OWNER,
     "POST /v1/rigs/{rig}/token": OWNER,  # after the rig's own routes, since it ends the rig's token
+    "DELETE /v1/rigs/{rig}": OWNER,
 }
 OUTSIDE_THE_API = {"GET /metrics": {"reader"}, "POST /mcp": READERS | {"operator", "agent"}}
 READING_TOOLS = (

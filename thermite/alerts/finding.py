@@ -137,6 +137,7 @@ def _silent_runs(address: AlertAddress, since: datetime, now: datetime) -> Itera
         status="running",
         active_at__range=(since - limit, now - limit),
         ledger__closed_at=None,
+        ledger__rig__removed_at=None,
         ledger__read_through=F("ledger__stored_through"),
     )
     if "away" in address.kinds:  # one alert for the rig, and not one more for each of its runs

@@ -10,6 +10,7 @@ from thermite.cli.remote import control, segment
 
 items = typer.Typer()
 runs = typer.Typer(help="Correct a whole run.", no_args_is_help=True)
+rigs = typer.Typer()
 campaigns = typer.Typer(help="Archive a campaign, or list it again.", no_args_is_help=True)
 
 Id = Annotated[int, typer.Argument(help="The item's id, from a search.")]
@@ -71,6 +72,24 @@ def move(
 ) -> None:
     """Move an imported run to another folder."""
     _correct("POST", f"{_run(campaign, run)}/move", as_json, to=to, why=why)
+
+
+@runs.command()
+def rename(
+    campaign: Campaign,
+    run: Run,
+    to: Annotated[str, typer.Argument(help="Its new name.")],
+    why: Why = "",
+    as_json: AsJson = False,
+) -> None:
+    """Give an imported run another name."""
+    _correct("POST", f"{_run(campaign, run)}/rename", as_json, to=to, why=why)
+
+
+@rigs.command()
+def remove(name: Annotated[str, typer.Argument(help="The rig.")], as_json: AsJson = False) -> None:
+    """Remove a rig from control, with the owner's token. What it reported stays."""
+    _correct("DELETE", f"/v1/rigs/{segment(name)}", as_json)
 
 
 @campaigns.command()

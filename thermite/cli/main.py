@@ -32,6 +32,7 @@ app.add_typer(kb.app, name="kb")
 app.add_typer(corrections.runs, name="run")
 app.add_typer(corrections.campaigns, name="campaign")
 app.add_typer(tokens.app, name="token")
+rig.app.add_typer(corrections.rigs)
 app.add_typer(rig.app, name="rig")
 app.add_typer(workspace.app, name="workspace")
 

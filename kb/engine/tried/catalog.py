@@ -84,9 +84,10 @@ class Catalog:
         self.by_digest = Postings[str]()
         self.spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)  # of settings, by folder
         self.aliases: defaultdict[str, Counter[Alias]] = defaultdict(Counter)  # by folder
-        # True once an item that it has read is redacted. Its owner then calls `forget` and makes a new one.
+        # True once an item that it has read is redacted or renamed. Its owner then makes a new one.
         self.holds_erased_text = False
         self._erasures: dict[Identity, int] = {}
+        self._run_names: dict[int, str] = {}
         self._links: dict[Identity, Link] = {}
         self._halves: dict[Link, dict[Identity, _Half]] = {}
         self._filed: dict[Link, tuple[int, tuple[Alias, ...]]] = {}
@@ -110,6 +111,8 @@ class Catalog:
                 erasures = repr([item["title"], item.get("idea"), item.get("changes")]).count(REDACTED)
                 self.holds_erased_text |= erasures > self._erasures.get(identity, erasures)
                 self._erasures[identity] = erasures
+                if item["kind"] == "run":  # a renamed run's tries are all held under the old name
+                    self.holds_erased_text |= self._run_names.setdefault(key, item["run"]) != item["run"]
                 changed[self._forget(identity)] = None
                 if wording is not None:
                     changed[self._remember(identity, key, item, wording)] = None

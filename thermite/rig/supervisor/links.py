@@ -13,8 +13,19 @@ class Links:
         self.settings = settings
         self.rig = membership.rig
         self.signer: Signer = rig_signer(settings)
-        self.control = Client(settings.control_url or membership.url, membership.token)
         self.harness = harness
+        self._connect(membership)
+
+    @property
+    def control(self) -> Client:
+        """With the newest token, since `thermite rig join` may bring another while the rig is serving."""
+        if (membership := Membership.of(self.settings)) != self._membership:
+            self._connect(membership)  # the earlier client is left open: another thread may be using it
+        return self._control
+
+    def _connect(self, membership: Membership) -> None:
+        self._control = Client(self.settings.control_url or membership.url, membership.token)
+        self._membership = membership
 
     def close(self) -> None:
-        self.control.close()
+        self._control.close()
