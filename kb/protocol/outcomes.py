@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from kb.text.verdicts import BASELINE, CRASH, DISCARD, FAILED, KEEP, meaning_of, meaning_of_failure
+
 _JUDGED: dict[str, str | None] = {
     "win_confirmed": "won",
     "goal_progress": "won",
@@ -22,27 +24,27 @@ _JUDGED: dict[str, str | None] = {
     "invalidated": "unclear",
     "starting_point": None,
 }
-_LOGGED: dict[str, str | None] = {
-    "keep": "won",
-    "crash": "broken",
-    "checks_failed": "broken",
-    "baseline": None,
-}
+_MEANT: dict[str | None, str | None] = {KEEP: "won", CRASH: "broken", BASELINE: None}
+# The first release stored these words of a log with no `reads_as`. The importer has decided about any other.
+_LOGGED = ("baseline", "keep", "discard", "crash", "checks_failed")
 
-VERDICTS = tuple(_JUDGED)
+VERDICTS = (*_JUDGED, *_LOGGED)
 
 
 def outcome_of(verdict: Mapping[str, Any] | None) -> str | None:
     """The outcome for the body of a `verdict` event; `open` while there is none."""
     if verdict is None:
         return "open"
-    if verdict.get("self_reported"):
-        word = verdict.get("reads_as") or verdict["verdict"].lower()
-        if word == "discard":
-            return "regress" if verdict.get("worse", verdict.get("delta", 0) < 0) else "neutral"
-        if word in _LOGGED:
-            return _LOGGED[word]
-    return _JUDGED.get(verdict["verdict"], "unclear")
+    word, meaning = verdict["verdict"], verdict.get("reads_as")
+    if not meaning and word in _JUDGED:
+        return _JUDGED[word]
+    if not meaning and (word.lower() in _LOGGED or not verdict.get("self_reported")):
+        meaning = meaning_of(word)
+    if meaning == FAILED:
+        meaning = meaning_of_failure(is_measured="metric" in verdict or "delta" in verdict)
+    if meaning == DISCARD:
+        return "regress" if verdict.get("worse", verdict.get("delta", 0) < 0) else "neutral"
+    return _MEANT.get(meaning, "unclear")
 
 
 def percent(delta: float) -> str:

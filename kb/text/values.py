@@ -4,13 +4,9 @@ import math
 import re
 from typing import NamedTuple
 
-_MULTIPLES = {"k": 1e3, "m": 1e6, "thousand": 1e3, "million": 1e6, "billion": 1e9}
-_SIZES = {"byte": 1.0} | {
-    f"{prefix}{unit}": 1024.0**power for power, prefix in enumerate("kmgt", 1) for unit in ("b", "ib")
-}
-_TIMES = {"ns": 1e-9, "us": 1e-6, "μs": 1e-6, "ms": 1e-3, "millisecond": 1e-3, "s": 1, "sec": 1, "second": 1}
-_TIMES |= {"min": 60, "minute": 60, "h": 3600, "hr": 3600, "hour": 3600, "day": 86400}
-_SCALES = {"%": 0.01, **_MULTIPLES, **_SIZES, **_TIMES}
+from kb.text.units import BYTES, MULTIPLES, SECONDS
+
+_SCALES = {"%": 0.01, **MULTIPLES, **BYTES, **SECONDS}
 
 _DIGITS = r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d{1,15}(?:\.\d{1,15})?|\.\d{1,15})"
 _NUMBER = rf"-?{_DIGITS}(?:e[-+]?\d{{1,2}}(?!\d)|(?:\*\*|\^)-?\d{{1,2}}(?!\d)|/[1-9]\d{{0,8}})?"
@@ -40,9 +36,9 @@ def change(before: str, after: str) -> Change:
     """Two values, read together: "10 to 5 ms" has one unit, and the `m` of "5m to 1h" is minutes."""
     (old, old_unit), (new, new_unit) = _read(before), _read(after)
     units = [old_unit, new_unit]
-    if not _TIMES.keys().isdisjoint(units):
+    if not SECONDS.keys().isdisjoint(units):
         units = ["min" if unit == "m" else unit for unit in units]
-    if not all(units) and _MULTIPLES.keys().isdisjoint(units):
+    if not all(units) and MULTIPLES.keys().isdisjoint(units):
         units = [old_unit or new_unit] * 2
     certain = old_unit == new_unit and min(old, new) >= 0
     return Change(old * _SCALES.get(units[0], 1), new * _SCALES.get(units[1], 1), certain)

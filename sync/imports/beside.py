@@ -4,11 +4,11 @@ import re
 
 from kb.protocol.events import MAX_IDEAS, MAX_SAMPLES
 from kb.protocol.text import cut
+from kb.text.verdicts import BASELINE, CRASH, FAILED, INFRA, RAN, RERUN, meaning_of
 from sync.imports import trackers
 from sync.imports.columns import BEFORE, Columns
 from sync.imports.log import Row, Sheet, key_of, words_of
 from sync.imports.numbers import is_number, out_of, read_column
-from sync.imports.statuses import BASELINE, CRASH, INFRA, RAN, RERUN, meaning_of
 
 _MOST_OTHERS = 20
 _LONGEST_IDEA = 8  # words. A longer `idea` that also describes the row is a sentence, not a name.
@@ -27,7 +27,7 @@ def take_flags(row: Row, columns: Columns) -> None:
     }
     if row.status == RAN and (error := row.details.get(columns.error or "")):
         row.status, row.reason = CRASH, row.reason or error
-    row.status = next((flag for flag in (INFRA, CRASH, RERUN) if flag in flags), row.status)
+    row.status = next((flag for flag in (INFRA, CRASH, FAILED, RERUN) if flag in flags), row.status)
     if row.status == INFRA:
         row.status, row.role = CRASH, "unmeasured"
 
@@ -44,7 +44,7 @@ def group_by_size(rows: list[Row], sheet: Sheet, columns: Columns, metric: str |
     known: list[float] = []
     place = 0
     for row, size in zip(rows, sizes, strict=True):
-        if size and size > 0 and row.status != CRASH:
+        if size and size > 0 and row.status not in (CRASH, FAILED):
             alike = (n for n, other in enumerate(known[:50]) if 1 / _SAME_SIZE <= size / other <= _SAME_SIZE)
             place = next(alike, len(known))
             known += [size][: place == len(known)]

@@ -6,24 +6,25 @@ from itertools import pairwise
 
 from kb.protocol.errors import Refusal
 from kb.protocol.text import cut
-from sync.imports import directions, trackers
-from sync.imports.dates import is_date
-from sync.imports.log import MAX_COLUMNS, NONE, Choices, ColumnsUsed, Sheet, key_of, words_of
-from sync.imports.numbers import is_missing, is_number
-from sync.imports.statuses import (
+from kb.text.verdicts import (
     BASELINE,
     CRASH,
     DISCARD,
+    FAILED,
     INFRA,
     KEEP,
     PENDING,
     RAN,
     RERUN,
     answer_of,
-    describes_baseline,
     is_status,
     meaning_of,
 )
+from sync.imports import directions, trackers
+from sync.imports.dates import is_date
+from sync.imports.descriptions import describes_baseline
+from sync.imports.log import MAX_COLUMNS, NONE, Choices, ColumnsUsed, Sheet, key_of, words_of
+from sync.imports.numbers import is_missing, is_number
 
 # Each role's names, likeliest first.
 _NAMES = {
@@ -49,7 +50,7 @@ BEFORE = {"baseline", "before", "old", "prev", "previous"}  # words for what a t
 
 _COMMIT = re.compile(r"(?=\d*[a-f])[0-9a-f]{7,40}")
 _YES_OR_NO = re.compile("true|false|yes|no", re.I)
-_FLAGGED = (CRASH, INFRA, RERUN)  # what a column such as `timed_out` may say of its row
+_FLAGGED = (CRASH, FAILED, INFRA, RERUN)  # what a column such as `timed_out` may say of its row
 _SAMPLE = 500
 _RUN_NAMES = ("tags_mlflow_run_name", "tags_mlflow_runname", "mlflow_run_name", "run_name", "runname", "name")
 _CLOCK = re.compile(r"(?:\d+ days?,? )?\d+:\d\d(?::\d\d)?[.\d]*")
@@ -72,7 +73,7 @@ def _role_of(key: str) -> str | None:
 
 
 def _is_decision(cell: str) -> bool:
-    return answer_of(cell) not in (None, RAN, CRASH, INFRA, PENDING) and cell.lower() != "pruned"
+    return answer_of(cell) not in (None, RAN, CRASH, FAILED, INFRA, PENDING) and cell.lower() != "pruned"
 
 
 def _is_no_error(cell: str) -> bool:

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from kb.text.verdicts import BASELINE, KEEP, PENDING
 from sync.imports.contents import Results
 from sync.imports.log import Row
-from sync.imports.statuses import BASELINE, KEEP, PENDING
 
 _SHORTEST = 6
 

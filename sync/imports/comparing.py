@@ -6,21 +6,11 @@ import textwrap
 from kb.protocol.best import is_too_good
 from kb.protocol.events import MAX_CHANGES
 from kb.protocol.text import cut
+from kb.text.verdicts import BASELINE, CRASH, DISCARD, KEEP, MEASURE, RAN, SKIP
 from sync.imports import trackers
 from sync.imports.columns import Columns
+from sync.imports.descriptions import describes_baseline, describes_failure, describes_rerun
 from sync.imports.log import Row, Sheet, Warnings
-from sync.imports.statuses import (
-    BASELINE,
-    CRASH,
-    DISCARD,
-    KEEP,
-    MEASURE,
-    RAN,
-    SKIP,
-    describes_baseline,
-    describes_failure,
-    describes_rerun,
-)
 
 
 def find_segments(rows: list[Row], sheet: Sheet, columns: Columns) -> None:

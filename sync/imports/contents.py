@@ -5,13 +5,13 @@ from dataclasses import replace
 from itertools import accumulate, count
 from typing import Any
 
+from kb.text.verdicts import BASELINE, KEEP
 from sync.imports.events import Recorder
 from sync.imports.formats import read_log
 from sync.imports.history import History, IdeaMark, RowMark, digest
 from sync.imports.log import Choices, ListedIdea, Row, Sheet, Warnings
 from sync.imports.pairing import Pairing
 from sync.imports.rows import Understood, best_measured, best_of, understand
-from sync.imports.statuses import BASELINE, KEEP
 
 Entries = list[tuple[int, int]]  # the index in the log, and the number of the experiment
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from kb.text.verdicts import BASELINE, DISCARD, KEEP, RAN
 from sync.imports.log import Direction, Row, Undecided, Warnings, words_of
-from sync.imports.statuses import BASELINE, DISCARD, KEEP, RAN
 
 _SPELLINGS: dict[Direction, str] = {
     "lower": "lower low min minimize minimise smaller less down decrease",

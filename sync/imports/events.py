@@ -7,19 +7,8 @@ from typing import Any, NamedTuple
 from kb.protocol.items.item import MAX_BODY, MAX_TITLE
 from kb.protocol.text import cut, one_line
 from kb.protocol.times import stamp
+from kb.text.verdicts import BASELINE, CRASH, DISCARD, KEEP, MEASURE, PENDING, RERUN, SKIP, UNCLEAR, answer_of
 from sync.imports.log import ListedIdea, Row
-from sync.imports.statuses import (
-    BASELINE,
-    CRASH,
-    DISCARD,
-    KEEP,
-    MEASURE,
-    PENDING,
-    RERUN,
-    SKIP,
-    UNCLEAR,
-    answer_of,
-)
 
 Event = dict[str, Any]
 

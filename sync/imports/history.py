@@ -10,8 +10,8 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from kb.protocol.text import one_line, storable
+from kb.text.verdicts import PENDING
 from sync.imports.log import ListedIdea, Row, key_of
-from sync.imports.statuses import PENDING
 
 # The kind of event that remembers what an import took. It changes no item, and holds none of the log's text.
 RECEIPT = "log_imported"

@@ -146,7 +146,7 @@ class Row:
     line: int
     description: str
     word: str  # its status as written
-    status: str | None  # one of statuses.py's meanings; None for an unknown word
+    status: str | None  # one of the meanings in kb.text.verdicts; None for an unknown word
     segment: int
     details: dict[str, str]
     at: datetime | None = None

@@ -5,11 +5,12 @@ from collections import defaultdict
 
 from kb.protocol.errors import Refusal
 from kb.protocol.text import cut
+from kb.text.verdicts import BASELINE, CRASH, FAILED, KEEP, RAN, SKIP
 from sync.imports import directions, trackers
 from sync.imports.columns import BEFORE, NAMES, Columns
+from sync.imports.descriptions import describes_failure
 from sync.imports.log import NONE, Direction, Metric, Row, Sheet, Undecided, Warnings, key_of, words_of
 from sync.imports.numbers import is_missing, is_zero, read_column
-from sync.imports.statuses import BASELINE, CRASH, KEEP, RAN, SKIP, describes_failure
 
 NO_METRIC = NONE
 
@@ -57,13 +58,13 @@ def measure(
     generic = key_of(column) in NAMES["metric"]
     groups: defaultdict[Metric, list[Row]] = defaultdict(list)
     for row, record, cell, value in zip(rows, sheet.records, cells, read.values, strict=True):
-        if value is None and not is_missing(cell) and row.status != CRASH:
+        if value is None and not is_missing(cell) and row.status not in (CRASH, FAILED):
             warnings.add(f"{cut(column, 80)} is not a number that can be compared: no measurement", row.line)
         if value == 0 and (
             (is_speed and (row.status == RAN or key_of(columns.status or "") == "correctness"))
             or _measured_nothing(row, [record.cells.get(name, "") for name in columns.numeric])
         ):
-            if row.status not in (CRASH, SKIP):
+            if row.status not in (CRASH, FAILED, SKIP):
                 warnings.add("its 0 is taken as a run that measured nothing", row.line)
         else:
             row.value = value
@@ -100,7 +101,7 @@ def _measured_nothing(row: Row, numbers: list[str]) -> bool:
     if row.status in (KEEP, BASELINE):
         return False
     all_zero = len(numbers) > 1 and all(map(is_zero, numbers))
-    return row.status in (CRASH, SKIP, None) or all_zero or describes_failure(row.description)
+    return row.status in (CRASH, FAILED, SKIP, None) or all_zero or describes_failure(row.description)
 
 
 def _asked_for(metric: str, sheet: Sheet, columns: Columns) -> str:

@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from kb.text import units
+
 _MISSING = frozenset(["", "-", "--", "---", "–", "—", "?", "null", "none", "nil", "na", "n/a", "#n/a", "tbd"])
 _NOT_FINITE = frozenset(["nan", "inf", "-inf", "+inf", "infinity", "-infinity"])
 _NUMBER = re.compile(
@@ -18,11 +20,7 @@ _NUMBER = re.compile(
 _FRACTION = re.compile(r"[*`]*(\d{1,9}(?:\.\d{1,9})?) ?/ ?([1-9]\d{0,8})[*`]*(?: ?\(.{0,30}\))?")
 _EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
-_MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6}
-_SCALES = [
-    {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1, "sec": 1, "min": 60, "h": 3600},
-    {"b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "kib": 2**10, "mib": 2**20, "gib": 2**30},
-]
+_MULTIPLES = {letter: units.MULTIPLES[letter.lower()] for letter in "kKM"}  # m may be minutes or metres
 
 
 class Measurements(NamedTuple):
@@ -62,8 +60,8 @@ def read_column(cells: Sequence[str], *, decimal_comma: bool) -> Measurements:
         commas = [n for n, digits in doubtful.items() if "," in digits]
         guessed = next(iter(commas or (doubtful if decimal_comma else ())), None)
         usual = "," if decimal_comma and commas else "."
-    units = (match["unit"] for match in matches if match)
-    unit = next((unit for unit in units if unit and unit not in _MULTIPLES), None)
+    written = (match["unit"] for match in matches if match)
+    unit = next((unit for unit in written if unit and unit not in _MULTIPLES), None)
     return Measurements([match and _value(match, usual, unit) for match in matches], unit, guessed)
 
 
@@ -102,9 +100,4 @@ def _value(match: re.Match[str], usual_mark: str, unit: str | None) -> float | N
 def _scale(written: str | None, wanted: str | None) -> float | None:
     if written in _MULTIPLES:
         return _MULTIPLES[written]
-    if written is None or wanted is None or written.lower() == wanted.lower():
-        return 1
-    for scales in _SCALES:
-        if written.lower() in scales and wanted.lower() in scales:
-            return scales[written.lower()] / scales[wanted.lower()]
-    return None
+    return units.ratio(written, wanted) if written and wanted else 1

@@ -5,9 +5,9 @@ from collections.abc import Callable, Hashable
 from itertools import product
 
 from kb.protocol.text import cut
+from kb.text.verdicts import BASELINE
 from sync.imports.history import History, RowMark, words_digest
 from sync.imports.log import Record, Row
-from sync.imports.statuses import BASELINE
 
 _MOST_CELLS = 60
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from django.utils import timezone
 
 from kb.protocol.errors import Conflict, Forbidden, Refusal
+from kb.text.verdicts import BASELINE
 from sync.imports import directions
 from sync.imports.contents import Ideas, Log, Results, read_with
 from sync.imports.history import WAYS_OUT, History, default_run, find_run, night_run
 from sync.imports.log import NONE, Choices, Undecided, Warnings
 from sync.imports.request import ImportRequest
 from sync.imports.runs import ImportedRuns, is_live
-from sync.imports.statuses import BASELINE
 
 
 @dataclass

@@ -6,6 +6,7 @@ from kb.protocol.errors import Refusal
 from kb.protocol.items.item import MAX_TITLE
 from kb.protocol.outcomes import outcome_of
 from kb.protocol.text import cut, one_line, storable
+from kb.text.verdicts import PENDING
 from sync import ledgers
 from sync.imports.columns import Columns
 from sync.imports.contents import Log, Results
@@ -13,7 +14,6 @@ from sync.imports.events import verdict_of
 from sync.imports.formats import read_log
 from sync.imports.log import Row, Sheet, Warnings
 from sync.imports.request import PreviewRow
-from sync.imports.statuses import PENDING
 
 ROWS = 20
 

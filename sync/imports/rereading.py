@@ -5,6 +5,7 @@ from typing import Any
 
 from kb.protocol.outcomes import outcome_of
 from kb.protocol.times import parse_time
+from kb.text.verdicts import PENDING
 from sync import corrections
 from sync.imports import runs
 from sync.imports.contents import Entries, Results
@@ -13,7 +14,6 @@ from sync.imports.history import History
 from sync.imports.log import Row
 from sync.imports.placing import Placement
 from sync.imports.request import ImportRequest
-from sync.imports.statuses import PENDING
 
 GONE = "the log no longer has this row"
 _BATCH = 2000

@@ -7,26 +7,27 @@ from typing import NamedTuple
 
 from kb.protocol.errors import Refusal
 from kb.protocol.text import cut
-from sync.imports import beside, trackers
-from sync.imports.columns import Columns
-from sync.imports.comparing import compare, find_segments
-from sync.imports.dates import read_dates
-from sync.imports.log import Choices, Record, Row, Sheet, Undecided, Warnings, key_of
-from sync.imports.metrics import measure
-from sync.imports.numbers import is_missing
-from sync.imports.statuses import (
+from kb.text.verdicts import (
     BASELINE,
     CRASH,
     DISCARD,
+    FAILED,
     KEEP,
     NOTE,
     PENDING,
     RAN,
     UNCLEAR,
     answer_of,
-    describes_baseline,
-    describes_revert,
+    meaning_of_failure,
 )
+from sync.imports import beside, trackers
+from sync.imports.columns import Columns
+from sync.imports.comparing import compare, find_segments
+from sync.imports.dates import read_dates
+from sync.imports.descriptions import describes_baseline, describes_revert
+from sync.imports.log import Choices, Record, Row, Sheet, Undecided, Warnings, key_of
+from sync.imports.metrics import measure
+from sync.imports.numbers import is_missing
 
 _HASH = re.compile(r"[0-9a-f]{6,64}")
 
@@ -63,6 +64,11 @@ def understand(sheet: Sheet, choices: Choices, warnings: Warnings) -> Understood
         warnings.add("the size of the evaluation changes: only rows of one size are compared")
     find_segments(rows, sheet, columns)
     measure(rows, sheet, columns, metric=choices.metric, direction=choices.direction, warnings=warnings)
+    # A tracker's run or a check of correctness that failed has broken, whatever it measured first.
+    breaks = columns.is_export or key_of(columns.status or "") == "correctness"
+    for row in rows:
+        if row.status == FAILED:
+            row.status = meaning_of_failure(is_measured=row.value is not None and not breaks)
     for row in rows if columns.description and columns.metric and not sheet.roles else ():
         if row.status == KEEP and row.value is None and row.description == f"Row {row.number}":
             row.status = UNCLEAR

@@ -11,12 +11,12 @@ from typing import Any
 from django.core import signing
 
 from kb.protocol.errors import Conflict, Refusal
+from kb.text.verdicts import BASELINE, KEEP
 from sync.imports.contents import Entries, Results, read_with
 from sync.imports.formats import lines_of
 from sync.imports.history import History, digest
 from sync.imports.log import NONE, Choices, Row, Warnings
 from sync.imports.request import ImportRequest, Resume
-from sync.imports.statuses import BASELINE, KEEP
 
 # The columns, the metric and its direction are guessed from a log's first 1,000 rows. By then they stand.
 SHORTEST = 1000

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from kb.text.verdicts import PENDING
 from sync import ledgers
 from sync.imports import runs
 from sync.imports.commits import RowsByCommit
@@ -10,7 +11,6 @@ from sync.imports.contents import Entries, Log, Results
 from sync.imports.events import Recorder
 from sync.imports.history import RECEIPT, RECEIPT_VERSION, History
 from sync.imports.request import ImportRequest
-from sync.imports.statuses import PENDING
 
 
 class OvertakenError(Exception):

@@ -8,6 +8,7 @@ from sync.imports.formats import ideas, journal, json_array, json_lines, markdow
 from sync.imports.log import MAX_LINE_LENGTH, MAX_LINES, ListedIdea, Sheet, Undecided, Warnings, check_size
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,30}m")  # left by a terminal program's output
+_SPREADSHEETS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # how .xlsx, .ods and .xls files begin
 
 
 class Format(Protocol):
@@ -32,6 +33,10 @@ def read_log(name: str, content: bytes, warnings: Warnings) -> Sheet | list[List
     lines = lines_of(content)
     if not any(line.strip() for line in lines):
         raise Undecided("file: the log is empty")
+    if damaged := [number for number, line in enumerate(lines, 1) if "\ufffd" in line]:
+        warnings.add(
+            "some characters are lost, because they are not UTF-8: save the log as UTF-8 text", *damaged
+        )
     name = name.lower()
     if markdown.is_markdown(name, lines) and markdown.is_manual(name, lines):
         raise Refusal(
@@ -48,15 +53,12 @@ def read_log(name: str, content: bytes, warnings: Warnings) -> Sheet | list[List
 
 def lines_of(content: bytes) -> list[str]:
     check_size(len(content))
-    if b"\0" in content:
-        raise Refusal(
-            "file: this is a binary or UTF-16 file (it holds NUL bytes): save the log as UTF-8 text"
-        )
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        number = error.object.count(b"\n", 0, error.start) + 1
-        raise Refusal(f"file: line {number} is binary or not UTF-8: save the log as UTF-8 text") from None
+    if content.startswith(_SPREADSHEETS):
+        raise Refusal("file: this is a spreadsheet or an archive, not text: export the sheet as CSV")
+    if b"\0" in content[:100]:
+        raise Refusal("file: this is a binary or UTF-16 file: save the log as UTF-8 text")
+    # A loop that is killed may leave half a character or a stretch of NULs, which must cost no other row.
+    text = content.decode("utf-8-sig", errors="replace").replace("\0", "")
     text = _COLOUR.sub("", text).replace("\N{NO-BREAK SPACE}", " ")
     # Not str.splitlines, which also breaks at characters that a description may hold.
     lines = re.split(r"\r\n?|\n", text, maxsplit=MAX_LINES)

@@ -7,6 +7,7 @@ from functools import lru_cache, partial
 from itertools import zip_longest
 from typing import NamedTuple
 
+from kb.text.verdicts import KEEP, PENDING, RAN
 from sync.imports.columns import BEFORE
 from sync.imports.dates import date_in
 from sync.imports.formats.markdown import BULLET, Section, Table, plain
@@ -25,7 +26,6 @@ from sync.imports.formats.prose import (
 )
 from sync.imports.log import key_of, words_of
 from sync.imports.numbers import is_missing, is_number
-from sync.imports.statuses import KEEP, PENDING, RAN
 
 # What a field's label says that it holds. A verdict is looked for in this order.
 _LABELS = {

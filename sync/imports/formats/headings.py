@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+from kb.text.verdicts import BASELINE, CRASH, DISCARD, KEEP, PENDING, RAN
 from sync.imports import trackers
 from sync.imports.dates import date_in
 from sync.imports.formats.entries import Entry, fill_in, role_of
@@ -18,7 +19,6 @@ from sync.imports.formats.prose import (
     sign_of,
     verdict_in,
 )
-from sync.imports.statuses import BASELINE, CRASH, DISCARD, KEEP, PENDING, RAN
 
 _ID = (
     r"[ _#№.:-]{0,2}(?:\d+(?:[.-]\d+)*(?:[a-z]|-(?-i:[A-Z]))?"

@@ -5,8 +5,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from kb.protocol.errors import TooLarge
+from kb.text.verdicts import DISCARD, KEEP, PENDING, RAN, UNCLEAR
 from sync.imports import directions, trackers
 from sync.imports.columns import NAMES
+from sync.imports.descriptions import describes_baseline
 from sync.imports.formats import markdown
 from sync.imports.formats.entries import Entry
 from sync.imports.formats.headings import dated, entries_in, is_explicit
@@ -14,7 +16,6 @@ from sync.imports.formats.markdown import Section
 from sync.imports.formats.prose import Measurement, speaks_of_loss
 from sync.imports.formats.tabled import Listing
 from sync.imports.log import MAX_COLUMNS, Record, Sheet, Undecided, Warnings, key_of, words_of
-from sync.imports.statuses import DISCARD, KEEP, PENDING, RAN, UNCLEAR, describes_baseline
 
 _ROLES = {"description": "title", "status": "verdict", "time": "date", "id": "label", "commit": "commit"}
 _A_RECORD = re.compile(

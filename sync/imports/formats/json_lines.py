@@ -6,10 +6,10 @@ from typing import Any
 
 from kb.protocol.errors import Refusal
 from kb.protocol.wire import check_depth
+from kb.text.verdicts import BASELINE, NOTE, meaning_of
 from sync.imports import directions
 from sync.imports.columns import NAMES, roles_named
 from sync.imports.log import Metric, Record, Sheet, Warnings, key_of
-from sync.imports.statuses import BASELINE, NOTE, meaning_of
 
 _SETTINGS = ("params", "parameters", "hyperparameters", "hyperparams", "hparams", "config")
 _EXPERIMENTS = ("run", "result", "experiment", "iteration", "trial", "baseline")

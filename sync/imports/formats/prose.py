@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from kb.text.verdicts import BASELINE, CRASH, DISCARD, KEEP, MEANING_OF_SIGN, PENDING, RAN, UNCLEAR
 from sync.imports import directions, trackers
 from sync.imports.log import words_of
-from sync.imports.statuses import BASELINE, CRASH, DISCARD, KEEP, MEANING_OF_SIGN, PENDING, RAN, UNCLEAR
 
 UNSPACED = "\u3040-\u30ff\u4e00-\u9fff"  # Chinese and Japanese characters
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from kb.protocol.text import cut
+from kb.text.verdicts import BASELINE, DISCARD, KEEP
 from sync.imports.formats import journal, markdown
 from sync.imports.formats.entries import Entry, only_values
 from sync.imports.formats.headings import entries_in, is_explicit, split_label
@@ -19,7 +20,6 @@ from sync.imports.formats.prose import (
 )
 from sync.imports.formats.tabled import Listing
 from sync.imports.log import Sheet, Undecided, Warnings
-from sync.imports.statuses import BASELINE, DISCARD, KEEP
 
 _TRIED = re.compile(r"\W*(?:what(?:['’]s| has| was| we['’]ve| we)(?: been)? tried|tried so far)", re.I)
 _SUMS_UP = re.compile(r"\W*(?:(?:key )?wins\b|dead.?ends|what (?:worked|did(?:n['’]t| not) work))", re.I)

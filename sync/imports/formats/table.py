@@ -6,12 +6,12 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from kb.protocol.errors import TooLarge
+from kb.text.verdicts import is_status
 from sync.imports import directions
 from sync.imports.columns import NAMES, roles_named
 from sync.imports.formats.cells import SEPARATORS, split, split_at
 from sync.imports.log import MAX_COLUMNS, Record, Sheet, Warnings, key_of
 from sync.imports.numbers import is_number
-from sync.imports.statuses import is_status
 
 _LINES_SEARCHED = 100
 _LONGEST_HEADER = 10_000

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+from kb.text.verdicts import BASELINE, DISCARD, KEEP, RAN
 from sync.imports import trackers
 from sync.imports.columns import BEFORE, NAMES
 from sync.imports.dates import is_date
@@ -19,7 +20,6 @@ from sync.imports.formats.prose import (
 )
 from sync.imports.log import key_of, words_of
 from sync.imports.numbers import is_missing, is_number
-from sync.imports.statuses import BASELINE, DISCARD, KEEP, RAN
 
 _IDS = {*NAMES["id"], "version", "ver", "variant", "lap", "h", "№", "эксперимент"} - {"n", "index"}
 _IDS |= {"实验", "實驗", "序号", "编号", "版本"}

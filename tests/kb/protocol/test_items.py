@@ -34,10 +34,7 @@ FINISHED = event("experiment_finished", "r", id="x-1", result="submitted", attem
             for w in ("neutral", "not_confirmed", "no_progress", "tradeoff", "infeasible")
         ],
         *[({"verdict": word}, "broken") for word in ("invalid", "rejected_v0", "crash_candidate")],
-        *[
-            ({"verdict": word}, "unclear")
-            for word in ("crash_infra", "inconclusive", "invalidated", "odd", "keep")
-        ],
+        *[({"verdict": word}, "unclear") for word in ("crash_infra", "inconclusive", "invalidated", "odd")],
         ({"verdict": "starting_point"}, None),
         ({"verdict": "KEEP", "self_reported": True}, "won"),
         ({"verdict": "keep", "self_reported": True, "reads_as": "baseline"}, None),

@@ -73,6 +73,13 @@ def test_a_markdown_file_that_holds_a_table_is_read_as_results():
     assert gist(read(SAME_LOG["Markdown"], name="results.md")) == gist(read(table()))
 
 
+@pytest.mark.parametrize("damage", [b"x\t1\t1\tcrash\tcaf\xc3\n", b"\0" * 300, b'x\t1\t1\tcrash\t"open\n'])
+def test_a_damaged_row_costs_no_other(damage):
+    log = read(table(ROWS[:3]).encode() + damage + table(ROWS[3:], None).encode())
+    assert [row for row in gist(log) if row[2] != 1] == gist(read(table()))
+    assert any(w.startswith("line 5: some characters are lost") for w in log.warnings) == (b"\xc3" in damage)
+
+
 def test_stray_quotes_do_not_swallow_rows():
     said = ['"baseline', "plain", 'a 5" margin', '"fast" path']
     log = read(table([(*row[:4], text) for row, text in zip(ROWS, said, strict=False)]))
@@ -117,7 +124,7 @@ def test_a_short_row_is_kept_and_named():
     [
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "binary"),
         (table().encode("utf-16"), "UTF-16"),
-        (table().encode() + "x\t1\t1\tkeep\tcafé\n".encode("latin-1"), "line 9 is binary or not UTF-8"),
+        (b"PK\x03\x04\x14\0[Content_Types].xml", "spreadsheet .* export the sheet as CSV"),
         (b" \n", "empty"),
         (table([]).encode(), "no experiments"),
         (b"Dear diary, nothing ran today.\nMaybe tomorrow.\n", "found no experiments"),
