@@ -27,6 +27,11 @@ def rename(owner, before, to):
     return owner.post(f"/v1/campaigns/sum/runs/{before}/rename", {"to": to})
 
 
+def runs_that_tried_it(owner):
+    tries = owner.get("/v1/kb/tried", {"q": "wider zanzibarquux layers"}).json()["items"]
+    return [one["run"] for one in tries if "wider" in one["title"]]
+
+
 @pytest.fixture
 def log(run):
     """An imported run beside the rig's. `run` verifies the store after the test."""
@@ -40,7 +45,7 @@ def test_a_renamed_run_keeps_its_items_and_corrections_and_frees_its_name(owner,
     corrections.redact(pk=pk("run", "results.tsv", "results.tsv"), why="private", actor="test")
     upload(HEAD + "1.7\tkeep\tdeeper\n", campaign="other")
     move = "/v1/campaigns/other/runs/results.tsv/move", {"to": "sum"}
-    assert owner.get("/v1/kb/tried", {"q": "wider layers"}).json()["items"][0]["run"] == "results.tsv"
+    assert runs_that_tried_it(owner) == ["results.tsv"]
     assert "rename one of them" in owner.post(*move).json()["error"]
 
     assert "now named monday" in words(ui.post(f"/ui/runs/{log.pk}/rename", {"to": "monday"}, follow=True))
@@ -49,7 +54,7 @@ def test_a_renamed_run_keeps_its_items_and_corrections_and_frees_its_name(owner,
     found = owner.get("/v1/kb/search", {"run": "monday", "retracted": True}).json()["items"]
     assert {item["id"] for item in found} == ids
     assert sum(bool(item["retracted"]) for item in found) == 2
-    assert owner.get("/v1/kb/tried", {"q": "wider layers"}).json()["items"][0]["run"] == "monday"
+    assert runs_that_tried_it(owner) == ["monday"]
     runs = owner.get("/v1/kb/summary").json()["runs"]
     assert {run["run"]: run["tries"] for run in runs} == {"monday": 1, "results.tsv": 1, "sum-1": 2}
     details = AuditEntry.objects.get(action="run_renamed").details
