@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from tests.e2e.control import THERMITE, clean_environment, free_port, wait_for
+from tests.thermite.rig.cast import CAN_ISOLATE
 from thermite.client import Client
 
 # With these, only control's news can bring an item in time. The short poll makes for quick retries.
@@ -27,6 +28,7 @@ class Rig:
         self.url = f"http://127.0.0.1:{free_port()}"
         self.env = {
             **clean_environment(),
+            "THERMITE_ISOLATE_AGENTS": str(int(CAN_ISOLATE)),
             "THERMITE_RIG_DIR": str(self.folder),
             "THERMITE_CONTROL_DIR": str(self.folder / "no-control"),
             "THERMITE_HARNESS_LISTEN": self.url.removeprefix("http://"),

@@ -14,13 +14,16 @@ TIMED_OUT = 124  # as timeout(1) exits
 _STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
+def heeded_stops() -> list[signal.Signals]:
+    """Under nohup a hang-up is ignored, and stays so."""
+    return [one for one in _STOPS if one != signal.SIGHUP or signal.getsignal(one) != signal.SIG_IGN]
+
+
 @contextmanager
 def stops_noted() -> Iterator[list[int]]:
     """Collects the signals that ask this process to stop, so that it can first record the trial's end."""
     stops: list[int] = []
-    # Under nohup a hang-up is ignored, and stays so.
-    heeded = [one for one in _STOPS if one != signal.SIGHUP or signal.getsignal(one) != signal.SIG_IGN]
-    before = {one: signal.signal(one, lambda number, _: stops.append(number)) for one in heeded}
+    before = {one: signal.signal(one, lambda number, _: stops.append(number)) for one in heeded_stops()}
     try:
         yield stops
     finally:
@@ -45,15 +48,12 @@ def watch(
             _ends_within(process, 1)
         stop(process)
         return 128 + stops[0], {"stopped": "interrupted", "error": None}
-    if (code := process.returncode) < 0:
-        return 128 - code, {
-            "stopped": "crashed",
-            "error": f"killed by signal {-code} ({signal.strsignal(-code)})",
-        }
-    return code, {
-        "stopped": "crashed" if code else "finished",
-        "error": f"exit status {code}" if code else None,
-    }
+    code = 128 - process.returncode if process.returncode < 0 else process.returncode
+    if not code:
+        return 0, {"stopped": "finished", "error": None}
+    # Shells and bubblewrap report a signal as 128 plus its number.
+    killer = code - 128 in signal.valid_signals() and f"signal {code - 128} ({signal.strsignal(code - 128)})"
+    return code, {"stopped": "crashed", "error": f"killed by {killer}" if killer else f"exit status {code}"}
 
 
 def _ends_within(process: subprocess.Popen[Any], seconds: float) -> bool:

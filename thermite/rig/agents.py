@@ -4,6 +4,7 @@ import os
 import pwd
 import shutil
 import subprocess
+import sys
 import sysconfig
 import tempfile
 import time
@@ -17,10 +18,10 @@ from kb.protocol.errors import Refusal
 from thermite.agents.asking import json_objects_in
 from thermite.agents.watching import stops_noted, watch
 from thermite.home import control_dir
-from thermite.rig import shift_locks
+from thermite.rig import isolation, shift_locks
 from thermite.rig.checkout import Checkout
 from thermite.rig.enrolment import MEMBERSHIP_FILE, Membership
-from thermite.rig.handover import Handover
+from thermite.rig.handover import Handover, private_folder
 from thermite.rig.harness_client import HarnessClient, harness_token
 from thermite.rig.programs import Program
 from thermite.rig.settings import Settings
@@ -54,16 +55,22 @@ def run_agent(settings: Settings, harness: HarnessClient, *, run: str, opening: 
         raise Refusal(f"{name}: no such command")
     account = _account(agent.user) if agent.user else None
     _wait_for_run(harness, run, seconds=min(settings.poll_seconds + 2, MAX_ARRIVAL_SECONDS))
+    why_not = isolation.why_not_isolated(settings, _as_user(account))
+    if not why_not:
+        isolation.require_visible(Path.cwd(), settings)
+    elif settings.isolate_agents:
+        runs = harness.get("/v1/runs")["runs"]
+        campaign = next(one["campaign"] for one in runs if one["run"] == run)
+        others = {one["campaign"] for one in runs if one["status"] != "closed"}
+        isolation.require_equal_rights(settings, campaign=campaign, others=others, why=why_not)
+        print(f"This agent can read the rig’s tokens, because {why_not}.", file=sys.stderr)
     if agent.checkout:
         opening = {**opening, "branch": agent.checkout.branch()}
     # The harness takes the diff of an attempt that comes over MCP. It runs no git in another user's
     # repository, whose settings could name commands.
     if agent.checkout and not account:
         opening = {**opening, "checkout": agent.checkout._asdict()}
-    with (
-        shift_locks.held(settings.shift_locks) as lock,
-        tempfile.TemporaryDirectory(prefix="thermite-") as folder,
-    ):
+    with shift_locks.held(settings.shift_locks) as lock, ExitStack() as stack:
         try:
             shift = harness.post(f"/v1/runs/{run}/shifts", {**opening, "shift": lock.name})
         except Refusal:
@@ -71,8 +78,9 @@ def run_agent(settings: Settings, harness: HarnessClient, *, run: str, opening: 
             raise
         with stops_noted() as stops:
             try:
-                handover = Handover.write(shift, Path(folder), url=harness.url, checkout=agent.checkout)
-                process = _start(agent, handover, _environment(settings), account)
+                folder = stack.enter_context(private_folder(settings.handovers / lock.name))
+                handover = Handover.write(shift, folder, url=harness.url, checkout=agent.checkout)
+                process = _start(agent, handover, settings, account, stack, isolate=not why_not)
                 exit_code, ending = watch(process, stops, timeout=agent.timeout)
             except OSError as error:
                 exit_code, ending = 126, {"stopped": "crashed", "error": f"could not start: {error}"}
@@ -81,24 +89,35 @@ def run_agent(settings: Settings, harness: HarnessClient, *, run: str, opening: 
 
 
 def _start(
-    agent: Agent, handover: Handover, environment: dict[str, str], account: pwd.struct_passwd | None
+    agent: Agent,
+    handover: Handover,
+    settings: Settings,
+    account: pwd.struct_passwd | None,
+    stack: ExitStack,
+    *,
+    isolate: bool,
 ) -> subprocess.Popen[Any]:
-    command, environment = agent.command, environment | handover.variables
+    """What the process needs for as long as it runs is put on `stack`."""
+    command, environment = agent.command, _environment(settings) | handover.variables
     # A session of its own is a process group that a timeout can end whole. Without a timeout
     # the agent stays in ours, where Ctrl-Z and password prompts work.
-    options: Json = {"stdout": agent.stdout, "start_new_session": bool(agent.timeout)}
-    with ExitStack() as stack:
-        if agent.program:
-            launch = agent.program.launch(handover)
-            command = [agent.program.executable, *launch.arguments, *agent.command]
-            environment |= launch.variables
-            options["stdin"] = stack.enter_context(Path(handover.brief_file).open("rb"))
-            if not handover.area:
-                # These programs read the files, settings and instructions of the folder they start in.
-                options["cwd"] = environment["PWD"] = tempfile.mkdtemp(dir=handover.folder)
-        if account:
-            options |= _as_user(account, environment, handover)
-        return subprocess.Popen(command, env=environment, **options)
+    options: Json = {"stdout": agent.stdout, "start_new_session": bool(agent.timeout), "cwd": str(Path.cwd())}
+    empty = None
+    if agent.program:
+        launch = agent.program.launch(handover)
+        command = [agent.program.executable, *launch.arguments, *agent.command]
+        environment |= launch.variables
+        options["stdin"] = stack.enter_context(Path(handover.brief_file).open("rb"))  # noqa: SIM115
+        if not handover.area:
+            # These programs read the files, settings and instructions of the folder they start in.
+            empty = stack.enter_context(tempfile.TemporaryDirectory(prefix="thermite-"))
+            options["cwd"] = environment["PWD"] = empty
+    if account:
+        _give_to(account, [handover.folder, handover.area, empty])
+        environment |= {"HOME": account.pw_dir, "USER": account.pw_name, "LOGNAME": account.pw_name}
+    if isolate:
+        command = isolation.isolated(command, settings, handover, _as_user(account), cwd=options["cwd"])
+    return subprocess.Popen(command, env=environment, **options, **_as_user(account))
 
 
 def _end_shift(harness: HarnessClient, lock: Path, ending: Json) -> Json | None:
@@ -155,18 +174,21 @@ def _account(user: str) -> pwd.struct_passwd:
         raise Refusal(f"--user: no user {user}") from None
 
 
-def _as_user(account: pwd.struct_passwd, environment: dict[str, str], handover: Handover) -> Json:
-    """Give the account its brief and its working area. Returns the options that start a process as it."""
-    for top in filter(None, [handover.folder, handover.area]):
+def _as_user(account: pwd.struct_passwd | None) -> Json:
+    if account is None:
+        return {}
+    groups = os.getgrouplist(account.pw_name, account.pw_gid)
+    return {"user": account.pw_uid, "group": account.pw_gid, "extra_groups": groups}
+
+
+def _give_to(account: pwd.struct_passwd, folders: list[Path | str | None]) -> None:
+    for top in filter(None, folders):
         for _, _, files, folder in os.fwalk(top):
             os.chown(folder, account.pw_uid, account.pw_gid)
             for name in files:
                 # A file with several names could be a hard link to one outside the area.
                 if os.lstat(name, dir_fd=folder).st_nlink == 1:
                     os.chown(name, account.pw_uid, account.pw_gid, dir_fd=folder, follow_symlinks=False)
-    environment |= {"HOME": account.pw_dir, "USER": account.pw_name, "LOGNAME": account.pw_name}
-    groups = os.getgrouplist(account.pw_name, account.pw_gid)
-    return {"user": account.pw_uid, "group": account.pw_gid, "extra_groups": groups}
 
 
 def journal_in(answer: bytes) -> Json | None:

@@ -1,6 +1,9 @@
 """What an agent is handed for one shift: its brief, its MCP servers and the variables that name them."""
 
 import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -8,6 +11,17 @@ from typing import Any, Self
 from thermite.rig.checkout import Checkout
 
 OWN_SERVER = "thermite"
+
+
+@contextmanager
+def private_folder(path: Path) -> Iterator[Path]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.parent.chmod(0o711)  # an agent of another account must reach its own folder
+    path.mkdir(mode=0o700)
+    try:
+        yield path
+    finally:
+        shutil.rmtree(path, ignore_errors=True)
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ class Settings:
     control_url: str | None
     results_remote: str | None
     screen_secrets: bool = True
+    isolate_agents: bool = True
 
     @classmethod
     def from_environment(cls, environ: Mapping[str, str] = os.environ) -> Self:
@@ -40,13 +41,15 @@ class Settings:
                 raise Refusal(f"{name}: must be a number of seconds from {least}")
             return value
 
+        def is_on(name: str) -> bool:
+            if (value := environ.get(name) or "1") not in ("1", "0"):
+                raise Refusal(f"{name}: must be 1 or 0")
+            return value == "1"
+
         root = path("THERMITE_RIG_DIR", data_home() / "rig")
         host, _, port = (environ.get("THERMITE_HARNESS_LISTEN") or "127.0.0.1:8801").rpartition(":")
         if not (port.isdecimal() and int(port) < 2**16):
             raise Refusal("THERMITE_HARNESS_LISTEN: must be a host and a port, such as 127.0.0.1:8801")
-        screen_secrets = environ.get("THERMITE_SCREEN_SECRETS") or "1"
-        if screen_secrets not in ("1", "0"):
-            raise Refusal("THERMITE_SCREEN_SECRETS: must be 1 or 0")
         return cls(
             home=path("THERMITE_SUPERVISOR_HOME", root / "supervisor"),
             state=path("THERMITE_STATE_DIR", root / "state"),
@@ -59,7 +62,8 @@ class Settings:
             export_seconds=seconds("THERMITE_EXPORT_SECONDS", 600),
             control_url=environ.get("CONTROL_URL") or None,
             results_remote=environ.get("THERMITE_RESULTS_REMOTE") or None,
-            screen_secrets=screen_secrets == "1",
+            screen_secrets=is_on("THERMITE_SCREEN_SECRETS"),
+            isolate_agents=is_on("THERMITE_ISOLATE_AGENTS"),
         )
 
     @property
@@ -77,6 +81,11 @@ class Settings:
     @property
     def shift_locks(self) -> Path:
         return self.state / "leases"  # a trial that began before an upgrade holds its lock here
+
+    @property
+    def handovers(self) -> Path:
+        """Holds a folder for each shift, named by its id, with its brief and its token."""
+        return self.scratch / ".handovers"
 
     def research(self, run: str) -> Path:
         return self.scratch / "research" / run

@@ -5,6 +5,7 @@ from typing import Any
 
 from kb.protocol.names import spoken
 from kb.protocol.signing import fingerprint
+from thermite.rig.isolation import why_not_isolated
 from thermite.rig.supervisor import reporting, syncing
 from thermite.rig.supervisor.links import Links
 
@@ -22,6 +23,7 @@ def status_of(links: Links) -> dict[str, Any]:
         **status,
         "control": links.control.url,
         "fingerprint": fingerprint(links.signer.public_pem),
+        "not_isolated": why_not_isolated(links.settings),
         "unreported": status["events"] - reported,
     }
 
@@ -31,6 +33,7 @@ def status_lines(status: dict[str, Any]) -> list[str]:
         f"Rig {status['rig']} (key {status['fingerprint']}), control at {status['control']}",
         "Harness: " + ("running" if status["serving"] else "not running; start it with `thermite rig serve`"),
         f"Ledger: {status['events']} events, {status['unreported']} not reported yet",
+        "Agents: " + (f"not isolated, because {why}" if (why := status["not_isolated"]) else "isolated"),
     ]
     for run in status["runs"]:
         trials = ", ".join(f"{trial['trial']} ({trial['lane']})" for trial in run["trials"])

@@ -7,6 +7,8 @@ from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
+import pytest
+
 from kb.protocol.items.wire import as_told
 from kb.protocol.signing import Signer, new_private_pem
 from kb.protocol.times import stamp
@@ -19,13 +21,17 @@ from thermite.rig.harness.briefs import brief_of
 from thermite.rig.harness.corrections import apply_corrections
 from thermite.rig.harness.harness import Harness
 from thermite.rig.harness.runs import get_run
+from thermite.rig.isolation import why_not_isolated
 from thermite.rig.settings import Settings
 
 CONTROL = Signer(new_private_pem())
 RUN = "sum-2"
+CAN_ISOLATE = not why_not_isolated(Settings.from_environment({}))
+needs_bubblewrap = pytest.mark.skipif(not CAN_ISOLATE, reason="needs bubblewrap and user namespaces")
 
 
 def joined(folder, *, url="http://127.0.0.1:1", **env):
+    env = {"THERMITE_ISOLATE_AGENTS": str(int(CAN_ISOLATE)), **env}
     settings = Settings.from_environment(
         {"THERMITE_RIG_DIR": str(folder), "THERMITE_HARNESS_LISTEN": "127.0.0.1:0", **env}
     )

@@ -7,12 +7,14 @@ import signal
 import subprocess
 import sys
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from tests.e2e.control import THERMITE, clean_environment, wait_for
-from tests.thermite.rig.cast import RUN, past
+from tests.thermite.rig.cast import CAN_ISOLATE, RUN, assignment, command, joined, needs_bubblewrap, past
+from thermite.rig.harness.harness import Harness
 
 pytestmark = [pytest.mark.e2e, pytest.mark.sqlite]
 
@@ -22,6 +24,7 @@ def start(links, tmp_path):
     started = []
 
     def start(*arguments, **env):
+        env = {"THERMITE_ISOLATE_AGENTS": str(int(CAN_ISOLATE)), **env}
         env = {**clean_environment(), "THERMITE_RIG_DIR": str(links.settings.state.parent), **env}
         command = [THERMITE, "rig", arguments[0], "--run", RUN, *arguments[1:]]
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
@@ -154,6 +157,70 @@ def test_an_advisors_answer_is_passed_on_and_its_journal_kept(links, start):
     ]
 
 
+class TestIsolation:
+    @pytest.fixture
+    def rival(self, links):
+        """A run of another campaign, which holds a note that the first may not read."""
+        links.harness.post("/v1/commands", command("assign_campaign", assignment("rival", campaign="other")))
+        items = [past(2, campaign="other", body="Not granted")]
+        links.harness.post("/v1/runs/rival/knowledge", {"folders": ["other"], "items": items})
+        links.harness.post("/v1/runs/rival/settled")
+
+    @pytest.fixture
+    def no_bubblewrap(self, tmp_path):
+        (tmp_path / "bwrap").write_text("#!/bin/sh\necho No namespaces here >&2; exit 1")
+        (tmp_path / "bwrap").chmod(0o755)
+        return f"{tmp_path}:{os.environ['PATH']}"
+
+    @needs_bubblewrap
+    @pytest.mark.parametrize("isolate", ["1", "0"])
+    def test_an_agent_reads_its_own_run_and_nothing_else(self, links, start, rival, tmp_path, isolate):
+        links.harness.post(f"/v1/runs/{RUN}/knowledge", {"folders": ["sum-speed"], "items": [past(1)]})
+        (tmp_path / "control").mkdir()
+        (tmp_path / "control/owner-token").write_text("the-owners-token")
+        other = start("exec", "--run", "rival", "sh", "-c", "echo $THERMITE_TRIAL_TOKEN $$; read _")
+        token, pid = other.stdout.readline().split()
+        script = f"grep -rah . rig control /proc/{pid}/environ /proc/{pid}/cwd/control | tr -d '\\0'"
+        settings = {"THERMITE_CONTROL_DIR": str(tmp_path / "control"), "THERMITE_ISOLATE_AGENTS": isolate}
+        start("exec", "sh", "-c", f"{script} > read", **settings).communicate(timeout=60)
+
+        read = (tmp_path / "read").read_text(errors="replace")
+        private = ["Not granted", "the-rigs-token", "the-owners-token", "harness_", "PRIVATE KEY", token]
+        assert "Text 1" in read
+        assert [text for text in private if text in read] == ([] if isolate == "1" else private)
+
+    @needs_bubblewrap
+    def test_it_cannot_change_past_research_whatever_the_modes(self, links, start):
+        script = 'cd "$THERMITE_RESEARCH_DIR"; chmod u+w knowledge || touch forged || echo refused'
+        assert start("exec", "sh", "-c", script).communicate(timeout=60)[0] == "refused\n"
+
+    @needs_bubblewrap
+    def test_an_agent_that_ignores_a_stop_is_still_ended(self, start):
+        process = start("exec", "sh", "-c", "trap 'echo heard; exit' TERM; trap '' INT; echo up; read _")
+        assert process.stdout.readline() == "up\n"
+        process.send_signal(signal.SIGINT)
+        assert (process.stdout.read(), process.wait(60)) == ("heard\n", 130)
+
+    @needs_bubblewrap
+    def test_without_it_no_agent_starts_beside_another_campaign(self, links, start, rival, no_bubblewrap):
+        out, err = start("exec", "echo", "ran", PATH=no_bubblewrap).communicate(timeout=60)
+        assert "could read the research of other" in err
+        assert "No namespaces here" in err
+        assert (out, bodies(links, "trial_started")) == ("", [])
+
+    @pytest.mark.parametrize(("isolate", "status"), [("1", "failed"), ("0", "delivered")])
+    def test_without_it_only_the_owner_allows_a_second_campaign(
+        self, tmp_path, monkeypatch, no_bubblewrap, isolate, status
+    ):
+        monkeypatch.setenv("PATH", no_bubblewrap)
+        with closing(Harness(joined(tmp_path / "rig", THERMITE_ISOLATE_AGENTS=isolate))) as harness:
+            answers = [
+                harness.apply(command("assign_campaign", assignment(run, campaign=campaign)))["status"]
+                for run, campaign in [("a-1", "a"), ("a-2", "a"), ("b-1", "b")]
+            ]
+        assert answers == ["delivered", "delivered", status]
+
+
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can change user")
 class TestAsAnotherUser:
     @pytest.fixture
@@ -164,7 +231,9 @@ class TestAsAnotherUser:
 
     def test_it_reads_past_research_and_writes_only_its_working_area(self, links, start):
         links.harness.post(f"/v1/runs/{RUN}/knowledge", {"folders": ["sum-speed"], "items": [past(1)]})
+        (links.settings.research("rival")).mkdir()
         script = f"""
+            {"ls $THERMITE_RESEARCH_DIR/.. | grep rival" if CAN_ISOLATE else ""}
             cd "$THERMITE_RESEARCH_DIR"; file=knowledge/sum-speed/notes/rig-c--sum-1--1.md
             tail -1 $file; head -1 "$THERMITE_BRIEF"; echo Draft > "$THERMITE_WORK_DIR/a.md"
             chmod u+w $file || rm -f $file || test -r {links.settings.harness_token_file} || echo refused

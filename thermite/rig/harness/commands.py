@@ -12,14 +12,18 @@ from kb.protocol.wire import checked
 from thermite.rig.enrolment import Identity
 from thermite.rig.harness.experiments import enqueue
 from thermite.rig.harness.ledger import Json, Ledger
-from thermite.rig.harness.runs import add_run, set_status
+from thermite.rig.harness.runs import add_run, all_runs, set_status
+from thermite.rig.isolation import require_equal_rights, why_not_isolated
+from thermite.rig.settings import Settings
 
 CLOCK_SKEW = timedelta(minutes=5)
 NO_BRIEFS = "a run without agents has no briefs: leave out the background from past research"
 _STATUS_AFTER = {"pause_run": "paused", "resume_run": "running", "close_run": "closed"}
 
 
-def apply_command(ledger: Ledger, *, identity: Identity, command: Json, machine: Json | None = None) -> Json:
+def apply_command(
+    ledger: Ledger, settings: Settings, *, identity: Identity, command: Json, machine: Json | None = None
+) -> Json:
     """`{status, outcome}`, for control. A command that arrives again gets its first answer."""
     try:
         envelope = _genuine(command, identity)
@@ -31,7 +35,10 @@ def apply_command(ledger: Ledger, *, identity: Identity, command: Json, machine:
             return json.loads(earlier)
         try:
             with ledger.transaction():
-                result = {"status": "delivered", "outcome": _apply(ledger, envelope, command, machine)}
+                result = {
+                    "status": "delivered",
+                    "outcome": _apply(ledger, settings, envelope, command, machine),
+                }
         except Refusal as refusal:
             status = "failed" if isinstance(refusal, Conflict | NotFound) else "rejected"
             result = {"status": status, "outcome": refusal.as_json()}
@@ -51,7 +58,9 @@ def _genuine(command: Json, identity: Identity) -> Envelope:
     return envelope
 
 
-def _apply(ledger: Ledger, envelope: Envelope, command: Json, machine: Json | None) -> Json:
+def _apply(
+    ledger: Ledger, settings: Settings, envelope: Envelope, command: Json, machine: Json | None
+) -> Json:
     now = datetime.now(UTC)
     if envelope.expires_at < now:
         raise Refusal("the command has expired")
@@ -59,6 +68,9 @@ def _apply(ledger: Ledger, envelope: Envelope, command: Json, machine: Json | No
         raise Refusal("the command is from the future: check this rig's clock")
     payload = checked_payload(envelope.kind, known_fields(envelope.kind, envelope.payload))
     if isinstance(payload, AssignCampaign):
+        campaign = payload.contract.campaign
+        if others := {run.campaign for run in all_runs(ledger) if run.status != "closed"} - {campaign}:
+            require_equal_rights(settings, campaign=campaign, others=others, why=why_not_isolated(settings))
         return _assign(ledger, payload, command, actor=envelope.issued_by, machine=machine)
     reason = payload.reason if isinstance(payload, StopRun) else "resumed"
     status = _STATUS_AFTER[envelope.kind]

@@ -90,7 +90,9 @@ class Harness:
         machine = self._machine
         with self.ledger.transaction():
             before = {run.name for run in all_runs(self.ledger)}
-            result = apply_command(self.ledger, identity=identity, command=command, machine=machine)
+            result = apply_command(
+                self.ledger, self.settings, identity=identity, command=command, machine=machine
+            )
             for run in {run.name for run in all_runs(self.ledger)} - before:
                 self._first_sync_deadlines[run] = time.monotonic() + FIRST_SYNC_SECONDS
         with suppress(OSError, sqlite3.Error):  # the command is applied; upkeep tries again and logs it
@@ -148,6 +150,7 @@ class Harness:
             if (ending := shift_locks.ending_of(lock_file)) is not None:
                 self.end_shift(shift, checked(shifts.Ending, storable(ending)))
                 lock_file.unlink(missing_ok=True)
+                shutil.rmtree(self.settings.handovers / shift, ignore_errors=True)
 
     def tidy(self) -> bool:
         """One round of background work. True when more is waiting."""

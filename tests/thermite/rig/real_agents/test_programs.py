@@ -148,6 +148,7 @@ def test_a_worker_checks_notes_and_submits_by_command_and_by_tool(agent, folder)
     _, trial = play(
         folder, agent.name, [["sh", "-ec", f"TOKEN=other; {agent.connect}"], rig(agent, "exec")], calls
     )
+    assert "can read the rig’s tokens" not in trial.err
 
     assert "Title: Unroll by 8" in json.dumps(trial.requests[0])
     for answer in trial.results[:2]:
@@ -161,6 +162,16 @@ def test_a_worker_checks_notes_and_submits_by_command_and_by_tool(agent, folder)
     assert [diff.endswith("-UNROLL = 4\n+UNROLL = 8\n") for diff in diffs] == [True, True]
     assert bodies(trial, "trial_finished")[0]["stopped"] == "submitted"
     assert not (folder / RESEARCH / "knowledge/forged.md").exists()
+
+
+def test_a_worker_that_may_do_anything_finds_no_token_of_the_rig(agent, folder):
+    allow_everything(agent, folder)
+    calls = [agent.shell(f"cd '{folder}/rig' && grep -rhE 'Text 1|the-rigs-token|harness_' .")]
+    [trial] = play(folder, agent.name, [rig(agent, "exec")], calls)
+
+    assert "Text 1" in trial.results[0]
+    assert "the-rigs-token" not in trial.results[0]
+    assert "harness_" not in trial.results[0]
 
 
 def test_claude_code_runs_only_the_commands_that_the_user_adds_to_ours(folder):
