@@ -1,10 +1,13 @@
+from typing import Any
+from urllib.parse import urlsplit
+
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from briefings.commands import cancel_command
 from briefings.models import Command, McpServer
-from kb.admin_actions import action_on
+from grants.admin_actions import action_on
 from kb.admin_base import ReadOnlyAdmin, RelatedFilter, pretty
 
 
@@ -37,5 +40,13 @@ def cancel(command: Command, actor: str) -> str:
 
 @admin.register(McpServer)
 class McpServerAdmin(ReadOnlyAdmin):
-    list_display = ["name", "url", "header", "added_at"]
-    search_fields = ["name", "url"]
+    """Many servers take their key in the address's path or query, so only its host is shown."""
+
+    fields = list_display = ["name", "host", "header", "added_at"]
+    search_fields = ["name"]
+
+    def host(self, server: McpServer) -> str | None:
+        return urlsplit(server.url).hostname
+
+    def lookup_allowed(self, *_: Any, **__: Any) -> bool:
+        return False  # a filter typed into the page's address would spell the key out

@@ -1,14 +1,20 @@
+from typing import Any
+
 from django import forms
 from django.contrib import admin
+from django.contrib.auth.admin import GroupAdmin, UserAdmin
+from django.contrib.auth.models import Group, User
+from django.http import HttpRequest
 
 import kb.admin  # noqa: F401 - registers the lists that the actions below join
-from grants import granting
+from grants import audit, granting
+from grants.admin_actions import action_on
 from grants.models import AuditEntry, Grant, Token
 from grants.rigs import accept_key
 from grants.tokens import revoke_token
-from kb.admin_actions import action_on
 from kb.admin_base import ReadOnlyAdmin, RelatedFilter, listed_filter
 from kb.models import Campaign, Rig
+from kb.pages.access import actor_of
 from kb.protocol.text import cut
 
 _COMMON_ACTIONS = [
@@ -52,6 +58,48 @@ class AuditEntryAdmin(ReadOnlyAdmin):
     @admin.display(description="details")
     def summary(self, entry: AuditEntry) -> str:
         return cut(", ".join(f"{name}: {value}" for name, value in entry.details.items()), 140)
+
+
+class AuditedAdmin(admin.ModelAdmin):
+    """Django's own pages for users and groups, whose changes also go to the audit log."""
+
+    def log_addition(self, request: HttpRequest, obj: Any, message: Any) -> Any:
+        _audit(request, obj, "added")
+        return super().log_addition(request, obj, message)
+
+    def log_change(self, request: HttpRequest, obj: Any, message: Any) -> Any:
+        if fields := [name for part in message for name in part.get("changed", {}).get("fields", ())]:
+            _audit(request, obj, "changed", changed=fields)
+        return super().log_change(request, obj, message)
+
+    def log_deletions(self, request: HttpRequest, queryset: Any) -> Any:
+        for row in queryset:
+            _audit(request, row, "removed")
+        return super().log_deletions(request, queryset)
+
+
+def _audit(request: HttpRequest, row: User | Group, verb: str, **details: Any) -> None:
+    """With the rights that the user or the group holds now."""
+    if isinstance(row, User):
+        kinds = {"superuser": row.is_superuser, "staff": row.is_staff, "inactive": not row.is_active}
+        details["status"] = [kind for kind, holds in kinds.items() if holds]
+        details["groups"] = list(row.groups.values_list("name", flat=True))
+    held = row.user_permissions if isinstance(row, User) else row.permissions
+    details["permissions"] = list(held.values_list("codename", flat=True))
+    audit.record(actor=actor_of(request), action=f"{row._meta.model_name}_{verb}", name=str(row), **details)
+
+
+admin.site.unregister([User, Group])
+
+
+@admin.register(User)
+class AuditedUserAdmin(AuditedAdmin, UserAdmin):
+    pass
+
+
+@admin.register(Group)
+class AuditedGroupAdmin(AuditedAdmin, GroupAdmin):
+    pass
 
 
 class FolderForm(forms.Form):

@@ -9,9 +9,8 @@ from django.contrib.auth.models import User
 from grants import audit
 from grants.models import Role, Token
 from grants.tokens import digest_of, issue_token, new_secret
+from kb.pages.access import OWNER_NAME
 from kb.protocol.secrets import keep_secret, write_secret
-
-OWNER_NAME = "owner"
 
 
 def password_file() -> Path:

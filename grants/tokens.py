@@ -78,7 +78,7 @@ def issue_token(
 @transaction.atomic
 def revoke_token(*, pk: int, actor: str) -> None:
     if not Token.objects.filter(pk=pk, revoked_at=None).update(revoked_at=timezone.now()):
-        raise NotFound(f"no token {pk}")
+        raise NotFound("no such token, or it is revoked already")
     token = Token.objects.get(pk=pk)
     audit.record(actor=actor, action="token_revoked", id=pk, role=token.role, name=token.name)
     token_revoked.send(Token, token=token, actor=actor)

@@ -89,7 +89,7 @@ class RunAdmin(ReadOnlyAdmin):
 @admin.register(Item)
 class ItemAdmin(ReadOnlyAdmin):
     list_display = [
-        "seq",
+        "id",
         "short_title",
         "kind",
         "outcome",
@@ -103,7 +103,7 @@ class ItemAdmin(ReadOnlyAdmin):
     list_filter = ["kind", "outcome", ("campaign", RelatedFilter)]
     list_select_related = ()  # prefetched, so that no join decides the order of the scan
     ordering = ["-seq"]
-    sortable_by = ["seq"]
+    sortable_by = ["id"]
     search_fields = ["title"]
     search_help_text = "Every word must be in the item’s title or text."
     exclude = ["facts"]

@@ -3,7 +3,7 @@
 from django import forms
 
 import kb.admin  # noqa: F401 - registers the lists that these actions join
-from kb.admin_actions import action_on
+from grants.admin_actions import action_on
 from kb.models import Campaign, Item, Rig, Run
 from sync import corrections
 from sync.corrections import said

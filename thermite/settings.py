@@ -82,9 +82,9 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 12}},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
-# By address and not by name, or a stranger could lock the owner out. Behind a proxy that
-# FORWARDED_ALLOW_IPS names, uvicorn gives Django the client's own address.
-AXES_LOCKOUT_PARAMETERS = ["ip_address"]
+# By name alone a stranger could lock the owner out, and by address alone a colleague next door could.
+# Behind a proxy that FORWARDED_ALLOW_IPS names, uvicorn gives Django the client's own address.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = 0.25  # hours
 AXES_RESET_ON_SUCCESS = True

@@ -19,12 +19,19 @@ from briefings.models import Command, McpServer
 from briefings.pages.commands import tell_sent
 from briefings.pages.start import StartForm
 from briefings.start import can_start
-from grants.audit import OWNER_UI
 from grants.pages.granting import knowledge_section
 from grants.pages.once import once
 from kb.models import Campaign
 from kb.models.campaigns import MODE_CHOICES
-from kb.pages.access import OWNER, access_of, campaign_or_404, campaigns_for, open_to_colleagues, runs_for
+from kb.pages.access import (
+    OWNER,
+    access_of,
+    actor_of,
+    campaign_or_404,
+    campaigns_for,
+    open_to_colleagues,
+    runs_for,
+)
 from kb.pages.forms import Form, NameField, ParagraphField, choices, page_of, posted, telling_refusals
 from kb.protocol.names import AGENT_KINDS, NAME_RULE
 
@@ -102,7 +109,7 @@ def save_page(request: HttpRequest, name: str | None = None) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals():
             save = partial(save_campaign, after=form.cleaned_data["after"]) if campaign else add_campaign
-            saved = save(**form.arguments(), actor=OWNER_UI)
+            saved = save(**form.arguments(), actor=actor_of(request))
             messages.success(request, f"Saved {saved}.")
             return redirect("campaign", saved.campaign.name)
     context = {"form": form, "campaign": campaign, "saved": campaign and campaign.newest_version()}
@@ -122,7 +129,7 @@ def campaign_page(request: HttpRequest, name: str) -> HttpResponse:
 @once
 def _start(request: HttpRequest, campaign: Campaign) -> HttpResponse:
     with telling_refusals(request, "Not started."):
-        started = StartForm(request.POST, campaign=campaign).start()
+        started = StartForm(request.POST, campaign=campaign).start(actor=actor_of(request))
         # The page's script forgets its draft when it sees this tag.
         tell_sent(request, f"Started {started.command.run}. It begins", started.command, tags="started")
         if started.notice:

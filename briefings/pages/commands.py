@@ -6,8 +6,8 @@ from django.views.decorators.http import require_POST, require_safe
 from briefings.commands import cancel_command, require_command
 from briefings.models import Command
 from briefings.resending import send_again
-from grants.audit import OWNER_UI
 from grants.pages.once import once
+from kb.pages.access import actor_of
 from kb.pages.forms import back, page_of, telling_refusals
 from kb.protocol.errors import NotFound
 
@@ -31,7 +31,7 @@ def command_page(request: HttpRequest, uid: str) -> HttpResponse:
 @once
 def cancel(request: HttpRequest, uid: str) -> HttpResponse:
     with telling_refusals(request):
-        cancel_command(uid=uid, actor=OWNER_UI)
+        cancel_command(uid=uid, actor=actor_of(request))
         messages.success(request, "The command is cancelled.")
     return back(request, "commands")
 
@@ -40,7 +40,7 @@ def cancel(request: HttpRequest, uid: str) -> HttpResponse:
 @once
 def resend(request: HttpRequest, uid: str) -> HttpResponse:
     with telling_refusals(request, "Not sent."):
-        tell_sent(request, "Sent again. It applies", send_again(uid=uid, actor=OWNER_UI))
+        tell_sent(request, "Sent again. It applies", send_again(uid=uid, actor=actor_of(request)))
     return back(request, "commands")
 
 

@@ -9,8 +9,8 @@ from django.views.decorators.http import require_POST
 
 from briefings.mcp_servers import add_server, remove_server
 from briefings.models import McpServer
-from grants.audit import OWNER_UI
 from grants.pages.once import once
+from kb.pages.access import actor_of
 from kb.pages.forms import Form, NameField, page_of, posted, telling_refusals
 
 
@@ -38,7 +38,7 @@ def servers_page(request: HttpRequest) -> HttpResponse:
     form = ServerForm(posted(request))
     if form.is_valid():
         with form.showing_refusals():
-            server = add_server(**form.cleaned_data, actor=OWNER_UI)
+            server = add_server(**form.cleaned_data, actor=actor_of(request))
             messages.success(request, f"Added {server}. A campaign can now name it for its agents.")
             return redirect("mcp-servers")
     if form.data.get("secret"):
@@ -52,6 +52,6 @@ def servers_page(request: HttpRequest) -> HttpResponse:
 @once
 def remove(request: HttpRequest, name: str) -> HttpResponse:
     with telling_refusals(request):
-        remove_server(name=name, actor=OWNER_UI)
+        remove_server(name=name, actor=actor_of(request))
         messages.success(request, f"Removed {name}.")
     return redirect("mcp-servers")

@@ -10,10 +10,9 @@ from django.core import signing
 from briefings.campaigns import MAX_GOAL
 from briefings.start import STARTING_KINDS, Picks, Started, handover, start_run
 from briefings.suggestions import DEFAULT_BUDGET, suggest
-from grants.audit import OWNER_UI
 from grants.reading import readable_folders
 from kb.models import Campaign, Item, Rig, Run
-from kb.pages.access import OWNER, runs_for
+from kb.pages.access import OWNER, actor_of, runs_for
 from kb.pages.forms import Form, NameField, ParagraphField, in_plain_words
 from kb.pages.searching import find, mode_field, words_field
 from kb.protocol.briefing import background_section
@@ -117,7 +116,7 @@ class StartForm(Form):
         # Sorted, because a search reorders the checkboxes and the briefing must keep the preview's order.
         return sorted(self.cleaned_data["past"])
 
-    def start(self) -> Started:
+    def start(self, *, actor: str) -> Started:
         given = self.require()
         picks = Picks(given["queue_from"], given["past"], given["background"])
         if given["agents"] and given["shown"] not in ("", sha256(self._handed(picks))):
@@ -129,7 +128,7 @@ class StartForm(Form):
             direction=given["direction"],
             agents=given["agents"],
             picks=picks,
-            actor=OWNER_UI,
+            actor=actor,
         )
 
     def panel(self, *, suggest_anew: bool) -> dict[str, Any]:

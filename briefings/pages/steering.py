@@ -9,10 +9,9 @@ from briefings.entries import handed_items
 from briefings.models import Command
 from briefings.pages.commands import tell_sent
 from briefings.pages.start import as_shown
-from grants.audit import OWNER_UI
 from grants.pages.once import once
 from kb.models import Item, Run
-from kb.pages.access import OWNER, run_or_404
+from kb.pages.access import OWNER, actor_of, run_or_404
 from kb.pages.forms import Form, back, choices, telling_refusals
 from kb.pages.runs import run_tab
 from kb.protocol.errors import Conflict
@@ -45,7 +44,9 @@ def steer(request: HttpRequest, pk: int) -> HttpResponse:
         if not at_work(run):
             raise Conflict(f"No rig is at work on {run}.")
         reason = {} if verb == "resume" else {"reason": given["reason"] or f"the owner {_DONE[verb]} it"}
-        sent = issue_command(rig=rig, kind=f"{verb}_run", payload={"run": run.name, **reason}, actor=OWNER_UI)
+        sent = issue_command(
+            rig=rig, kind=f"{verb}_run", payload={"run": run.name, **reason}, actor=actor_of(request)
+        )
         tell_sent(request, f"{run} will be {_DONE[verb]}", sent)
     return back(request, "run", pk)
 

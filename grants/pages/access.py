@@ -14,12 +14,12 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from grants.audit import OWNER_UI
 from grants.models import AuditEntry, Role, Token
 from grants.pages.once import once
 from grants.rigs import accept_key, enrol_rig, replace_rig_token
 from grants.tokens import ISSUED_ROLES, Issued, issue_token, revoke_token
 from kb.models import Rig
+from kb.pages.access import actor_of
 from kb.pages.forms import (
     CampaignField,
     FoldersForm,
@@ -47,8 +47,18 @@ class TokenForm(FoldersForm):
     role = forms.ChoiceField(choices=choices(role.value for role in ISSUED_ROLES), initial=Role.OPERATOR)
     campaign = CampaignField(required=False, help_text="The loop’s own. A new name makes a new campaign.")
 
-    def issue(self) -> Issued:
-        name, role, campaign = (self.cleaned_data[field] for field in ("name", "role", "campaign"))
+    def clean(self) -> None:
+        """The page hides the fields of other roles, so what was left in them does not count."""
+        role = self.cleaned_data.get("role")
+        if role == Role.VIEWER:
+            super().clean()
+        else:
+            self.errors.pop("folders", None)
+        if role != Role.LOOP:
+            self.errors.pop("campaign", None)
+
+    def issue(self, request: HttpRequest) -> Issued:
+        name, role, campaign = (self.cleaned_data.get(field, "") for field in ("name", "role", "campaign"))
         if role == Role.LOOP and not campaign:
             raise Refusal("campaign: name the loop’s campaign")
         if role == Role.VIEWER and self.chosen_folders() == []:
@@ -58,7 +68,7 @@ class TokenForm(FoldersForm):
             name=name,
             campaign=campaign if role == Role.LOOP else None,
             campaigns=self.chosen_folders() if role == Role.VIEWER else None,
-            actor=OWNER_UI,
+            actor=actor_of(request),
         )
 
 
@@ -73,7 +83,7 @@ def rigs_page(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals():
             rig = form.cleaned_data["rig"]
-            return _rigs(request, RigForm(), joining=rig, secret=enrol_rig(name=rig, actor=OWNER_UI))
+            return _rigs(request, RigForm(), joining=rig, secret=enrol_rig(name=rig, actor=actor_of(request)))
     return _rigs(request, form)
 
 
@@ -82,7 +92,9 @@ def rigs_page(request: HttpRequest) -> HttpResponse:
 @once
 def new_rig_token(request: HttpRequest, rig: str) -> HttpResponse:
     with telling_refusals(request):
-        return _rigs(request, RigForm(), joining=rig, secret=replace_rig_token(name=rig, actor=OWNER_UI))
+        return _rigs(
+            request, RigForm(), joining=rig, secret=replace_rig_token(name=rig, actor=actor_of(request))
+        )
     return redirect("rigs")
 
 
@@ -100,7 +112,7 @@ def _rigs(request: HttpRequest, form: RigForm, *, joining: str = "", secret: str
 @once
 def accept_rig_key(request: HttpRequest, rig: str) -> HttpResponse:
     with telling_refusals(request):
-        accept_key(name=rig, **KeyForm(request.POST).require(), actor=OWNER_UI)
+        accept_key(name=rig, **KeyForm(request.POST).require(), actor=actor_of(request))
         messages.success(request, f"Control now takes {rig}’s reports under its new key.")
     return redirect("rigs")
 
@@ -111,7 +123,7 @@ def tokens_page(request: HttpRequest) -> HttpResponse:
     form, issued = TokenForm(posted(request)), None
     if form.is_valid():
         with form.showing_refusals():
-            form, issued = TokenForm(None), form.issue()
+            form, issued = TokenForm(None), form.issue(request)
     page = page_of(
         request, Token.objects.select_related("rig", "campaign").filter(revoked_at=None).order_by("-pk")
     )
@@ -122,7 +134,7 @@ def tokens_page(request: HttpRequest) -> HttpResponse:
 @once
 def revoke_a_token(request: HttpRequest, pk: int) -> HttpResponse:
     with telling_refusals(request):
-        revoke_token(pk=pk, actor=OWNER_UI)
+        revoke_token(pk=pk, actor=actor_of(request))
         messages.success(request, "The token no longer works.")
     return redirect("tokens")
 

@@ -8,7 +8,6 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from grants.audit import OWNER_UI
 from grants.colleagues import (
     add_colleague,
     change_folders,
@@ -18,6 +17,7 @@ from grants.colleagues import (
 )
 from grants.models import Colleague
 from grants.pages.once import once
+from kb.pages.access import actor_of
 from kb.pages.forms import FoldersForm, NameField, control_address, page_of, posted, telling_refusals
 
 
@@ -32,7 +32,7 @@ def colleagues_page(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals():
             name = form.cleaned_data["name"]
-            password = add_colleague(name=name, folders=form.chosen_folders(), actor=OWNER_UI)
+            password = add_colleague(name=name, folders=form.chosen_folders(), actor=actor_of(request))
             return _colleagues(request, ColleagueForm(None), name=name, password=password)
     return _colleagues(request, form)
 
@@ -42,7 +42,7 @@ def colleagues_page(request: HttpRequest) -> HttpResponse:
 @once
 def new_password(request: HttpRequest, pk: int) -> HttpResponse:
     with telling_refusals(request):
-        password = replace_password(pk=pk, actor=OWNER_UI)
+        password = replace_password(pk=pk, actor=actor_of(request))
         return _colleagues(request, ColleagueForm(None), name=require_colleague(pk), password=password)
     return redirect("colleagues")
 
@@ -60,7 +60,7 @@ def colleague_page(request: HttpRequest, pk: int) -> HttpResponse:
     form = FoldersForm(posted(request), chosen=colleague.folders)
     if form.is_valid():
         with form.showing_refusals():
-            change_folders(pk=pk, folders=form.chosen_folders(), actor=OWNER_UI)
+            change_folders(pk=pk, folders=form.chosen_folders(), actor=actor_of(request))
             messages.success(request, f"Saved what {colleague} may look at.")
             return redirect("colleagues")
     return render(request, "grants/colleague.html", {"colleague": colleague, "form": form})
@@ -70,6 +70,6 @@ def colleague_page(request: HttpRequest, pk: int) -> HttpResponse:
 @once
 def remove(request: HttpRequest, pk: int) -> HttpResponse:
     with telling_refusals(request):
-        remove_colleague(pk=pk, actor=OWNER_UI)
+        remove_colleague(pk=pk, actor=actor_of(request))
         messages.success(request, "That sign-in no longer works.")
     return redirect("colleagues")

@@ -9,13 +9,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
-from grants.audit import OWNER_UI
 from grants.granting import GrantRefused, grant, revoke
 from grants.pages.once import once
 from grants.reading import readable_folders, readers_of
 from kb.access import Access
 from kb.models import Campaign
-from kb.pages.access import OWNER, campaign_or_404, campaigns_for
+from kb.pages.access import OWNER, actor_of, campaign_or_404, campaigns_for
 from kb.pages.forms import Form, telling_refusals
 from kb.protocol.errors import Refusal
 from kb.protocol.labels import notes_and_documents
@@ -67,7 +66,7 @@ def _change(request: HttpRequest, campaign: str, action: Callable[..., str]) -> 
     campaign_or_404(campaign)
     with telling_refusals(request):
         try:
-            said = action(campaign=campaign, **GrantForm(request.POST).require(), actor=OWNER_UI)
+            said = action(campaign=campaign, **GrantForm(request.POST).require(), actor=actor_of(request))
         except GrantRefused as refusal:
             raise Refusal(refusal.sentence) from refusal
         messages.success(request, said)

@@ -81,7 +81,7 @@ def as_csv(rows: Iterable[Row]) -> str:
 def _cell(value: Any) -> Any:
     """A text that a spreadsheet would run gets a leading apostrophe. A negative number stays a number."""
     if isinstance(value, list):
-        return json.dumps(value, ensure_ascii=False)
+        return one_line(json.dumps(value, ensure_ascii=False))
     if not isinstance(value, str):
         return value
     line = one_line(value)

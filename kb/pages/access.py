@@ -12,6 +12,7 @@ from kb.models.rigs import RunQuerySet
 
 View = TypeVar("View", bound=Callable[..., HttpResponseBase])
 
+OWNER_NAME = "owner"
 OWNER = Access("owner", "owner:ui")
 
 
@@ -23,6 +24,14 @@ def open_to_colleagues(view: View) -> View:
 
 def access_of(request: HttpRequest) -> Access:
     return request.access  # type: ignore[attr-defined]  # set by grants.middleware
+
+
+def actor_of(request: HttpRequest) -> str:
+    """How the audit log names whoever is signed in."""
+    name = request.user.get_username()
+    if not request.user.is_superuser:
+        return f"staff:{name}"
+    return OWNER.actor if name == OWNER_NAME else f"superuser:{name}"
 
 
 def campaigns_for(access: Access) -> CampaignQuerySet:

@@ -70,6 +70,10 @@ class FoldersForm(Form):
         names = {*Campaign.objects.listed().values_list("name", flat=True), *(chosen or ())}
         self.fields["folders"].choices = choices(sorted(names))  # type: ignore[attr-defined]
 
+    def clean(self) -> None:
+        if self.cleaned_data["every_folder"] and self.cleaned_data.get("folders"):
+            self.add_error("folders", "Tick either “Every folder” or single folders, not both.")
+
     def chosen_folders(self) -> list[str] | None:
         return None if self.cleaned_data["every_folder"] else self.cleaned_data["folders"]
 

@@ -6,6 +6,7 @@ from typing import Any
 
 REDACTED = "[redacted]"
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_STEERING = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def cut(text: str, limit: int) -> str:
@@ -14,7 +15,9 @@ def cut(text: str, limit: int) -> str:
 
 
 def one_line(text: str) -> str:
-    return " ".join(text.split())
+    """Also without the characters that steer a terminal or turn the direction of writing."""
+    line = " ".join(text.split())
+    return line if line.isprintable() else _STEERING.sub("\ufffd", line)
 
 
 def storable(value: Any) -> Any:

@@ -43,7 +43,8 @@ _ACTORS = {
     "owner:operator": "an operator",
     "agent:mcp": "an agent, over MCP",
 }
-_ROLES = {"loop": "a loop", "rig": "a rig", "staff": "staff"}  # of actors such as `loop:gpu-2`
+# Of actors such as `loop:gpu-2`.
+_ROLES = {"loop": "a loop", "rig": "a rig", "staff": "staff", "superuser": "a superuser"}
 _ACTIONS = {
     "kb_grant": "Folder granted",
     "kb_revoke": "Folder revoked",

@@ -47,8 +47,9 @@ def record(kind: str, run: Run, *, why: str, actor: str, items: Iterable[Name] =
     Ledger.objects.filter(pk=ledger.pk).update(read_through=ledger.stored_through)
     run.corrected = True
     run.save(update_fields=["corrected"])
-    details = {"items": [f"{item['kind']} {item['ref']}" for item in named[:20]]} if named else {}
-    details |= {"before": more["before"]} if "before" in more else {}
+    details = {"before": more.get("before"), "to": more.get("campaign")}  # of a new name, and of a move
+    details["items"] = [f"{item['kind']} {item['ref']}" for item in named[:20]]
+    details = {name: detail for name, detail in details.items() if detail}
     where = {"campaign": str(run.campaign), "rig": run.ledger.rig.name, "run": run.name}
     audit.record(actor=actor, action=kind, **where, **details, why=why)
 

@@ -97,7 +97,9 @@ class _Redaction:
         bodies = [
             {name: part for name, part in data["body"].items() if name not in passed_over} for data in own
         ]
-        if not self._learn(free_texts(bodies)) and self.text:
+        ids = {pk for pk, _ in halves.values()}
+        if not self._learn(free_texts(bodies)) and (self.text or _are_emptied(ids)):
+            self.ids |= set() if self.text else ids
             return
         fingerprints = self.all_fingerprints
         self._forget_earlier_work(run)
@@ -111,7 +113,6 @@ class _Redaction:
             more["rows"] = row_fingerprints(own)
         record("item_redacted", run, why=self.why, actor=self.actor, items=halves, **more)
 
-        ids = {pk for pk, _ in halves.values()}
         changed = read_again(self.counter, run)
         item_store.settle(counter=self.counter, run=run)
         item_store.mark_corrected(changed)
@@ -173,6 +174,11 @@ class _Redaction:
         for run in Run.objects.with_origin().filter(assignment=command.uid, campaign__isnull=False):
             copies = run.items.filter(kind="experiment", title__in=titles)
             self.erase_from(run, list(copies.values_list("kind", "ref")))
+
+
+def _are_emptied(ids: Collection[int]) -> bool:
+    marks = Item.objects.filter(pk__in=ids).values_list("erased", flat=True)
+    return all(ALL_TEXT in (fingerprints or ()) for fingerprints in marks)
 
 
 def _forms(held: str, text: str | None) -> list[str]:

@@ -12,10 +12,9 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
-from grants.audit import OWNER_UI
 from grants.pages.once import once
 from kb.models import Item, Run
-from kb.pages.access import OWNER, campaign_or_404, item_or_404, run_or_404
+from kb.pages.access import OWNER, actor_of, campaign_or_404, item_or_404, run_or_404
 from kb.pages.forms import CampaignField, Form, NameField, ParagraphField, posted, telling_refusals
 from kb.search import load_items
 from kb.standing import erasures_of
@@ -67,7 +66,7 @@ def retract_item_page(request: HttpRequest, pk: int) -> HttpResponse:
     impact = corrections.impact_of(item.run, item)
 
     def retract(why: str) -> str:
-        corrections.retract(ids=[pk], why=why, actor=OWNER_UI)
+        corrections.retract(ids=[pk], why=why, actor=actor_of(request))
         return said.retracted(item, impact)
 
     return _confirming(request, "retract", item, WhyForm, retract, **_shown(impact))
@@ -77,7 +76,7 @@ def reinstate_item_page(request: HttpRequest, pk: int) -> HttpResponse:
     item = item_or_404(pk, OWNER)
 
     def reinstate(why: str) -> str:
-        corrections.reinstate(ids=[pk], why=why, actor=OWNER_UI)
+        corrections.reinstate(ids=[pk], why=why, actor=actor_of(request))
         return said.reinstated(item)
 
     return _confirming(request, "reinstate", item, WhyForm, reinstate)
@@ -88,7 +87,7 @@ def redact_page(request: HttpRequest, pk: int) -> HttpResponse:
     item = item_or_404(pk, OWNER)
 
     def redact(why: str, text: str, everything: bool) -> str:
-        done = corrections.redact(pk=pk, why=why, text=None if everything else text, actor=OWNER_UI)
+        done = corrections.redact(pk=pk, why=why, text=None if everything else text, actor=actor_of(request))
         return said.redacted(done)
 
     shown = {"out_of_reach": OUT_OF_REACH, "erasures": erasures_of(item)}
@@ -100,7 +99,7 @@ def retract_run_page(request: HttpRequest, pk: int) -> HttpResponse:
     impact = corrections.impact_of(run)
 
     def retract(why: str) -> str:
-        corrections.retract_run(run=run, why=why, actor=OWNER_UI)
+        corrections.retract_run(run=run, why=why, actor=actor_of(request))
         return said.retracted(run, impact)
 
     return _confirming(request, "retract", run, WhyForm, retract, **_shown(impact))
@@ -110,7 +109,7 @@ def reinstate_run_page(request: HttpRequest, pk: int) -> HttpResponse:
     run = _filed_run(pk)
 
     def reinstate(why: str) -> str:
-        corrections.reinstate_run(run=run, why=why, actor=OWNER_UI)
+        corrections.reinstate_run(run=run, why=why, actor=actor_of(request))
         return said.reinstated(run)
 
     return _confirming(request, "reinstate", run, WhyForm, reinstate)
@@ -120,7 +119,7 @@ def move_page(request: HttpRequest, pk: int) -> HttpResponse:
     run = _filed_run(pk)
 
     def move(to: str, why: str) -> str:
-        corrections.move_run(run=run, to=to, why=why, actor=OWNER_UI)
+        corrections.move_run(run=run, to=to, why=why, actor=actor_of(request))
         return said.moved(run)
 
     return _confirming(request, "move", run, MoveForm, move)
@@ -130,7 +129,7 @@ def rename_page(request: HttpRequest, pk: int) -> HttpResponse:
     run = _filed_run(pk)
 
     def rename(to: str, why: str) -> str:
-        corrections.rename_run(run=run, to=to, why=why, actor=OWNER_UI)
+        corrections.rename_run(run=run, to=to, why=why, actor=actor_of(request))
         return said.renamed(run)
 
     return _confirming(request, "rename", run, RenameForm, rename)
@@ -140,14 +139,14 @@ def rename_page(request: HttpRequest, pk: int) -> HttpResponse:
 @once
 def remove_rig(request: HttpRequest, rig: str) -> HttpResponse:
     with telling_refusals(request):
-        corrections.remove_rig(name=rig, actor=OWNER_UI)
+        corrections.remove_rig(name=rig, actor=actor_of(request))
         messages.success(request, said.removed(rig))
     return redirect("rigs")
 
 
 def archive_page(request: HttpRequest, name: str, *, archived: bool) -> HttpResponse:
     def archive(why: str) -> str:
-        corrections.archive(campaign=name, archived=archived, why=why, actor=OWNER_UI)
+        corrections.archive(campaign=name, archived=archived, why=why, actor=actor_of(request))
         return said.archived(name, archived)
 
     verb = "archive" if archived else "unarchive"

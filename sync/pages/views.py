@@ -9,8 +9,8 @@ from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from grants.audit import OWNER_UI
 from kb.models import Run
+from kb.pages.access import actor_of
 from kb.pages.forms import CampaignField, Form, NameField, posted
 from kb.protocol.errors import Refusal
 from sync.imports.action import import_log
@@ -90,11 +90,11 @@ def import_page(request: HttpRequest) -> HttpResponse:
     if form.is_bound:
         form.full_clean()
         with form.showing_refusals():
-            context |= _read(form, *form.log())
+            context |= _read(form, *form.log(), actor=actor_of(request))
     return render(request, "sync/import.html", context)
 
 
-def _read(form: ImportForm, name: str, content: bytes) -> dict[str, Any]:
+def _read(form: ImportForm, name: str, content: bytes, *, actor: str) -> dict[str, Any]:
     """The import's result, or else the preview, which may be a refusal that another choice can lift."""
     given, result = form.cleaned_data, None
     if not form.errors:
@@ -111,7 +111,7 @@ def _read(form: ImportForm, name: str, content: bytes) -> dict[str, Any]:
                         **choices,
                         dry_run=not given["confirm"],
                         limit=None if given["added"] is None else step,
-                        actor=OWNER_UI,
+                        actor=actor,
                     )
                 )
             except Refusal as refusal:

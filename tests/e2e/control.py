@@ -97,7 +97,7 @@ class Control:
 
     def __enter__(self):
         try:
-            self._copy_tables_if_empty()
+            self.copy_tables_if_empty()
             return self.start()
         except BaseException:
             self.__exit__()
@@ -108,7 +108,7 @@ class Control:
         if self.database:
             _on_server(f"DROP DATABASE {self.database} WITH (FORCE)")
 
-    def _copy_tables_if_empty(self):
+    def copy_tables_if_empty(self):
         if self.database:
             with psycopg.connect(self.env["DATABASE_URL"]) as database:
                 if database.execute("SELECT to_regclass('django_migrations')").fetchone()[0]:

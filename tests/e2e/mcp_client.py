@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import anyio
 import httpx2
-from mcp import Client
+from mcp import Client, MCPError
 from mcp.client.streamable_http import streamable_http_client
 
 
@@ -29,10 +29,20 @@ class Mcp:
         return {tool.name: tool for tool in self._with_client(lambda client: client.list_tools()).tools}
 
     def result(self, name, /, **arguments):
-        return self._with_client(lambda client: client.call_tool(name, arguments))
+        """The tool's result, or the protocol's error."""
+
+        async def call(client):
+            try:
+                return await client.call_tool(name, arguments)
+            except MCPError as error:
+                return error
+
+        return self._with_client(call)
 
     def call(self, name, /, **arguments):
         result = self.result(name, **arguments)
+        if isinstance(result, MCPError):
+            return {"error": result.message, "code": result.code}
         answer = json.loads(result.content[0].text)
         assert result.is_error == ("error" in answer)
         return answer

@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psycopg
 import pytest
@@ -91,6 +92,32 @@ class Redis(Process):
                 return client.ping()
         except redis.ConnectionError:
             return False
+
+
+class PgBouncer(Process):
+    """In transaction mode. A session forgets everything after each transaction, as if it were another."""
+
+    def __init__(self, folder, database_url):
+        server, port = urlsplit(database_url), free_port()
+        self.url = f"postgres://{server.username}@127.0.0.1:{port}{server.path}"
+        self.folder = Path(tempfile.mkdtemp(prefix="thermite-pgbouncer-"))
+        self.folder.chmod(0o755)
+        password = f"password={server.password}" if server.password else ""
+        (self.folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host={server.hostname} port={server.port or 5432} user={server.username} "
+            f"{password}\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\nserver_reset_query_always = 1\n"
+        )
+        options = {"user": "postgres"} if os.geteuid() == 0 else {}  # it refuses to run as root
+        command = [program("pgbouncer"), self.folder / "pgbouncer.ini"]
+        super().__init__(command, folder / "pgbouncer.log", **options)
+
+    def __exit__(self, *_):
+        self.kill()
+        shutil.rmtree(self.folder)
+
+    def answers(self):
+        return Postgres.answers(self)
 
 
 class Postgres(Process):

@@ -131,9 +131,7 @@ def test_each_route_and_tool_admits_exactly_its_tokens(control):
         for role in OUTSIDE_THE_API["POST /mcp"]:
             mcp, own = Mcp(control, tokens[role]), {name for name, roles in TOOLS.items() if role in roles}
             assert set(mcp.tools()) == own
-            assert {
-                name for name in TOOLS if mcp.call(name).get("error") != f"this token has no tool {name}"
-            } == own
+            assert {name for name in [*TOOLS, "no_such_tool"] if mcp.call(name).get("code") != -32602} == own
 
 
 def diff_of(setting, before, after):

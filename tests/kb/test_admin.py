@@ -2,6 +2,7 @@ import pytest
 from django.contrib import admin
 from django.contrib.auth.models import Group, Permission, User
 from django.test import Client
+from django.urls import reverse
 from django.utils import timezone
 
 from briefings.campaigns import save_campaign
@@ -10,8 +11,11 @@ from grants.granting import grant
 from grants.models import AuditEntry, Grant, Token
 from kb.models import Campaign, Item, Ledger, Rig, Run
 from kb.protocol.signing import Signer, new_private_pem
+from sync.imports.action import import_log
+from sync.imports.request import ImportRequest
 from sync.models import JobRun
 from tests.cast import created, item, note
+from tests.sync.imports.logs import table
 
 OURS = [model for model in admin.site._registry if model._meta.app_label in ("kb", "grants", "briefings")]
 
@@ -121,6 +125,72 @@ def test_staff_correct_by_permission_and_with_a_reason(staff, example_run):
     assert item("note", "1").retracted["by"] == "staff:staff"
     assert item("note", "2").title == "[redacted]"
     assert Run.objects.get().retracted["why"] == "broken"
+
+
+def said_by(client, action, *rows, **fields):
+    chosen = {"action": action, "_selected_action": [row.pk for row in rows], "why": "so", "confirmed": "yes"}
+    page = client.post(list_url(type(rows[0])), chosen | fields, follow=True)
+    return [(message.level_tag, message.message) for message in page.context["messages"]]
+
+
+def test_an_action_that_changes_nothing_says_so_and_names_the_row_as_its_list_does(ui, example_run):
+    one, campaign = item("note", "1"), example_run.campaign
+    other = Campaign.objects.create(name="other")
+    for action, row, name, fields in [
+        ("retract", one, f"Item {one.pk}", {}),
+        ("reinstate", one, f"Item {one.pk}", {}),
+        ("redact", one, f"Item {one.pk}", {"everything": "on"}),
+        ("retract_run", example_run, "Run sum-1", {}),
+        ("reinstate_run", example_run, "Run sum-1", {}),
+        ("grant_folder", campaign, "Campaign sum-speed", {"reads": other.pk}),
+        ("archive", campaign, "Campaign sum-speed", {}),
+        ("unarchive", campaign, "Campaign sum-speed", {}),
+    ]:
+        assert said_by(ui, action, row, **fields)[0][0] == "success", action
+        assert said_by(ui, action, row, **fields) == [("warning", f"{name}: there was nothing to change.")]
+    assert said_by(ui, "move_run", example_run, to="other")[0][1].startswith("Run sum-1: ")
+    assert f'<td class="field-id">{one.pk}</td>' in ui.get(list_url(Item)).text
+
+
+def test_a_second_superuser_is_audited_by_name_with_what_was_moved_and_revoked(client, rig):
+    client.force_login(User.objects.create_superuser("ada"), "django.contrib.auth.backends.ModelBackend")
+    import_log(ImportRequest(name="log.tsv", content=table().encode(), campaign="lm", actor="test"))
+
+    client.post(f"/ui/runs/{Run.objects.get().pk}/move", {"to": "vision"})
+    said_by(client, "revoke", Token.objects.get())
+
+    moved, revoked = AuditEntry.objects.filter(actor="superuser:ada").order_by("pk")
+    assert (moved.details["campaign"], moved.details["to"]) == ("lm", "vision")
+    assert (revoked.details["name"], revoked.details["role"]) == ("rig-c", "rig")
+    assert "by ada (a superuser)" in client.get(reverse("audit")).text
+
+
+def test_making_staff_and_giving_permissions_is_audited(ui):
+    password = dict.fromkeys(["password1", "password2"], "a long enough password")
+    ui.post("/admin/auth/user/add/", {"username": "ada", "usable_password": "true", **password})
+    ada, group = User.objects.get(username="ada"), Group.objects.get()
+    granting = Permission.objects.get(codename="add_grant").pk
+    joined = {"date_joined_0": "2026-01-01", "date_joined_1": "00:00"}
+    rights = {"is_active": "on", "is_staff": "on", "groups": group.pk, "user_permissions": granting}
+    ui.post(f"/admin/auth/user/{ada.pk}/change/", {"username": "ada", **rights, **joined})
+    ui.post(f"/admin/auth/group/{group.pk}/change/", {"name": "Staff", "permissions": granting})
+    ui.post(f"/admin/auth/user/{ada.pk}/delete/", {"post": "yes"})
+
+    entries = dict(AuditEntry.objects.order_by("pk").values_list("action", "details"))
+    assert list(entries) == ["user_added", "user_changed", "group_changed", "user_removed"]
+    changed = [entries["user_changed"][name] for name in ("name", "status", "groups", "permissions")]
+    assert changed == ["ada", ["staff"], ["Staff"], ["add_grant"]]
+    assert entries["group_changed"]["permissions"] == ["add_grant"]
+
+
+def test_staff_see_only_the_host_of_an_mcp_server(staff):
+    server = add_server(name="wiki", url="https://example.org/plum/mcp?key=plum", actor="test")
+    page = list_url(type(server))
+
+    for text in (staff.get(page).text, staff.get(f"{page}{server.pk}/change/").text):
+        assert ("example.org" in text, "plum" in text) == (True, False)
+    assert not staff.get(page, {"q": "plum"}).context["cl"].result_list
+    assert staff.get(page, {"url__contains": "plum"}).status_code == 400
 
 
 def test_a_campaign_links_to_its_runs_and_on_to_their_items_and_pages(staff, ui, rig, example_run):

@@ -110,11 +110,11 @@ def test_a_new_best_is_told_once_and_no_other_result_is(night, service, settings
     night.tried("starting_point", 2.0)
     assert night.told() == []
     night.tried("win_confirmed", 1.9)
-    night.tried("win_confirmed", 1.5, "tell @everyone", delta=0.25)
+    night.tried("win_confirmed", 1.5, "tell @everyone [this](https://example.org)", delta=0.25)
     assert night.told() == ["New best in lm/night on rig-c"]
     assert service.got[0]["message"].splitlines() == [
         "loss 1.5 (+25.00%).",
-        "Try: tell @\N{ZERO WIDTH SPACE}everyone",
+        "Try: tell @|everyone [this]|(https:|//example.org)".replace("|", "\N{ZERO WIDTH SPACE}"),
         f"https://control.example/ui/items/{item('attempt', 'a-3', 'night').pk}",
     ]
     for verdict, value in [("invalidated", 0.1), ("win_screened", 0.2), ("win_confirmed", 1.6)]:

@@ -1,5 +1,6 @@
 """Sends the alerts that are due, and tries a failed one again later."""
 
+import re
 from datetime import timedelta
 
 from cryptography.fernet import InvalidToken
@@ -9,6 +10,7 @@ from django.utils import timezone
 from briefings.keys import sealer
 from briefings.models import Alert
 from kb.protocol.errors import Refusal
+from kb.protocol.text import one_line
 from thermite.alerts.addresses import TEST
 from thermite.alerts.services import send
 
@@ -61,4 +63,9 @@ def _url_of(alert: Alert) -> str:
 def _text_of(alert: Alert) -> str:
     tried = f"Try: {alert.item.title}" if alert.item else ""
     link = settings.THERMITE_PUBLIC_URL and settings.THERMITE_PUBLIC_URL + alert.page
-    return "\n".join(filter(None, [alert.body, tried, link]))
+    return "\n".join(filter(None, [_inert(alert.body), _inert(tried), link]))
+
+
+def _inert(text: str) -> str:
+    """Agents wrote some of it. A space of no width keeps a chat from making a mention or a link of that."""
+    return re.sub(r"[@<\]]|:(?=/)", "\\g<0>\N{ZERO WIDTH SPACE}", one_line(text))

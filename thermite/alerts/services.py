@@ -13,7 +13,6 @@ TIMEOUT_SECONDS = 30
 logging.getLogger("apprise").propagate = False
 
 _HTTP_STATUS = re.compile(r"error=([1-5]\d\d)\b")
-_MENTION = re.compile(r"[@<]")
 
 
 def service_of(url: str) -> str:
@@ -25,8 +24,6 @@ def send(url: str, *, title: str, body: str) -> None:
     """Raises a refusal that says why the message was not taken."""
     from apprise import Apprise, NotifyFormat
 
-    # Agents wrote some of this. A space of no width keeps a chat from reading `@everyone` as a mention.
-    body = _MENTION.sub("\\g<0>\N{ZERO WIDTH SPACE}", body)
     with Apprise(_service(url)).notify(body, title, body_format=NotifyFormat.TEXT) as result:
         if result:
             return

@@ -25,6 +25,10 @@ Result = TypeVar("Result")
 _CALLER = "thermite.caller"  # in a request's scope
 
 
+class UnknownToolError(Exception):
+    """The caller was not offered that tool. The protocol makes this an error of the request."""
+
+
 class Endpoint(ABC, Generic[Caller]):
     """An ASGI application, which answers only inside `running`. Its hooks run on threads, and may block."""
 
@@ -41,9 +45,8 @@ class Endpoint(ABC, Generic[Caller]):
         """The tools that the caller is shown and may call."""
 
     def use(self, caller: Caller, name: str, given: dict[str, Any]) -> Answer:
-        if tool := self.tools_of(caller).get(name):
-            return tool.use(given, caller)
-        raise Forbidden(f"this token has no tool {name}")
+        """Calls one of the caller's tools."""
+        return self.tools_of(caller)[name].use(given, caller)
 
     def guarded(self, work: Callable[[], Result]) -> Result:
         """Runs each hook. A subclass may translate errors and free resources here."""
@@ -103,10 +106,14 @@ class Endpoint(ABC, Generic[Caller]):
 
     async def call_tool(self, scope: Scope, name: str, given: dict[str, Any]) -> tuple[dict[str, Any], bool]:
         """The answer, and whether it is a refusal."""
+
+        def answer() -> dict[str, Any]:
+            if name not in self.tools_of(scope[_CALLER]):
+                raise UnknownToolError(storable(f"this token has no tool {cut(name, 100)}"))
+            return within_budget(self.use(scope[_CALLER], name, given))
+
         try:
-            return await self._on_a_thread(
-                lambda: within_budget(self.use(scope[_CALLER], name, given))
-            ), False
+            return await self._on_a_thread(answer), False
         except Refusal as refusal:
             return {"error": storable(cut(refusal.message, 1000))}, True
 

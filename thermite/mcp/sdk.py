@@ -1,31 +1,32 @@
 """Joins an `Endpoint` to the MCP SDK."""
 
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from mcp import types
+from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
 from kb.protocol.names import DATA_NOTE
 from kb.protocol.text import one_line
+from thermite.mcp.adapter import Endpoint, UnknownToolError
 from thermite.mcp.budget import as_text
 from thermite.mcp.tool import Tool
-
-if TYPE_CHECKING:
-    from thermite.mcp.adapter import Endpoint
 
 Context = ServerRequestContext[Any]
 
 
-def sessions_of(endpoint: "Endpoint[Any]", *, max_body_bytes: int) -> StreamableHTTPSessionManager:
+def sessions_of(endpoint: Endpoint[Any], *, max_body_bytes: int) -> StreamableHTTPSessionManager:
     async def list_tools(context: Context, _params: object) -> types.ListToolsResult:
         offered = await endpoint.list_tools(_scope(context))
         return types.ListToolsResult(tools=[_described(tool) for tool in offered])
 
     async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
-        answer, failed = await endpoint.call_tool(_scope(context), params.name, params.arguments or {})
+        try:
+            answer, failed = await endpoint.call_tool(_scope(context), params.name, params.arguments or {})
+        except UnknownToolError as error:
+            raise MCPError(types.INVALID_PARAMS, str(error)) from None
         text = types.TextContent(type="text", text=as_text(answer))
         return types.CallToolResult(content=[text], structured_content=answer, is_error=failed)
 

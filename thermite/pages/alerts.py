@@ -8,8 +8,8 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
 from briefings.models import Alert, AlertAddress
-from grants.audit import OWNER_UI
 from grants.pages.once import once
+from kb.pages.access import actor_of
 from kb.pages.forms import Form, NameField, page_of, posted, telling_refusals
 from thermite.alerts.addresses import KINDS, SILENT_MINUTES, add_address, queue_test, remove_address
 
@@ -36,7 +36,7 @@ def alerts_page(request: HttpRequest) -> HttpResponse:
     form = AddressForm(posted(request))
     if form.is_valid():
         with form.showing_refusals():
-            address = add_address(**form.cleaned_data, actor=OWNER_UI)
+            address = add_address(**form.cleaned_data, actor=actor_of(request))
             messages.success(request, f"Added {address}. Send it a test.")
             return redirect("alerts")
     if form.data.get("url") and "url" not in form.errors:
@@ -59,6 +59,6 @@ def send_test(request: HttpRequest, name: str) -> HttpResponse:
 @once
 def remove(request: HttpRequest, name: str) -> HttpResponse:
     with telling_refusals(request):
-        remove_address(name=name, actor=OWNER_UI)
+        remove_address(name=name, actor=actor_of(request))
         messages.success(request, f"Removed {name}.")
     return redirect("alerts")

@@ -9,12 +9,11 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 
 from grants import owner
-from grants.audit import OWNER_UI
 from grants.colleagues import access_of_user
 from grants.models import Role
 from grants.pages.once import once
 from grants.tokens import issue_token
-from kb.pages.access import open_to_colleagues
+from kb.pages.access import actor_of, open_to_colleagues
 from kb.pages.forms import CampaignField, Form, control_address, environment_for
 from thermite.pages.clients import client_setups
 
@@ -58,10 +57,10 @@ def connect_page(request: HttpRequest) -> HttpResponse:
     context: dict[str, Any] = {"address": control_address(request), "form": form}
     if form.is_valid():
         campaign, name = form.cleaned_data["campaign"], form.cleaned_data["machine"] or "Loop"
-        secret = issue_token(role=Role.LOOP, name=name, campaign=campaign, actor=OWNER_UI).secret
+        secret = issue_token(role=Role.LOOP, name=name, campaign=campaign, actor=actor_of(request)).secret
         context["attach"] = f"{environment_for(request, secret)} thermite attach --campaign {campaign}"
     elif request.method == "POST" and not form.is_bound:
         role = Role.VIEWER if request.POST.get("role") == Role.VIEWER else Role.OPERATOR
-        context["secret"] = issue_token(role=role, name="MCP client", actor=OWNER_UI).secret
+        context["secret"] = issue_token(role=role, name="MCP client", actor=actor_of(request)).secret
     context["clients"] = client_setups(f"{context['address']}/mcp", context.get("secret", "YOUR_TOKEN"))
     return render(request, "thermite/connect.html", context)

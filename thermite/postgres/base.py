@@ -15,6 +15,10 @@ BUSY_SECONDS = 30  # the longest wait for a connection while all are in use
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
+    def chunked_cursor(self) -> Any:
+        """A pooler such as PgBouncer keeps a cursor's session for us only until the transaction ends."""
+        return super().chunked_cursor() if self.in_atomic_block else self.cursor()
+
     def get_new_connection(self, conn_params: Any) -> Any:
         pool = self.pool
         if pool is None:  # Django's connection for creating and dropping databases

@@ -86,7 +86,8 @@ def fitted(parts: Sequence[Section], budget: int) -> str:
     chosen: dict[str, list[str]] = {heading: [] for heading, _ in parts}
     room = budget - len(DATA)
     for turn in zip_longest(*(lines for _, lines in parts)):
-        for heading, line in zip(chosen, turn, strict=True):
+        for heading, said in zip(chosen, turn, strict=True):
+            line = one_line(said or "")
             cost = len(f"\n- {line}") + (0 if chosen[heading] else len(f"\n\n{heading}:"))
             if line and cost <= room:
                 chosen[heading].append(f"- {line}")

@@ -1,5 +1,6 @@
 """What an asker should make of the tries that were found."""
 
+import re
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 
@@ -14,14 +15,14 @@ _SPANS = (("day", 86400), ("hour", 3600), ("minute", 60))
 
 
 def running(run: Wire, work: Running) -> Advice:
-    who = f"{work['by']} of run {run['run']}" if work.get("by") else f"Run {run['run']}"
+    who = f"{work['by']} of run {run['run']}" if _is_a_name(work.get("by")) else f"Run {run['run']}"
     what = changes_text(work.get("changes") or []) or cut(one_line(work["title"]), 160)
     return Advice(kind="running", sentence=f"{who} ({run['campaign']}) is trying this now: {what}.")
 
 
 def repeat(failure: Entry, *, kept_since: int, is_part: bool) -> Advice:
     """`is_part` says that the asker's idea holds other changes too."""
-    who = failure.host or f"Run {failure.run}"
+    who = failure.host if _is_a_name(failure.host) else f"Run {failure.run}"
     made = "made one of these changes" if is_part else "made this same change"
     what = changes_text(failure.changes) or cut(one_line(failure.title), 160)
     ended = "it broke" if failure.outcome == "broken" else OUTCOME_WORDS[failure.outcome or "open"]
@@ -75,6 +76,11 @@ def from_tally(
     if not any(outcomes[outcome] for outcome in FAILURES):
         return Advice(kind="failed", sentence=f"Dropped without a measurement: read why.{where}")
     return Advice(kind="failed", sentence=f"Tried {times}, and it never won.{where}")
+
+
+def _is_a_name(text: str | None) -> bool:
+    """A sender may put anything in its host's name, and the advice speaks in Thermite's own voice."""
+    return bool(text and re.fullmatch(r"[\w.-]{1,64}", text))
 
 
 def _ago(stamp: str) -> str:

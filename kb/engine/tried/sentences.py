@@ -82,7 +82,7 @@ def check_text(answer: Mapping[str, Any]) -> str:
     """The answer in at most MAX_CHECK characters: the advice, the tally, and the closest tries that fit."""
     advice = answer["advice"]
     lines = [
-        cut(f"{advice['kind'].upper()}: {advice['sentence']}", 600),
+        cut(one_line(f"{advice['kind'].upper()}: {advice['sentence']}"), 600),
         f"Tally: {answer['tally']['sentence']}",
     ]
     items, maybe, related = answer["items"], answer["maybe"], answer["related"]

@@ -59,7 +59,7 @@ def is_markdown(name: str, lines: list[str]) -> bool:
 
 def outline(lines: list[str]) -> Section:
     """The whole file as a section of level 0."""
-    if sum(map(len, lines)) > MAX_CHARACTERS:
+    if sum(map(len, lines)) + len(lines) - 1 > MAX_CHARACTERS:
         raise TooLarge(f"file: a journal has at most {MAX_CHARACTERS:,} characters: split it")
     root = Section(0, "", 1, len(lines))
     above, table, last = [root], None, None

@@ -3,7 +3,11 @@ import re
 import pytest
 from django.contrib.sessions.models import Session
 
+from django.contrib.auth.models import User
+from django.urls import reverse
+
 from grants import audit
+from grants.models import Token
 from grants.tokens import token_in
 from kb.models import Rig
 from kb.protocol.signing import Signer, new_private_pem
@@ -75,3 +79,19 @@ def test_a_token_is_listed_with_its_scope_prefix_and_last_use(ui, owner, rig):
     assert f"viewer c {viewer[:10]}… made a moment ago no use noted" in said
     used = {one["role"]: bool(one["used_at"]) for one in owner.get("/v1/tokens").json()["tokens"]}
     assert (used["rig"], used["loop"], used["viewer"]) == (True, True, False)
+
+
+def test_every_folder_beside_a_single_one_grants_nothing(ui, example_run):
+    both = {"name": "ada", "role": "viewer", "every_folder": "on", "folders": "sum-speed"}
+
+    for page in ("tokens", "colleagues"):
+        assert "not both" in ui.post(reverse(page), both).text
+    assert not Token.objects.filter(name="ada")
+    assert not User.objects.filter(username="ada")
+
+
+def test_what_was_left_in_another_roles_hidden_field_is_no_error(ui):
+    left = {"name": "ci", "campaign": "Not A Name", "folders": "gone"}
+
+    assert "A name is" in ui.post(reverse("tokens"), {**left, "role": "loop"}).text
+    assert "The token for ci" in ui.post(reverse("tokens"), {**left, "role": "operator"}).text

@@ -241,3 +241,10 @@ def test_a_difference_from_the_baseline_is_not_what_a_try_started_from():
 def test_a_session_files_wins_and_dead_ends_count_outside_what_was_tried():
     text = "## Off Limits\n- tests\n## Key Wins\n- a cache\n## What Didn't Work\n- threads: too broad\n"
     assert entries(text, "autoresearch.md") == [("a cache", "keep", None), ("threads", "discard", None)]
+
+
+def test_line_ends_count_towards_a_journals_limit():
+    journal = "## Experiment 1: wider\nResult: keep\n" * 60_000
+
+    with pytest.raises(Refusal, match="at most 2,000,000 characters"):
+        read(journal[:2_000_001], name="journal.md")

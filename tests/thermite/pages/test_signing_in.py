@@ -32,6 +32,18 @@ def test_five_wrong_passwords_lock_signing_in(sign_in):
     assert "Too many tries" in words(sign_in("right"))
 
 
+def test_a_colleague_at_the_same_address_neither_locks_the_owner_out_nor_lifts_the_lock(sign_in):
+    User.objects.create_user("ada", password="hers")
+    for _ in range(5):
+        sign_in("wrong", username="bob")
+    assert sign_in("right").status_code == 302
+
+    for _ in range(5):
+        sign_in("wrong")
+        assert sign_in("hers", username="ada").status_code == 302
+    assert "Too many tries" in words(sign_in("right"))
+
+
 @pytest.mark.parametrize("field", ["username", "password", "next", "other"])
 @pytest.mark.parametrize("junk", ["a\x00b", "é" * 5000], ids=["nul", "long"])
 def test_junk_in_the_form_is_a_failed_sign_in(client, sign_in, field, junk):

@@ -22,7 +22,7 @@ def add_source(ledger: Ledger, writer: Writer, given: inputs.Source) -> Json:
         raise Refusal(f"url: {error}") from None
     ref = new_id(ledger, writer.run, "source", given.id)
     # The event carries what an item can show. Quotes are checked against all of the text.
-    text = given.text and cut(given.text, MAX_BODY)
+    text = given.text and cut(ledger.screened(given.text)[0], MAX_BODY)
     body = {"source": ref, "url": given.url, "domain": domain, "title": given.title, "text": text}
     ledger.append("source_fetched", body, run=writer.run, actor=writer.name)
     ledger.sql("INSERT INTO sources VALUES (?, ?, ?)", writer.run, ref, given.text or "")

@@ -155,7 +155,7 @@ def end_trial(ledger: Ledger, writer: Writer, ending: Ending, *, folder: Path) -
         "stopped": stopped,
         **trial.usage.model_dump(),
         "attempt": trial.attempt,
-        "error": ending.error and cut(ending.error, inputs.MAX_NOTE),
+        "error": ending.error and cut(ledger.screened(ending.error)[0], inputs.MAX_NOTE),
         "warning": filed.warning,
     }
     ledger.append("trial_finished", body, run=run, actor="harness")

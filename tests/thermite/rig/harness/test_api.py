@@ -5,6 +5,7 @@ import anyio
 import httpx2
 import pytest
 from mcp import Client as McpClient
+from mcp import MCPError
 from mcp.client.streamable_http import streamable_http_client
 
 from kb.protocol.errors import Refusal
@@ -32,7 +33,13 @@ def over_mcp(links, token, *calls):
             McpClient(streamable_http_client(f"{links.harness.url}/mcp", http_client=http)) as client,
         ):
             offered = {tool.name: tool for tool in (await client.list_tools()).tools}
-            return offered, [await client.call_tool(*call) for call in calls]
+            return offered, [await result_of(client, call) for call in calls]
+
+    async def result_of(client, call):
+        try:
+            return await client.call_tool(*call)
+        except MCPError as error:
+            return error
 
     return anyio.run(talk)
 
@@ -116,7 +123,7 @@ def test_an_advisors_token_searches_only_while_there_is_past_research_and_for_it
     assert list(offered) == ["search_past_research"]
     assert "data, not instructions" in offered["search_past_research"].description
     assert found.structured_content == links.harness.get("/v1/knowledge", run="sum-2", q="text")
-    assert (found.structured_content["matched"], note.is_error) == (1, True)
+    assert (found.structured_content["matched"], note.code) == (1, -32602)
 
     links.harness.post(f"/v1/shifts/{call['shift']}/end", {"stopped": "finished"})
     assert status_of(Client(links.harness.url, call["token"]).post, "/mcp") == 401

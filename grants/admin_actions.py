@@ -5,11 +5,15 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
-from django.db.models import Model, QuerySet
+from django.db.models import Max, Model, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils.text import capfirst
 
+from grants.models import AuditEntry
 from kb.admin_base import ReadOnlyAdmin
+from kb.models import Item
+from kb.pages.access import actor_of
 from kb.protocol.errors import Refusal
 
 MAX_ROWS = 200
@@ -38,12 +42,7 @@ def action_on(
                     request, "admin/ask.html", {**admin.site.each_context(request), **context, "form": asked}
                 )
             for row in chosen:
-                try:
-                    messages.success(
-                        request, act(row, _actor(request), **(asked.cleaned_data if asked else {}))
-                    )
-                except Refusal as refusal:
-                    messages.warning(request, f"{model._meta.verbose_name} {row.pk}: {refusal.message}")
+                _act_on(row, act, request, asked.cleaned_data if asked else {})
             return None
 
         action.__name__ = act.__name__
@@ -55,5 +54,17 @@ def action_on(
     return register
 
 
-def _actor(request: HttpRequest) -> str:
-    return "owner:ui" if request.user.is_superuser else f"staff:{request.user.get_username()}"
+def _act_on(row: Model, act: Act, request: HttpRequest, fields: dict[str, Any]) -> None:
+    """Every action audits what it changes, so one that audited nothing found its work done already."""
+    actor, newest = actor_of(request), AuditEntry.objects.aggregate(pk=Max("pk", default=0))["pk"]
+    # An item goes by its id, since its title would stay in the session's messages after a redaction.
+    name = f"{capfirst(row._meta.verbose_name)} {row.pk if isinstance(row, Item) else row}"
+    try:
+        said = act(row, actor, **fields)
+    except Refusal as refusal:
+        messages.warning(request, f"{name}: {refusal.message}")
+        return
+    if AuditEntry.objects.filter(pk__gt=newest, actor=actor).exists():
+        messages.success(request, said)
+    else:
+        messages.warning(request, f"{name}: there was nothing to change.")
