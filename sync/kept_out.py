@@ -18,18 +18,19 @@ Json = dict[str, Any]
 class KeptOut:
     def __init__(self) -> None:
         redactions = Event.objects.in_own_ledger(CORRECTIONS).filter(kind="item_redacted")
-        self._redactions: list[Json] = list(redactions.values_list("data", flat=True))
-        bodies = [redaction["body"] for redaction in self._redactions]
-        bodies = [body for body in bodies if not ("rows" in body and ALL_TEXT in body["fingerprints"])]
+        self._redactions: list[tuple[str | None, Json]] = list(redactions.values_list("run", "data__body"))
+        bodies = [
+            body for _, body in self._redactions if not ("rows" in body and ALL_TEXT in body["fingerprints"])
+        ]
         self.everywhere = [one for body in bodies for one in particular(body["fingerprints"])]
 
     def from_rows(self, events: list[Json], ledger: Ledger) -> list[Json]:
         """The events of one run, without the text that was redacted from the same rows."""
-        for redaction in self._redactions if events else ():
-            body, rows = redaction["body"], _rows(events)
+        for run, body in self._redactions if events else ():
+            rows = _rows(events)
             after = erased([text for _, text in rows], body.get("rows", []))
             numbers = {number for (number, text), left in zip(rows, after, strict=True) if left != text}
-            if (body["ledger"], redaction["subject"]) == (ledger.pk, events[0]["body"].get("run")):
+            if (body["ledger"], run) == (ledger.pk, events[0]["body"].get("run")):
                 numbers |= {_number(item["ref"]) for item in body["items"]}
             if numbers:
                 events = [erased(e, body["fingerprints"]) if _row_of(e) in numbers else e for e in events]

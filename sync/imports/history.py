@@ -155,7 +155,7 @@ def digest(text: str) -> str:
 
 
 def words_digest(description: str, status: str) -> str:
-    return digest(f"{one_line(description)}\n{status.lower()}")
+    return digest(f"{' '.join(description.split())}\n{status.lower()}")
 
 
 def default_run(file_name: str) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from kb.protocol.answers import Correction
-from kb.protocol.erasing import ALL_TEXT, DISTINCTIVE, emptied, erased, erased_event, length_of
+from kb.protocol.erasing import ALL_TEXT, DISTINCTIVE, emptied, erased, erased_event, length_of, particular
 from kb.protocol.names import KIND_FOLDERS
 from thermite.rig.export_erasing import Redaction
 from thermite.rig.harness import marks, runs
@@ -43,7 +43,7 @@ def erase(ledger: Ledger, correction: Correction, *, own: bool, research: Path) 
         for table, column in _QUOTING:
             ledger.rewrite(table, column, in_json(lambda value: erased(value, distinctive)))
         if own or correction["briefed"]:
-            ledger.never_record_again(distinctive)
+            ledger.never_record_again(particular(correction["erased"]))
     return changed
 
 
