@@ -12,7 +12,7 @@ from briefings.start import STARTING_KINDS, Picks, Started, handover, start_run
 from briefings.suggestions import DEFAULT_BUDGET, suggest
 from grants.reading import readable_folders
 from kb.models import Campaign, Item, Rig, Run
-from kb.pages.access import OWNER, actor_of, runs_for
+from kb.pages.access import OWNER, runs_for
 from kb.pages.forms import Form, NameField, ParagraphField, in_plain_words
 from kb.pages.searching import find, mode_field, words_field
 from kb.protocol.briefing import background_section

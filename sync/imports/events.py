@@ -55,7 +55,7 @@ class Recorder:
     def start(
         self, *, campaign: str, about: list[str], at: datetime | None, machine: dict[str, str] | None = None
     ) -> None:
-        direction = cut("; ".join(dict.fromkeys(about)), 2000)
+        direction = self._cut("; ".join(dict.fromkeys(about)), 2000)
         body = {
             "campaign": campaign,
             "mode": "hill_climb",
@@ -75,11 +75,12 @@ class Recorder:
         if row.status == PENDING:
             return
         diff = self.diffs.get(row.number) or (held.diff if held else None)
-        tried = {"lane": WRITER, "hypothesis": cut(row.description, MAX_BODY), "diff": diff, **shared}
+        tried = {"lane": WRITER, "hypothesis": self._cut(row.description, MAX_BODY), "diff": diff, **shared}
         tried["commit"] = (row.has_own_commit and row.commit) or None
-        tried["ideas"] = [cut(self.fit(name), 200) for name in row.ideas] or None
+        tried["ideas"] = [self._cut(name, 200) for name in row.ideas] or None
         self.add("attempt_recorded", tried, at=at, subject=attempt)
-        self.add("verdict", verdict_of(row), at=at, subject=attempt)
+        reason = row.reason and self._cut(row.reason, 2000)
+        self.add("verdict", verdict_of(row) | {"reason": reason}, at=at, subject=attempt)
         self.add(
             "experiment_finished", {"id": experiment, "result": "self-reported", "attempt": attempt}, at=at
         )
@@ -90,7 +91,7 @@ class Recorder:
         self.add("champion_promoted", {"attempt": f"a-{row.number}", "seq": seq}, at=row.at)
 
     def note(self, ref: str, row: Row) -> None:
-        text = cut(self.fit(row.description or row.word), MAX_BODY)
+        text = self._cut(row.description or row.word, MAX_BODY)
         is_lesson = (row.word or text.partition(":")[0]).lower() == "lesson"
         note = {"id": ref, "by": WRITER, "kind": "lesson" if is_lesson else "note", "text": text}
         self.add("journal_note", note, at=row.at)
@@ -102,9 +103,12 @@ class Recorder:
             replaces = True if is_new and number in self.held else None
             self._experiment(experiment, idea.title, idea.details, at=None, replaces=replaces)
         if idea.state == "dead_ends":
-            self.add("experiment_dropped", {"id": experiment, "why": cut(idea.why, MAX_BODY)})
+            self.add("experiment_dropped", {"id": experiment, "why": self._cut(idea.why, MAX_BODY)})
         elif idea.state == "done":
-            self.add("experiment_finished", {"id": experiment, "result": cut(idea.why, 200)})
+            self.add("experiment_finished", {"id": experiment, "result": self._cut(idea.why, 200)})
+
+    def _cut(self, text: str, limit: int) -> str:
+        return cut(self.fit(text), limit) if len(text) > limit else text
 
     def _experiment(
         self, experiment: str, text: str, details: str, *, at: datetime | None, **more: Any

@@ -1,9 +1,8 @@
 import re
 
 import pytest
-from django.contrib.sessions.models import Session
-
 from django.contrib.auth.models import User
+from django.contrib.sessions.models import Session
 from django.urls import reverse
 
 from grants import audit
