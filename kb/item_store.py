@@ -19,7 +19,8 @@ from kb.protocol.names import JOURNAL_KINDS
 from kb.protocol.screening import MARK
 from kb.search import index
 from kb.search.indexing import RETRACTED, documents_of
-from kb.standing import standing_of, wrong_marks
+from kb.standing import Standing, standing_of, wrong_marks
+from kb.tags import wrong_tags
 from kb.wakeups import announce
 
 _SHARED = [field.name for field in dataclasses.fields(reading.Item) if field.name not in ("campaign", "run")]
@@ -125,15 +126,24 @@ def settle(*, counter: SeqCounter, run: Run, after: int = 0) -> None:
     if run.retracted != standing.run:
         run.retracted = standing.run
         run.save(update_fields=["retracted"])
-    if not (wrong := wrong_marks(run, standing, after=after)):
-        return
-    for pk, marks in sorted(wrong.items()):
+    # Most corrected runs have only tags, and then a new row costs no look at the old ones.
+    wrong = {} if after and standing == Standing() else wrong_marks(run, standing, after=after)
+    marks = {pk: its_marks._asdict() for pk, its_marks in wrong.items()}
+    for pk, tag in wrong_tags(run, after=after).items():
+        marks.setdefault(pk, {})["tag"] = tag
+    if marks:
+        mark(counter=counter, run=run, marks=marks)
+
+
+def mark(*, counter: SeqCounter, run: Run, marks: Mapping[int, Mapping[str, object]]) -> None:
+    """Store new marks of the run's items, by id."""
+    for pk, fields in sorted(marks.items()):
         counter.seq += 1
-        QuerySet[Item](Item).filter(pk=pk).update(seq=counter.seq, **marks._asdict())
+        QuerySet[Item](Item).filter(pk=pk).update(seq=counter.seq, **fields)
     counter.save()
     Campaign.objects.filter(runs=run).update(seq=counter.seq)
-    mark_corrected(wrong)
-    index.add(documents_of(wrong))
+    mark_corrected(marks)
+    index.add(documents_of(marks))
 
 
 def mark_corrected(ids: Collection[int]) -> None:

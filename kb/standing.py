@@ -16,6 +16,7 @@ from kb.protocol.items.wire import Retraction
 
 Name = tuple[str, str]  # an item's kind and ref
 TRY_KINDS = ("experiment", "attempt")
+TAG_KINDS = ("tries_tagged", "tags_undone")  # a run may have thousands, so `kb.tags` reads them apart
 
 # The facts in which an item names what it rests on, and the kind of item that each names.
 _GROUNDS = {
@@ -75,7 +76,7 @@ def corrections_of(run: Run) -> QuerySet[Event]:
 
 def standing_of(run: Run) -> Standing:
     standing = Standing()
-    for event in corrections_of(run).values_list("data", flat=True):
+    for event in corrections_of(run).exclude(kind__in=TAG_KINDS).values_list("data", flat=True):
         standing.take(event)
     return standing
 
@@ -131,10 +132,11 @@ def wrong_marks(run: Run, standing: Standing, *, after: int = 0) -> dict[int, Ma
 def history_of(item: Item) -> list[HistoryEntry]:
     """The events that made or changed an item, and then the corrections of it and of its run."""
     events = corrections_of(item.run).values_list("data", flat=True) if item.run.corrected else []
+    names = with_other_halves(item.run, [(item.kind, item.ref)]).keys() if events else set()
     return item.history() + [
         {"event": event["id"], "kind": event["kind"], "at": event["at"], "actor": event["actor"]}
         for event in events
-        if (item.kind, item.ref) in names_in(event) or not names_in(event)
+        if not names.isdisjoint(names_in(event)) or not names_in(event)
     ]
 
 

@@ -53,6 +53,9 @@ def feed_page(*, rig: Rig, run: str, after: int, client: str = "") -> FeedPage:
         right: max(before.get(right, 0), min(folder.seq, page[-1]) if more else folder.seq)
         for right, folder in folders.items()
     } | dict.fromkeys(emptied, 0)
+    # A cursor also holds the checksum of each guide that was sent.
+    guides = {f"(guide) {right}": folder for right, folder in folders.items()}
+    positions |= {name: folder.guide_checksum for name, folder in guides.items() if folder.guide_checksum}
     answer: FeedPage = {
         "campaign": campaign.name,
         "folders": [folder.name for folder in folders.values()],
@@ -63,6 +66,8 @@ def feed_page(*, rig: Rig, run: str, after: int, client: str = "") -> FeedPage:
     }
     if aliases := {folder.name: folder.aliases for folder in folders.values() if folder.aliases}:
         answer["aliases"] = aliases
+    if news := [folder for name, folder in guides.items() if folder.guide_checksum != before.get(name, 0)]:
+        answer["guides"] = {folder.name: folder.guide for folder in news}
     return answer
 
 

@@ -19,6 +19,7 @@ from briefings.models import Command
 from grants.models import AuditEntry, Grant
 from kb.models import Campaign, Item, Rig, Run, SeqCounter
 from kb.protocol.errors import Refusal
+from kb.tags import IDEA_KINDS
 
 # Noting every sign of life from every rig would keep SQLite's one writer busy.
 SEEN_EVERY = timedelta(seconds=30)
@@ -27,7 +28,7 @@ SEEN_EVERY = timedelta(seconds=30)
 RECENT_CHANGES = 2000
 
 # The owner's actions that may concern any rig. They are rare, so every rig is told to look.
-_ACTIONS_FOR_ALL = ["campaign_saved", "mcp_server_added", "mcp_server_removed"]
+_ACTIONS_FOR_ALL = ["campaign_saved", "mcp_server_added", "mcp_server_removed", *IDEA_KINDS, "evidence_set"]
 
 
 class Seen(NamedTuple):

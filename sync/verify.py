@@ -22,6 +22,7 @@ from kb.protocol.items.tries import as_stated
 from kb.protocol.names import JOURNAL_KINDS, KINDS
 from kb.search import verify_index
 from kb.standing import Standing, standing_of, wrong_marks
+from kb.tags import Ideas, wrong_tags
 from sync.backfill import outdated_runs
 from sync.deriving import BATCH, stored_batch
 from sync.snapshot import snapshot
@@ -73,7 +74,9 @@ def _correction_differences(ledger: Ledger, runs: Iterable[Run]) -> Iterator[str
         ledger__own=True, ledger__name=CORRECTIONS, data__body__ledger=ledger.pk
     )
     named = set(corrections.values_list("run", flat=True))
-    marked = Q(retracted__isnull=False) | Q(doubted__isnull=False) | Q(erased__isnull=False)
+    marked = (
+        Q(retracted__isnull=False) | Q(doubted__isnull=False) | Q(erased__isnull=False) | Q(tag__isnull=False)
+    )
     named |= set(Item.objects.filter(marked, run__ledger=ledger).values_list("run__name", flat=True))
     for run in runs:
         standing = standing_of(run) if run.name in named else Standing()
@@ -81,7 +84,7 @@ def _correction_differences(ledger: Ledger, runs: Iterable[Run]) -> Iterator[str
             yield f"run {run} differs from its corrections: retracted"
         if ledger.own and str(run.campaign) != [run.named_campaign, *standing.folders][-1]:
             yield f"run {run} differs from its corrections: campaign"
-        for pk in wrong_marks(run, standing) if run.name in named else ():
+        for pk in sorted({*wrong_marks(run, standing), *wrong_tags(run)}) if run.name in named else ():
             yield f"item {pk} differs from its corrections"
 
 
@@ -132,6 +135,8 @@ def _count_differences() -> Iterator[str]:
     runs = Counter(Run.objects.values_list("campaign", flat=True))
 
     for folder in Campaign.objects.all():
+        if folder.guide.get("ideas", []) != Ideas(folder).listed():
+            yield f"folder {folder}: its ideas differ from their events"
         pairs = {
             "the count of runs": (folder.run_count, runs[folder.pk]),
             "the count of field notes": (folder.journal, journal[folder.pk]),

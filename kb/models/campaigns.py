@@ -1,3 +1,5 @@
+import json
+import zlib
 from typing import Any
 
 from django.db import models
@@ -5,6 +7,7 @@ from django.utils import timezone
 
 from kb.protocol.errors import NotFound
 from kb.protocol.names import MODES, is_name, spoken
+from kb.protocol.tags import Guide
 
 MODE_CHOICES = [(mode, spoken(mode)) for mode in MODES]
 
@@ -13,6 +16,10 @@ class CampaignQuerySet(models.QuerySet["Campaign"]):
     def listed(self) -> "CampaignQuerySet":
         """Those for lists and pickers."""
         return self.filter(archived_at=None)
+
+    def guides(self) -> dict[str, Guide]:
+        """By name, of those that have one."""
+        return dict(self.exclude(guide_checksum=0).values_list("name", "stored_guide__data"))
 
     def named(self, name: str) -> "Campaign | None":
         return self.filter(name=name).first() if is_name(name) else None
@@ -39,6 +46,7 @@ class Campaign(models.Model):
     aliases = models.JSONField(
         default=list, blank=True, help_text="Lists of names that each mean one setting."
     )
+    guide_checksum = models.BigIntegerField(default=0, help_text="Changes with its guide. 0 with none.")
     archived_at = models.DateTimeField(null=True, blank=True)
     departures = models.PositiveIntegerField(
         default=0, help_text="How many runs were moved out. After each, rigs read the folder anew."
@@ -59,8 +67,29 @@ class Campaign(models.Model):
     def item_count(self) -> int:
         return sum(self.counts.values())
 
+    @property
+    def guide(self) -> Guide:
+        return Campaign.objects.filter(pk=self.pk).guides().get(self.name, {})
+
+    def change_guide(self, **parts: Any) -> None:
+        """An empty part is taken away. The caller holds the `SeqCounter`."""
+        guide = {name: part for name, part in {**self.guide, **parts}.items() if part not in (None, [])}
+        StoredGuide.objects.update_or_create(campaign=self, defaults={"data": guide})
+        self.guide_checksum = zlib.crc32(json.dumps(guide, sort_keys=True).encode()) + 1 if guide else 0
+        self.save(update_fields=["guide_checksum"])
+
     def newest_version(self) -> "CampaignVersion | None":
         return self.versions.order_by("-version").first()
+
+
+class StoredGuide(models.Model):
+    """Apart from its campaign, which is loaded with every item."""
+
+    campaign = models.OneToOneField(Campaign, models.PROTECT, related_name="stored_guide")
+    data = models.JSONField(help_text="A `kb.protocol.tags.Guide`.")
+
+    def __str__(self) -> str:
+        return f"guide of {self.campaign}"
 
 
 class CampaignVersion(models.Model):

@@ -107,6 +107,7 @@ class Item(Record):
     retracted = models.JSONField(null=True, blank=True, help_text="{why, by, at}")
     doubted = models.JSONField(null=True, blank=True, help_text="The retracted items that it rests on.")
     erased = models.JSONField(null=True, blank=True, help_text="Fingerprints of its redacted texts.")
+    tag = models.JSONField(null=True, blank=True, help_text="What the tags of its try add up to.")
     corrected = models.BigIntegerField(null=True, blank=True, help_text="Orders the corrections, for rigs.")
 
     objects = ItemQuerySet.as_manager()

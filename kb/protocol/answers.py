@@ -6,6 +6,7 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from kb.protocol.items.wire import Retraction, WireItem
+from kb.protocol.tags import Guide
 
 
 class FoundItem(WireItem):
@@ -57,6 +58,7 @@ class FeedPage(ItemPage):
     campaign: str
     folders: Annotated[list[str], Field(description="Every folder that the run may read now, its own first.")]
     aliases: NotRequired[dict[str, list[list[str]]]]  # by folder, the names that mean one setting
+    guides: NotRequired[Annotated[dict[str, Guide], Field(description="By folder, those that have changed.")]]
 
 
 class Folder(TypedDict):

@@ -32,7 +32,7 @@ _STRUCTURE = frozenset(
     """
     id at actor kind subject run rig ledger campaign mode version status state lane trial attempt against by
     path change type ref note source sources finding supporting verdict reads_as stopped until experiment
-    metric about from signature issued_at expires_at issued_by updated_at outcome sub link
+    metric about from signature issued_at expires_at issued_by updated_at outcome sub link role
     """.split()  # noqa: SIM905
 )
 # In a record that has a `text`, these fields hold its id. In an attempt they hold free text.

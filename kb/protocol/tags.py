@@ -1,11 +1,16 @@
 """What the owner and agents have said about tries and folders, after the fact."""
 
-from typing import Annotated, Literal, NotRequired
+from typing import Annotated, Literal, NotRequired, Self
 
-from pydantic import Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 from typing_extensions import TypedDict
 
 from kb.protocol.names import Outcome
+from kb.protocol.text import one_line
+
+MAX_BATCH = 500
+MAX_WORDINGS = 10
+MAX_DENIED = 100  # of one try
 
 Role = Literal["try", "baseline", "rerun", "note", "unmeasured"]
 
@@ -38,3 +43,68 @@ class Guide(TypedDict, total=False):
     ideas: list[Idea]
     noise: Annotated[float, Field(description="The owner's figure: a standard deviation of the metric.")]
     evaluation: Annotated[list[str], Field(description="The files that measure, as in a .gitignore.")]
+
+
+def _line(text: str) -> str:
+    if not (line := one_line(text)) or not line.isprintable():
+        raise ValueError("must be printable text, and not empty")
+    return line
+
+
+Key = Annotated[str, Field(max_length=200, pattern=r"^[^\s/]+$"), AfterValidator(_line)]
+Words = Annotated[str, Field(max_length=200), AfterValidator(_line)]
+Sentence = Annotated[str, Field(max_length=1000), AfterValidator(_line)]
+
+
+class _Given(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class NamedIdea(_Given):
+    key: Key = Field(description="Such as `lr-up`.")
+    name: Words = Field(description="Such as `raise the learning rate`.")
+    also: list[Words] = Field([], max_length=MAX_WORDINGS, description="Other ways to say it.")
+    opposite: Key | None = Field(None, description="The key of the reverse change.")
+
+
+class TryTag(_Given):
+    id: int = Field(gt=0, lt=2**63, description="Of either half of the try.")
+    ideas: list[Key] | None = Field(None, max_length=10, description="Keys. Empty if it tried no idea.")
+    role: Role | None = None
+    outcome: Literal["won", "regress", "neutral", "broken", "dropped"] | None = Field(
+        None, description="Only for a try that is `unclear`."
+    )
+    quote: Sentence | None = Field(None, description="The words of the try that give that outcome.")
+    denied: list[Sentence] | None = Field(
+        None, max_length=10, description="Ideas that it is not: keys, or questions as they were asked."
+    )
+    cleared: bool | None = Field(None, description="The owner trusts this suspect win.")
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if self.ideas is None and (self.role or self.outcome or (not self.denied and self.cleared is None)):
+            raise ValueError("give `ideas`, which is empty for a try that tried none")
+        return self
+
+
+class Tagging(_Given):
+    ideas: list[NamedIdea] = Field([], max_length=MAX_BATCH, description="New and changed ideas.")
+    tries: list[TryTag] = Field([], max_length=MAX_BATCH)
+    by: str | None = Field(
+        None, pattern=r"^[\w.-]{1,40}$", description="The model that tagged, so that it can be undone alone."
+    )
+    lenient: bool = Field(False, description="Leave out what is refused, and save the rest.")
+
+
+class LeftOut(TypedDict):
+    id: int
+    why: str
+
+
+class Tagged(TypedDict):
+    """How many ideas and tries changed."""
+
+    by: str
+    ideas: int
+    tries: int
+    left_out: list[LeftOut]

@@ -9,6 +9,7 @@ from kb import item_store
 from kb.models import Campaign, Run
 from kb.protocol.errors import Conflict
 from kb.protocol.names import require_name
+from sync.corrections.guides import bring_ideas
 from sync.corrections.recording import correcting, read_again, reason, record
 
 
@@ -27,6 +28,7 @@ def move_run(*, run: Run, to: str, actor: str, why: str = "") -> None:
         if new.runs.filter(ledger__own=True, name=run.name).exists():
             raise Conflict(f"to: campaign {to} has an imported run {run} already: rename one of them first")
         record("run_moved", run, why=why, actor=actor, campaign=to)
+        bring_ideas(run, old=old, new=new)
         run.campaign = new
         run.save(update_fields=["campaign"])
         item_store.mark_corrected(read_again(counter, run, every_item=True))

@@ -9,7 +9,7 @@ from grants.reading import readable_folders
 from kb.models import Item, Rig, Run
 from kb.protocol.answers import Correction, CorrectionsPage
 from kb.protocol.items.wire import as_told
-from kb.standing import names_of
+from kb.standing import TAG_KINDS, corrections_of, names_of
 from sync.catchup import catch_up
 from sync.corrections.handed import folders_of
 
@@ -28,8 +28,11 @@ def corrections_page(*, rig: Rig, after: int) -> CorrectionsPage:
 
     handed = _handed(rig) if page else {}
     folders_in, run_names = cache(folders_of), cache(names_of)
+    has_only_tags = cache(lambda run: not corrections_of(run).exclude(kind__in=TAG_KINDS).exists())
     corrections = []
     for row in page:
+        if row.run.ledger.rig != rig and has_only_tags(row.run):
+            continue  # the feed brings those, at far less cost to the rig
         own, held = row.run.ledger.rig == rig, folders_in(row.run)
         # Under a former name an item is not shown, which makes a rig drop the copy of that name.
         for name in run_names(row.run):

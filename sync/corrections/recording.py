@@ -9,7 +9,7 @@ from django.db.models import Q
 from grants import audit
 from kb import item_store
 from kb.journal import well_formed
-from kb.models import Ledger, Rig, Run, SeqCounter
+from kb.models import Campaign, Ledger, Rig, Run, SeqCounter
 from kb.models.rigs import CORRECTIONS, IMPORT_RIG
 from kb.protocol.errors import Refusal
 from kb.protocol.items import Filing, Key, read
@@ -38,13 +38,8 @@ def reason(why: str) -> str:
 
 
 def record(kind: str, run: Run, *, why: str, actor: str, items: Iterable[Name] = (), **more: Any) -> None:
-    rig, _ = Rig.objects.get_or_create(name=IMPORT_RIG)
-    ledger, _ = Ledger.objects.get_or_create(rig=rig, name=CORRECTIONS, own=True)
     named = [{"kind": item_kind, "ref": ref} for item_kind, ref in items]
-    body = {"ledger": run.ledger_id, "why": why, "items": named, **more}
-    append(ledger, [{"at": now_stamp(), "actor": actor, "kind": kind, "subject": run.name, "body": body}])
-    # It takes effect in this transaction, so catch-up has nothing to read.
-    Ledger.objects.filter(pk=ledger.pk).update(read_through=ledger.stored_through)
+    _append(kind, run.name, {"ledger": run.ledger_id, "why": why, "items": named, **more}, actor=actor)
     run.corrected = True
     run.save(update_fields=["corrected"])
     details = {"before": more.get("before"), "to": more.get("campaign")}  # of a new name, and of a move
@@ -52,6 +47,20 @@ def record(kind: str, run: Run, *, why: str, actor: str, items: Iterable[Name] =
     details = {name: detail for name, detail in details.items() if detail}
     where = {"campaign": str(run.campaign), "rig": run.ledger.rig.name, "run": run.name}
     audit.record(actor=actor, action=kind, **where, **details, why=why)
+
+
+def record_for_campaign(kind: str, campaign: Campaign, *, actor: str, **body: Any) -> None:
+    _append(kind, campaign.name, body, actor=actor)
+    counts = {name: len(part) if isinstance(part, list) else part for name, part in body.items()}
+    audit.record(actor=actor, action=kind, campaign=campaign.name, **counts)
+
+
+def _append(kind: str, subject: str, body: dict[str, Any], *, actor: str) -> None:
+    rig, _ = Rig.objects.get_or_create(name=IMPORT_RIG)
+    ledger, _ = Ledger.objects.get_or_create(rig=rig, name=CORRECTIONS, own=True)
+    append(ledger, [{"at": now_stamp(), "actor": actor, "kind": kind, "subject": subject, "body": body}])
+    # It takes effect in this transaction, so catch-up has nothing to read.
+    Ledger.objects.filter(pk=ledger.pk).update(read_through=ledger.stored_through)
 
 
 def read_again(counter: SeqCounter, run: Run, *, every_item: bool = False) -> list[int]:

@@ -11,7 +11,7 @@ from django.db.models import Q
 from briefings.keys import signer
 from briefings.models import Command
 from kb import item_store
-from kb.models import Event, Item, Ledger, Run, SeqCounter
+from kb.models import Campaign, Event, Item, Ledger, Run, SeqCounter
 from kb.protocol.canonical import sha256
 from kb.protocol.erasing import (
     ALL_TEXT,
@@ -31,7 +31,9 @@ from kb.protocol.errors import Refusal
 from kb.protocol.text import one_line
 from kb.standing import Name, corrections_of, with_other_halves
 from sync.corrections import traces
-from sync.corrections.handed import handed_over
+from sync.corrections.erasing_tags import erase_from_tags, erase_quotes
+from sync.corrections.guides import key_of
+from sync.corrections.handed import folders_of, handed_over
 from sync.corrections.recording import correcting, read_again, reason, record
 from sync.kept_out import row_fingerprints
 
@@ -76,6 +78,7 @@ class _Redaction:
         self.fingerprints: dict[str, str] = {}  # by text
         self.ledgers: set[int] = set()  # those whose later events may bring the text again
         self.ids: set[int] = set()
+        self.folders: set[str] = set()
         self._done: set[tuple[int, Name]] = set()
 
     @property
@@ -98,9 +101,14 @@ class _Redaction:
             {name: part for name, part in data["body"].items() if name not in passed_over} for data in own
         ]
         ids = {pk for pk, _ in halves.values()}
+        if self.text and ids and run.campaign:  # it may stand only in a denial, or in an idea's name
+            tags = run.items.filter(pk__in=ids).values_list("tag", flat=True)
+            bodies += [*tags, dict(run.campaign.guide)] if any(tags) else []
         if not self._learn(free_texts(bodies)) and (self.text or _are_emptied(ids)):
             self.ids |= set() if self.text else ids
             return
+        self.folders |= folders_of(run)
+        erase_quotes(run, halves)
         fingerprints = self.all_fingerprints
         self._forget_earlier_work(run)
         traces.rewrite(
@@ -129,10 +137,24 @@ class _Redaction:
         if self.text and len(self.text) >= DISTINCTIVE:
             for pk in list(Command.objects.values_list("pk", flat=True)):
                 self._erase_from_command(Command.objects.get(pk=pk), [])
+        self._erase_from_tags()
         traces.erase_from_notices(self.distinctive)
         for ledger in Ledger.objects.filter(pk__in=self.ledgers, own=False):
             ledger.erased += particular(self.all_fingerprints)
             ledger.save(update_fields=["erased"])
+
+    def _erase_from_tags(self) -> None:
+        """Also as a key would spell it. From other folders' tags, only a text that is particular."""
+        keys = {key for text in self.fingerprints if len(key := key_of(text)) >= MIN_TEXT}
+        here = self.all_fingerprints + [self._fingerprint(key) for key in keys]
+        by_folder = {
+            folder: here if folder.name in self.folders else particular(here)
+            for folder in Campaign.objects.all()
+        }
+        erase_from_tags(self.counter, by_folder, actor=self.actor)
+
+    def _fingerprint(self, text: str) -> str:
+        return fingerprint_of(text, only_whole=not self.text and len(text) < SENTENCE)
 
     def _forget_earlier_work(self, run: Run) -> None:
         """Old lists of what was running name tries in other words, such as a commit's message."""
@@ -145,7 +167,7 @@ class _Redaction:
         """Note the forms in which these texts hold what is to go. Returns whether they hold any."""
         forms = {form for held in texts for form in _forms(held, self.text)} - {"", REDACTED}
         for form in forms - self.fingerprints.keys():
-            self.fingerprints[form] = fingerprint_of(form, only_whole=not self.text and len(form) < SENTENCE)
+            self.fingerprints[form] = self._fingerprint(form)
         return bool(forms)
 
     def _erase_from_command(self, command: Command, entries: list[dict[str, Any]]) -> None:

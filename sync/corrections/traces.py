@@ -21,13 +21,14 @@ logger = logging.getLogger(__name__)
 _QUOTING: list[tuple[Any, str]] = [(AuditEntry, "details")]
 
 
-def rewrite(rows: QuerySet[Any], field: str, change: Callable[[Any], Any]) -> None:
-    """Through a plain queryset, since the manager of a record refuses every edit."""
+def rewrite(rows: QuerySet[Any], field: str, change: Callable[[Any], Any]) -> int:
+    """Through a plain queryset, since the manager of a record refuses every edit. Returns how many."""
     changed = {
         pk: new for pk, old in rows.values_list("pk", field).iterator(200) if (new := change(old)) != old
     }
     for pk, value in changed.items():
         QuerySet(rows.model).filter(pk=pk).update(**{field: value})
+    return len(changed)
 
 
 def erase_from_notices(fingerprints: Collection[str]) -> None:

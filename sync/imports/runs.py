@@ -101,3 +101,10 @@ def held_in(history: History, numbers: list[int], *, same_code: set[int]) -> dic
 
 def is_live(token: int) -> bool:
     return Token.objects.filter(pk=token, revoked_at=None).exists()
+
+
+def token_of(run: Run) -> int | None:
+    """The loop token that writes the run, if any."""
+    receipts = run.ledger.events.filter(run=run.name, kind=RECEIPT, data__body__has_key="token")
+    tokens = receipts.order_by("-number").values_list("data__body__token", flat=True)
+    return tokens.first() if run.ledger.own else None

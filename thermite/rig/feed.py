@@ -9,6 +9,7 @@ from kb.protocol.answers import Correction
 from kb.protocol.errors import Refusal, first_problem
 from kb.protocol.items.wire import WireItem
 from kb.protocol.names import KINDS, Name
+from kb.protocol.tags import Guide
 
 Aliases = dict[str, list[list[str]]]  # for each folder, the groups of names that mean one setting
 
@@ -17,6 +18,7 @@ class Part(BaseModel):
     folders: list[Name]  # every folder that the run may read now
     items: list[Any]
     aliases: Aliases = {}
+    guides: dict[str, Guide] = {}  # by folder, only those that have changed
 
 
 class Corrections(BaseModel):

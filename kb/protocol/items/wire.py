@@ -7,6 +7,7 @@ from pydantic import ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
 from kb.protocol.names import Kind
+from kb.protocol.tags import Tag
 
 Word = Annotated[str, Field(min_length=1, max_length=1000)]
 Stamp = Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d", max_length=40)]
@@ -71,6 +72,7 @@ class WireItem(TypedDict):
     running: NotRequired[list[Running]]
     retracted: NotRequired[Retraction | None]
     doubted: NotRequired[Annotated[list[int], Field(description="The retracted items that it rests on.")]]
+    tag: NotRequired[Tag | None]
 
 
 def from_facts(facts: Mapping[str, Any]) -> dict[str, Any]:

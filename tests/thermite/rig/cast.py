@@ -135,8 +135,8 @@ class DirectRig:
     def record(self, kind, given, *, by=None, run=RUN):
         return tools.record(self.harness, run=run, kind=kind, by=by, given=given, key=None)
 
-    def receive(self, *items, folders=("sum-speed",), run=RUN):
-        return self.harness.receive(run, Part(folders=list(folders), items=list(items)))
+    def receive(self, *items, folders=("sum-speed",), run=RUN, **more):
+        return self.harness.receive(run, Part(folders=list(folders), items=list(items), **more))
 
     def correct(self, *corrections, folders=None):
         apply_corrections(self.harness, Corrections(folders=folders or {}, corrections=list(corrections)))
@@ -180,7 +180,7 @@ class StandIn(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.items, self.folders, self.page_size = [], ["sum-speed"], 500
-        self.refusal = None
+        self.refusal, self.guides = None, {}
         self.corrections, self.readable = [], {}
         self.asked, self.events, self.reports = [], [], 0
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -198,6 +198,7 @@ class StandIn(ThreadingHTTPServer):
                 "items": items,
                 "next": through,
                 "more": through < len(self.items),
+                "guides": self.guides,
             }
         if route == "corrections":
             after = int(query["after"])

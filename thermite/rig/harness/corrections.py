@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from kb.protocol.answers import Correction
+from kb.protocol.erasing import particular
 from thermite.rig.feed import Corrections, Erasure
 from thermite.rig.harness import marks, redacting
 from thermite.rig.harness.harness import Harness
@@ -42,6 +43,7 @@ def _correct_the_ledger(harness: Harness, corrections: Sequence[Correction]) -> 
                 )
     if redacted := [correction for correction in corrections if correction["erased"]]:
         ledger.compact()
+        harness.copy.erase_from_guides([each for one in redacted for each in particular(one["erased"])])
         exported = [each for one in redacted for each in redacting.in_exports(ledger, one)]
         redacting.erase_from_waiting_exports(settings, exported)
         redacting.erase_from_retired(settings, redacted, rig=harness.rig)

@@ -124,7 +124,7 @@ class Harness:
             self._unknown_kinds.add(kind)
             log_unknown_kind(kind, unknown[kind])
         items = well_formed(known, folders=part.folders)
-        folder.knowledge.receive(items, folders=part.folders, aliases=part.aliases)
+        folder.knowledge.receive(items, folders=part.folders, aliases=part.aliases, guides=part.guides)
         self.copy.scrub()
         if items:
             self.last_arrival = time.monotonic()

@@ -1,13 +1,14 @@
 """A run's knowledge/ folder, which always shows what the run holds of the rig's copy."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from kb.protocol.answers import Correction
 from kb.protocol.items.wire import WireItem
 from kb.protocol.names import KIND_FOLDERS, KINDS
+from kb.protocol.tags import Guide
 from thermite.rig.feed import Aliases
 from thermite.rig.harness.item_files import content_of
 from thermite.rig.harness.past_copy import Counts, PastCopy, Row, identity_of
@@ -83,11 +84,19 @@ class Knowledge:
                 self._pointer.symlink_to(self._copy.folder.name)
             return self._copy_id
 
-    def receive(self, items: Sequence[WireItem], *, folders: Sequence[str], aliases: Aliases) -> None:
+    def receive(
+        self,
+        items: Sequence[WireItem],
+        *,
+        folders: Sequence[str],
+        aliases: Aliases,
+        guides: Mapping[str, Guide],
+    ) -> None:
         """Write `items`, and remove every folder but `folders`."""
         with self._copy.lock:
             self._admit()
             self._copy.set_aliases(self._run, aliases)
+            self._copy.set_guides(self._run, guides)
             self.keep_only(folders)
             self._take(items)
 
@@ -141,6 +150,7 @@ class Knowledge:
     def keep_only(self, folders: Sequence[str]) -> None:
         with self._copy.lock:
             self.repair()
+            self._copy.keep_only_guides(self._run, folders)
             for folder in self.counts.keys() - set(folders):
                 with self._changing():
                     self._copy.drop_folder(self._run, folder)

@@ -1,4 +1,7 @@
-"""Which items the owner has retracted or doubted: a run's own, and those that it was handed at its start."""
+"""Which items the owner has retracted or doubted: a run's own, and those that it was handed at its start.
+
+The tags of a run's own tries come the same way.
+"""
 
 import json
 from collections.abc import Iterator
@@ -6,6 +9,7 @@ from typing import Any, NamedTuple
 
 from kb.protocol.answers import Correction
 from kb.protocol.items.wire import Retraction
+from kb.protocol.tags import Tag
 from thermite.rig.harness.ledger import Json, Ledger
 
 # The refs of a run's retracted items of one kind, as a subquery.
@@ -34,6 +38,14 @@ def note(ledger: Ledger, correction: Correction, *, own: bool) -> None:
             ledger.sql("INSERT OR REPLACE INTO marks VALUES (?, ?, ?, ?, ?, ?)", *row)
         else:
             ledger.sql("DELETE FROM marks WHERE (run, origin, kind, ref) = (?, ?, ?, ?)", *key)
+    if own and (item := correction["item"]):
+        tagged = (correction["run"], correction["kind"], correction["ref"], json.dumps(item.get("tag")))
+        ledger.sql("INSERT OR REPLACE INTO tags VALUES (?, ?, ?, ?)", *tagged)
+
+
+def tag_of_own(ledger: Ledger, run: str, kind: str, ref: str) -> Tag | None:
+    data = ledger.value("SELECT data FROM tags WHERE (run, kind, ref) = (?, ?, ?)", run, kind, ref)
+    return json.loads(data or "null")
 
 
 def of_own(ledger: Ledger, run: str, kind: str, ref: str) -> dict[str, Any]:

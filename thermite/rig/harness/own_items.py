@@ -12,10 +12,11 @@ def own_items(ledger: Ledger, *, rig: str, run: str, after: int) -> list[WireIte
     """The run's item, its tries and the notes about them, where an event after `after` changed them."""
     changed, ledger_id = ledger.changed_items(run, after=after), ledger.id
     wanted = (item for item in changed if item.link or item.kind in KINDS_WITH_FACTS)
-    return [
-        _on_the_wire(item, rig=rig, ledger=ledger_id, marks=marks.of_own(ledger, *item.key))
-        for item in wanted
-    ]
+    return [_on_the_wire(item, rig=rig, ledger=ledger_id, marks=_marks_of(ledger, item)) for item in wanted]
+
+
+def _marks_of(ledger: Ledger, item: Item) -> Json:
+    return marks.of_own(ledger, *item.key) | {"tag": marks.tag_of_own(ledger, *item.key)}
 
 
 def _on_the_wire(item: Item, *, rig: str, ledger: str, marks: Json) -> WireItem:

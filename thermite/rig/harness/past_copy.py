@@ -19,8 +19,10 @@ from pydantic_core import from_json, to_json
 
 from kb.engine.search import Document, Index, SqliteStore
 from kb.engine.search.arrays import Mask
+from kb.protocol.erasing import erased
 from kb.protocol.items.wire import WireItem
 from kb.protocol.names import KINDS
+from kb.protocol.tags import Guide
 from thermite.rig.feed import Aliases
 from thermite.rig.harness.database import compact, connect, transaction
 from thermite.rig.harness.item_files import file_of
@@ -95,6 +97,7 @@ class PastCopy:
         with self._changing():
             for folder in [*self.counts(run), THIS_RUN]:
                 self.drop_folder(run, folder)
+            self.keep_only_guides(run, [])
             self._db.execute("DELETE FROM runs WHERE name = ?", [run])
 
     def counts(self, run: str) -> Counts:
@@ -108,6 +111,19 @@ class PastCopy:
 
     def set_aliases(self, run: str, aliases: Aliases) -> None:
         self._rows("UPDATE runs SET aliases = ?2 WHERE name = ?1 AND aliases != ?2", run, json.dumps(aliases))
+
+    def set_guides(self, run: str, guides: Mapping[str, Guide]) -> None:
+        for folder, guide in guides.items():
+            self._rows("INSERT OR REPLACE INTO guides VALUES (?, ?, ?)", run, folder, json.dumps(guide))
+
+    def keep_only_guides(self, run: str, folders: Sequence[str]) -> None:
+        self._rows(f"DELETE FROM guides WHERE run = ? AND folder NOT {AMONG}", run, json.dumps(folders))
+
+    def erase_from_guides(self, fingerprints: Collection[str]) -> None:
+        """A paused run is sent no new guide until it resumes."""
+        with self._changing():
+            for run, folder, data in self._rows("SELECT run, folder, data FROM guides"):
+                self.set_guides(run, {folder: erased(json.loads(data), fingerprints)})
 
     def add_namesakes(self, identities: Sequence[str]) -> None:
         self._rows("INSERT OR IGNORE INTO namesakes SELECT value FROM json_each(?)", json.dumps(identities))

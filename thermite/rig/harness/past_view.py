@@ -14,6 +14,7 @@ from kb.engine.search.arrays import Integers, Mask
 from kb.engine.search.reader import Reader
 from kb.engine.search.store import Listing
 from kb.protocol.items.wire import WireItem
+from kb.protocol.tags import Guide
 from thermite.rig.feed import Aliases
 
 # The run's own tries are indexed with the past ones, in a folder whose name no campaign can have.
@@ -42,6 +43,12 @@ class View:
     def aliases(self) -> Aliases:
         rows = self._db.execute("SELECT aliases FROM runs WHERE name = ?", [self._run]).fetchall()
         return json.loads(rows[0][0]) if rows else {}
+
+    @cached_property
+    def guides(self) -> dict[str, Guide]:
+        """By folder, of those that have one."""
+        rows = self._db.execute("SELECT folder, data FROM guides WHERE run = ?", [self._run])
+        return {folder: from_json(data) for folder, data in rows}
 
     def holds(self, keys: Integers) -> Mask:
         return self._held.take(keys, mode="clip")

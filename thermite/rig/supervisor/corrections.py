@@ -18,6 +18,7 @@ STATE_FILE = "corrections-state.json"
 
 class CorrectionsState(StateFile):
     cursor: int = 0
+    keeps_tags: bool = False  # an earlier release passed over them, so its corrections are read again
 
 
 class Page(Corrections):
@@ -29,7 +30,8 @@ def follow_corrections(links: Links) -> None:
     path = links.settings.home / STATE_FILE
     # The feed's lock: a page of past research that was fetched before a correction must not land after it.
     with FileLock((links.settings.home / syncing.STATE_FILE).with_suffix(".lock")):
-        cursor = saved = (CorrectionsState.load(path) or CorrectionsState()).cursor
+        state = CorrectionsState.load(path)
+        cursor = saved = state.cursor if state and state.keeps_tags else 0
         # Asking from one step back shows whether control still has the last correction that was seen.
         page = _page(links, after=max(cursor - 1, 0))
         if page.next < cursor:  # control was restored from an older backup
@@ -37,7 +39,7 @@ def follow_corrections(links: Links) -> None:
         while True:
             _apply(links, page.folders, [one for one in page.corrections if one["seq"] > cursor])
             if (cursor := page.next) != saved:
-                CorrectionsState(cursor=cursor).save(path)
+                CorrectionsState(cursor=cursor, keeps_tags=True).save(path)
             if not page.more:
                 return
             page = _page(links, after=cursor)

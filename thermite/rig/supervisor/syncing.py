@@ -48,6 +48,7 @@ class Page(BaseModel):
     next: int
     more: bool
     aliases: Aliases = {}
+    guides: dict[str, Any] = {}
 
 
 def parts_of(items: list[Any], *, folders: list[str], aliases: Aliases | None = None) -> Iterator[bytes]:
@@ -118,6 +119,9 @@ class Syncer:
         with closing(self._pages(run, after=place.cursor)) as pages:
             for page in pages:
                 items, unknown = split_by_known_kind(page.items)
+                for folder, guide in page.guides.items():  # each alone, since it may be 2 MiB
+                    alone = page.model_copy(update={"items": [], "guides": {folder: guide}})
+                    self._links.harness.post(f"/v1/runs/{run}/knowledge", alone.model_dump_json().encode())
                 for part in parts_of(items, folders=page.folders, aliases=page.aliases):
                     self._links.harness.post(f"/v1/runs/{run}/knowledge", part)
                 new_kinds = [kind for kind in unknown if kind not in state.unknown_kinds]

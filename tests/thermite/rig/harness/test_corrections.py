@@ -3,6 +3,7 @@ import pytest
 from kb.protocol.erasing import ALL_TEXT, fingerprint_of
 from tests.thermite.rig.cast import RETRACTION, RUN, briefed, correction, past
 from thermite.rig.harness import exports, inputs, searching
+from thermite.rig.harness.own_items import own_items
 from thermite.rig.harness.tried import tried as tried_on_rig
 
 TEXT = "the vault opens with zanzibarquux"
@@ -222,3 +223,29 @@ def test_a_redaction_follows_no_link_out_of_a_working_area(rig, tmp_path, linked
 
     assert (outside / "next.md").read_text() == TEXT
     assert WORD not in rig.item("doc", "lane-1/plans/next.md").body
+
+
+def guides(rig):
+    with rig.harness.reading(RUN) as view:
+        return view.guides
+
+
+def test_a_guide_is_kept_until_it_is_replaced_redacted_or_revoked(rig):
+    guide = {"ideas": [{"key": "vault", "name": TEXT, "also": []}]}
+    rig.receive(past(1), folders=["sum-speed", "other"], guides={"sum-speed": guide, "other": {"noise": 0.1}})
+    rig.receive(past(2), folders=["sum-speed", "other"])
+    rig.restart()
+    assert guides(rig) == {"sum-speed": guide, "other": {"noise": 0.1}}
+
+    rig.correct(redaction(past(1)), folders={RUN: ["sum-speed"]})
+
+    assert guides(rig) == {"sum-speed": {"ideas": [{"key": "vault", "name": "[redacted]", "also": []}]}}
+    assert rig.files_with(WORD) == []
+
+
+def test_a_runs_own_try_gets_its_tag_and_loses_it(rig):
+    ref = rig.record("experiment_added", {"title": "Unroll the loop"})["id"]
+    for tag in ({"ideas": ["unroll"], "by": "owner:api"}, None):
+        rig.correct(correction(rig.own("experiment", ref) | {"tag": tag}))
+        own = own_items(rig.harness.ledger, rig="rig-d", run=RUN, after=0)
+        assert [item["tag"] for item in own if item["kind"] == "experiment"] == [tag]

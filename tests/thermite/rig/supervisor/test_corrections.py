@@ -40,3 +40,12 @@ def test_control_is_told_once_of_an_erasure_and_of_the_commits_that_hold_the_tex
     assert told == [{"item": item, "branch": results.branch, "commits": [holding.strip()]}]
     assert "zanzibarquux" not in str(stand_in.events)
     assert subprocess.run([*git, "grep", "zanzibarquux"], check=False).returncode == 1
+
+
+def test_corrections_that_an_earlier_release_passed_are_read_again_for_their_tags(links, stand_in):
+    stand_in.items = [past(1)]
+    Syncer(links).sync(RUN)
+    stand_in.corrections = [correction(past(1), seq=101, retracted=RETRACTION)]
+    (links.settings.home / "corrections-state.json").write_text('{"v": 1, "cursor": 101}')
+    follow_corrections(links)
+    assert files_under(links.settings.research(RUN) / "knowledge") == []

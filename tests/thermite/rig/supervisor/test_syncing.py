@@ -1,6 +1,8 @@
 import json
+import sqlite3
 import threading
 import time
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -164,3 +166,10 @@ def test_a_restored_control_gets_the_events_again_and_its_disowned_run_is_asked_
 
     assert stand_in.events == sent == links.harness.get("/v1/events")["events"]
     assert len(files(links)) == 1
+
+
+def test_a_guide_reaches_the_rigs_copy(links, stand_in):
+    stand_in.items, stand_in.guides = [past(1)], {"sum-speed": {"noise": 0.5}}
+    Syncer(links).sync(RUN)
+    with closing(sqlite3.connect(links.settings.state / "knowledge" / "_shared" / "items.sqlite3")) as copy:
+        assert copy.execute("SELECT * FROM guides").fetchall() == [(RUN, "sum-speed", '{"noise": 0.5}')]

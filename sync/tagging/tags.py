@@ -1,0 +1,175 @@
+"""Tagging tries, and undoing all that one tagger has said."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from typing import Any, cast
+
+from pydantic import BaseModel
+
+from grants import audit
+from kb import item_store
+from kb.models import Campaign, Item, Run
+from kb.protocol.errors import Conflict, Forbidden, NotFound, Refusal
+from kb.protocol.tags import MAX_DENIED, Idea, LeftOut, Tag, Tagged, Tagging, TryTag
+from kb.protocol.text import one_line, storable
+from kb.standing import TRY_KINDS, Name, names_in, with_other_halves
+from kb.tags import (
+    IDEAS_UNDONE,
+    TAGGED,
+    TAGS_UNDONE,
+    Ideas,
+    idea_events,
+    in_force,
+    is_owner,
+    tag_after,
+    tag_events,
+    wordings,
+)
+from sync.corrections.guides import name_ideas
+from sync.corrections.recording import correcting, record, record_for_campaign
+from sync.imports.runs import token_of
+from sync.ledgers import fit_to_store
+
+
+def tag(*, campaign: str, batch: Tagging, actor: str, loop: int | None = None) -> Tagged:
+    """Save the batch's ideas and tags: all of them or, if one is refused, none. `loop` is its token's id."""
+    tagger = f"{actor}/{batch.by}" if batch.by and not loop else actor
+    with correcting() as counter:
+        folder = Campaign.objects.require(campaign)
+        ideas = [_stored(idea) for idea in batch.ideas]
+        for idea in ideas:
+            idea["also"] = wordings(idea["also"], name=idea["name"])
+        named = name_ideas(folder, cast(list[Idea], ideas), tagger=tagger)
+        checks = _Checks(folder, tagger, loop=loop, lenient=batch.lenient)
+
+        ids = [one.id for one in batch.tries]
+        items = folder.items.filter(kind__in=TRY_KINDS).defer("facts").in_bulk(ids)
+        by_run = defaultdict(list)
+        for one in batch.tries:
+            if one.id in items:
+                by_run[items[one.id].run_id].append(one)
+            else:
+                checks.refuse(one, NotFound, f"no such try in campaign {folder}")
+        tagged = 0
+        for run in Run.objects.with_origin().filter(pk__in=by_run).order_by("pk"):
+            news, marks = _tags_of_run(run, by_run[run.pk], items, checks)
+            if news:
+                names, tags = zip(*news, strict=True)
+                record(TAGGED, run, why="", actor=tagger, items=names, tags=list(tags))
+                item_store.mark(counter=counter, run=run, marks=marks)
+                tagged += len(set(names))
+    return {"by": tagger, "ideas": named, "tries": tagged, "left_out": checks.left_out}
+
+
+def _stored(given: BaseModel, *, leaving: str = "") -> dict[str, Any]:
+    """As its event will hold it, so that what is derived now is what the event gives later."""
+    return fit_to_store(storable(given.model_dump(exclude_none=True, exclude={leaving})))[0]
+
+
+def _tags_of_run(
+    run: Run, given: list[TryTag], items: dict[int, Item], checks: "_Checks"
+) -> tuple[list[tuple[Name, dict[str, Any]]], dict[int, dict[str, Any]]]:
+    """What to record of each try that changes, and the new marks of its halves."""
+    found = with_other_halves(run, [(items[one.id].kind, items[one.id].ref) for one in given])
+    tries = defaultdict(list)
+    for half in Item.objects.filter(pk__in=[pk for pk, _ in found.values()]).order_by("-kind", "pk"):
+        tries[half.link or half.pk].append(half)
+    news, marks = [], {}
+    is_others = checks.loop is not None and token_of(run) != checks.loop
+    for one in given:
+        first, *_ = halves = tries[items[one.id].link or one.id]
+        said = checks.allowed(one, halves, is_others=is_others)
+        if said and (after := tag_after(first.tag, said, tagger=checks.tagger)) != first.tag:
+            news.append(((first.kind, first.ref), said))
+            marks |= {half.pk: {"tag": after} for half in halves}
+            first.tag = after
+    return news, marks
+
+
+class _Checks:
+    def __init__(self, folder: Campaign, tagger: str, *, loop: int | None, lenient: bool) -> None:
+        self.tagger, self.loop, self._lenient = tagger, loop, lenient
+        self.left_out: list[LeftOut] = []
+        ideas = folder.guide.get("ideas", [])
+        self._keys = {key: idea["key"] for idea in ideas for key in [idea["key"], *idea.get("merged", [])]}
+
+    def refuse(self, given: TryTag, error: Callable[[str], Refusal], why: str) -> None:
+        if not self._lenient:
+            raise error(f"try {given.id}: {why}")
+        self.left_out.append({"id": given.id, "why": why})
+
+    def allowed(self, given: TryTag, halves: list[Item], *, is_others: bool) -> dict[str, Any] | None:
+        """What may be recorded. A lenient batch keeps the ideas when only the role or outcome is wrong."""
+        said, now = _stored(given, leaving="id"), cast(Tag, halves[0].tag or {})
+        is_tagged = "ideas" in now or any(half.facts.get("ideas") for half in halves)
+        if not is_owner(self.tagger) and ("cleared" in said or is_owner(now.get("by", ""))):
+            why = "only the owner clears a win" if "cleared" in said else "the owner has tagged it"
+            return self.refuse(given, Forbidden, why)
+        if is_others and is_tagged and now.get("by") != self.tagger:
+            return self.refuse(given, Forbidden, "it is another run's, and is tagged: the owner can retag it")
+        if unknown := [key for key in said.get("ideas", []) if key not in self._keys]:
+            return self.refuse(given, Refusal, f"no idea has the key {unknown[0]}: describe it in `ideas`")
+        if len({*now.get("denied", []), *said.get("denied", [])}) > MAX_DENIED:
+            return self.refuse(
+                given, Conflict, f"it has {MAX_DENIED} denials: tag it with what it is instead"
+            )
+        if is_others and said.pop("role", None):
+            self.refuse(given, Forbidden, "role: a loop sets it only on its own tries")
+        if "outcome" in said and (problem := _unquoted(said.get("quote"), halves)):
+            self.refuse(given, Refusal, problem)
+            del said["outcome"]
+        if "outcome" not in said:
+            said.pop("quote", None)
+        if "ideas" in said:
+            said["ideas"] = list(dict.fromkeys(self._keys[key] for key in said["ideas"]))
+        if "denied" in said:  # an earlier tag may hold the idea under a key that it has taken in
+            meant = [self._keys.get(one, one) for one in said["denied"]]
+            said["denied"] = meant + [key for key in now.get("ideas", []) if self._keys.get(key) in meant]
+        return said
+
+
+def _unquoted(quote: str | None, halves: list[Item]) -> str | None:
+    """Why the try cannot be given an outcome."""
+    if halves[-1].outcome != "unclear":
+        return f"outcome: only an unclear try takes one, and this one is {halves[-1].outcome or 'a baseline'}"
+    fields = ("title", "description", "details", "hypothesis", "result")
+    texts = [half.facts.get(name) for half in halves for name in fields]
+    texts += [(halves[-1].facts.get("verdict") or {}).get(name) for name in ("verdict", "reason")]
+    if not quote or not any(quote in one_line(text) for text in texts if text):
+        return "quote: an outcome needs the words that give it, exactly as the try's text has them"
+    return None
+
+
+def taggers_of(campaign: Campaign) -> list[dict[str, Any]]:
+    """Whose words are in force, with how many tries and ideas each has spoken of."""
+    tries, ideas = Counter[str](), Counter[str]()
+    for run in campaign.runs.filter(corrected=True):
+        tries.update(
+            by for by, _ in {(e["actor"], name) for e in in_force(tag_events(run)) for name in names_in(e)}
+        )
+    named = in_force(idea_events(campaign))
+    ideas.update(by for by, _ in {(e["actor"], idea["key"]) for e in named for idea in e["body"]["ideas"]})
+    taggers = sorted({*tries, *ideas} - {audit.CONTROL})
+    return [{"by": by, "tries": tries[by], "ideas": ideas[by]} for by in taggers]
+
+
+def undo_tagger(*, campaign: str, by: str, actor: str) -> Tagged:
+    """Bring back what was there before. An idea that other taggers' tags use is kept."""
+    with correcting() as counter:
+        folder = Campaign.objects.require(campaign)
+        taggers = {one["by"]: one for one in taggers_of(folder)}
+        if by not in taggers:
+            raise NotFound(f"by: the taggers of campaign {folder} are: {', '.join(taggers) or 'none'}")
+        for run in folder.runs.with_origin().filter(corrected=True):
+            if names := {n for e in in_force(tag_events(run)) if e["actor"] == by for n in names_in(e)}:
+                record(TAGS_UNDONE, run, why="", actor=actor, items=sorted(names), by=by)
+                item_store.settle(counter=counter, run=run)
+        before = Ideas(folder)
+        record_for_campaign(IDEAS_UNDONE, folder, actor=actor, by=by)
+        after = Ideas(folder)
+        folder.change_guide(ideas=after.listed())
+        tags = folder.items.filter(tag__isnull=False).values_list("tag", flat=True)
+        used = sorted({key for one in tags for key in one.get("ideas", [])})
+        kept = [idea for key in used if not after.get(key) and (idea := before.get(key))]
+        name_ideas(folder, kept, tagger=audit.CONTROL)
+    return {"by": by, "ideas": taggers[by]["ideas"], "tries": taggers[by]["tries"], "left_out": []}
