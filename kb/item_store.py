@@ -158,6 +158,8 @@ def mark_corrected(ids: Collection[int]) -> None:
 
 def _note_activity(changes: Sequence[_Change]) -> list[Run]:
     """Moves each run's `active_at` on, and returns the runs. A future time is taken as now."""
+    # A note that is left on an imported run does not mean that its loop is running again.
+    changes = [change for change in changes if change.item.kind != "note" or not change.run.ledger.own]
     now, ordered = timezone.now(), sorted(changes, key=lambda change: change.item.updated_at)
     newest = {change.run.pk: change for change in ordered}.values()
     for _, item, run, _ in newest:

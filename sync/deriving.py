@@ -32,7 +32,7 @@ def derive_together(*, counter: SeqCounter, batches: Sequence[EventBatch]) -> No
     """One batch for each of several ledgers, in about as many queries as for one."""
     names = {event.run for batch in batches for event in batch.events}
     runs: dict[int, dict[str, Run]] = {batch.ledger.pk: {} for batch in batches}
-    for run in Run.objects.filter(ledger__in=runs, name__in=names).select_related("campaign"):
+    for run in Run.objects.filter(ledger__in=runs, name__in=names).select_related("campaign", "ledger"):
         if run.campaign:
             runs[run.ledger_id][run.name] = run
     wanted = {batch.ledger.pk: wanted_by(batch.events) for batch in batches}

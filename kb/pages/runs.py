@@ -14,6 +14,7 @@ from kb.pages import chart, live
 from kb.pages.access import access_of, campaign_or_404, open_to_colleagues, run_or_404, runs_for
 from kb.pages.forms import page_of
 from kb.pages.journal import journal_tab
+from kb.pages.references import naming
 from kb.pages.searching import KIND_WORDS
 from kb.protocol.items.wire import Running
 from kb.protocol.times import stamp
@@ -78,7 +79,9 @@ def items_page(request: HttpRequest, pk: int) -> HttpResponse:
 @require_safe
 def journal_page(request: HttpRequest, pk: int) -> HttpResponse:
     run = run_or_404(pk, access_of(request))
-    return run_tab(request, run, "journal", **journal_tab(run, request.GET))
+    record = run.items.filter(kind="run").first()
+    about_it = naming(record, access_of(request)) if record else []
+    return run_tab(request, run, "journal", about_it=about_it, **journal_tab(run, request.GET))
 
 
 @open_to_colleagues

@@ -52,7 +52,10 @@ def tried_page(request: HttpRequest) -> HttpResponse:
 def item_page(request: HttpRequest, pk: int) -> HttpResponse:
     access = access_of(request)
     item = item_or_404(pk, access)
-    related = {"Records it names": references.named_by(item), "Records that name it": references.naming(item)}
+    related = {
+        "Records it names": references.named_by(item, access),
+        "Records that name it": references.naming(item, access),
+    }
     context = {
         "item": item,
         "history": history_of(item),

@@ -72,6 +72,9 @@ OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 NOTE_KINDS: tuple[NoteKind, ...] = get_args(NoteKind)
 AGENT_KINDS: tuple[AgentKind, ...] = get_args(AgentKind)
 
+# The mode of a run that control begins only to hold notes.
+NOTES_MODE = "notes"
+
 # Field notes of these kinds are a folder's `journal`; the rest count as notes and documentation.
 JOURNAL_KINDS = frozenset(NOTE_KINDS) - {"note"}
 

@@ -2,6 +2,7 @@ from django.urls import path
 
 from sync.api import corrections, rigs
 from sync.api.imports import ImportView
+from sync.api.notes import NotesView
 from sync.api.waiting import WaitView
 
 urlpatterns = [
@@ -11,5 +12,6 @@ urlpatterns = [
     path("rigs/<str:rig>/view", rigs.RigView.as_view(), name="rig-view"),
     path("rigs/<str:rig>/wait", WaitView.as_view(), name="wait"),
     path("imports", ImportView.as_view(), name="imports"),
+    path("campaigns/<str:campaign>/notes", NotesView.as_view(), name="notes"),
     *corrections.urlpatterns,
 ]

@@ -70,6 +70,7 @@ ROUTES = {
     "POST /v1/campaigns/{campaign}/runs/{run}/rename": OWNER,
     "PUT /v1/campaigns/{campaign}/archived": OWNER,
     "DELETE /v1/campaigns/{campaign}/archived": OWNER,
+    "POST /v1/campaigns/{campaign}/notes": {"owner", "loop"},
     "POST /v1/imports": {"owner", "loop"},
     "GET /v1/audit": OWNER,
     "POST /v1/rigs/{rig}/token": OWNER,  # after the rig's own routes, since it ends the rig's token
@@ -88,6 +89,7 @@ READING_TOOLS = (
 )
 TOOLS = {
     **{name: READERS | {"operator"} for name in READING_TOOLS},
+    "kb_note": {"owner", "operator", "loop"},
     **{name: {"owner", "operator"} for name in ("kb_grant", "kb_revoke")},
     **{name: {"owner", "operator", "agent"} for name in ("get_run", "issue_command")},
 }

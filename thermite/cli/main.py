@@ -12,7 +12,9 @@ from thermite.cli import (
     imports,
     kb,
     loops,
+    notes,
     operations,
+    porting,
     rig,
     serve,
     tokens,
@@ -26,7 +28,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands_of in (serve, loops, imports, commands, operations, backup):
+for commands_of in (serve, loops, porting, notes, imports, commands, operations, backup):
     app.add_typer(commands_of.app)
 app.add_typer(kb.app, name="kb")
 app.add_typer(corrections.runs, name="run")

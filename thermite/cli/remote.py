@@ -38,3 +38,10 @@ def known_folders(campaigns: list[str] | None) -> str | None:
     for name in names.split(",") if names else []:
         control().get(f"/v1/campaigns/{segment(name.strip())}")
     return names or None
+
+
+def item_id(written: str) -> int:
+    """Briefs cite an id with a number sign."""
+    if not (number := written.strip().removeprefix("#")).isdecimal() or len(number) > 18:
+        raise Refusal(f"“{written}” is not an id, which is a number")
+    return int(number)

@@ -16,7 +16,9 @@ EVERYONE = (*STEWARDS, Role.AGENT)  # who may steer runs
 TOOLS: dict[str, Tool] = {}
 
 
-def tool(roles: tuple[str, ...], *, writes: bool = False) -> Callable[[Handler], Handler]:
+def tool(
+    roles: tuple[str, ...], *, writes: bool = False, only_adds: bool = False
+) -> Callable[[Handler], Handler]:
     """Serve a function `(arguments, access)` under its own name, described by its docstring."""
 
     def register(call: Handler) -> Handler:
@@ -25,7 +27,9 @@ def tool(roles: tuple[str, ...], *, writes: bool = False) -> Callable[[Handler],
         )
         arguments = get_type_hints(call)["arguments"]
         name = call.__name__
-        TOOLS[name] = Tool(name, description, arguments, roles, not writes, call, destructive=writes)
+        TOOLS[name] = Tool(
+            name, description, arguments, roles, not writes, call, destructive=writes and not only_adds
+        )
         return call
 
     return register

@@ -278,7 +278,7 @@ def _is_setting(old: Binding | None, new: Binding) -> bool:
         return _is_plain(new.value, new)
     if new.is_declared:
         return True
-    sides = [tokens_in(_defaulted(binding.value)) for binding in (old, new)]
+    sides = [tokens_in(default_in(binding.value)) for binding in (old, new)]
     if any(token.text == new.name and new.is_statement for side in sides for token in side):
         return False  # `x = x * 2` is a step, not a setting
     names = [[token.text for token in side if token.kind == "name"] for side in sides]
@@ -288,23 +288,23 @@ def _is_setting(old: Binding | None, new: Binding) -> bool:
         # One choice among a library's: `nn.ReLU()` to `nn.GELU()`.
         homes = {re.split(r"\W", binding.value)[0] for binding in (old, new)}
         return len(homes) == 1 and homes <= {"nn", "F", "torch", "np", "jnp", "mx", "tf", "optim"}
-    has_call = any(re.search(r"[\w>][(\[]", _defaulted(binding.value)) for binding in (old, new))
+    has_call = any(re.search(r"[\w>][(\[]", default_in(binding.value)) for binding in (old, new))
     return not has_call and names[0] == names[1] and all(any(t.is_literal for t in side) for side in sides)
 
 
 def _is_plain(value: str, binding: Binding) -> bool:
     """Whether a value is written out, rather than worked out from other names."""
     is_word = binding.is_declared and not binding.name.isupper() and re.fullmatch(r"[\w./-]+", value)
-    return bool(is_word) or not any(token.kind == "name" for token in tokens_in(_defaulted(binding.value)))
+    return bool(is_word) or not any(token.kind == "name" for token in tokens_in(default_in(binding.value)))
 
 
-def _defaulted(value: str) -> str:
+def default_in(value: str) -> str:
     found = _DEFAULTED.fullmatch(value)
     return found[1] or found[2] if found else value
 
 
 def _bare(value: str) -> str:
-    value = _defaulted(value)
+    value = default_in(value)
     return value[1:-1] if re.fullmatch(r""""[^"]+"|'[^']+'""", value) else value
 
 

@@ -94,7 +94,7 @@ def _note(key: Key, facts: Facts) -> Words:
     if about is None:
         sources = _line("Sources", ", ".join(facts["sources"]))
         return Words(title, _body([text], [sources]), facts["by"], url=facts.get("url"), sub="note")
-    link = about["id"] if about["type"] in ("attempt", "experiment") else None
+    link = {"attempt": about["id"], "experiment": about["id"], "item": f"#{about['id']}"}.get(about["type"])
     body = _body([text], [f"About: {about['type']} {about['id']}"])
     return Words(title, body, facts["by"], sub=facts["kind"], link=link)
 

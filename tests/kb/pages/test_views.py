@@ -56,4 +56,4 @@ def test_both_halves_of_a_try_show_its_diff_as_text(ui, rig):
     for half in (item("experiment", "x-1"), item("attempt", "a-1")):
         page = ui.get(f"/ui/items/{half.pk}").text
         assert '<span class="added">+TAG = &quot;&lt;b&gt;&quot;' in page
-        assert f"thermite kb read {half.pk} --diff | git apply" in page
+        assert f"thermite port {half.pk}" in page

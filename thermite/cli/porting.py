@@ -1,0 +1,84 @@
+"""`thermite port`: makes past tries' changes in today's code."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from kb.protocol.errors import Refusal
+from kb.protocol.names import DATA_NOTE
+from kb.protocol.text import one_line
+from thermite.cli.output import AsJson, say, say_json
+from thermite.cli.remote import control, item_id
+
+app = typer.Typer()
+
+
+@app.command()
+def port(
+    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Tries, in the order to make them.")],
+    as_json: AsJson = False,
+) -> None:
+    """Make a past try's change in the working tree, uncommitted. If it does not fit, nothing is changed."""
+    from thermite.loop import git, ported, porting
+    from thermite.loop.state import Loop
+
+    if not (root := git.top(Path.cwd())):
+        raise Refusal("run this inside the git repository that takes the change")
+    items = [_try(written) for written in ids]
+    try:
+        diff = porting.port(root=root, items=items)
+    except porting.NotPorted as refusal:
+        item = refusal.extra["item"]
+        answer = {"error": f"#{item['id']} was not ported, and nothing was changed: {refusal.message}"}
+        # What is retracted or suspect is not to be carried over by hand either.
+        if not (item.get("retracted") or item.get("suspect")):
+            answer |= {
+                "note": DATA_NOTE,
+                "title": item["title"],
+                "diff": item["diff"],
+                "trailers": _trailers(items),
+            }
+        _say(answer, "To carry it over by hand", as_json)
+        raise typer.Exit(1) from None
+    if not diff:
+        return say_json({"diff": "", "trailers": []}) if as_json else say("The code has this change already.")
+    if Loop.attached_here():
+        ported.remember(root, trailers=_trailers(items), diff=diff)
+    warnings = [
+        f"#{item['id']} has no diff, so only its settings were set. Check the rest: {item['title']}"
+        for item in items
+        if not item["diff"]
+    ]
+    title = "; ".join(item["title"] for item in items)
+    answer = {
+        "note": DATA_NOTE,
+        "title": title,
+        "diff": diff,
+        "trailers": _trailers(items),
+        "warnings": warnings,
+    }
+    return _say(answer, "Ported, and not committed", as_json)
+
+
+def _try(written: str) -> dict[str, Any]:
+    item = control().get(f"/v1/kb/items/{item_id(written)}")
+    if item["kind"] not in ("experiment", "attempt"):
+        raise Refusal(f"item {item['id']} is a {item['kind']}, not a try")
+    return item
+
+
+def _trailers(items: list[dict[str, Any]]) -> list[str]:
+    ideas = dict.fromkeys(one_line(idea) for item in items for idea in item.get("ideas") or ())
+    return [*(f"Ported-from: {item['id']}" for item in items), *(f"Idea: {idea}" for idea in ideas)]
+
+
+def _say(answer: dict[str, Any], lead: str, as_json: bool) -> None:
+    if "error" in answer:
+        say(f"thermite: {one_line(answer['error'])}", err=True)
+    if as_json:
+        say_json(answer)
+    elif "title" in answer:
+        warnings = [f"Warning: {one_line(warning)}\n" for warning in answer.get("warnings", ())]
+        say(f"{DATA_NOTE}\n{lead}: {one_line(answer['title'])}\n\n{answer['diff'] or ''}")
+        say("\n".join([*warnings, "End the commit's message with these lines:", *answer["trailers"]]))
