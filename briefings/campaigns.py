@@ -56,3 +56,9 @@ def add_campaign(*, name: str, **version: Any) -> CampaignVersion:
     if not Campaign.objects.get_or_create(name=require_name(name, field="name"))[1]:
         raise Conflict(f"name: there is a campaign named {name} already: choose another name")
     return save_campaign(name=name, **version)
+
+
+def unarchive_for_new_run(*, campaign: str, actor: str) -> None:
+    """Lists and the Overview would otherwise hide the run from whoever has just added it."""
+    if Campaign.objects.filter(name=campaign, archived_at__isnull=False).update(archived_at=None):
+        audit.record(actor=actor, action="campaign_unarchived", campaign=campaign, why="it has a new run")

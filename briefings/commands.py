@@ -7,6 +7,7 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
+from briefings.campaigns import unarchive_for_new_run
 from briefings.keys import signer
 from briefings.models import Command, Status
 from grants import audit
@@ -46,6 +47,8 @@ def issue_command(
     check_depth({"events": [{"body": {"envelope": envelope}}]})
     target = Rig.objects.enrolled().require(rig)
     command = _store(target, {"envelope": envelope, "signature": signer().sign(envelope)}, Status.PENDING)
+    if command.campaign:
+        unarchive_for_new_run(campaign=command.campaign.name, actor=actor)
     audit.record(actor=actor, action="command_issued", id=command.uid, rig=rig, kind=kind, run=command.run)
     return command
 

@@ -85,7 +85,9 @@ def start_run(
             payload["direction"] = direction
         payload |= {"agents": agents, **handed}
         command = issue_command(rig=rig, kind="assign_campaign", payload=payload, actor=actor)
-    return Started(command, LEFT_OUT if picks and not agents else None)
+    notices = [f"{campaign} was archived, and is listed again."] if known.archived_at else []
+    notices += [LEFT_OUT] if picks and not agents else []
+    return Started(command, " ".join(notices) or None)
 
 
 def can_start(campaign: Campaign) -> bool:

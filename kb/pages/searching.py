@@ -1,7 +1,7 @@
 """Search as the pages do it: the form, the fall-back to ranked results, and the filters with their counts."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections import Counter
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from django import forms
@@ -9,16 +9,18 @@ from django.http import QueryDict
 
 from kb.access import Access
 from kb.engine.search import MAX_QUERY
-from kb.engine.search.rule import matches, query_words
+from kb.engine.search.rule import query_words
 from kb.engine.tried import OUTCOME_WORDS
 from kb.models import Item
 from kb.pages.access import OWNER
 from kb.pages.forms import Form, NameField, folder_choices
-from kb.search import Hit, Query, Results, search
+from kb.search import Query, Results, search
 from kb.search.searching import MAX_OFFSET
 
 MAX_RESULTS = 100
 MAX_OPTIONS = 12
+# Joining the halves of tries reads every match. Past so many, both halves are listed and counted.
+MAX_JOINED = 10_000
 
 KIND_WORDS = {
     "run": "runs",
@@ -61,31 +63,6 @@ class Found:
         words = dict.fromkeys(self.query.q.split()) if self.query.mode == "words" else ()
         return [word for word in words if word.casefold() not in used]
 
-    @cached_property
-    def rows(self) -> list[Hit]:
-        """The hits, with one for each try: an attempt gives way to its experiment when that matches too."""
-        hits = self.results.hits
-        attempts = [hit.item for hit in hits if hit.item.kind == "attempt"]
-        if self.query.kinds or not attempts:
-            return hits
-        experiments = Item.objects.filter(
-            kind="experiment",
-            link__in={one.ref for one in attempts},
-            run__in={one.run_id for one in attempts},
-        )
-        of_attempt = {(one.run_id, one.link): one for one in experiments}
-
-        def gives_way(item: Item) -> bool:
-            experiment = of_attempt.get((item.run_id, item.ref)) if item.kind == "attempt" else None
-            if experiment is None or experiment.pk in self.results.scores:
-                return experiment is not None
-            # The experiment is not on this page, so it has to be on another.
-            if self.ranked:
-                return experiment.title == item.title and (self.results.more or self.query.offset > 0)
-            return matches(self.query.q, title=experiment.title, body=experiment.body)
-
-        return [hit for hit in hits if not gives_way(hit.item)]
-
     @property
     def previous_offset(self) -> int:
         return max(self.query.offset - self.query.limit, 0)
@@ -95,17 +72,55 @@ class Found:
         return self.query.offset + self.query.limit
 
 
+def _search(query: Query, *, facets: bool) -> Results:
+    """As `search`, but a try whose experiment and attempt both match is listed and counted once."""
+    results = search(query, facets=facets)
+    if query.kinds or not results.scores:
+        return results
+    # The newest items come with no counts, so two items for each row of one page are enough.
+    widened = {"outcomes": None, "run": None, "offset": 0, "limit": MAX_JOINED if facets else 2 * query.limit}
+    every = search(query.model_copy(update=widened))
+    if facets and every.more:
+        return results
+    fields = ("pk", "kind", "link", "run_id", "run__name", "campaign__name", "outcome")
+    items = {one.pk: one for one in Item.objects.filter(pk__in=every.scores).values_list(*fields, named=True)}
+    experiments = {(one.run_id, one.link): one for one in items.values() if one.kind == "experiment"}
+    rows: dict[Any, float | None] = {}  # each in the place of its better half, with that one's score
+    for pk, score in every.scores.items():
+        one = items[pk]
+        rows.setdefault(experiments.get((one.run_id, one.link), one) if one.kind == "attempt" else one, score)
+
+    # Each of these filters is counted with itself lifted, to show what choosing another value gives.
+    of_the_run = [one for one in rows if query.run in (None, "", one.run__name)]
+    of_the_outcome = [one for one in rows if not query.outcomes or one.outcome in query.outcomes]
+    listed = [one for one in of_the_outcome if query.run in (None, "", one.run__name)]
+    counted = {
+        "outcome": Counter(one.outcome for one in of_the_run if one.outcome),
+        "run": Counter(one.run__name for one in of_the_outcome),
+        "folder": Counter(one.campaign__name for one in listed),
+    }
+    end = query.offset + query.limit
+    return replace(
+        results,
+        scores={one.pk: rows[one] for one in listed[query.offset : end]},
+        more=every.more or len(listed) > end,
+        total=len(listed) if facets else None,
+        facets=results.facets
+        | {name: dict(counts.most_common()) for name, counts in counted.items() if facets},
+    )
+
+
 def find(query: Query, *, facets: bool = False, unfiltered: Query | None = None) -> Found:
     """The query's results, or the ranked ones when no item holds every word.
 
     `unfiltered` is the query without the filters that its asker could take off.
     """
-    results = search(query, facets=facets)
+    results = _search(query, facets=facets)
     if not query.q or query.mode == "ranked" or results.hits or results.total:
         return Found(results, ranked=bool(query.q) and query.mode == "ranked", query=query)
-    if unfiltered and (elsewhere := search(unfiltered, facets=True).total):
+    if unfiltered and (elsewhere := _search(unfiltered, facets=True).total):
         return Found(results, ranked=False, filtered_out=elsewhere, query=query)
-    closest = search(query.model_copy(update={"mode": "ranked"}), facets=facets)
+    closest = _search(query.model_copy(update={"mode": "ranked"}), facets=facets)
     return Found(closest, ranked=True, fell_back=bool(closest.hits), query=query)
 
 

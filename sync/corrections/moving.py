@@ -4,6 +4,7 @@ from django.db import transaction
 from django.db.models import F, Max
 from django.utils import timezone
 
+from briefings.campaigns import unarchive_for_new_run
 from grants import audit
 from kb import item_store
 from kb.models import Campaign, Run
@@ -29,6 +30,7 @@ def move_run(*, run: Run, to: str, actor: str, why: str = "") -> None:
             raise Conflict(f"to: campaign {to} has an imported run {run} already: rename one of them first")
         record("run_moved", run, why=why, actor=actor, campaign=to)
         bring_ideas(run, old=old, new=new)
+        unarchive_for_new_run(campaign=to, actor=actor)
         run.campaign = new
         run.save(update_fields=["campaign"])
         item_store.mark_corrected(read_again(counter, run, every_item=True))

@@ -3,7 +3,9 @@
 from contextlib import suppress
 from typing import Any
 
+from briefings.campaigns import unarchive_for_new_run
 from grants import audit
+from kb.models import Campaign
 from sync import catchup
 from sync.imports import rereading, runs
 from sync.imports.contents import Results
@@ -38,6 +40,7 @@ def _import(request: ImportRequest, placement: Placement, written: Written) -> I
     numbers = log.number(history, replacing=request.replace)
     dropped = sorted({*history.rows, *history.ideas} - set(numbers)) if request.replace else []
     rereading.remark(request, placement, entries)
+    _mind_the_archive(request, history, warnings)
     if request.dry_run or placement.is_copy:
         again = sum(number in history.rows or number in history.ideas for _, number in entries)
         counts = {"added": len(entries), "updated": again, "retracted": len(dropped)}
@@ -69,6 +72,19 @@ def _import(request: ImportRequest, placement: Placement, written: Written) -> I
     if request.follow and not remaining and isinstance(log, Results):
         more["resume"] = resume_after(request, log, history, log.summary(), None)
     return _conclude(writer, log.summary(), warnings, **more)
+
+
+def _mind_the_archive(request: ImportRequest, history: History, warnings: Warnings) -> None:
+    """The owner's new run brings an archived campaign back. A loop that is still at work there does not."""
+    if not Campaign.objects.filter(name=history.folder, archived_at__isnull=False).exists():
+        return
+    if request.token or not history.is_empty:
+        warnings.add(f"campaign {history.folder} is archived, so lists hide this run until it is unarchived")
+    elif request.dry_run:
+        warnings.add(f"campaign {history.folder} is archived: this import would list it again")
+    else:
+        unarchive_for_new_run(campaign=history.folder, actor=request.actor)
+        warnings.add(f"campaign {history.folder} was archived, and is listed again")
 
 
 def _import_tail(request: ImportRequest, tail: Tail) -> ImportResult:

@@ -1,6 +1,7 @@
 """Decides which run a log belongs to, and reads it as that run was read."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from django.utils import timezone
@@ -87,6 +88,12 @@ class _Placing:
     def _read(self, history: History | None) -> Reading:
         """The log with the caller's choices, and for the rest those that the run was imported with."""
         given = self.request.choices
+        if history and self.request.replace and self.request.keeps_choices:
+            earlier = dict(history.choices)
+            if given.metric not in (None, earlier.get("metric")):
+                earlier.pop("direction", None)  # it was chosen for another metric
+            with suppress(Refusal):  # the file may no longer have those columns
+                return self._read_with(replace(Choices(), **(earlier | given.made())))  # type: ignore[arg-type]
         if history is None or self.request.replace:
             return self._read_with(given)
         kept = replace(Choices(), **(history.choices | given.made()))  # type: ignore[arg-type]

@@ -26,6 +26,7 @@ class ImportRequest:
     limit: int | None = None  # the most rows to add
     dry_run: bool = False
     replace: bool = False  # this reading takes the place of the run's earlier one
+    keeps_choices: bool = False  # a replacement too starts from the choices that the run was imported with
     follow: bool = False  # the log is still being written
     resume: str | None = None  # from an earlier answer: `content` is only what the file has gained since
     machine: dict[str, str] = field(default_factory=dict)

@@ -12,6 +12,7 @@ from django.shortcuts import render
 from kb.models import Run
 from kb.pages.access import actor_of
 from kb.pages.forms import CampaignField, Form, NameField, posted
+from kb.protocol.canonical import sha256
 from kb.protocol.errors import Refusal
 from sync.imports.action import import_log
 from sync.imports.log import MAX_BYTES, NONE, check_size
@@ -54,6 +55,9 @@ class ImportForm(Form):
     group = forms.CharField(max_length=200, required=False, widget=forms.Select)
     replace = forms.BooleanField(required=False, label="Replace the run's earlier reading with this one")
     confirm = forms.BooleanField(required=False)
+    previewed = forms.CharField(
+        required=False
+    )  # a digest of the file and choices that were previewed
     # The preview carries the file, so that control keeps nothing of one that is never confirmed.
     name = forms.CharField(max_length=255, required=False, strip=False, widget=forms.HiddenInput)
     carried = forms.CharField(required=False, widget=forms.HiddenInput)
@@ -97,19 +101,21 @@ def import_page(request: HttpRequest) -> HttpResponse:
 def _read(form: ImportForm, name: str, content: bytes, *, actor: str) -> dict[str, Any]:
     """The import's result, or else the preview, which may be a refusal that another choice can lift."""
     given, result = form.cleaned_data, None
+    choices = {field: given.get(field) for field in ("campaign", "run", "direction", "replace", *_COLUMNS)}
+    previewed = sha256([choices, zlib.crc32(content)])
+    # Only what was previewed is imported: a name typed since then may be another run's.
+    confirmed = given["confirm"] and given.get("previewed") == previewed
     if not form.errors:
         with form.showing_refusals():
             step = max(ROWS_PER_STEP, content.count(b"\n") // MOST_STEPS + 1)
-            choices = {
-                field: given[field] for field in ("campaign", "run", "direction", "replace", *_COLUMNS)
-            }
             try:
                 result = import_log(
                     ImportRequest.from_form(
                         name=name,
                         content=content,
                         **choices,
-                        dry_run=not given["confirm"],
+                        keeps_choices=True,
+                        dry_run=not confirmed,
                         limit=None if given["added"] is None else step,
                         actor=actor,
                     )
@@ -122,7 +128,7 @@ def _read(form: ImportForm, name: str, content: bytes, *, actor: str) -> dict[st
             "statuses": result.statuses.items(),
             "warnings": [*map(_in_the_forms_words, result.warnings)],
         }
-    if result and given["confirm"]:
+    if result and confirmed:
         run = Run.objects.filter(ledger__own=True, campaign__name=result.campaign, name=result.run).first()
         return shown | {"form": ImportForm(), "run": run, "added": (given["added"] or 0) + result.added}
     if "file" in form.errors and not any(given.get(role) for role in _COLUMNS):
@@ -132,6 +138,8 @@ def _read(form: ImportForm, name: str, content: bytes, *, actor: str) -> dict[st
     carried = base64.b64encode(zlib.compress(content)).decode()
     return shown | {
         "name": name,
+        "previewed": previewed,
+        "changed": given["confirm"] and not confirmed,
         "carried": carried if len(carried) <= _MOST_CARRIED else "",
         "choices": [form[role] for role in ("metric", "direction", *_COLUMNS[1:])] if columns else [],
     }

@@ -3,7 +3,7 @@
 export async function fetchPage(url, options) {
   const response = await fetch(url, options);
   if (response.redirected) location.assign(response.url); // signed out meanwhile
-  if (!response.ok) throw new Error(`control answered ${response.status}`);
+  if (!response.ok) throw new Error(`control answered ${response.status}`, { cause: response.status });
   return new DOMParser().parseFromString(await response.text(), "text/html");
 }
 

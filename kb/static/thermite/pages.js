@@ -1,4 +1,4 @@
-// Comforts only: every page works without this script.
+// Conveniences: every page also works without this script.
 
 import { keepCurrent } from "./polling.js";
 import { enhanceStart } from "./start.js";
@@ -32,7 +32,8 @@ document.addEventListener("submit", (event) => {
   if (question && !confirm(question)) event.preventDefault();
 });
 
-// Control acts on a form once in any case. But a browser shows only the last answer, and a new secret is in the first.
+// Ignore a double click. Control would act only once, but the browser would show the second answer,
+// and a new token or password is only in the first.
 const sentAt = new Map();
 addEventListener("submit", (event) => {
   if (event.defaultPrevented || event.target.method !== "post") return;
@@ -40,6 +41,11 @@ addEventListener("submit", (event) => {
   else sentAt.set(event.target, Date.now());
 });
 addEventListener("pageshow", () => sentAt.clear());
+
+// After Back, a browser keeps what was typed for the next search. The fields must match the results shown.
+addEventListener("pageshow", ({ persisted }) => {
+  for (const form of document.forms) if (persisted && form.method === "get") form.reset();
+});
 
 // This page answers a form. Reloading it should show the form's page, and not offer to send the form again.
 if (document.querySelector("[data-posted]")) history.replaceState(null, "", document.referrer || location.href);

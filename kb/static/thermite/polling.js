@@ -9,7 +9,7 @@ const FOCUSABLE = "a, button, summary, [tabindex]";
 // Django masks the CSRF token anew for each page, and the reader opens <details>. Neither is a change.
 const content = (region) => region.innerHTML.replace(/name="csrfmiddlewaretoken" value="\w+"| open=""/g, "");
 
-// Replacing it now would lose what the reader is typing, has chosen, has selected or has been asked.
+// Whether replacing the region would lose the reader's typing, choice or selection, or close a dialog.
 function inUse(region) {
   const edited = (field) =>
     field.options
@@ -45,7 +45,10 @@ export function keepCurrent() {
   async function poll() {
     if (waiting || document.hidden) return;
     waiting = true;
-    document.getElementById("unreachable").hidden = await refresh().then(() => true, () => false);
+    const error = await refresh().catch((failure) => failure);
+    // The reader may no longer see this page. Loading it again removes its content and says why.
+    if ([403, 404].includes(error?.cause)) location.reload();
+    else document.getElementById("unreachable").hidden = !error;
     waiting = false;
   }
   setInterval(poll, EVERY_MS);

@@ -24,8 +24,9 @@ function draftOf(form) {
       form.agents.checked = draft.agents;
       for (const name of TYPED) {
         const [[field], [value]] = [fields(name), draft[name]];
+        // Until a rig is enrolled the page has no field for the run's name, so a draft may lack a value.
         const offered = field?.options ? [...field.options].some((option) => option.value === value) : field;
-        if (offered) field.value = value;
+        if (offered && value !== undefined) field.value = value;
       }
       for (const name of PICKED) {
         const standIn = (value) => Object.assign(document.createElement("input"), { type: "hidden", name, value });

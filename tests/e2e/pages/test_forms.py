@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.e2e.browser import press, sign_in
+from tests.pages import LONG_NAME
 
 pytestmark = [pytest.mark.e2e, pytest.mark.sqlite]
 
@@ -88,3 +89,13 @@ def test_a_colleague_signs_in_with_the_password_that_was_shown_and_sees_one_fold
         page.get_by_role("link", name="sum-speed").click()
         expect(page.get_by_role("heading", name="Can read from")).to_be_visible()
         expect(page.locator("main").get_by_role("button")).to_have_count(0)
+
+        with visit() as owners:
+            owners.goto("/ui/colleagues")
+            owners.get_by_role("row", name="guest").get_by_role("link").click()
+            owners.get_by_label("sum-speed").uncheck()
+            owners.get_by_label(LONG_NAME).check()
+            press(owners, "Save")
+            expect(owners.get_by_text("Saved what guest may look at.")).to_be_visible()
+        page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+        expect(page.get_by_role("heading", name="Not found")).to_be_visible()

@@ -107,3 +107,22 @@ def test_every_page_fits_its_screen_and_has_no_serious_accessibility_violation(
                 if violation["impact"] in ("serious", "critical")
             ]
     assert faults == []
+
+
+def test_after_back_the_search_form_agrees_with_the_results(visit):
+    with visit() as page:
+        page.goto("/ui/knowledge?q=unroll")
+        page.get_by_label("Words").fill("prefetch")
+        page.get_by_label("Kind").select_option("note")
+        page.get_by_label("Include retracted items").check()
+        page.get_by_label("Words").press("Enter")
+        page.wait_for_url("**kind=note*")
+        page.go_back()
+        expect(page.locator("#results mark").first).to_have_text("Unroll")
+        for restored_from_memory in (False, True):
+            if restored_from_memory:  # Playwright turns the browser's own page cache off
+                page.get_by_label("Kind").select_option("note")
+                page.evaluate("dispatchEvent(new PageTransitionEvent('pageshow', {persisted: true}))")
+            expect(page.get_by_label("Words")).to_have_value("unroll")
+            expect(page.get_by_label("Kind")).to_have_value("")
+            expect(page.get_by_label("Include retracted items")).not_to_be_checked()

@@ -3,7 +3,8 @@ from playwright.sync_api import expect
 
 from kb.protocol.briefing import background_section
 from kb.protocol.signing import verifies
-from tests.e2e.browser import press
+from tests.e2e.browser import press, signed_in
+from tests.e2e.control import Control
 from tests.pages import LONG_NAME
 
 pytestmark = [pytest.mark.e2e, pytest.mark.sqlite]
@@ -148,3 +149,15 @@ def test_a_tick_that_the_preview_never_showed_does_not_start(visit):
         press(page, "Start the run")
         expect(page.get_by_text("Not started. What the run would start with has changed.")).to_be_visible()
         expect(page.locator("pre.brief")).to_contain_text("From report final")
+
+
+def test_a_draft_from_before_any_rig_leaves_the_runs_name_empty(browser, tmp_path):
+    with Control(tmp_path / "control") as empty, signed_in(browser, empty, "no-rig") as page:
+        page.goto("/ui/new-campaign")
+        page.get_by_label("Name").fill("first")
+        press(page, "Save campaign")
+        page.get_by_label("Direction").fill("Make it faster")
+        empty.enrol("rig-new")
+        page.reload()
+        expect(page.get_by_label("Direction")).to_have_value("Make it faster")
+        expect(page.get_by_label("Run name")).to_have_value("")

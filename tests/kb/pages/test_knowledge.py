@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from briefings.campaigns import save_campaign
@@ -5,6 +7,7 @@ from grants.granting import grant
 from grants.models import AuditEntry, Grant
 from kb.search import MeaningStatus
 from tests.cast import created, note
+from tests.kb.tries import import_rows
 from tests.pages import words
 
 
@@ -54,6 +57,32 @@ def test_a_filter_gives_as_many_results_as_its_count_and_can_be_taken_off(ui, ex
             assert len(titles(narrowed)) == option.matches
             (chosen,) = (one for one in narrowed.context["filters"][name] if one.chosen)
             assert titles(ui.get(f"/ui/knowledge{chosen.url}")) == titles(everything)
+
+
+@pytest.mark.parametrize("mode", ["words", "ranked"])
+@pytest.mark.parametrize(("most_joined", "rows"), [(100, 5), (3, 10)])
+def test_every_count_is_that_of_the_rows_listed(ui, monkeypatch, mode, most_joined, rows):
+    monkeypatch.setattr("kb.pages.searching.MAX_JOINED", most_joined)
+    monkeypatch.setattr("kb.pages.searching.MAX_RESULTS", 4)
+    import_rows("monday", ("keep", "warmdown 0.5"), ("discard", "warmdown 0.7"), ("discard", "warmdown 0.9"))
+    import_rows("tuesday", ("discard", "warmdown off"), ("crash", "warmdown twice"))
+
+    def listed(query):
+        pages = [ui.get(f"/ui/knowledge{query}&offset={offset}") for offset in (0, 4, 8)]
+        ids = [pk for page in pages for pk in re.findall(r'items/(\d+)">Open its page', page.text)]
+        assert f"{len(set(ids))} match" in words(pages[0])
+        return len(ids), pages[0].context["filters"]
+
+    total, filters = listed(f"?q=warmdown&mode={mode}&folder=api")
+    assert total == rows
+    for name in ("outcome", "kind", "run"):
+        for option in filters[name]:
+            assert listed(option.url)[0] == option.matches, option
+
+
+def test_the_newest_items_show_a_try_once(ui):
+    import_rows("monday", ("keep", "a longer warmdown"))
+    assert titles(ui.get("/ui/knowledge")).count("a longer warmdown") == 1
 
 
 def test_embedding_shows_its_progress(ui, monkeypatch):

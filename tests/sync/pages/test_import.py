@@ -12,7 +12,7 @@ def upload(ui, content=LOG):
 
 def choose(ui, preview, **choices):
     """Sends the preview's form, which has no file."""
-    carried = {field: preview.context[field] for field in ("name", "carried")}
+    carried = {field: preview.context[field] for field in ("name", "carried", "previewed")}
     return ui.post("/ui/import", {**carried, "campaign": "tiny", **choices})
 
 
@@ -43,11 +43,38 @@ def test_a_refusal_names_the_field_that_lifts_it(ui):
     preview = upload(ui, b"number,value,params_depth,state\n0,0.7,2,COMPLETE\n1,0.8,4,COMPLETE\n")
     assert "is better: choose a Direction." in words(preview)
     assert '<option value="params_depth">' in preview.content.decode()
+    preview = choose(ui, preview, direction="higher")
     assert "Added 2 of 2" in words(choose(ui, preview, direction="higher", confirm=1))
 
     again = choose(ui, preview, direction="lower")
     assert "tick Replace to take this reading instead, or set Run to import it" in words(again)
+    again = choose(ui, again, direction="lower", replace=1)
     assert "Read again 2 rows" in words(choose(ui, again, direction="lower", replace=1, confirm=1))
+
+
+def test_a_name_typed_after_the_preview_replaces_nothing_until_it_is_previewed(ui):
+    choose(ui, choose(ui, upload(ui), run="monday"), run="monday", confirm=1)
+    preview = choose(
+        ui, upload(ui, LOG.replace(b"wider", b"fewer").replace(b"no", b"more")), run="new", replace=1
+    )
+
+    again = choose(ui, preview, run="monday", replace=1, confirm=1)
+
+    assert "Not imported yet" in words(again)
+    assert "into run monday of tiny, in place of what that run holds now" in words(again)
+    assert not Item.objects.filter(title="fewer layers")
+    choose(ui, again, run="monday", replace=1, confirm=1)
+    assert Item.objects.filter(title="fewer layers", run__name="monday")
+
+
+def test_replace_keeps_the_metric_that_the_run_was_imported_with(ui):
+    log = b"val_loss\tdepth\tstatus\tdescription\n2.0\t4\tkeep\tbaseline\n1.5\t8\tkeep\tdeeper\n"
+    chosen = {"metric": "depth", "direction": "higher"}
+    choose(ui, choose(ui, upload(ui, log), **chosen), **chosen, confirm=1)
+    preview = upload(ui, log)
+    assert "depth, higher is better" in words(choose(ui, preview, replace=1))
+    assert "val_loss, lower is better" in words(choose(ui, preview, replace=1, metric="val_loss"))
+    assert "val_loss, lower is better" in words(choose(ui, upload(ui), run="results.tsv", replace=1))
 
 
 def test_warnings_name_fields_too(ui):
