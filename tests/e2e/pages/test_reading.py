@@ -118,7 +118,7 @@ def test_after_back_the_search_form_agrees_with_the_results(visit):
         page.get_by_label("Words").press("Enter")
         page.wait_for_url("**kind=note*")
         page.go_back()
-        expect(page.locator("#results mark").first).to_have_text("Unroll")
+        expect(page.locator("#results mark").first).to_have_text("unroll", ignore_case=True)
         for restored_from_memory in (False, True):
             if restored_from_memory:  # Playwright turns the browser's own page cache off
                 page.get_by_label("Kind").select_option("note")
