@@ -1,4 +1,4 @@
-"""The Start a run panel. All of its state is in its form, of which start.js keeps a draft."""
+"""The Start a run panel. The server keeps no state for it: every request carries the whole form."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -98,7 +98,7 @@ class StartForm(Form):
         rigs = sorted(Rig.objects.enrolled(), key=lambda rig: rig.is_away)
         self.rigs = [(rig.name, f"{rig} (away)" if rig.is_away else rig.name) for rig in rigs]
         self.fields["rig"].choices = self.rigs  # type: ignore[attr-defined]
-        # The field accepts any run and offers only readable ones: `handover` says why another is refused.
+        # Only readable runs are offered. The field accepts any, so that `handover` can explain a refusal.
         offered = (
             runs_for(OWNER)
             .filter(campaign__name__in=self.folders, retracted__isnull=True)

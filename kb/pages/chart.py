@@ -73,7 +73,6 @@ class Chart:
     scale: Scale
     measured: int
     best: Measurement | None
-    last_kept: Measurement | None  # the same as `best`
     dots: list[Dot]
     best_line: str  # an SVG path
     x_ticks: list[Tick]
@@ -125,7 +124,6 @@ def _chart(scale: Scale, points: list[Measurement]) -> Chart:
         scale=scale,
         measured=len(points),
         best=best,
-        last_kept=best,
         peak=None if peak == best else peak,
         dots=[Dot(x(point.number), y(point.value), not down.holds(point.value), point) for point in order],
         best_line=start and "".join([start, *dict.fromkeys(steps), "H100"]),

@@ -99,7 +99,7 @@ class CampaignField(NameField):
 
 
 class ParagraphField(forms.CharField):
-    """Browsers send CRLF for a line end, which they counted as one character."""
+    """Turns CRLF into LF. A browser counts a line end as one character for `maxlength`, but sends two."""
 
     def to_python(self, value: Any) -> str | None:
         return super().to_python(value and value.replace("\r\n", "\n"))
@@ -136,7 +136,7 @@ def in_plain_words(refusal: Refusal) -> str:
 
 
 def as_sentence(reason: str) -> str:
-    """A refusal that was worded for programs, with a capital and a full stop. One with a stop is ready."""
+    """Adds a capital and a full stop to a refusal, unless it is a sentence already."""
     if reason.endswith((".", "?", "…")):
         return reason
     starts_with_a_word = reason.partition(" ")[0].isalpha()

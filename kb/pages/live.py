@@ -42,19 +42,15 @@ class _ProblemsEvent(BaseModel):
     body: _Problems
 
 
-def live_lines(run: Run) -> list[Line]:
-    """The newest first."""
-    return lines_of(run, events_of(run)[:MAX_LINES])
-
-
 def events_of(run: Run) -> QuerySet[Any, dict[str, Any]]:
     """The run's events that have a line, the newest first."""
     return journal.events_of(run, *_WORDS, _PROBLEMS).order_by("-number").values_list("data", flat=True)
 
 
 def lines_of(run: Run, events: Iterable[dict[str, Any]]) -> list[Line]:
-    # A retracted run says so once, in its heading.
-    items = [] if run.retracted else run.items.marked().only("run", "events", "retracted", "doubted")
+    # The run's own marks are in the page's heading, and are not repeated on each line.
+    others = run.items.marked().exclude(kind="run").only("run", "events", "retracted", "doubted")
+    items = [] if run.retracted else others
     marked = {number: item for item in items for number in item.events}
     return [line._replace(marked=marked.get(data["id"])) for data in events if (line := _line(data))]
 
@@ -92,7 +88,7 @@ def _with(words: str, detail: str | None) -> str:
 _WORDS: dict[str, Callable[[Event], str]] = {
     "run_created": lambda e: f"started the run ({spoken(e.body.mode)})",
     "run_status": lambda e: _with(f"the run is {e.body.status}", e.body.reason),
-    "champion_promoted": lambda e: f"attempt {e.body.attempt} is the best so far",
+    "champion_promoted": lambda e: f"attempt {e.body.attempt} became the best so far",
     "trial_started": lambda e: _with(
         f"{e.body.lane} began trial {e.body.trial}", e.body.focus or e.body.family
     ),

@@ -66,7 +66,7 @@ def attempts_page(request: HttpRequest, pk: int) -> HttpResponse:
 @open_to_colleagues
 @require_safe
 def items_page(request: HttpRequest, pk: int) -> HttpResponse:
-    """This very run's items. A search knows runs only by name, which another rig's run may share."""
+    """One run's items. A search cannot list them, since runs of several rigs may have the same name."""
     run, kind = run_or_404(pk, access_of(request)), request.GET.get("kind", "")
     items, retracted = run.items.defer("body").order_by("-seq"), "retracted" in request.GET
     if kind in KIND_WORDS:

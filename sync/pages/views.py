@@ -55,13 +55,11 @@ class ImportForm(Form):
     group = forms.CharField(max_length=200, required=False, widget=forms.Select)
     replace = forms.BooleanField(required=False, label="Replace the run's earlier reading with this one")
     confirm = forms.BooleanField(required=False)
-    previewed = forms.CharField(
-        required=False
-    )  # a digest of the file and choices that were previewed
+    previewed = forms.CharField(required=False)  # a digest of the file and choices that were previewed
     # The preview carries the file, so that control keeps nothing of one that is never confirmed.
     name = forms.CharField(max_length=255, required=False, strip=False, widget=forms.HiddenInput)
     carried = forms.CharField(required=False, widget=forms.HiddenInput)
-    # The page's script sends a long log again and again, to show progress. This is what it has added so far.
+    # To show progress, the page's script imports a long log in steps. This counts the rows added so far.
     added = forms.IntegerField(min_value=0, required=False)
 
     def log(self) -> tuple[str, bytes]:

@@ -4,7 +4,7 @@ import { fetchPage, replaceFrom } from "./fetching.js";
 
 let busy = false;
 
-// A long log goes in steps, each of which adds the next rows and says how far it is.
+// A long log is sent several times. Each request imports the next rows and reports the progress.
 async function send(form, button) {
   const body = new FormData(form, button);
   let page;
@@ -18,7 +18,7 @@ async function send(form, button) {
   }
   const chosen = form.elements.file?.files;
   replaceFrom(page, "import-step");
-  // A file that is too large for the preview to carry stays chosen.
+  // The preview cannot hold a large file in a hidden field, so keep it selected in the file field.
   const field = document.querySelector("[data-previews] [type=file]");
   if (field && chosen) field.files = chosen;
 }
@@ -37,7 +37,7 @@ async function submit(form, button, changed) {
     busy = false;
   } catch {
     form.inert = false;
-    form.dataset.plain = ""; // the plain way shows what went wrong, and adds no row twice
+    form.dataset.plain = ""; // submit without the script to show the error; no row is imported twice
     form.requestSubmit(button);
   }
 }

@@ -6,7 +6,7 @@ const EVERY_MS = 5000;
 const TIMEOUT_MS = 15000;
 const FOCUSABLE = "a, button, summary, [tabindex]";
 
-// Django masks the CSRF token anew for each page, and the reader opens <details>. Neither is a change.
+// For comparing regions: without the CSRF token, which differs on each load, or the state of <details>.
 const content = (region) => region.innerHTML.replace(/name="csrfmiddlewaretoken" value="\w+"| open=""/g, "");
 
 // Whether replacing the region would lose the reader's typing, choice or selection, or close a dialog.

@@ -17,7 +17,7 @@ function draftOf(form) {
       const values = [...TYPED, ...PICKED].map((name) => [name, chosen(name).map((field) => field.value)]);
       sessionStorage.setItem(key, JSON.stringify({ ...Object.fromEntries(values), agents: form.agents.checked }));
     },
-    // The ticked items may not be on the page. Hidden fields stand in for them until control has listed them.
+    // Ticked items may not be listed yet, so hidden fields send their ids with the next search.
     restore() {
       const draft = JSON.parse(sessionStorage.getItem(key));
       if (!draft) return false;
@@ -51,7 +51,7 @@ export function enhanceStart(form) {
   async function refresh(pressed) {
     let page, sent;
     do {
-      // A tick made while the answer was on its way would be lost, so ask again.
+      // If the reader ticked a box during the request, the answer would undo that, so ask again.
       sent = ticks();
       if (past.disabled) return;
       page = await fetchPage(form.action, { method: "POST", body: new FormData(form, pressed) });
@@ -72,7 +72,7 @@ export function enhanceStart(form) {
       refreshing -= 1;
       if (startAfterwards && !refreshing) {
         startAfterwards = false;
-        setTimeout(() => form.requestSubmit(button("start"))); // ignored while a submit event is being handled
+        setTimeout(() => form.requestSubmit(button("start"))); // a browser ignores this inside a submit handler
       }
     });
   }

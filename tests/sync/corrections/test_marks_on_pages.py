@@ -80,6 +80,7 @@ def test_a_runs_item_does_not_call_a_retracted_win_its_best(ui, owner, rig, run)
     retract(("attempt", "a-1"))
 
     assert not any("Best so far" in words(ui.get(page)) for page in pages)
+    assert "started the run (hill climb) doubted" not in words(ui.get(f"/ui/runs/{run.pk}/live"))
     assert pk("attempt", "a-1") in owner.get(f"/v1/kb/items/{own}").json()["doubted"]
     QuerySet(Item).filter(pk=own).update(doubted=None)  # as an earlier version left it
     backfill()
