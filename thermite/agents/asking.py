@@ -66,7 +66,8 @@ def _launch(agent: str) -> tuple[str, Launch]:
         ours = restricting.restricted_claude_code(tools="")
         extra = ["--safe-mode", "--no-session-persistence", "--print"]
     elif name == "codex":
-        ours = Launch(["exec", *restricting.restricted_codex(shell=False)])
+        restricted = restricting.restricted_codex(shell=False)
+        ours = Launch(["exec", *restricted.arguments], restricted.variables)
         extra = ["--skip-git-repo-check", "--ephemeral"]
     else:
         ours = restricting.opencode_run(title="Thermite", rules={"*": "deny"}, servers={}, in_project=False)

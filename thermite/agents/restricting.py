@@ -28,16 +28,34 @@ def restricted_claude_code(*, tools: str) -> Launch:
     return Launch(arguments, {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"})
 
 
-def restricted_codex(*, shell: bool) -> list[str]:
+def restricted_codex(*, shell: bool) -> Launch:
     """Of the user's settings, keeps only those that say which model to ask and where."""
     config: dict[str, Any] = {}
     with suppress(OSError, ValueError):
         home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
         theirs = tomllib.loads((home / "config.toml").read_text(encoding="utf-8"))
         config = {key: theirs[key] for key in _CODEX_MODEL_KEYS if key in theirs}
+    variables = _take_out_secrets(config.get("model_providers", {}))
     config |= {"web_search": "disabled", "agents.enabled": False, "features.shell_tool": shell}
     config |= {f"features.{name}": False for name in _CODEX_FEATURES}
-    return ["--sandbox", "read-only", "--ignore-user-config", "--ignore-rules", *codex_options(config)]
+    arguments = ["--sandbox", "read-only", "--ignore-user-config", "--ignore-rules"]
+    return Launch([*arguments, *codex_options(config)], variables)
+
+
+def _take_out_secrets(providers: dict[str, Any]) -> dict[str, str]:
+    """Moves tokens and headers to the returned variables, since other users can read a command line."""
+    variables: dict[str, str] = {}
+
+    def variable_for(secret: str) -> str:
+        variables[name := f"THERMITE_PROVIDER_SECRET_{len(variables)}"] = secret
+        return name
+
+    for provider in providers.values():
+        if token := provider.pop("experimental_bearer_token", None):
+            provider.setdefault("env_key", variable_for(token))
+        for header, value in provider.pop("http_headers", {}).items():
+            provider.setdefault("env_http_headers", {}).setdefault(header, variable_for(value))
+    return variables
 
 
 def codex_options(config: dict[str, Any]) -> list[str]:

@@ -66,7 +66,8 @@ def _codex(given: Handover) -> Launch:
         arguments += ["--sandbox", "workspace-write", "--add-dir", given.area]
         config["sandbox_workspace_write.network_access"] = True  # it cannot be opened to the harness alone
     else:
-        arguments += restricted_codex(shell=bool(given.readable))  # a shell is its only way to read files
+        restricted = restricted_codex(shell=bool(given.readable))  # a shell is its only way to read files
+        arguments, variables = arguments + restricted.arguments, variables | restricted.variables
     return Launch([*arguments, *codex_options(config)], variables)
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from kb.protocol.errors import Refusal
 from thermite.agents.asking import ask_for_json
+from thermite.agents.restricting import restricted_codex
 
 SCHEMA = {"type": "object", "required": ["tries"]}
 
@@ -66,3 +67,16 @@ def test_the_time_limit_ends_the_command_and_what_it_started(tmp_path, monkeypat
         ask_for_json(f"sh -c 'sleep 60 & echo $! > {tmp_path}/pid; wait'", "Tag", schema=SCHEMA, seconds=0.5)
     status = Path(f"/proc/{(tmp_path / 'pid').read_text().strip()}/cmdline")
     assert not (status.exists() and status.read_bytes())
+
+
+def test_codex_keeps_the_users_provider_with_its_secrets_off_the_command_line(tmp_path, monkeypatch):
+    monkeypatch.setenv("CODEX_HOME", str(tmp_path))
+    (tmp_path / "config.toml").write_text(
+        'notify = ["beep"]\n[model_providers.lab]\nbase_url = "http://lab"\n'
+        'experimental_bearer_token = "hush-1"\nhttp_headers = {Key = "hush-2"}'
+    )
+    launch = restricted_codex(shell=False)
+    assert [word for word in ("http://lab", "hush", "beep") if word in str(launch.arguments)] == [
+        "http://lab"
+    ]
+    assert list(launch.variables.values()) == ["hush-1", "hush-2"]

@@ -19,10 +19,10 @@ import pytest
 
 from tests.thermite.rig.cast import RUN, assignment, command, joined, past
 from tests.thermite.rig.real_agents.model import Model, results_in
+from thermite.agents.restricting import EXECUTABLES
 from thermite.home import control_dir
 from thermite.rig.harness.serving import serving
 from thermite.rig.harness_client import HarnessClient
-from thermite.rig.programs import PROGRAMS
 
 ROOT = Path(__file__).parents[4]
 MODEL_PORT = 8700
@@ -43,13 +43,24 @@ TO_THE_STAND_IN = {
         f"model_providers.mine={_CODEX_PROVIDER}",
     ],
     "opencode": ["--model", "anthropic/claude-sonnet-4-5"],
+    "pi": ["--model", "anthropic/claude-sonnet-4-5"],
 }
 
 
-def play(folder, agent, commands, calls=(), *, answer="Done", past_research=True, control=False):
+def play(
+    folder,
+    agent,
+    commands,
+    calls=(),
+    *,
+    answer="Done",
+    past_research=True,
+    control=False,
+    fills_context=False,
+):
     """How each command went, run in `folder`/project. With `control`, the panel has it as `team-notes`."""
     programs = os.environ.get("THERMITE_TEST_AGENTS", "")
-    if not (programs and shutil.which(PROGRAMS[agent].executable, path=programs)):
+    if not (programs and shutil.which(EXECUTABLES.get(agent, agent), path=programs)):
         pytest.skip(f"needs THERMITE_TEST_AGENTS to name a folder that holds {agent}")
     if not shutil.which("unshare") or subprocess.run([*_ISOLATED, "true"], capture_output=True).returncode:
         pytest.skip("needs a network namespace")
@@ -59,7 +70,7 @@ def play(folder, agent, commands, calls=(), *, answer="Done", past_research=True
     environment = {
         "HOME": str(folder / "home"),
         "TMPDIR": str(folder / "tmp"),
-        "PATH": f"{programs}:/usr/sbin:/usr/bin:/sbin:/bin:{node}",
+        "PATH": f"{programs}:{node}:/usr/sbin:/usr/bin:/sbin:/bin:{Path(THERMITE).parent}",
         "PYTHONPATH": str(ROOT),
         "THERMITE_RIG_DIR": str(folder / "rig"),
         "THERMITE_EMBEDDING_MODEL": "",
@@ -72,6 +83,7 @@ def play(folder, agent, commands, calls=(), *, answer="Done", past_research=True
         "answer": answer,
         "past_research": past_research,
         "control": control,
+        "fills_context": fills_context,
     }
     done = subprocess.run(
         [*_ISOLATED, sys.executable, "-m", __name__],
@@ -119,9 +131,9 @@ def _start_run(harness, *, past_research):
     harness.post(f"/v1/runs/{RUN}/settled")
 
 
-def main(*, commands, calls, answer, past_research, control):
+def main(*, commands, calls, answer, past_research, control, fills_context):
     settings = joined(os.environ["THERMITE_RIG_DIR"])
-    model = Model(calls, answer, port=MODEL_PORT)
+    model = Model(calls, answer, port=MODEL_PORT, fills_context=fills_context)
     with serving(settings), closing(HarnessClient(settings)) as harness, ExitStack() as stack:
         _start_run(harness, past_research=past_research)
         if control:

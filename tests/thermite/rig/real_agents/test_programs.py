@@ -256,7 +256,8 @@ def test_asking_for_json_offers_no_tool_and_reads_no_file_that_the_prompt_names(
 
 
 def test_codex_is_asked_at_the_provider_that_the_user_chose(folder):
-    settings = TO_THE_STAND_IN["codex"][3::2]
+    secrets = ', experimental_bearer_token = "hush", http_headers = {Key = "hush"}}'
+    settings = [setting.replace("}", secrets) for setting in TO_THE_STAND_IN["codex"][3::2]]
     (folder / "home/.codex").mkdir()
     (folder / "home/.codex/config.toml").write_text("\n".join(['model = "theirs"', *settings]))
     [asked] = play(folder, "codex", [[sys.executable, "-c", _ASK, "codex", "Tag"]], answer='{"tries": []}')
