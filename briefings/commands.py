@@ -41,7 +41,7 @@ def issue_command(
         "issued_by": actor,
         "issued_at": stamp(now),
         "expires_at": stamp(now + timedelta(minutes=ttl_minutes)),
-        "payload": _fit_to_sign(kind, payload),
+        "payload": _checked_for_signing(kind, payload),
     }
     # The rig will report this envelope inside an event. Nested too deeply, it would get that report refused.
     check_depth({"events": [{"body": {"envelope": envelope}}]})
@@ -125,14 +125,14 @@ def adopt_applied(*, rig: Rig, event: dict[str, Any]) -> None:
     audit.record(actor=f"rig:{rig}", action="command_adopted", id=envelope.id)
 
 
-def _fit_to_sign(kind: str, payload: object) -> dict[str, Any]:
+def _checked_for_signing(kind: str, payload: object) -> dict[str, Any]:
     checked = checked_payload(kind, storable(payload))
-    fit = checked.model_dump(exclude_unset=True)
+    fields = checked.model_dump(exclude_unset=True)
     if isinstance(checked, AssignCampaign):
-        fit["contract_sha"] = sha256(fit["contract"])
-        if checked.contract_sha not in (None, fit["contract_sha"]):
+        fields["contract_sha"] = sha256(fields["contract"])
+        if checked.contract_sha not in (None, fields["contract_sha"]):
             raise Refusal("bad assign_campaign payload: contract_sha: not the SHA-256 of the contract")
-    return fit
+    return fields
 
 
 def _store(rig: Rig, signed: dict[str, Any], status: str) -> Command:

@@ -45,7 +45,7 @@ class Started:
     notice: str | None
 
 
-def handover(*, campaign: str, picks: Picks) -> dict[str, list[dict[str, Any]]]:
+def queue_and_briefing(*, campaign: str, picks: Picks) -> dict[str, list[dict[str, Any]]]:
     """The `queue` and `briefing` that these picks give, each only when it holds something."""
     folders = readable_folders(campaign)
     copied = _untried(picks.queue_from, folders) if picks.queue_from else []
@@ -76,7 +76,7 @@ def start_run(
 ) -> Started:
     Campaign.objects.require(campaign)
     # Before the transaction: a briefing asks Tried about each try, and rigs must not wait to write meanwhile.
-    handed = handover(campaign=campaign, picks=picks) if agents and picks else {}
+    handed = queue_and_briefing(campaign=campaign, picks=picks) if agents and picks else {}
     with transaction.atomic():
         # The lock keeps two starts at once from taking the same name.
         known = Campaign.objects.select_for_update(no_key=True).require(campaign)

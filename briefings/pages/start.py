@@ -8,7 +8,7 @@ from django import forms
 from django.core import signing
 
 from briefings.campaigns import MAX_GOAL
-from briefings.start import STARTING_KINDS, Picks, Started, handover, start_run
+from briefings.start import STARTING_KINDS, Picks, Started, queue_and_briefing, start_run
 from briefings.suggestions import DEFAULT_BUDGET, suggest
 from grants.reading import readable_folders
 from kb.models import Campaign, Item, Rig, Run
@@ -98,7 +98,7 @@ class StartForm(Form):
         rigs = sorted(Rig.objects.enrolled(), key=lambda rig: rig.is_away)
         self.rigs = [(rig.name, f"{rig} (away)" if rig.is_away else rig.name) for rig in rigs]
         self.fields["rig"].choices = self.rigs  # type: ignore[attr-defined]
-        # Only readable runs are offered. The field accepts any, so that `handover` can explain a refusal.
+        # Only readable runs are offered. The field accepts any, so that a refusal can say why.
         offered = (
             runs_for(OWNER)
             .filter(campaign__name__in=self.folders, retracted__isnull=True)
@@ -182,7 +182,7 @@ class StartForm(Form):
             return {"problem": in_plain_words(refusal)}
 
     def _handed(self, picks: Picks) -> dict[str, Any]:
-        return as_shown(handover(campaign=self.campaign, picks=picks) if picks else {})
+        return as_shown(queue_and_briefing(campaign=self.campaign, picks=picks) if picks else {})
 
 
 def as_shown(payload: dict[str, Any]) -> dict[str, Any]:

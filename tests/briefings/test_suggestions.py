@@ -3,7 +3,7 @@ from itertools import product
 import pytest
 
 from briefings.campaigns import save_campaign
-from briefings.start import Picks, handover
+from briefings.start import Picks, queue_and_briefing
 from briefings.suggestions import suggest
 from grants.models import Grant
 from kb.models import Campaign
@@ -19,7 +19,7 @@ def reasons(goal="", **more):
 
 def handed(chosen, campaign="api"):
     """What the new run's agents are told."""
-    parts = handover(campaign=campaign, picks=Picks(background=[one.item.pk for one in chosen]))
+    parts = queue_and_briefing(campaign=campaign, picks=Picks(background=[one.item.pk for one in chosen]))
     return [entry["text"] for entry in parts.get("briefing", [])]
 
 
@@ -138,7 +138,9 @@ def test_a_tally_counts_every_try_agrees_with_tried_and_reaches_the_agent(db, mo
 
 def test_an_attempt_in_a_briefing_has_its_tally_too(rig):
     report_run(rig, "r1", "enable gzip", "add gzip")
-    (entry,) = handover(campaign="api", picks=Picks(background=[item("attempt", "a-1", "r1").pk]))["briefing"]
+    (entry,) = queue_and_briefing(campaign="api", picks=Picks(background=[item("attempt", "a-1", "r1").pk]))[
+        "briefing"
+    ]
     assert entry["text"].endswith("The idea was tried 2 times in 1 run: 0 won, 2 worse.")
 
 
