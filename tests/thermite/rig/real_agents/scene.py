@@ -31,6 +31,8 @@ CONTROL_MCP = f"http://127.0.0.1:{CONTROL_PORT}/mcp"
 THERMITE = str(Path(sys.executable).with_name("thermite"))
 _ISOLATED = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
 
+ASK = """import sys; from thermite.agents.asking import ask_for_json
+print(ask_for_json(sys.argv[1], sys.argv[2], schema={"required": ["tries"]}))"""
 _CODEX_PROVIDER = f'{{name = "stand-in", base_url = "http://127.0.0.1:{MODEL_PORT}/v1"}}'
 TO_THE_STAND_IN = {
     "claude-code": [],

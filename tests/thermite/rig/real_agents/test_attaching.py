@@ -3,10 +3,11 @@
 import json
 import shutil
 import subprocess
+import sys
 
 import pytest
 
-from tests.thermite.rig.real_agents.scene import CONTROL_PORT, MODEL_PORT, ROOT, TO_THE_STAND_IN, play
+from tests.thermite.rig.real_agents.scene import ASK, CONTROL_PORT, MODEL_PORT, ROOT, TO_THE_STAND_IN, play
 
 pytestmark = [pytest.mark.e2e, pytest.mark.sqlite]
 
@@ -101,3 +102,9 @@ def test_the_repository_installs_as_a_plugin(folder, agent, verb):
     assert "weight tying" in json.dumps(inside.requests[0])
     assert HABIT not in json.dumps(outside.requests[0])
     assert "thermite:thermite" in json.dumps(outside.requests[0])
+
+
+def test_pi_answers_as_a_command_with_no_tools(folder):
+    command = " ".join(["pi --print --no-tools", *TO_THE_STAND_IN["pi"]])
+    [asked] = play(folder, "pi", [[sys.executable, "-c", ASK, command, "Tag"]], answer='{"tries": [1]}')
+    assert (asked.out, asked.requests[0].get("tools") or None) == ("{'tries': [1]}\n", None)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import pytest
 
 from tests.thermite.rig.cast import RUN
-from tests.thermite.rig.real_agents.scene import CONTROL_MCP, THERMITE, TO_THE_STAND_IN, play
+from tests.thermite.rig.real_agents.scene import ASK, CONTROL_MCP, THERMITE, TO_THE_STAND_IN, play
 from thermite.pages.clients import client_setups
 
 pytestmark = [pytest.mark.e2e, pytest.mark.sqlite]
@@ -236,15 +236,11 @@ def test_the_configuration_on_the_connect_page_reaches_control(agent, folder):
     assert '"folders"' in asked.results[0]
 
 
-_ASK = """import sys; from thermite.agents.asking import ask_for_json
-print(ask_for_json(sys.argv[1], sys.argv[2], schema={"required": ["tries"]}))"""
-
-
 def test_asking_for_json_offers_no_tool_and_reads_no_file_that_the_prompt_names(agent, folder, tmp_path):
     allow_everything(agent, folder)
     (tmp_path / "private.txt").write_text("Not for the model")
     named = shlex.join([agent.name, *TO_THE_STAND_IN[agent.name]])
-    command = [sys.executable, "-c", _ASK, named, f"Tag this: see @{tmp_path}/private.txt now"]
+    command = [sys.executable, "-c", ASK, named, f"Tag this: see @{tmp_path}/private.txt now"]
     calls = [agent.shell(f"touch {tmp_path}/touched")]
     [asked] = play(folder, agent.name, [command], calls, answer='Here:\n```json\n{"tries": [1]}\n```')
 
@@ -260,5 +256,5 @@ def test_codex_is_asked_at_the_provider_that_the_user_chose(folder):
     settings = [setting.replace("}", secrets) for setting in TO_THE_STAND_IN["codex"][3::2]]
     (folder / "home/.codex").mkdir()
     (folder / "home/.codex/config.toml").write_text("\n".join(['model = "theirs"', *settings]))
-    [asked] = play(folder, "codex", [[sys.executable, "-c", _ASK, "codex", "Tag"]], answer='{"tries": []}')
+    [asked] = play(folder, "codex", [[sys.executable, "-c", ASK, "codex", "Tag"]], answer='{"tries": []}')
     assert asked.requests[0]["model"] == "theirs"
