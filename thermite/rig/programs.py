@@ -7,6 +7,7 @@ the tools that their role has. Each program reads the brief from standard input.
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from thermite.agents.restricting import (
@@ -31,6 +32,9 @@ def _claude_code(given: Handover) -> Launch:
     arguments = ["--mcp-config", given.mcp_file, *(["--add-dir", given.readable] if given.readable else [])]
     variables: dict[str, str] = {}
     if given.area:
+        # Other agents wrote some of the brief, and `@path` in a prompt attaches that file without asking.
+        brief = Path(given.brief_file)
+        brief.write_bytes(re.sub(rb"(?<!\w)@", rb"\\@", brief.read_bytes()))
         # In a rule, `//` starts an absolute path, and brackets and stars are patterns. A parenthesis ends
         # the rule even when it is escaped, so a pattern stands for it.
         area = re.sub(r"[()]", "?", re.sub(r"[][*?\\]", r"\\\g<0>", given.area))

@@ -174,6 +174,16 @@ def test_a_worker_that_may_do_anything_finds_no_token_of_the_rig(agent, folder):
     assert "harness_" not in trial.results[0]
 
 
+def test_a_path_in_a_workers_brief_stays_text(agent, folder, tmp_path):
+    (tmp_path / "private.txt").write_text("Not for the model")
+    note = json.dumps({"kind": "lesson", "text": f"See @{tmp_path}/private.txt first"})
+    record = [THERMITE, "rig", "record", "--run", RUN, "journal_note", note]
+    _, trial = play(folder, agent.name, [record, rig(agent, "exec")])
+
+    assert "private.txt first" in json.dumps(trial.requests)
+    assert "Not for the model" not in json.dumps(trial.requests)
+
+
 def test_claude_code_runs_only_the_commands_that_the_user_adds_to_ours(folder):
     claude = DIALECTS[0]
     calls = list(map(claude.shell, ["thermite-trial note --kind note Ours", "sh train.sh", "sh other.sh"]))
