@@ -1,4 +1,4 @@
-"""The owner's word that several names are one setting. It holds for whoever reads the campaign's folder."""
+"""The owner says that several names mean one setting. That holds for every reader of the folder."""
 
 from collections.abc import Sequence
 
@@ -16,7 +16,7 @@ MAX_NAMES = 500  # of one campaign
 
 @transaction.atomic
 def set_aliases(*, campaign: str, names: Sequence[str], actor: str) -> list[list[str]]:
-    """Joins `names`, and the aliases that they have, into one setting. One name alone is parted from its own.
+    """Joins `names`, and the aliases that they have, into one setting. A single name loses its aliases.
 
     Returns all of the campaign's lists of names.
     """

@@ -12,7 +12,6 @@ from kb.wakeups import announce
 OWNER_UI = "owner:ui"
 OWNER_API = "owner:api"
 OWNER_MCP = "owner:mcp"
-OPERATOR_MCP = "owner:operator"
 AGENT_MCP = "agent:mcp"
 CONTROL = "control"
 
@@ -21,4 +20,4 @@ def record(*, actor: str, action: str, **details: Any) -> None:
     QuerySet[AuditEntry](AuditEntry).bulk_create(
         [AuditEntry(actor=actor, action=action, details=storable(details))]
     )
-    announce()  # a waiting rig may want to hear of it, as of a command, a grant or a correction
+    announce()  # wakes the waiting rigs, since commands, grants and corrections are all audited

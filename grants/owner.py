@@ -25,7 +25,7 @@ def ensure_account() -> str | None:
     """Returns the password when the account is new."""
     if User.objects.filter(is_superuser=True, is_active=True).exists():
         return None
-    # Someone unticked a box of the last owner's account in the admin. Nobody could tick it again.
+    # The last superuser was demoted or deactivated in the admin, and nobody is left to undo that.
     if User.objects.filter(username=OWNER_NAME).update(is_superuser=True, is_staff=True, is_active=True):
         audit.record(actor=audit.CONTROL, action="owner_restored")
         return None

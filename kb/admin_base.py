@@ -16,7 +16,7 @@ from django.utils.http import urlencode
 
 
 class BoundedPaginator(Paginator):
-    """Counts no further than anyone would page. Filters and search reach the rest."""
+    """Stops counting at `MOST`, since counting millions of rows is slow. Filters reach the rest."""
 
     MOST = 10_000
 

@@ -22,7 +22,7 @@ SENT_AGAIN = "That form was sent already, so nothing was done a second time."
 def once(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
     """Answer a form that was sent before with the page that it came from.
 
-    Django masks the CSRF token anew for each page, so it tells one showing of a form from the next.
+    Django masks the CSRF token anew for each page, so a form that is sent twice is known by its token.
     """
 
     @functools.wraps(view)

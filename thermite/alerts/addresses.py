@@ -34,7 +34,7 @@ def newest_seq() -> int:
 def add_address(
     *, name: str, url: str, actor: str, kinds: Collection[str] = KINDS, silent_minutes: int = SILENT_MINUTES
 ) -> AlertAddress:
-    """It is told only of what happens from now on."""
+    """The address gets alerts only for what happens from now on."""
     require_name(name, field="name")
     if not kinds or not set(kinds) <= KINDS.keys():
         raise Refusal("kinds: choose one or more")
@@ -59,7 +59,7 @@ def remove_address(*, name: str, actor: str) -> None:
 
 
 def queue_test(*, name: str) -> Alert:
-    """It goes the way of every alert, so it also shows that the background jobs run."""
+    """It is sent like any other alert, so it also shows that the background jobs run."""
     return Alert.objects.create(
         address=_require(name),
         key=f"{TEST}:{secrets.token_hex(8)}",

@@ -1,4 +1,4 @@
-"""Finds what each address has not been told yet, and stores an alert for it."""
+"""Finds what has happened since each address was last checked, and stores an alert for it."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
@@ -27,9 +27,9 @@ KEPT_FOR = timedelta(days=30)  # far past STALE_AFTER, so that nothing is found 
 STOPPED_AFTER = timedelta(minutes=2)
 
 
-class News(NamedTuple):
+class DueAlert(NamedTuple):
     kind: str
-    name: str  # among the news of its kind, so that it is told once
+    name: str  # unique among alerts of its kind, so that each is sent once
     title: str
     body: str
     page: str
@@ -55,28 +55,28 @@ class Attempt(NamedTuple):
 
 
 def find_alerts() -> None:
-    news_of = cache(_news_of_run)  # each address would read the same runs
+    alerts_of = cache(_alerts_of_run)  # each address would read the same runs
     addresses, now, through = list(AlertAddress.objects.all()), timezone.now(), newest_seq()
     for address in addresses:
         if now - (address.checked_at or address.added_at) > STOPPED_AFTER:
             address.resumed_at = now
         since = max(address.added_at, now - STALE_AFTER)
         found = [
-            news
+            alert
             for run in _runs_with_results(after=address.checked_through)
-            for attempt, news in news_of(run)
+            for attempt, alert in alerts_of(run)
             if attempt.seq > address.checked_through and _is_news(run, attempt, since)
         ]
         if not address.resumed_at or now - address.resumed_at > AWAY_FOR:
             found += [*_rigs_away(since, now), *_silent_runs(address, since, now)]
-        _store(address, [news for news in found if news.kind in address.kinds], now, through)
+        _store(address, [alert for alert in found if alert.kind in address.kinds], now, through)
 
 
 @transaction.atomic
-def _store(address: AlertAddress, found: list[News], now: datetime, through: int) -> None:
+def _store(address: AlertAddress, found: list[DueAlert], now: datetime, through: int) -> None:
     checked = {"checked_at": now, "checked_through": through, "resumed_at": address.resumed_at}
     if AlertAddress.objects.filter(pk=address.pk).update(**checked):  # unless it was removed meanwhile
-        Alert.objects.bulk_create([news.as_alert(address, now) for news in found], ignore_conflicts=True)
+        Alert.objects.bulk_create([alert.as_alert(address, now) for alert in found], ignore_conflicts=True)
         address.alerts.filter(raised_at__lt=now - KEPT_FOR).delete()
 
 
@@ -96,8 +96,8 @@ def _attempts(rows: QuerySet[Item]) -> list[Attempt]:
     return sorted((Attempt(*row) for row in values), key=lambda attempt: attempt.events[0])
 
 
-def _news_of_run(run: Run) -> list[tuple[Attempt, News]]:
-    """What there is to tell of where the run stands now, each with the attempt that brought it there."""
+def _alerts_of_run(run: Run) -> list[tuple[Attempt, DueAlert]]:
+    """A new best and a streak of crashes, if the run has them now, each with the attempt that caused it."""
     attempts, found = _attempts(run.items.in_use().filter(kind="attempt")), []
     best = Progress((one.outcome, one.verdict) for one in attempts).best
     # A loop may keep a small loss for being simpler. That is nothing to wake the owner for.
@@ -105,12 +105,12 @@ def _news_of_run(run: Run) -> list[tuple[Attempt, News]]:
         delta = (won.verdict or {}).get("delta")
         body = cut(value_words(best), 200) + ("." if delta is None else f" ({percent(delta)}).")
         page = reverse("item", args=[won.pk])
-        found.append((won, News("best", str(won.pk), f"New best in {_named(run)}", body, page, won.pk)))
+        found.append((won, DueAlert("best", str(won.pk), f"New best in {_named(run)}", body, page, won.pk)))
     ended = (one for one in reversed(attempts) if one.outcome not in ("open", "dropped"))
     if len(streak := list(takewhile(lambda one: one.crashed, ended))) >= STREAK:
         last, page = streak[0], reverse("run-attempts", args=[run.pk])
         title, body = f"Crashes in {_named(run)}", f"Its last {len(streak):,} tries crashed or were broken."
-        found.append((last, News("crashes", str(streak[-1].pk), title, body, page, last.pk)))
+        found.append((last, DueAlert("crashes", str(streak[-1].pk), title, body, page, last.pk)))
     return found
 
 
@@ -124,14 +124,14 @@ def _is_news(run: Run, attempt: Attempt, since: datetime) -> bool:
     return int(attempt.ref.removeprefix("a-")) > (first.data["body"].get("old_rows", 0) if first else 0)
 
 
-def _rigs_away(since: datetime, now: datetime) -> Iterator[News]:
+def _rigs_away(since: datetime, now: datetime) -> Iterator[DueAlert]:
     for rig in Rig.objects.enrolled().filter(last_seen_at__range=(since, now - AWAY_FOR)):
         if seen := rig.last_seen_at:
             body = f"Control last heard from it at {_clock(seen)}."
-            yield News("away", f"{rig.pk}:{seen}", f"Rig {rig} went away", body, reverse("rigs"))
+            yield DueAlert("away", f"{rig.pk}:{seen}", f"Rig {rig} went away", body, reverse("rigs"))
 
 
-def _silent_runs(address: AlertAddress, since: datetime, now: datetime) -> Iterator[News]:
+def _silent_runs(address: AlertAddress, since: datetime, now: datetime) -> Iterator[DueAlert]:
     limit = timedelta(minutes=address.silent_minutes)
     runs = _watched_runs().filter(
         status="running",
@@ -146,7 +146,7 @@ def _silent_runs(address: AlertAddress, since: datetime, now: datetime) -> Itera
         if run.active_at and (not run.ledger.own or _was_growing(run, since - limit)):
             title = f"Silence in {_named(run)}"
             body = f"It has recorded nothing since {_clock(run.active_at)}."
-            yield News("silence", f"{run.pk}:{run.active_at}", title, body, reverse("run", args=[run.pk]))
+            yield DueAlert("silence", f"{run.pk}:{run.active_at}", title, body, reverse("run", args=[run.pk]))
 
 
 def _was_growing(run: Run, since: datetime) -> bool:

@@ -28,7 +28,7 @@ def send_alerts() -> None:
 
 
 def _claim(pk: int) -> Alert | None:
-    """Put it off until its next attempt, so that no other process takes it meanwhile."""
+    """Moves the alert's time to its next attempt, so that no other process takes it meanwhile."""
     due = Alert.objects.filter(pk=pk, due_at__lte=timezone.now())
     if alert := due.select_related("address", "item").first():
         is_last = alert.attempts + 1 >= MAX_ATTEMPTS or alert.key.startswith(TEST)

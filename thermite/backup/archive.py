@@ -33,18 +33,18 @@ class Header(BaseModel):
     keys: dict[KeyFile, str]
 
 
-class Heading(BaseModel):
+class TableLayout(BaseModel):
     table: str
     columns: list[str]
 
 
-def write(file: IO[bytes], lines: Iterable[Header | Heading | Rows]) -> None:
+def write(file: IO[bytes], lines: Iterable[Header | TableLayout | Rows]) -> None:
     with gzip.GzipFile("", "wb", compresslevel=1, fileobj=file) as packed:
         for line in lines:
             packed.write(to_json(line, bytes_mode="base64") + b"\n")
 
 
-def read(file: IO[bytes]) -> tuple[Header, Iterator[tuple[Heading, Rows]]]:
+def read(file: IO[bytes]) -> tuple[Header, Iterator[tuple[TableLayout, Rows]]]:
     packed = gzip.GzipFile(fileobj=file, mode="rb")
     with _refusing("not a backup that `thermite backup` made"):
         first = from_json(packed.readline(_MAX_HEADER_BYTES))
@@ -53,14 +53,14 @@ def read(file: IO[bytes]) -> tuple[Header, Iterator[tuple[Heading, Rows]]]:
         return Header.model_validate(first), _batches(packed)
 
 
-def _batches(lines: Iterable[bytes]) -> Iterator[tuple[Heading, Rows]]:
-    heading = None
+def _batches(lines: Iterable[bytes]) -> Iterator[tuple[TableLayout, Rows]]:
+    layout = None
     with _refusing("the backup is damaged or cut short"):
         for line in map(from_json, lines):
-            if heading and isinstance(line, list):
-                yield heading, line
+            if layout and isinstance(line, list):
+                yield layout, line
             else:
-                heading = Heading.model_validate(line)
+                layout = TableLayout.model_validate(line)
 
 
 @contextlib.contextmanager

@@ -12,7 +12,7 @@ from django.db.migrations.executor import MigrationExecutor
 from kb.protocol.errors import Conflict, Refusal
 from kb.protocol.secrets import write_secret
 from thermite.backup import archive, tables
-from thermite.backup.archive import Header, Heading, Rows
+from thermite.backup.archive import Header, Rows, TableLayout
 from thermite.startup import (
     prepare_store,
     refusing_database_errors,
@@ -21,7 +21,7 @@ from thermite.startup import (
     start_lock,
 )
 
-# To replace one of these would lose the trust of another control's rigs, or its sealed secrets.
+# If another control's keys were overwritten, its rigs would refuse it and its secrets could not be decrypted.
 _IRREPLACEABLE = ("signing-key.pem", "encryption-key")
 
 
@@ -69,14 +69,14 @@ def _create_tables(header: Header) -> dict[str, tables.Model]:
     return tables.models_at(header.migrations, loader=executor.loader)
 
 
-def _fill(models: dict[str, tables.Model], batches: Iterable[tuple[Heading, Rows]]) -> Counter[str]:
+def _fill(models: dict[str, tables.Model], batches: Iterable[tuple[TableLayout, Rows]]) -> Counter[str]:
     counts = Counter[str]()
-    for heading, rows in batches:
+    for layout, rows in batches:
         try:
-            tables.load(models[heading.table], heading.columns, rows)
+            tables.load(models[layout.table], layout.columns, rows)
         except (LookupError, TypeError, ValueError) as error:
-            raise Refusal(f"the backup is damaged: its rows do not fit table {heading.table}") from error
-        counts[heading.table] += len(rows)
+            raise Refusal(f"the backup is damaged: its rows do not fit table {layout.table}") from error
+        counts[layout.table] += len(rows)
     with connection.cursor() as cursor:
         for statement in connection.ops.sequence_reset_sql(no_style(), list(models.values())):
             cursor.execute(statement)

@@ -13,7 +13,7 @@ from django.utils import timezone
 from kb.protocol.errors import Refusal
 from sync.snapshot import snapshot
 from thermite.backup import archive, tables
-from thermite.backup.archive import Header, Heading, Rows
+from thermite.backup.archive import Header, Rows, TableLayout
 from thermite.startup import refusing_database_errors, require_database, require_known
 
 # The search index is built again by a restore. Sessions and failed sign-ins are not worth keeping.
@@ -29,7 +29,7 @@ def back_up(*, file: IO[bytes]) -> Counter[str]:
     return counts
 
 
-def _lines(counts: Counter[str]) -> Iterator[Header | Heading | Rows]:
+def _lines(counts: Counter[str]) -> Iterator[Header | TableLayout | Rows]:
     loader = MigrationLoader(connection)
     applied = set(loader.applied_migrations)
     if not applied:
@@ -46,7 +46,7 @@ def _lines(counts: Counter[str]) -> Iterator[Header | Heading | Rows]:
     for table, model in tables.models_at(applied, loader=loader).items():
         if not table.startswith(_LEFT_OUT):
             for line in tables.dump(model):
-                counts[table] += 0 if isinstance(line, Heading) else len(line)
+                counts[table] += 0 if isinstance(line, TableLayout) else len(line)
                 yield line
 
 

@@ -10,7 +10,7 @@ from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
 from kb import bulk
-from thermite.backup.archive import Heading, Rows
+from thermite.backup.archive import Rows, TableLayout
 
 Model = type[models.Model]
 
@@ -24,9 +24,9 @@ def models_at(migrations: Collection[tuple[str, str]], *, loader: MigrationLoade
     return {model._meta.db_table: model for model in state.apps.get_models(include_auto_created=True)}
 
 
-def dump(model: Model) -> Iterator[Heading | Rows]:
+def dump(model: Model) -> Iterator[TableLayout | Rows]:
     fields, quoted = _fields(model), connection.ops.quote_name
-    yield Heading(table=model._meta.db_table, columns=list(fields))
+    yield TableLayout(table=model._meta.db_table, columns=list(fields))
     blobs = any(isinstance(field, models.BinaryField) for field in fields.values())
     with connection.chunked_cursor() as cursor:
         cursor.execute(f"SELECT {', '.join(map(quoted, fields))} FROM {quoted(model._meta.db_table)}")

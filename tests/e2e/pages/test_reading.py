@@ -126,3 +126,9 @@ def test_after_back_the_search_form_agrees_with_the_results(visit):
             expect(page.get_by_label("Words")).to_have_value("unroll")
             expect(page.get_by_label("Kind")).to_have_value("")
             expect(page.get_by_label("Include retracted items")).not_to_be_checked()
+
+
+def test_the_admins_health_page_fits_a_phone(visit):
+    with visit(viewport=PHONE) as page:
+        assert page.goto("/admin/health/").status == 200
+        assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
