@@ -14,6 +14,7 @@ from filelock import FileLock
 
 from kb.protocol.errors import Refusal
 from thermite.home import control_dir
+from thermite.loop.connection import why_unreachable
 from thermite.loop.state import Loop
 
 DEFAULT_URL = "http://127.0.0.1:8800"
@@ -119,7 +120,7 @@ class Client:
         try:
             return self._http.request(method, self.url + path, **options)
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-            raise Unreachable(f"cannot reach {self.name} at {self.url}: {error}") from error
+            raise Unreachable(f"cannot reach {self.name} at {self.url}: {why_unreachable(error)}") from error
 
     def _answer(self, response: httpx2.Response) -> dict[str, Any]:
         try:

@@ -1,10 +1,11 @@
 """Uploading an experiment log."""
 
 import json
-from typing import Any
+from typing import Annotated, Any
 
 from django.core.files.uploadedfile import UploadedFile
 from drf_spectacular.utils import extend_schema
+from pydantic import Strict
 from rest_framework import serializers
 from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
@@ -15,11 +16,11 @@ from kb.api.access import access_of
 from kb.api.fields import name_field, validated
 from kb.api.schema import described
 from kb.protocol.errors import Forbidden, Refusal, TooLarge
-from kb.protocol.events import Diff, Machine, WorkInProgress
+from kb.protocol.events import Count, Diff, Label, Machine, WorkInProgress
 from kb.protocol.wire import checked
 from sync.imports.action import import_log
 from sync.imports.log import MAX_BYTES, MAX_ROWS, check_size
-from sync.imports.request import ImportRequest, ImportResult
+from sync.imports.request import ImportRequest, ImportResult, TryFacts
 
 
 def _optional_text(help_text: str, *, most: int = 200) -> serializers.CharField:
@@ -53,6 +54,8 @@ class ImportSerializer(serializers.Serializer[Any]):
     machine = _optional_text("JSON: `{host?, gpu?, branch?}`.", most=10_000)
     running = _optional_text("JSON: what the loop is trying now, as in `work_in_progress`.", most=1_000_000)
     diffs = serializers.FileField(required=False, help_text="JSON: a unified diff for each commit.")
+    facts = serializers.FileField(required=False, help_text="JSON: a diff, ideas and more for each commit.")
+    turn = _optional_text("JSON: tells an attached loop from its copies.")
 
 
 class BestRowSerializer(serializers.Serializer[Any]):
@@ -65,6 +68,8 @@ class _FromLoop(WorkInProgress):
 
     machine: Machine = Machine()
     diffs: dict[str, Diff] = {}
+    facts: dict[str, TryFacts] = {}
+    turn: Annotated[tuple[Label, Count, Label, Count, bool], Strict(False)] | None = None
 
 
 class ImportView(APIView):
@@ -80,9 +85,14 @@ class ImportView(APIView):
             raise Forbidden(f"campaign: this token imports only into {access.campaign}")
         upload = fields.pop("file")
         check_size(upload.size)
-        given = {name: _json(name, fields.pop(name, "")) for name in ("machine", "running", "diffs")}
+        given = {
+            name: _json(name, fields.pop(name, ""))
+            for name in ("machine", "running", "diffs", "facts", "turn")
+        }
         given = {name: value for name, value in given.items() if value is not None}
         loop = checked(_FromLoop, {"running": [], **given}).model_dump(include=set(given), exclude_none=True)
+        diffs = {key: {"diff": diff} for key, diff in loop.pop("diffs", {}).items()}
+        loop["facts"] = diffs | loop.get("facts", {})
         token = request.auth.pk if access.campaign else None
         result = import_log(
             ImportRequest.from_form(

@@ -54,7 +54,7 @@ def _import(request: ImportRequest, placement: Placement, written: Written) -> I
 
     due = entries[: request.limit and max(request.limit - written.added, 0)]
     remaining = len(entries) - len(due)
-    writer = Writer(request, log, history, written)
+    writer = Writer(request, log, history, written, request.content)
     out_of_order = numbers != list(range(1, len(numbers) + 1))
     about_run = {
         "origin": request.origin,
@@ -90,9 +90,9 @@ def _mind_the_archive(request: ImportRequest, history: History, warnings: Warnin
 def _import_tail(request: ImportRequest, tail: Tail) -> ImportResult:
     if not runs.is_as_it_was(tail.history):
         raise Stale
-    writer = Writer(request, tail.log, tail.history, Written())
+    writer = Writer(request, tail.log, tail.history, Written(), tail.content)
     new = {number for _, number in tail.entries}
-    writer.diffs = {number: diff for number, diff in writer.diffs.items() if number in new}
+    writer.facts = {number: facts for number, facts in writer.facts.items() if number in new}
     try:
         writer.add(tail.entries, batch=BATCH)
         writer.finish(dropped=[])
@@ -111,7 +111,7 @@ def _conclude(writer: Writer, summary: dict[str, Any], warnings: Warnings, **mor
         audit.record(actor=request.actor, action="kb_import", **details, added=written.added, **replaced)
     if written.secrets:
         warnings.add(f"secrets were replaced before they were stored: {', '.join(sorted(written.secrets))}")
-    if request.diffs:
+    if request.facts:
         more["diffs_taken"] = writer.diffs_taken()
     if request.running is not None:
         more["running"] = [entry["commit"] for entry in writer.running if entry.get("commit")]

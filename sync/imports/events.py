@@ -4,11 +4,13 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
+from kb.protocol.events import MAX_IDEAS
 from kb.protocol.items.item import MAX_BODY, MAX_TITLE
 from kb.protocol.text import cut, one_line
 from kb.protocol.times import stamp
 from kb.text.verdicts import BASELINE, CRASH, DISCARD, KEEP, MEASURE, PENDING, RERUN, SKIP, UNCLEAR, answer_of
 from sync.imports.log import ListedIdea, Row
+from sync.imports.request import TryFacts
 
 Event = dict[str, Any]
 
@@ -20,11 +22,11 @@ _PART = MAX_BODY - 2000
 _NO_TRIES = {RERUN: "rerun", MEASURE: "note", SKIP: "note"}  # the role of a row with such a status
 
 
-class Held(NamedTuple):
+class Retained(NamedTuple):
     """What an experiment that is recorded again keeps."""
 
     at: datetime
-    diff: str | None
+    facts: TryFacts
 
 
 class Recorder:
@@ -37,8 +39,8 @@ class Recorder:
         self.actor = actor
         self.now = datetime.now(UTC)
         self.events: list[Event] = []
-        self.held: dict[int, Held] = {}  # by number, for the rows that take the place of earlier ones
-        self.diffs: dict[int, str] = {}
+        self.held: dict[int, Retained] = {}  # by number, for the rows that take the place of earlier ones
+        self.facts: dict[int, TryFacts] = {}
 
     def add(self, kind: str, body: dict[str, Any], *, at: datetime | None = None, subject: str = "") -> None:
         given = {name: value for name, value in body.items() if value is not None}
@@ -74,13 +76,16 @@ class Recorder:
         self._experiment(experiment, row.description, details, at=at, **shared)
         if row.status == PENDING:
             return
-        diff = self.diffs.get(row.number) or (held.diff if held else None)
-        tried = {"lane": WRITER, "hypothesis": self._cut(row.description, MAX_BODY), "diff": diff, **shared}
-        tried["commit"] = (row.has_own_commit and row.commit) or None
-        tried["ideas"] = [self._cut(name, 200) for name in row.ideas] or None
+        facts = (held.facts if held else {}) | self.facts.get(row.number, {})
+        tried = {"lane": WRITER, "hypothesis": self._cut(row.description, MAX_BODY), **shared}
+        tried |= {name: facts.get(name) or None for name in ("diff", "same_code", "ported_from")}
+        tried["commit"] = facts.get("commit") or (row.has_own_commit and row.commit) or None
+        ideas = dict.fromkeys(self._cut(name, 200) for name in (*row.ideas, *facts.get("ideas", ())))
+        tried["ideas"] = list(ideas)[:MAX_IDEAS] or None
+        output = facts.get("output") if row.status == CRASH else None
         self.add("attempt_recorded", tried, at=at, subject=attempt)
         reason = row.reason and self._cut(row.reason, 2000)
-        self.add("verdict", verdict_of(row) | {"reason": reason}, at=at, subject=attempt)
+        self.add("verdict", verdict_of(row) | {"reason": reason, "output": output}, at=at, subject=attempt)
         self.add(
             "experiment_finished", {"id": experiment, "result": "self-reported", "attempt": attempt}, at=at
         )

@@ -59,6 +59,20 @@ class IdeaMark(NamedTuple):
         return cls(digest(key_of(idea.name)), digest(words), idea.state)
 
 
+class Turn(NamedTuple):
+    """Where an attached loop stands in its own series of requests. `thermite.loop.identity` says why."""
+
+    loop: str
+    number: int
+    claim: str  # a random word, which a copy of the loop that takes the same turn does not have
+    attempt: int
+    is_last: bool  # the loop has left, and the next one in its place may continue the run
+
+    def may_follow(self, held: "Turn") -> bool:
+        is_again = self[:3] == held[:3] and self.attempt >= held.attempt
+        return is_again or (self.number > held.number if self.loop == held.loop else held.is_last)
+
+
 @dataclass
 class History:
     """A run's receipts, added up."""
@@ -72,6 +86,7 @@ class History:
     folder: str = ""  # where it is now
     choices: dict[str, str] = field(default_factory=dict)  # they hold for later imports too
     token: int | None = None  # the loop token that writes it
+    turn: Turn | None = None  # the last one that an attached loop took
     renumbered: bool = False  # rows have left the file or moved in it, so row n need not be x-n
     shared: set[int] = field(default_factory=set)  # rows that another run of the folder has recorded
     dropped: set[int] = field(default_factory=set)  # rows that a later reading no longer has
@@ -102,6 +117,8 @@ class History:
             getattr(self, name).update(receipt.get(name, ()))
         for name in ("origin", "choices", "token", "renumbered"):
             setattr(self, name, receipt.get(name, getattr(self, name)))
+        if receipt.get("turn"):
+            self.turn = Turn(*receipt["turn"])
 
     def objection(self, rows: list[Row], marks: list[RowMark]) -> str | None:
         """Why these rows cannot continue this run in their own order, if they cannot."""

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable
-from itertools import product
+from itertools import product, takewhile
 
 from kb.protocol.text import cut
 from kb.text.verdicts import BASELINE
@@ -27,53 +27,97 @@ class Pairing:
         for index, mark in enumerate(marks):
             if (held := self._free.get(index + 1)) and held[:2] == mark[:2] and held.key == mark.key:
                 self._pair(index, index + 1)
-        self._pair_by(lambda mark: mark[:2])
+        self._pair_by(lambda mark: (*mark[:2], mark.commit))
+        self._pair_by(lambda mark: mark[:2], where=lambda held, mark: not _differ(held.commit, mark.commit))
+        self._pair_by(lambda mark: mark.commit, where=lambda held, mark: held.pending)
         if history.is_outdated:
             for index, record in enumerate(records):
                 self._pair_outdated(index, record)
         for index, mark in enumerate(marks):
             following = self.numbers.get(index - 1, index) + 1
-            if (held := self._free.get(following)) and _is_edit(held, mark):
+            if (held := self._free.get(following)) and (
+                _is_edit(held, mark) or (self._is_cut(index) and not _differ(held.commit, mark.commit))
+            ):
                 self._pair(index, following)
+        # Independent runs start alike.
+        self.starts = {
+            index
+            for index, number in self.numbers.items()
+            if (number == 1 and not marks[index].key) or (rows and index and rows[index].status == BASELINE)
+        }
 
-    def is_same_try(self, index: int) -> bool:
-        """Two loops may try the same idea. They do not also get the same measurement, or the same commit."""
+    def is_damaged(self, index: int) -> bool:
+        """Whether the file has lost a part of a finished row that the run holds."""
         held, mark = self.history.rows[self.numbers[index]], self.marks[index]
-        if held.commit and mark.commit:
-            return held.commit == mark.commit
-        if held.measure != mark.measure or index in self.reread:
-            return held.words == mark.words or index in self.reread
-        if mark.value is None:
-            return held.words == mark.words and bool(mark.key or mark.measure == "no metric")
-        return held.value == mark.value and (held.words == mark.words or not mark.key or held.key == mark.key)
+        return not held.pending and held[:2] != mark[:2] and (mark.pending or self._is_cut(index))
 
     def is_repeat(self, index: int) -> bool:
         """Whether a row of the same log is also unchanged."""
         held, mark = self.history.rows[self.numbers[index]], self.marks[index]
         unchanged = held.words == mark.words and (held.value == mark.value or held.measure != mark.measure)
-        other_commit = held.commit and mark.commit and held.commit != mark.commit
-        return (unchanged or index in self.reread) and not (other_commit or held.pending)
+        return (unchanged or index in self.reread) and not (_differ(held.commit, mark.commit) or held.pending)
 
     def is_same_log(self) -> bool:
-        """Whether the two share more than a baseline: half of the shorter one's tries, or three."""
-        starts = {
-            index for index, row in enumerate(self.rows) if row.status == BASELINE or not (index or row.key)
-        }
-        shared = sum(self.is_same_try(index) for index in self.numbers if index not in starts)
-        tries = min(len(self.rows), len(self.history.rows)) - 1
-        return shared >= max(1, min(3, tries / 2))
+        """Whether this may be the run's log after edits: half of the shorter one's tries are the same."""
+        same = sum(self._is_same_try(index) for index in self.numbers.keys() - self.starts)
+        half = self._telling_tries() / 2
+        is_keyed = any(mark.key for mark in self.marks)
+        return same >= max(1, min(3, half) if is_keyed else half) or bool(self.copied())
+
+    def copied(self) -> set[int]:
+        """The rows that were copied from the run's log, or that both logs were copied from a third.
+
+        Independent runs also have equal rows, above all unmeasured ones. So it takes a row's own commit, or
+        an equal opening with three measurements, or most of the shorter log.
+        """
+        repeats = set(filter(self.is_repeat, self.numbers))
+        telling = {index for index in repeats - self.starts if self._is_same_try(index)}
+        shorter = min(len(self.marks), len(self.history.rows))
+        if telling and 3 * len(telling) >= 2 * self._telling_tries() and 3 * len(repeats) >= 2 * shorter:
+            return repeats
+        firsts = {mark.commit: index for index, mark in reversed(list(enumerate(self.marks))) if mark.commit}
+        own = {i for i in repeats.intersection(firsts.values()) if self.history.rows[self.numbers[i]].commit}
+        opening = set(takewhile(lambda i: i in repeats and self.numbers[i] == i + 1, range(shorter)))
+        if own & telling:
+            return {index for index in repeats if index <= max(own)} | opening
+        return opening if len(opening & telling) >= 3 else set()
+
+    def _telling_tries(self) -> int:
+        """How many rows of the shorter log could show that the two are one."""
+        logs = (self.marks, list(self.history.rows.values()))
+        return min(sum(_is_telling(mark) for mark in marks[1:]) for marks in logs)
+
+    def _is_same_try(self, index: int) -> bool:
+        """Two loops may try the same idea. They do not also get the same measurement."""
+        held, mark = self.history.rows[self.numbers[index]], self.marks[index]
+        if _differ(held.commit, mark.commit) or not (_is_telling(mark) or index in self.reread):
+            return False
+        if held.measure != mark.measure or index in self.reread or mark.value is None:
+            return held.words == mark.words or index in self.reread
+        if held.commit and mark.commit:
+            return held.words == mark.words or held.value == mark.value
+        return held.value == mark.value and (held.words == mark.words or not mark.key or held.key == mark.key)
+
+    def _is_cut(self, index: int) -> bool:
+        """A loop sends a character that was cut in half as U+FFFD."""
+        return any("\ufffd" in str((row.description, row.details)) for row in self.rows[index : index + 1])
 
     def _pair(self, index: int, number: int) -> None:
         if index not in self.numbers:
             self.numbers[index] = number
             del self._free[number]
 
-    def _pair_by(self, identity: Callable[[RowMark], Hashable]) -> None:
+    def _pair_by(
+        self,
+        identity: Callable[[RowMark], Hashable],
+        where: Callable[[RowMark, RowMark], bool] = lambda held, mark: True,
+    ) -> None:
         waiting: defaultdict[Hashable, list[int]] = defaultdict(list)
         for number in sorted(self._free, reverse=True):
             waiting[identity(self._free[number])].append(number)
         for index, mark in enumerate(self.marks):
-            if index not in self.numbers and identity(mark) and (alike := waiting.get(identity(mark))):
+            alike = waiting.get(identity(mark)) if index not in self.numbers and identity(mark) else None
+            if alike and where(self._free[alike[-1]], mark):
                 self._pair(index, alike.pop())
 
     def _pair_outdated(self, index: int, record: Record) -> None:
@@ -96,12 +140,20 @@ class Pairing:
             self._earlier_columns = ("\0row", "\0none")
 
 
+def _differ(commit: str, other: str) -> bool:
+    return bool(commit and other) and commit != other
+
+
+def _is_telling(mark: RowMark) -> bool:
+    """Whether an equal row in another log would say anything. A skip or a crash would not."""
+    return mark.value is not None or bool(mark.key) or mark.measure == "no metric"
+
+
 def _is_edit(held: RowMark, mark: RowMark) -> bool:
     """Whether the row that stands in the held one's place is that row, filled in or corrected."""
     if held.key and mark.key:
         return held.value == mark.value and held.value is not None
-    same_commit = bool(held.commit) and held.commit == mark.commit
     same_value = held.value == mark.value and held.value is not None
-    if held.commit and mark.commit and not (same_commit or held.pending):
+    if _differ(held.commit, mark.commit) and not held.pending:
         return False
     return held.pending or held.words == mark.words or same_value

@@ -12,6 +12,7 @@ from sync.imports import directions
 from sync.imports.contents import Ideas, Log, Results, read_with
 from sync.imports.history import WAYS_OUT, History, default_run, find_run, night_run
 from sync.imports.log import NONE, Choices, Undecided, Warnings
+from sync.imports.ordering import in_held_order, is_disordered
 from sync.imports.request import ImportRequest
 from sync.imports.runs import ImportedRuns, is_live
 
@@ -49,6 +50,8 @@ class _Placing:
         history = self._among_own(reading.log, own) or self._among_others(reading.log, afresh=bool(own))
         if not history.is_empty and history is not (own[0] if own else None):
             reading = self._read(history)
+        if request.follow and isinstance(reading.log, Results) and is_disordered(reading.log, history):
+            reading = self._in_held_order(reading, history)
         placement = Placement(reading, history)
         if history.is_empty:
             placement = self._without_repeats(placement)
@@ -64,8 +67,15 @@ class _Placing:
 
     def _own_runs(self) -> list[History]:
         """The runs that the caller names or that came from the same file, the newest first."""
-        run = self.request.run
+        run, turn = self.request.run, self.request.turn
         from_file = list(filter(self._may_write, self.runs.of_origin(self.request.origin)))
+        if turn:  # an attached loop's runs are its own wherever it moves, and no other loop's are
+            unheld = [h for h in from_file if not h.turn or h.turn.is_last]
+            mine = list(filter(self._may_write, self.runs.of_loop(turn.loop)))
+            from_file = mine or unheld
+            if any(h.turn and not turn.may_follow(h.turn) for h in mine or [self.runs.named(run or "")]):
+                raise Conflict("turn: a copy of this loop has continued its run", code="forked")
+            run = None if mine else run
         if not run:
             return from_file
         named = self.runs.named(run)
@@ -83,6 +93,8 @@ class _Placing:
             return True
         if history.token is None:  # the owner imported it, and anybody can guess where its file lies
             return False
+        if self.request.turn and history.turn and self.request.turn.loop == history.turn.loop:
+            return True
         return bool(origin) and history.origin == origin and not is_live(history.token)
 
     def _read(self, history: History | None) -> Reading:
@@ -123,6 +135,13 @@ class _Placing:
                 raise
             warnings.add(doubt.message)  # what a loop is trying counts before its first row does
             return Reading(Results([], [f"imported from {request.name}"]), choices, warnings)
+
+    def _in_held_order(self, reading: Reading, history: History) -> Reading:
+        if _other_measure(reading.log, history):  # the new order misled the guess
+            with suppress(Refusal):
+                reading = self._read_with(replace(_measure_of(history), **reading.choices.made()))  # type: ignore[arg-type]
+        assert isinstance(reading.log, Results)
+        return replace(reading, log=in_held_order(reading.log, history))
 
     def _among_own(self, log: Log, own: list[History]) -> History | None:
         request = self.request
@@ -190,8 +209,8 @@ class _Placing:
         for other in filter(log.resembles, self.runs.in_use()):
             if isinstance(log, Results):
                 held = log.pairing(other)
-                same = set(filter(held.is_repeat, held.numbers))
-                is_copy = len(held.numbers) == len(log.rows) and log.continues(other)
+                same = held.copied()
+                is_copy = bool(same) and len(held.numbers) == len(log.rows) and log.continues(other)
             else:
                 same, is_copy = set(), not log.unrecorded(other)
             if is_copy and not self.request.follow:

@@ -1,16 +1,30 @@
 """What an import is asked to do, and what it answers."""
 
 from dataclasses import asdict, dataclass, field, fields
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
+from pydantic import Field
 from typing_extensions import TypedDict
 
 from kb.protocol.errors import Refusal
+from kb.protocol.events import MAX_OUTPUT, Count, Diff, IdeaNames, Label
 from kb.protocol.names import require_name
 from kb.protocol.text import cut, storable
 from sync.imports import directions
-from sync.imports.history import digest
+from sync.imports.history import Turn, digest
 from sync.imports.log import Choices, ColumnsUsed
+
+
+class TryFacts(TypedDict, total=False):
+    """What a loop knows of a try beside its row. Most are the fields of that name in its events."""
+
+    diff: Diff | None
+    commit: Label | None
+    ideas: IdeaNames
+    ported_from: Count | None
+    same_code: bool
+    output: Annotated[str, Field(max_length=MAX_OUTPUT)]  # it is kept only for a crash
+    undone: bool  # the change was reset or reverted before the row was written
 
 
 @dataclass(kw_only=True)
@@ -30,7 +44,8 @@ class ImportRequest:
     follow: bool = False  # the log is still being written
     resume: str | None = None  # from an earlier answer: `content` is only what the file has gained since
     machine: dict[str, str] = field(default_factory=dict)
-    diffs: dict[str, str] = field(default_factory=dict)  # by commit
+    facts: dict[str, TryFacts] = field(default_factory=dict)  # by commit, by ref or by `key_of_line`
+    turn: Turn | None = None  # of an attached loop
     running: list[dict[str, Any]] | None = None  # what the loop is trying now
 
     def __post_init__(self) -> None:
@@ -41,6 +56,8 @@ class ImportRequest:
             raise Refusal("resume: a dry run or a replacement needs the whole file")
         self.name = cut(storable(self.name), 255)
         self.origin = digest(self.origin) if self.origin else None
+        if self.turn:  # whoever knows a loop's id may write its run
+            self.turn = Turn(digest(self.turn[0]), *self.turn[1:])
 
     @classmethod
     def from_form(cls, **given: Any) -> Self:

@@ -8,8 +8,11 @@ from grants.models import Token
 from kb.models import Event, Item, Run
 from kb.models.items import ItemQuerySet
 from kb.standing import names_of
-from sync.imports.events import Held
+from sync.imports.events import Retained
 from sync.imports.history import RECEIPT, History
+from sync.imports.pairing import Pairing
+
+_LOOPS_FACTS = ("commit", "ideas", "ported_from", "same_code")
 
 
 class ImportedRuns:
@@ -22,15 +25,18 @@ class ImportedRuns:
         self._runs = list(
             Run.objects.filter(Q(campaign__name=campaign) | Q(ledger__name=campaign), ledger__own=True)
             .annotate(log_origin=Subquery(receipts.order_by("-number").values("data__body__origin")[:1]))
+            .annotate(loop=Subquery(receipts.order_by("-number").values("data__body__loop")[:1]))
             .order_by("-pk")
-            .values_list("name", "ledger__name", "campaign__name", "log_origin")
+            .values_list("name", "ledger__name", "campaign__name", "log_origin", "loop")
         )
 
     def named(self, name: str) -> History:
         """The run that has or had that name. Its history is empty if there is none."""
         found = [run for run in self._runs if run[0] == name] or self._renamed_from(name)
         found.sort(key=lambda run: run[2] != self.campaign)
-        return self._history(*found[0][:3]) if found else self._history(name, self.campaign, self.campaign)
+        return (
+            self.history_of(*found[0][:3]) if found else self.history_of(name, self.campaign, self.campaign)
+        )
 
     def _renamed_from(self, name: str) -> list[Any]:
         corrected = Run.objects.with_origin().filter(ledger__name=self.campaign, corrected=True)
@@ -39,15 +45,19 @@ class ImportedRuns:
 
     def of_origin(self, origin: str | None) -> list[History]:
         """The newest first."""
-        return [self._history(*run[:3]) for run in self._runs if origin and str(run[3]) == origin]
+        return [self.history_of(*run[:3]) for run in self._runs if origin and str(run[3]) == origin]
+
+    def of_loop(self, loop: str) -> list[History]:
+        """The newest first."""
+        return [self.history_of(*run[:3]) for run in self._runs if str(run[4]) == f"loop-{loop}"]
 
     def in_use(self) -> list[History]:
         """The folder's runs that were not retracted, oldest first."""
         runs = Item.objects.in_use().filter(kind="run", campaign__name=self.campaign, run__ledger__own=True)
         names = runs.order_by("run").values_list("run__name", "run__ledger__name")
-        return [self._history(name, ledger, self.campaign) for name, ledger in names]
+        return [self.history_of(name, ledger, self.campaign) for name, ledger in names]
 
-    def _history(self, name: str, ledger: str, folder: str) -> History:
+    def history_of(self, name: str, ledger: str, folder: str) -> History:
         if (ledger, name) not in self._histories:
             history = self._histories[ledger, name] = History(name, ledger=ledger, folder=folder)
             for number, data in _events(history, RECEIPT).values_list("number", "data"):
@@ -92,11 +102,30 @@ def items_of(history: History, numbers: list[int] | set[int], *kinds: str) -> It
     return Item.objects.filter(run__in=run, kind__in=kinds or ("experiment", "attempt"), ref__in=refs)
 
 
-def held_in(history: History, numbers: list[int], *, same_code: set[int]) -> dict[int, Held]:
-    """What these experiments keep when they are recorded again. Only those in `same_code` keep a diff."""
+def retained_in(history: History, numbers: list[int], *, same_try: set[int]) -> dict[int, Retained]:
+    """What these experiments keep when they are recorded again. Only those in `same_try` keep their facts."""
     dates = dict(items_of(history, numbers, "experiment").values_list("ref", "at"))
-    diffs = {item.ref: item.diff() for item in items_of(history, same_code & history.diffs, "attempt")}
-    return {n: Held(dates[f"x-{n}"], diffs.get(f"a-{n}")) for n in numbers if f"x-{n}" in dates}
+    facts: dict[str, Any] = {f"a-{number}": {} for number in same_try}
+    for kind, names in (("attempt_recorded", _LOOPS_FACTS), ("verdict", ["output"])):
+        for data in (
+            _events(history, kind).filter(data__subject__in=list(facts)).values_list("data", flat=True)
+        ):
+            facts[data["subject"]] |= {name: data["body"][name] for name in names if name in data["body"]}
+    for item in items_of(history, same_try & history.diffs, "attempt"):
+        facts[item.ref]["diff"] = item.diff()
+    return {n: Retained(dates[f"x-{n}"], facts.get(f"a-{n}", {})) for n in numbers if f"x-{n}" in dates}
+
+
+def copy_in(campaign: str, run: Run) -> str | None:
+    """The name of a run in that folder that records some of the same rows as this one."""
+    own = ImportedRuns(run.ledger.name).history_of(run.name, run.ledger.name, campaign)
+    numbers = sorted(own.rows)
+    for other in ImportedRuns(campaign).in_use():
+        pairing = Pairing([], [own.rows[number] for number in numbers], [], other)
+        repeats = pairing.copied() - pairing.starts
+        if any(numbers[i] not in own.shared and pairing.numbers[i] not in other.shared for i in repeats):
+            return other.run
+    return None
 
 
 def is_live(token: int) -> bool:

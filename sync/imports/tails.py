@@ -5,7 +5,7 @@ its last rows. The excerpt and the new lines are read as one small log, whose ro
 """
 
 from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from django.core import signing
@@ -14,7 +14,7 @@ from kb.protocol.errors import Conflict, Refusal
 from kb.text.verdicts import BASELINE, KEEP
 from sync.imports.contents import Entries, Results, read_with
 from sync.imports.formats import lines_of
-from sync.imports.history import History, digest
+from sync.imports.history import History, Turn, digest
 from sync.imports.log import NONE, Choices, Row, Warnings
 from sync.imports.request import ImportRequest, Resume
 
@@ -47,6 +47,8 @@ class Checkpoint:
     number: int = 0
     segment: int = 0
     champions: int = 0
+    shared: list[int] = field(default_factory=list)  # the excerpt's rows that another run has recorded
+    turn: Turn | None = None
 
 
 class Tail:
@@ -60,6 +62,7 @@ class Tail:
         if (earlier.campaign, earlier.token) != (request.campaign, request.token):
             raise Stale
         self.history = History(**earlier.history)
+        self.history.take({"shared": earlier.shared, "turn": earlier.turn})
         self.content = "".join(f"{line}\n" for line in earlier.excerpt).encode() + request.content
         warnings, old = Warnings(), len(earlier.rows)
         try:
@@ -106,7 +109,7 @@ def resume_after(
         or not (sheet.by_line and columns and columns.description)
     ):
         return None
-    if not request.content.endswith(b"\n") or history.shared or history.dropped:
+    if request.content[-1:] not in (b"\n", b"") or history.dropped:
         return None
     lines = lines_of(tail.content if tail else request.content)[:-1]
     kept = _needed(log.rows, summary)
@@ -132,6 +135,8 @@ def resume_after(
         number=max(max(history.rows, default=0), *(row.number for row in log.rows)),
         segment=max(tail.earlier.segment if tail else 0, *(row.segment for row in log.rows)),
         champions=log.champions[-1],
+        shared=[row.number for row in rows if row.number in history.shared],
+        turn=history.turn,
     )
     if sum(map(len, checkpoint.excerpt)) > _MOST_CHARACTERS:
         return None

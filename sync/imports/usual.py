@@ -1,5 +1,6 @@
 """The files in which loops and people usually keep their records. It imports nothing heavy."""
 
+import hashlib
 from pathlib import Path
 
 # In lower case. Logs of results come first.
@@ -19,6 +20,11 @@ _RESULTS = (
 _JOURNALS = ("experiments.md", "docs/experiments.md", "experiment_log.md", "research_log.md")
 _SESSIONS = (".auto/prompt.md", "autoresearch.md")
 _IDEAS = (".auto/ideas.md", "autoresearch.ideas.md", "ideas.md")
+
+
+def key_of_line(line: bytes) -> str:
+    """How a loop names a row that has no commit of its own: it stays the same when the log is sorted."""
+    return f"line-{hashlib.blake2b(line.strip(), digest_size=8).hexdigest()}"
 
 
 def logs_in(folder: Path) -> list[Path]:

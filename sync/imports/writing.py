@@ -6,11 +6,11 @@ from typing import Any
 from kb.text.verdicts import PENDING
 from sync import ledgers
 from sync.imports import runs
-from sync.imports.commits import RowsByCommit
+from sync.imports.commits import RowFinder, fits
 from sync.imports.contents import Entries, Log, Results
 from sync.imports.events import Recorder
 from sync.imports.history import RECEIPT, RECEIPT_VERSION, History
-from sync.imports.request import ImportRequest
+from sync.imports.request import ImportRequest, TryFacts
 
 
 class OvertakenError(Exception):
@@ -29,11 +29,18 @@ class Written:
 class Writer:
     """Each batch is one transaction that ends in its receipt, so an import that is cut short can go on."""
 
-    def __init__(self, request: ImportRequest, log: Log, history: History, written: Written) -> None:
+    def __init__(
+        self, request: ImportRequest, log: Log, history: History, written: Written, content: bytes
+    ) -> None:
+        """`content` is what `log` was read from."""
         self.request, self.log, self.history, self.written = request, log, history, written
-        self.commits = RowsByCommit(log if isinstance(log, Results) else Results([], []))
-        found = ((self.commits.find(key), diff) for key, diff in reversed(request.diffs.items()))
-        self.diffs = {row.number: diff for row, diff in found if row and diff}
+        self.finder = RowFinder(log.rows if isinstance(log, Results) else [], content)
+        self.found = self.finder.find(list(reversed(request.facts)))
+        self.facts: dict[int, TryFacts] = {}
+        for key, row in self.found.items():
+            given: Any = {name: fact for name, fact in request.facts[key].items() if fact is not None}
+            if fits(given, row):
+                self.facts[row.number] = self.facts.get(row.number, {}) | given
         self.running: list[dict[str, Any]] = []
 
     def begin(self, receipt: dict[str, Any], shared: set[int]) -> None:
@@ -60,12 +67,13 @@ class Writer:
             recorder, numbers = self._recorder(), [number for _, number in part]
             known = (history.rows, history.ideas, history.dropped)
             if again := [number for number in numbers if any(number in held for held in known)]:
-                recorder.held = runs.held_in(history, again, same_code=self._same_code(part))
-            recorder.diffs = {number: self.diffs[number] for number in numbers if number in self.diffs}
-            kept = [number for number, held in recorder.held.items() if held.diff]
+                recorder.held = runs.retained_in(history, again, same_try=self._same_tries(part))
+            recorder.facts = self.facts
+            given = {number for number in numbers if self.facts.get(number, {}).get("diff")}
+            kept = {number for number, held in recorder.held.items() if held.facts.get("diff")}
             receipt = self.log.record(part, history, recorder)
-            revived, gained = history.dropped.intersection(numbers), recorder.diffs.keys() - kept
-            self._commit(recorder, receipt | {"diffs": sorted({*kept, *recorder.diffs})})
+            revived, gained = history.dropped.intersection(numbers), given - kept
+            self._commit(recorder, receipt | {"diffs": sorted(kept | given)})
             self.written.added += len(part)
             self.written.updated += len(again)
             self.written.diffs += len(gained)
@@ -78,27 +86,27 @@ class Writer:
         new_notes = [] if history.is_outdated else [ref for ref in notes if ref not in history.notes]
         for ref in new_notes:
             recorder.note(ref, notes[ref])
+        diffs = {number: facts["diff"] for number, facts in self.facts.items() if facts.get("diff")}
         lacking = [
-            n for n in self.diffs if n in history.rows and n not in history.diffs and n not in history.shared
+            n for n in diffs if n in history.rows and n not in history.diffs and n not in history.shared
         ]
         for number in lacking:
-            recorder.add("attempt_diff", {"diff": self.diffs[number]}, subject=f"a-{number}")
+            recorder.add("attempt_diff", {"diff": diffs[number]}, subject=f"a-{number}")
         before = runs.running_in(history)
-        self.running = self.commits.still_running(
+        self.running = self.finder.still_running(
             before if self.request.running is None else self.request.running
         )
         if self.running != before:
             recorder.add("work_in_progress", {"running": self.running})
-        if recorder.events or dropped:
+        if recorder.events or dropped or self.request.turn not in (None, history.turn):
             self._commit(recorder, {"notes": new_notes, "diffs": lacking, "dropped": dropped})
         self.written.diffs += len(lacking)
 
     def diffs_taken(self) -> list[str]:
-        rows = {key: self.commits.find(key) for key in self.request.diffs}
-        return [key for key, row in rows.items() if row and row.number in self.history.rows]
+        return [key for key, row in self.found.items() if row.number in self.history.rows]
 
-    def _same_code(self, entries: Entries) -> set[int]:
-        """The entries that are still the try whose diff the run holds."""
+    def _same_tries(self, entries: Entries) -> set[int]:
+        """The entries that are still the try that the run holds."""
         if not isinstance(self.log, Results):
             return set()
         marks = {n: self.log.marks[i] for i, n in entries if self.log.rows[i].status != PENDING}
@@ -117,8 +125,11 @@ class Writer:
 
     def _commit(self, recorder: Recorder, receipt: dict[str, Any]) -> None:
         history = self.history
-        # A log's run is looked up by the origin in its last receipt.
-        receipt = {"origin": history.origin} | {name: fact for name, fact in receipt.items() if fact != []}
+        # A log's run is looked up by the origin or the loop in its last receipt.
+        whose: dict[str, Any] = {"origin": self.request.origin or history.origin}
+        if turn := self.request.turn or history.turn:
+            whose |= {"loop": f"loop-{turn[0]}", "turn": list(turn)}
+        receipt = whose | {name: fact for name, fact in receipt.items() if fact != []}
         recorder.add(RECEIPT, {"version": RECEIPT_VERSION, **receipt})
         with ledgers.own_ledger(history.ledger) as ledger:
             if not runs.is_current(history):

@@ -97,10 +97,12 @@ def save_rig(rig, store):
 
 def save_loop(repo, store):
     state = repo.path / ".git/thermite"
-    shutil.copytree(state, store / "thermite", ignore=shutil.ignore_patterns("*.lock", "on-commit"))
-    copy_with(state / "settings.json", store / "thermite/settings.json", url=NOWHERE, token="the-loops-token")
+    shutil.copytree(state, store / "thermite", ignore=shutil.ignore_patterns("*.lock", "token"))
+    (store / "thermite/token").write_text("the-loops-token")
+    settings = json.loads(repo.git("config", "thermite.settings")) | {"url": NOWHERE}
+    (store / "config").write_text(json.dumps({"thermite.settings": json.dumps(settings)}))
     shutil.copy(repo.path / "results.tsv", store)
-    (state / "settings.json").unlink()  # which ends its watcher
+    (state / "token").unlink()  # which ends its watcher
 
 
 def main(version, folder):

@@ -1,13 +1,13 @@
 """`thermite import`: sends experiment logs to control."""
 
 import json
+import math
 import platform
 import time
-import zlib
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -18,10 +18,11 @@ from sync.imports.usual import logs_in
 from thermite.cli.output import AsJson, say, say_json
 from thermite.cli.remote import control
 
+if TYPE_CHECKING:
+    from thermite.loop.following import Position
+
 app = typer.Typer()
 
-ROWS_PER_REQUEST = 2500
-MOST_REQUESTS = 5  # control reads the whole file for each
 POLL_SECONDS = 1.0
 
 Answer = dict[str, Any]
@@ -101,65 +102,41 @@ class Sender:
     options: dict[str, str]
     repo: Path | None = None
 
-    def send(self, path: Path, content: bytes, *, resume: str | None = None, known: int = 0) -> Answer:
-        """Imports a long log in several requests, so that each is short and progress can be shown.
+    def send(
+        self, path: Path, content: bytes, position: "Position | None" = None
+    ) -> tuple[Answer, "Position"]:
+        """Imports what follows `position`, or else the whole log."""
+        from thermite.loop import following, history
 
-        Diffs are looked up for what follows the `known` bytes. With `resume`, only that is sent.
-        """
-        fields = {"limit": str(ROWS_PER_REQUEST), **({"resume": resume} if resume else {})}
-        batches = self._diffs(path, content, known)
-        content = content[known:] if resume else content
-        first = answer = self._request(path, content, fields, batches.pop() if batches else None)
-        totals = {name: answer.get(name, 0) for name in ("added", "updated", "diffs")}
-        fields["limit"] = str(max(ROWS_PER_REQUEST, answer["remaining"] // (MOST_REQUESTS - 1) + 1))
-        while answer["remaining"] or (batches and not resume):
-            if answer["remaining"]:
-                say(
-                    f"{path}: {totals['added']:,} of {totals['added'] + answer['remaining']:,} rows…",
-                    err=True,
-                )
-            answer = self._request(path, content, fields, None if answer["remaining"] else batches.pop())
-            totals = {name: total + answer.get(name, 0) for name, total in totals.items()}
-        warnings = list(dict.fromkeys([*first["warnings"], *answer["warnings"]]))
-        if self.repo and not (
-            known or totals["diffs"] or "diffs_taken" in answer or "dry_run" in self.options
-        ):
-            warnings.append(f"{self.repo} holds none of the log's commits")
-        return {**answer, **totals, "warnings": warnings}
-
-    def _diffs(self, path: Path, content: bytes, known: int) -> list[dict[str, str]]:
-        if self.repo is None or "dry_run" in self.options:
-            return []
-        from thermite.loop import history
-
-        # The rows just before tell where the first new experiment's commits begin.
-        lines = content[max(known - 100_000, 0) : known].splitlines(keepends=True)[-20:]
-        diffs = history.diffs_for(self.repo, path, b"".join(lines) + content[known:])
-        batches = list(history.in_batches(diffs))
-        # Rows that wait for a later request would miss a diff that came with the first.
-        return [*batches, {}] if content.count(b"\n", known) > ROWS_PER_REQUEST else batches
-
-    def _request(
-        self, path: Path, content: bytes, fields: dict[str, str], diffs: dict[str, str] | None
-    ) -> Answer:
         origin = f"{platform.node()}:{path.resolve().as_uri()}"
-        files = {"file": (path.name.encode(errors="replace").decode(), content)}
-        if diffs:
-            files["diffs"] = ("diffs.json", json.dumps(diffs).encode())
-        data = {**self.options, "origin": origin, **fields}
-        return control().request("POST", "/v1/imports", data=data, files=files)
+        known = position.known_in(content) if position else 0
+
+        def upload(fields: dict[str, Any], files: dict[str, tuple[str, bytes]]) -> Answer:
+            data = {**self.options, "origin": origin, **fields}
+            return control().request("POST", "/v1/imports", data=data, files=files)
+
+        def show(added: int, remaining: int) -> None:
+            say(f"{path}: {added:,} of {added + remaining:,} rows…", err=True)
+
+        repo = None if "dry_run" in self.options else self.repo
+        facts = history.facts_for(repo, path, content[known:], earlier=content[:known]) if repo else {}
+        name = path.name.encode(errors="replace").decode()
+        answer, position = following.send(upload, name, content, position=position, facts=facts, on_part=show)
+        if repo and not (known or facts):
+            answer["warnings"].append(f"{repo} holds none of the log's commits")
+        return answer, position
 
 
 class Follower:
-    """Keeps one log imported while a loop writes it."""
+    """Keeps one log imported while a loop writes it, and says how that goes."""
 
     def __init__(self, path: Path, sender: Sender, as_json: bool) -> None:
         self.path = path
         self.sender = sender
         self.as_json = as_json
         self._seen: tuple[int, int] | None = None
-        self._sent: tuple[int, int] | None = None  # its length and its checksum
-        self._resume: str | None = None
+        self._rows = b""
+        self._position: Position | None = None
         self._run: str | None = None
         self._said: set[str] = set()
 
@@ -183,19 +160,15 @@ class Follower:
                 raise Refusal(f"{self.path}: {refusal.message}") from refusal
 
     def _import(self, content: bytes) -> None:
-        whole = content
-        if self.path.suffix.lower() != ".json":
-            whole = content[: content.rfind(b"\n") + 1]  # the loop may be halfway through the last line
-        if content[len(whole) :].strip():
+        from thermite.loop.following import whole_rows
+
+        if self.path.suffix.lower() != ".json" and content.rpartition(b"\n")[2].strip(b"\0 \r"):
             self._say_once("a last line is imported once it ends in a line break")
-        length, checksum = self._sent or (0, 0)
-        if zlib.crc32(memoryview(whole)[:length]) != checksum or len(whole) < length:
-            length, checksum, self._resume = 0, 0, None
-        elif self._sent and len(whole) == length:
+        rows = whole_rows(self.path, earlier=self._rows, settle=math.inf, content=content)
+        if self._position and rows == self._rows:
             return
-        answer = self._send(whole, length)
-        self._sent = (len(whole), zlib.crc32(whole[length:], checksum))
-        self._resume = (answer.pop("resume", None) or {}).get("token")
+        answer, self._position = self.sender.send(self.path, rows, self._position)
+        self._rows = rows
         if answer["added"] or answer["run"] != self._run:
             say(
                 json.dumps({"file": str(self.path), **answer})
@@ -207,14 +180,6 @@ class Follower:
         self._run = answer["run"]
         for warning in answer["warnings"]:
             self._say_once(f"warning: {warning}")
-
-    def _send(self, whole: bytes, known: int) -> Answer:
-        try:
-            return self.sender.send(self.path, whole, resume=self._resume, known=known)
-        except Refusal as refusal:
-            if refusal.extra.get("code") != "stale":
-                raise
-            return self.sender.send(self.path, whole, known=known)
 
     def _say_once(self, message: str) -> None:
         if message not in self._said:
@@ -234,7 +199,7 @@ def _import_once(files: list[Path], sender: Sender, as_json: bool) -> bool:
     answers = []
     for path in files:
         try:
-            answer = sender.send(path, _read(path))
+            answer = sender.send(path, _read(path))[0]
         except (Refusal, OSError) as error:
             if isinstance(error, Refusal) and error.status in (401, 503):
                 raise  # the other files would fare no better

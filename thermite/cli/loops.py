@@ -45,6 +45,10 @@ def attach(
     ] = None,
     metric: Annotated[str | None, typer.Option(help="The column to compare rows by, or none.")] = None,
     direction: Annotated[str | None, typer.Option(help="Which is better: lower or higher.")] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(help="What an experiment prints. By default run.log. A crash keeps its end."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Give the loop in this git repository a memory: each commit is checked, and each row is kept."""
@@ -52,7 +56,13 @@ def attach(
 
     loop = _here()
     attaching.attach(
-        loop=loop, campaign=campaign, log_file=log, diffs=diffs, metric=metric, direction=direction
+        loop=loop,
+        campaign=campaign,
+        log_file=log,
+        diffs=diffs,
+        metric=metric,
+        direction=direction,
+        output_file=output,
     )
     found = attaching.status(loop=loop)
     paragraph = textwrap.fill(
@@ -90,7 +100,10 @@ def check(
         asking.of_work(diffing.working_diff(root, without=log.left_out(loop) if loop else [])) if root else ""
     )
     if loop and starting:
-        experiments.note_start(loop, idea=words, diff=diff)
+        try:
+            experiments.note_start(loop, idea=words, diff=diff)
+        except OSError as error:
+            say(f"Warning: the change is not marked as running, and its diff is not kept: {error}", err=True)
     if loop:
         _catch_up(loop)
     if not (words or (diff and (not loop or loop.settings.diffs))):
@@ -163,10 +176,11 @@ def _attached(campaign: str | None) -> "Loop | None":
 
 
 def _catch_up(loop: "Loop") -> None:
-    from thermite.loop import delivery, watcher
+    from thermite.loop import attaching, delivery
 
-    delivery.deliver_within(loop, SEND_SECONDS)
-    watcher.start(loop)
+    attaching.catch_up(loop=loop, seconds=SEND_SECONDS)
+    for line in delivery.take_news(loop):
+        say(line, err=True)
 
 
 def _say_status(found: dict[str, Any]) -> None:

@@ -32,7 +32,7 @@ def note(
     body = {"kind": kind.lower(), "text": " ".join(text), "about": about and item_id(about), "run": run}
     if (loop := Loop.attached_here()) and campaign in (None, loop.settings.campaign):
         delivery.deliver_within(loop, SEND_SECONDS)  # its run may not be on control yet
-        body["run"] = run or delivery.progress_of(loop).run
+        body["run"] = run or delivery.sent_by(loop).run
         item = connection.post(loop.settings, f"/v1/campaigns/{loop.settings.campaign}/notes", body)
     elif campaign:
         item = control().post(f"/v1/campaigns/{segment(campaign)}/notes", body)

@@ -1,22 +1,31 @@
 """Asks control, as this loop, what is known."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from urllib.parse import urlencode
 
 from kb.changes.diffs import digest
 from thermite.loop import connection
-from thermite.loop.delivery import progress_of
+from thermite.loop.delivery import sent_by
 from thermite.loop.state import Loop
 
 
-def ask(loop: Loop, *, idea: str, diff: str) -> connection.Answer:
+def ask(loop: Loop, *, idea: str, diff: str, also: Sequence[str] = ()) -> connection.Answer:
     """Naming its run keeps the loop from being warned of its own running experiment."""
-    settings = loop.settings
-    question = {"q": idea, "diff": diff if settings.diffs else None, "run": progress_of(loop).run}
-    return connection.post(settings, "/v1/kb/tried", question)
+    settings, run = loop.settings, sent_by(loop).run
+    question = {"q": idea, "diff": diff if settings.diffs else None, "also": also}
+    answer = connection.post(settings, "/v1/kb/tried", question | {"run": run})
+    if answer["advice"]["kind"] == "running":
+        # A request that is still under way may have begun the run.
+        with suppress(OSError), loop.locked("sending"):
+            begun = sent_by(loop).run
+            if begun != run:
+                return connection.post(settings, "/v1/kb/tried", question | {"run": begun})
+    return answer
 
 
 def brief(loop: Loop, *, budget: int) -> connection.Answer:
-    settings, run = loop.settings, progress_of(loop).run
+    settings, run = loop.settings, sent_by(loop).run
     query = urlencode({"budget": budget} | ({"run": run} if run else {}))
     return connection.get(settings, f"/v1/campaigns/{settings.campaign}/brief?{query}")
 

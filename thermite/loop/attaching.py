@@ -11,7 +11,17 @@ from kb.protocol.errors import Refusal
 from kb.protocol.names import require_name
 from thermite.client import control_url
 from thermite.home import control_dir
-from thermite.loop import connection, delivery, experiments, history, installing, log, state, watcher
+from thermite.loop import (
+    connection,
+    delivery,
+    experiments,
+    following,
+    history,
+    installing,
+    log,
+    state,
+    watcher,
+)
 from thermite.loop.machine import this_machine
 from thermite.loop.state import Loop, Settings
 
@@ -24,6 +34,7 @@ def attach(
     diffs: bool | None = None,
     metric: str | None = None,
     direction: str | None = None,
+    output_file: Path | None = None,
 ) -> None:
     """Attaching again keeps the choices that are not given anew. A refusal changes nothing."""
     require_name(campaign, field="--campaign")
@@ -46,21 +57,23 @@ def attach(
         "direction": direction,
         "gpu": this_machine().get("gpu"),
     }
-    chosen["log"] = log_file and (history.inside(loop.root, log_file) or str(log_file.resolve()))
+    for name, path in (("log", log_file), ("output", output_file)):
+        chosen[name] = path and (history.inside(loop.root, path) or str(path.resolve()))
     settings = (before or Settings(url, "", campaign))._replace(
         url=url, campaign=campaign, **{name: value for name, value in chosen.items() if value is not None}
     )
     is_same = before is not None and (before.url, before.campaign) == (url, campaign)
     settings = _with_token(loop, settings, may_keep=is_same)
 
+    installing.use_this_installation(loop)
     with loop.locked("sending"), loop.locked("state"):
-        if before and (before.campaign, before.log) != (campaign, settings.log):
+        if before and not is_same:
             delivery.withdraw(loop, before)
-        delivery.start_over(loop, same_writer=before is not None and before.token == settings.token)
+        delivery.start_over(loop, keep_run=is_same and settings.token == (before and before.token))
         if before and before.log != settings.log:
-            (loop.folder / "log").unlink(missing_ok=True)
-        state.write(loop.folder / "settings.json", settings._asdict())
-    installing.install(loop)
+            log.keep(loop, log.copy_of(loop), b"")
+        loop.store_settings(loop.folder, settings)
+    installing.repair(loop)
     try:
         delivery.deliver(loop)
     finally:
@@ -70,25 +83,31 @@ def attach(
 def detach(*, loop: Loop) -> bool:
     """Whether control has everything. If not, what waits stays for the next `attach`."""
     settings = loop.settings
-    if loop.settings_file.parent != loop.folder:
+    if not loop.settings_in(loop.folder):
         raise Refusal("this worktree is attached through the main one: run `thermite detach` there")
-    following = [other for other in loop.with_worktrees() if other.settings_file == loop.settings_file]
-    delivered = [other for other in following if delivery.deliver_within(other, connection.QUICK_SECONDS)]
-    loop.settings_file.unlink()
-    folders = [loop.shared, *loop.shared.parent.glob(f"worktrees/*/{state.FOLDER}")]
-    tokens_in_use = [state.read(folder / "settings.json").get("token") for folder in folders]
-    if not any(tokens_in_use):
+    installing.repair(loop)
+    others = loop.with_worktrees() if loop.folder == loop.shared else []
+    leaving = [loop, *(other for other in others if not other.settings_in(other.folder))]
+    delivered = [other for other in leaving if delivery.deliver_within(other, connection.QUICK_SECONDS)]
+    loop.forget_settings()
+    tokens_in_use = [kept.token for folder in loop.folders() if (kept := loop.settings_in(folder))]
+    if not tokens_in_use:
         installing.uninstall(loop)
     for other in delivered:
         with other.locked("sending"):
             delivery.withdraw(other, settings)
-            _clear(other.folder)
-    with contextlib.suppress(OSError):
-        loop.shared.rmdir()
+            shutil.rmtree(other.folder, ignore_errors=True)
     if settings.token_id and settings.token not in tokens_in_use and (owners := _given_token(settings.url)):
         with contextlib.suppress(Refusal):  # only the owner revokes, and may not be here
             connection.delete(settings._replace(token=owners), f"/v1/tokens/{settings.token_id}")
-    return delivered == following
+    return delivered == leaving
+
+
+def catch_up(*, loop: Loop, seconds: float) -> None:
+    """Mends the hook and sends what waits, as far as a sandbox allows. No command depends on it."""
+    installing.repair(loop)
+    delivery.deliver_within(loop, seconds)
+    watcher.start(loop)
 
 
 def status(*, loop: Loop) -> dict[str, Any]:
@@ -96,32 +115,30 @@ def status(*, loop: Loop) -> dict[str, Any]:
     settings, problem = loop.settings, None
     try:
         connection.get(settings, f"/v1/campaigns/{settings.campaign}")
-        delivery.deliver_within(loop, connection.QUICK_SECONDS)
     except Refusal as refusal:
         problem = refusal.message
-    watcher.start(loop)
-    with loop.locked("state"):
-        content = log.refresh(loop)
-        experiment = experiments.running(loop, content)
-    progress, path = delivery.progress_of(loop), log.path_of(loop)
-    logs = [*(waiting.read_bytes() for waiting in log.waiting(loop)), content]
-    taken = progress.joined if progress.problem else progress.size
-    sent = next((text[:taken] for text in logs if progress.is_start_of(text)), b"")
-    unsent = {line for text in logs for line in text.splitlines()[1:]} - set(sent.splitlines())
+    with contextlib.suppress(OSError), loop.locked("state"):
+        experiments.read_log(loop)
+    catch_up(loop=loop, seconds=0 if problem else connection.QUICK_SECONDS)
+    sent, path, experiment = delivery.sent_by(loop), log.path_of(loop), experiments.running(loop)
+    copy = log.copy_of(loop)
+    logs = [*map(state.read_bytes, log.waiting(loop)), copy, following.whole_rows(path, earlier=copy)]
+    taken = next((text[:known] for text in logs if (known := sent.position.known_in(text))), b"")
+    unsent = {line for text in logs for line in text.splitlines()[1:]} - set(taken.splitlines())
     return {
         "control": settings.url,
         "campaign": settings.campaign,
-        "run": progress.run,
+        "run": sent.run,
         "log": history.inside(loop.root, path) or str(path),
         "log_exists": path.exists(),
-        "rows": progress.rows,
+        "rows": sent.rows,
         "waiting": len(unsent - {b""}),
         "keeps_diffs": settings.diffs,
         "saved_diffs": len(experiments.saved(loop)),
         "running": experiment.title if experiment else None,
         "hook": installing.is_installed(loop),
-        "problem": problem or progress.problem,
-        "warnings": progress.warnings if content else [],
+        "problem": problem or sent.problem,
+        "warnings": sent.warnings if copy else [],
     }
 
 
@@ -186,7 +203,12 @@ def _may_import(loop: Loop, settings: Settings) -> bool:
     path = log.path_of(loop, settings)
     fields = delivery.import_fields(settings, path) | {"dry_run": "true", "running": "[]"}
     try:
-        connection.upload(settings, "/v1/imports", fields, {"file": (path.name, log.whole_rows(path))})
+        connection.upload(
+            settings,
+            "/v1/imports",
+            fields,
+            {"file": (path.name, following.whole_rows(path, earlier=log.copy_of(loop)))},
+        )
     except Refusal as refusal:
         if refusal.status in (401, 403, 404):
             return False
@@ -194,12 +216,3 @@ def _may_import(loop: Loop, settings: Settings) -> bool:
             raise
         raise Refusal(f"{path}: {refusal.message}") from refusal
     return True
-
-
-def _clear(folder: Path) -> None:
-    """Leaves the hook's own files, which other worktrees may need."""
-    for path in folder.iterdir():
-        if path.name not in installing.FILES:
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
-    with contextlib.suppress(OSError):
-        folder.rmdir()

@@ -13,6 +13,7 @@ from thermite.loop.state import Settings
 QUICK_SECONDS = 10
 UPLOAD_SECONDS = 60
 LOOPBACK = ("127.0.0.1", "localhost", "::1")  # which the proxy in HTTP_PROXY could not reach
+_BLOCKED = "a sandbox blocks the connection"
 
 Answer = dict[str, Any]
 
@@ -53,6 +54,21 @@ def may_pass(refusal: Refusal) -> bool:
     return refusal.status >= 500 or refusal.status in (401, 408, 429)
 
 
+def why_unreachable(error: object) -> str:
+    """In a sandbox, "Connection refused" would wrongly say that control is down."""
+    if isinstance(error, PermissionError) or _is_sandboxed():
+        return (
+            f"{_BLOCKED} ({error}), so control may well be up. Ask the user to allow it: "
+            "`thermite attach --agent AGENT`, run outside the sandbox, does that"
+        )
+    return str(error)
+
+
+def _is_sandboxed() -> bool:
+    """As Claude Code and Codex say in their sandboxes' environments."""
+    return bool(os.environ.get("SANDBOX_RUNTIME") or os.environ.get("CODEX_SANDBOX_NETWORK_DISABLED"))
+
+
 def _request(
     settings: Settings,
     method: str,
@@ -73,11 +89,14 @@ def _request(
         with opener.open(request, timeout=seconds) as got:
             status, text = got.status, got.read()
     except (OSError, http.client.HTTPException) as error:
-        reason = getattr(error, "reason", error)
-        raise Refusal(f"cannot reach control at {settings.url}: {reason}", status=503) from error
+        why = why_unreachable(getattr(error, "reason", error))
+        code = "blocked" if why.startswith(_BLOCKED) else None
+        raise Refusal(f"cannot reach control at {settings.url}: {why}", status=503, code=code) from error
     try:
         answer = dict(json.loads(text))
     except (ValueError, TypeError):
+        if status == 403 and _is_sandboxed():  # the sandbox's proxy answered
+            raise Refusal(why_unreachable("HTTP 403"), status=503, code="blocked") from None
         raise Refusal(f"{settings.url} answered HTTP {status}, but not as control does", status=503) from None
     if status == 401:
         raise Refusal("control refuses this loop's token: run `thermite attach` with a new one", status=401)

@@ -1,68 +1,55 @@
 """Sends control whatever it lacks: rows, their diffs, and what is running. Sending twice changes nothing."""
 
 import contextlib
-import hashlib
 import json
 import platform
 import threading
+import zlib
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from kb.protocol.errors import Refusal
-from thermite.loop import connection, experiments, git, history, log, state
+from thermite.loop import connection, experiments, following, git, history, identity, log, state
 from thermite.loop.connection import Answer
+from thermite.loop.following import Position
+from thermite.loop.history import Facts
 from thermite.loop.state import Loop, Settings
 
-ROWS_PER_REQUEST = 2500
 
-
-class Progress(NamedTuple):
+class Sent(NamedTuple):
     """What control has."""
 
     run: str | None = None
     rows: int = 0
-    # A run that a running experiment began. It takes the first rows, whatever their log is called.
-    empty_run: str | None = None
-    size: int = 0  # of the log that was sent
-    checksum: str = ""
-    joined: int = 0  # bytes of the log for whose rows diffs have been looked up and sent
+    position: Position = Position()
     branch: str | None = None
     running: list[dict[str, Any]] = []
-    running_in: str = ""  # the path of the log, by which control knows the run
-    next_diff: dict[str, str] = {}  # of an uncommitted change, by its row
-    ideas: str = ""  # the checksum of the lists of ideas
+    ideas: int = 0  # the checksum of the lists of ideas
     warnings: list[str] = []
     problem: str | None = None
-
-    def is_start_of(self, content: bytes) -> bool:
-        return not self.size or _checksum(content[: self.size]) == self.checksum
-
-    def holds(self, content: bytes) -> bool:
-        return len(content) == self.size and self.is_start_of(content)
+    say: list[str] = []  # what control wants the agent to read about its rows
 
 
-def progress_of(loop: Loop) -> Progress:
-    return Progress(**state.read(loop.folder / "progress.json"))
+def sent_by(loop: Loop) -> Sent:
+    fields = state.read(loop.folder / "progress.json")
+    fields["position"] = Position(*fields.get("position", ()))
+    return Sent(**{name: fields[name] for name in Sent._fields if name in fields})
 
 
-def deliver(loop: Loop, *, settle: float = 0) -> Progress:
-    """Raises a refusal that may pass, such as control being away. Any other is the progress's `problem`."""
+def deliver(loop: Loop, *, settle: float = 0) -> Sent:
+    """Raises a refusal that may pass, such as control being away. Any other is the answer's `problem`."""
     with loop.locked("sending"):
-        with loop.locked("state"):
-            content = log.refresh(loop, settle=settle)
-            experiment, waiting = experiments.running(loop, content), log.waiting(loop)
-        running = [experiment.as_running(with_diff=loop.settings.diffs)] if experiment else []
-        if progress_of(loop).running_in != str(log.path_of(loop)):  # as when it appears under another name
-            withdraw(loop, loop.settings)
-        for path in waiting:
-            progress = _send(loop, path.read_bytes(), [])
-            diff = state.read_bytes(path.with_suffix(".diff")).decode()
-            is_counted = diff and progress.rows and not progress.problem
-            _note(loop, progress._replace(next_diff={f"a-{progress.rows + 1}": diff} if is_counted else {}))
-            path.unlink()
-            path.with_suffix(".diff").unlink(missing_ok=True)
-        _send(loop, content, running)
-        return _send_ideas(loop)
+        if identity.is_copy(loop):
+            if original := identity.original_of(loop):
+                deliver(original)  # the rows that both have belong to its run
+            _start_anew(loop)
+        try:
+            return _deliver(loop, settle)
+        except Refusal as refusal:
+            if refusal.extra.get("code") != "forked":
+                raise
+        _start_anew(loop)
+        return _deliver(loop, settle)
 
 
 def deliver_within(loop: Loop, seconds: float) -> bool:
@@ -80,20 +67,29 @@ def deliver_within(loop: Loop, seconds: float) -> bool:
     return done.is_set()
 
 
+def take_news(loop: Loop) -> list[str]:
+    """What control said about the last rows. It is given once."""
+    if sent_by(loop).say:
+        with contextlib.suppress(OSError), loop.locked("sending", wait=False):
+            sent = sent_by(loop)
+            _note(loop, sent._replace(say=[]))
+            return sent.say
+    return []
+
+
 def withdraw(loop: Loop, settings: Settings) -> None:
-    """Ends what control was told is running, since no row will. The caller holds the lock `sending`."""
-    progress = progress_of(loop)
-    if progress.running and progress.running_in:
-        path = Path(progress.running_in)
+    """Tells control that nothing runs and the loop has left. The caller holds the lock `sending`."""
+    if sent_by(loop).run and not identity.is_copy(loop):
+        path = log.path_of(loop, settings)
         fields = import_fields(settings, path) | {"running": "[]"}
+        fields["turn"] = identity.next_turn(loop, is_last=True)
         with contextlib.suppress(Refusal):  # it lapses anyway
             connection.upload(settings, "/v1/imports", fields, {"file": (path.name, b"")})
-        _note(loop, progress._replace(running=[]))
 
 
-def start_over(loop: Loop, *, same_writer: bool) -> None:
-    """Has everything offered again. Only the token that began a run may go on with it."""
-    _note(loop, Progress(empty_run=progress_of(loop).empty_run if same_writer else None))
+def start_over(loop: Loop, *, keep_run: bool) -> None:
+    """Has everything offered again."""
+    _note(loop, Sent(run=sent_by(loop).run if keep_run else None))
 
 
 def import_fields(settings: Settings, path: Path) -> dict[str, Any]:
@@ -101,88 +97,103 @@ def import_fields(settings: Settings, path: Path) -> dict[str, Any]:
     return fields | {"origin": f"{platform.node()}:{path.resolve().as_uri()}", "follow": "true"}
 
 
-def _send(loop: Loop, content: bytes, running: list[dict[str, Any]]) -> Progress:
-    progress = progress_of(loop)._replace(running_in=str(log.path_of(loop)))
-    if progress.holds(content) and not progress.problem:  # a refusal's cause may have been mended on control
-        return progress if running == progress.running else _send_running(loop, progress, running)
-    if not progress.is_start_of(content):
-        progress = progress._replace(joined=0, next_diff={})
-    progress = progress._replace(branch=git.branch(loop.root))
-    sent = progress._replace(size=len(content), checksum=_checksum(content), running=running, problem=None)
+def _start_anew(loop: Loop) -> None:
+    _note(loop, Sent())
+    identity.renew(loop)
+
+
+def _deliver(loop: Loop, settle: float) -> Sent:
+    with loop.locked("state"):
+        content = experiments.read_log(loop, settle=settle)
+        experiment, waiting = experiments.running(loop), log.waiting(loop)
+    for ref, diff in state.read(loop.folder / "progress.json").get("next_diff", {}).items():
+        experiments.save_facts(loop, ref, {"diff": diff})  # as version 0.2.0 left it
+    earlier, problem = b"", None
+    for path in waiting:
+        old = path.read_bytes()
+        sent = _send(loop, old, [], earlier)
+        if sent.problem and following.lines_gained(content, old.partition(b"\n")[2]):
+            problem = f"an earlier state of the log waits in {path}: {sent.problem}"
+            continue
+        if diff := state.read_bytes(path.with_suffix(".diff")):  # likewise
+            experiments.save_facts(loop, f"a-{sent.rows + 1}", {"diff": diff.decode()})
+            path.with_suffix(".diff").unlink()
+        earlier = b"" if sent.problem else old
+        path.unlink()
+    running = [experiment.as_running(with_diff=loop.settings.diffs)] if experiment else []
+    sent = _send(loop, content, running, earlier)
+    return _note(loop, sent._replace(ideas=_send_ideas(loop, sent.ideas), problem=sent.problem or problem))
+
+
+def _send(loop: Loop, content: bytes, running: list[dict[str, Any]], earlier: bytes) -> Sent:
+    """`earlier` is the state of the log that was sent just before, if this one does not continue it."""
+    sent, mine, settings, path = sent_by(loop), identity.of(loop), loop.settings, log.path_of(loop)
+    known = sent.position.known_in(content)
+    # A refusal's cause may have been mended on control, and an unanswered request may have arrived.
+    has_rows = known == len(content) == sent.position.size and not sent.problem
+    if has_rows and running == sent.running and not (mine and mine.claim):
+        return sent
+    branch = git.branch(loop.root)
+    machine = {"host": platform.node()[:80], "gpu": settings.gpu, "branch": branch[:80]}
+    fields = import_fields(settings, path) | {
+        "machine": json.dumps({name: value for name, value in machine.items() if value}),
+        "running": json.dumps(running),
+        "run": None if mine and (mine.turn > 1 or not mine.claim) else sent.run,  # one that 0.2.0 began
+    }
+
+    def upload(more: dict[str, Any], files: dict[str, tuple[str, bytes]]) -> Answer:
+        turn = identity.next_turn(loop)
+        return connection.upload(settings, "/v1/imports", fields | more | {"turn": turn}, files)
+
     try:
-        for diffs in history.in_batches(_diffs(loop, content, progress.joined) | progress.next_diff):
-            answer = _import(loop, content, diffs, sent)
+        if has_rows and not sent.position.resume:  # only what is running has changed
+            answer = upload({}, {"file": (path.name, b"")})
+        else:
+            facts = _facts(loop, content, known if sent.rows else 0, earlier)
+            answer, position = following.send(upload, path.name, content, position=sent.position, facts=facts)
+            for key in facts.keys() & set(answer.get("diffs_taken", ())):
+                (loop.folder / "diffs" / f"{key}.json").unlink(missing_ok=True)
+            warnings = answer["warnings"] or (sent.warnings if has_rows else [])
+            say = [*sent.say, *answer.get("hook", ())][-5:]
+            sent = sent._replace(position=position, rows=answer["rows"], warnings=warnings, say=say)
     except Refusal as refusal:
-        if connection.may_pass(refusal):
+        if connection.may_pass(refusal) or refusal.extra.get("code") == "forked":
             raise
-        return _note(loop, sent._replace(problem=refusal.message, empty_run=None))
-    joined = len(content) if answer["rows"] else 0  # none are read until the log shows which way is better
-    told = {name: answer[name] for name in ("run", "rows", "warnings")}
-    return _note(loop, _with_empty_run(sent._replace(joined=joined, **told)))
+        return _note(loop, sent._replace(problem=refusal.message))
+    sent = _note(loop, sent._replace(run=answer["run"], branch=branch, running=running, problem=None))
+    identity.confirm_turn(loop)
+    return sent
 
 
-def _send_running(loop: Loop, progress: Progress, running: list[dict[str, Any]]) -> Progress:
-    """Sends only what is running, so that a commit takes no longer as the log grows."""
-    progress = progress._replace(running=running, branch=git.branch(loop.root))
-    try:
-        progress = _with_empty_run(progress._replace(run=_import(loop, b"", {}, progress)["run"]))
-    except Refusal as refusal:
-        if connection.may_pass(refusal):
-            raise
-        progress = progress._replace(problem=refusal.message, empty_run=None)
-    return _note(loop, progress)
-
-
-def _with_empty_run(progress: Progress) -> Progress:
-    is_begun = progress.running or progress.empty_run
-    return progress._replace(empty_run=progress.run if is_begun and not progress.rows else None)
-
-
-def _send_ideas(loop: Loop) -> Progress:
-    progress, lists = progress_of(loop), {path: state.read_bytes(path) for path in log.lists_of_ideas(loop)}
-    checksum = _checksum(b"".join(lists.values())) if lists else ""
-    if checksum == progress.ideas:
-        return progress
-    for path, content in lists.items():
+def _send_ideas(loop: Loop, sent: int) -> int:
+    """Sends the lists of ideas unless `sent` is their checksum, and gives that."""
+    lists = {path: state.read_bytes(path) for path in log.lists_of_ideas(loop)}
+    checksum = zlib.crc32(b"".join(lists.values()))
+    for path, content in lists.items() if checksum != sent else ():
         fields = import_fields(loop.settings._replace(metric=None, direction=None), path)
+        mine = identity.of(loop) or identity.renew(loop)
+        # A list is sent whole and edited freely, so it takes no turns.
+        fields["turn"] = json.dumps([f"{mine.id}:{path.name}", 0, "", 0, True])
         try:
             connection.upload(loop.settings, "/v1/imports", fields, {"file": (path.name, content)})
         except Refusal as refusal:  # an empty list, or other notes under that name
             if connection.may_pass(refusal):
                 raise
-    return _note(loop, progress._replace(ideas=checksum))
+    return checksum
 
 
-def _diffs(loop: Loop, content: bytes, joined: int) -> dict[str, str]:
-    """For the rows after `joined`: as the hook saved them, or else as git still has them."""
-    if not loop.settings.diffs or joined == len(content):
-        return {}
-    saved = experiments.saved_diffs(loop, content[joined:])
-    return history.diffs_for(loop.root, log.path_of(loop), content, since=joined, known=saved) | saved
+def _facts(loop: Loop, content: bytes, known: int, earlier: bytes) -> dict[str, Facts]:
+    """For the rows that control lacks: as the hook saved them, or else as git still has them."""
+    earlier = content[:known] or earlier
+    rows = b"".join(following.lines_gained(earlier, content))
+    if not known:  # a row that has been filled in needs its diff now
+        present = set(content.splitlines())
+        earlier = b"\n".join(line for line in earlier.splitlines() if line in present)
+    saved = experiments.saved_facts(loop, rows)
+    facts = history.facts_for(loop.root, log.path_of(loop), rows, earlier=earlier, known=saved) | saved
+    return facts if loop.settings.diffs else {key: {**said, "diff": None} for key, said in facts.items()}
 
 
-def _import(loop: Loop, content: bytes, diffs: dict[str, str], progress: Progress) -> Answer:
-    settings, path = loop.settings, log.path_of(loop)
-    machine = {"host": platform.node()[:80], "gpu": settings.gpu, "branch": (progress.branch or "")[:80]}
-    fields = import_fields(settings, path) | {
-        "machine": json.dumps({name: value for name, value in machine.items() if value}),
-        "running": json.dumps(progress.running),
-        "run": progress.empty_run,
-        "limit": ROWS_PER_REQUEST,
-    }
-    files = {"file": (path.name, content), "diffs": ("diffs.json", json.dumps(diffs).encode())}
-    answer = connection.upload(settings, "/v1/imports", fields, files)
-    while answer["remaining"]:
-        answer = connection.upload(settings, "/v1/imports", fields, files)
-    for sha in diffs.keys() & set(answer.get("diffs_taken", ())):
-        (loop.folder / "diffs" / f"{sha}.json").unlink(missing_ok=True)
-    return answer
-
-
-def _note(loop: Loop, progress: Progress) -> Progress:
-    state.write(loop.folder / "progress.json", progress._asdict())
-    return progress
-
-
-def _checksum(content: bytes) -> str:
-    return hashlib.blake2b(content, digest_size=16).hexdigest()
+def _note(loop: Loop, sent: Sent) -> Sent:
+    state.write(loop.folder / "progress.json", sent._asdict())
+    return sent

@@ -1,19 +1,25 @@
 """Follows a loop's commits: which are experiments, what each changed, and which is running now."""
 
+import os
 import re
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from kb.changes.diffs import changes_in, digest
-from kb.protocol.text import cut, one_line
-from thermite.loop import diffing, git, history, log, state
+from kb.protocol.screening import screened
+from kb.text.verdicts import CRASH, answer_of
+from sync.imports.usual import key_of_line
+from thermite.loop import diffing, following, git, history, log, ported, state
 from thermite.loop.git import Commit
+from thermite.loop.history import Facts
 from thermite.loop.state import Loop
 
 # An experiment with no row lapses after three times the last one's length, within these seconds.
 SHORTEST_LAPSE, LONGEST_LAPSE = 30 * 60, 12 * 3600
 KEEP_SECONDS = 30 * 86_400  # a diff whose row never came
+_OUTPUT_BYTES, _OUTPUT_CHARACTERS = 32_000, 2000  # that are screened, and that are kept
 _UNFINISHED_ROW = re.compile(rb"""(^|[\t,;|"])(running|pending|in.progress)($|[\t,;|"])""", re.IGNORECASE)
 
 
@@ -26,10 +32,12 @@ class Experiment(NamedTuple):
     lapse: float
     log_size: int  # of the log when it started
     took: float | None = None  # seconds until its row came
+    trailers: list[str] = []
+    reverted_by: str | None = None  # the commit that undid it before it had a row
 
     @property
     def is_open(self) -> bool:
-        return self.took is None and time.time() < self.started + self.lapse
+        return self.took is None and not self.reverted_by and time.time() < self.started + self.lapse
 
     def as_running(self, *, with_diff: bool) -> dict[str, Any]:
         """An entry of the event `work_in_progress`."""
@@ -42,23 +50,34 @@ class Experiment(NamedTuple):
         return entry
 
 
-def last(loop: Loop, content: bytes) -> Experiment | None:
-    """The last experiment, ended if the log has its row. The caller holds the lock `state`."""
+def last(loop: Loop) -> Experiment | None:
     fields = state.read(loop.folder / "experiment.json")
-    if not fields:
-        return None
-    experiment = Experiment(**fields)
-    if experiment.took is None and _has_row(loop, experiment, content):
-        experiment = _keep(loop, experiment._replace(took=time.time() - experiment.started))
-    return experiment
+    return Experiment(**fields) if fields else None
 
 
-def running(loop: Loop, content: bytes) -> Experiment | None:
-    """The last experiment, unless it has ended, lapsed or been reset. The caller holds the lock `state`."""
-    experiment = last(loop, content)
-    if not (experiment and experiment.is_open):
-        return None
-    return experiment if not experiment.commits or git.holds(loop.root, experiment.commits[-1]) else None
+def running(loop: Loop) -> Experiment | None:
+    """The last experiment, unless it has ended, lapsed or been undone."""
+    experiment = last(loop)
+    return experiment if experiment and experiment.is_open and not _is_undone(loop, experiment) else None
+
+
+def read_log(loop: Loop, *, settle: float = 0, replaced: bytes | None = None) -> bytes:
+    """Brings the log's copy up to date and gives it. The caller holds the lock `state`.
+
+    `replaced` is read in place of the log: the last content of a file that another has taken the place of.
+    """
+    copy = log.copy_of(loop)
+    rows = following.whole_rows(log.path_of(loop), earlier=copy, settle=settle, content=replaced)
+    content = log.next_copy(loop, copy, rows)
+    if content != copy:
+        # pi-autoresearch also logs its settings and hooks.
+        gained = [line for line in following.lines_gained(copy, content) if b'"type":' not in line]
+        gained = [line for line in gained if line.strip() and not _UNFINISHED_ROW.search(line.rstrip())]
+        if gained and content.count(b"\n") > 1:
+            _note_output(loop, gained[-1])
+            _note_rows(loop, gained if copy and content.startswith(copy) else gained[-1:], content)
+        log.keep(loop, copy, content)
+    return content
 
 
 def note_commit(loop: Loop) -> list[tuple[str, str]]:
@@ -66,8 +85,8 @@ def note_commit(loop: Loop) -> list[tuple[str, str]]:
     [commit] = git.history(loop.root, "HEAD", limit=1)
     without = log.left_out(loop)
     with loop.locked("state"):
-        content = log.refresh(loop)
-        before = last(loop, content)
+        content = read_log(loop)
+        before = last(loop)
         goes_on = before and before.is_open and commit.parent in before.commits[: history.MAX_COMMITS - 1]
         unfinished = before if goes_on else None
         earlier = (
@@ -76,26 +95,29 @@ def note_commit(loop: Loop) -> list[tuple[str, str]]:
         base = unfinished.base if unfinished else commit.parent
         own = diffing.diff_between(loop.root, commit.parent, commit.sha, without=without)
         whole = diffing.diff_between(loop.root, base, commit.sha, without=without) if unfinished else own
+        own_trailers = [*history.trailers_of(commit), *ported.trailers_for(loop.root, own)]
+        trailers = [*(unfinished.trailers if unfinished else ()), *own_trailers]
         # Saved even when it seems to be no experiment: the log has the last word on that.
-        if loop.settings.diffs and whole:
-            saved = {"diff": whole, "own": own, "earlier": earlier}
+        if digest(whole):
+            saved = {"diff": whole, "own": own, "earlier": earlier, "trailers": [trailers, own_trailers]}
             state.write(loop.folder / "diffs" / f"{commit.sha}.json", saved)
 
         commits = [*earlier, commit.sha]
         if commit.is_merge or _is_rebasing(loop):
             return []
         if before and (_only_amends(loop, before, whole) or (unfinished and not digest(own))):
-            _keep(loop, before._replace(commits=commits))
+            _keep(loop, before._replace(commits=commits, trailers=trailers))
             return []
         if not digest(own):
             return []
         if not digest(whole) or history.is_revert(loop.root, commit, before.diff if before else "", without):
             if unfinished:  # given up before it was measured
-                _keep(loop, unfinished._replace(took=0))
+                _keep(loop, unfinished._replace(reverted_by=commit.sha))
             return []
         title = _title(f"{unfinished.title}; {commit.subject}" if unfinished else commit.subject)
-        experiment = Experiment(title, whole, base, commits, time.time(), _lapse(before), len(content))
-        _keep(loop, experiment._replace(took=0) if _was_measured(commit, before, content) else experiment)
+        took = 0 if _was_measured(commit, before, content) else None
+        lapse = _lapse(before)
+        _keep(loop, Experiment(title, whole, base, commits, time.time(), lapse, len(content), took, trailers))
     return [(title, whole), (_title(commit.subject), own)] if unfinished else [(title, whole)]
 
 
@@ -103,27 +125,36 @@ def note_start(loop: Loop, *, idea: str, diff: str) -> None:
     """An uncommitted change is being measured: it is running, and the log's next row takes its diff."""
     title = _title(idea or ", ".join("{setting} → {after}".format(**change) for change in changes_in(diff)))
     with loop.locked("state"):
-        content = log.refresh(loop)
-        lapse = _lapse(last(loop, content))
-        log.set_aside(loop, content, next_diff=diff if loop.settings.diffs else "")
+        size, before = len(read_log(loop)), last(loop)
         if digest(diff):
-            _keep(loop, Experiment(title, diff, None, [], time.time(), lapse, len(content)))
+            trailers = ported.trailers_for(loop.root, diff)
+            _keep(loop, Experiment(title, diff, None, [], time.time(), _lapse(before), size, None, trailers))
+        elif before and before.took is None and not before.commits:  # the last change was dropped
+            _keep(loop, before._replace(took=0))
 
 
-def saved_diffs(loop: Loop, rows: bytes) -> dict[str, str]:
-    """The saved diffs of the commits that these rows name."""
+def saved_facts(loop: Loop, rows: bytes) -> dict[str, Facts]:
+    """What was saved for the commits that these rows name, and for single lines."""
     names = tuple(history.rows_by_hash(rows))
-    diffs = {}
+    facts = {}
     for path in saved(loop):
-        if path.stem.startswith(names) and (kept := state.read(path)):
+        if path.stem.startswith(("line-", "a-")):
+            facts[path.stem] = state.read(path)
+        elif path.stem.startswith(names) and (kept := state.read(path)):
             # A loop may commit several experiments before it logs any.
             is_apart = any(sha.startswith(names) for sha in kept["earlier"])
-            diffs[path.stem] = kept["own"] if is_apart else kept["diff"]
-    return diffs
+            said = history.said_by(kept.get("trailers", [[], []])[is_apart])
+            facts[path.stem] = {"commit": path.stem, "diff": kept["own" if is_apart else "diff"], **said}
+    return facts
+
+
+def save_facts(loop: Loop, key: str, facts: Facts) -> None:
+    path = loop.folder / "diffs" / f"{key}.json"
+    state.write(path, state.read(path) | facts)
 
 
 def saved(loop: Loop) -> list[Path]:
-    return list((loop.folder / "diffs").glob("[0-9a-f]*.json"))
+    return list((loop.folder / "diffs").glob("[!.]*.json"))
 
 
 def forget_old(loop: Loop) -> None:
@@ -132,24 +163,68 @@ def forget_old(loop: Loop) -> None:
             path.unlink()
 
 
-def _keep(loop: Loop, experiment: Experiment) -> Experiment:
+def _keep(loop: Loop, experiment: Experiment) -> None:
     state.write(loop.folder / "experiment.json", experiment._asdict())
-    return experiment
 
 
-def _has_row(loop: Loop, experiment: Experiment, content: bytes) -> bool:
-    """A new row counts as the experiment's, unless it names only other commits or has no result yet."""
-    if len(content) == experiment.log_size or content.count(b"\n") < 2:
-        return False
-    if not experiment.commits:
-        rows = content[experiment.log_size :] if len(content) > experiment.log_size else content
-        return not all(b'"type":' in row for row in rows.splitlines())  # pi-autoresearch also logs its hooks
-    if _UNFINISHED_ROW.search(row := content.rstrip().rpartition(b"\n")[2]):
-        return False
-    names = list(history.rows_by_hash(row))
-    if any(sha.startswith(tuple(names)) for sha in experiment.commits):
-        return True
-    return not (names and git.resolve(loop.root, names))
+def _is_undone(loop: Loop, experiment: Experiment) -> bool:
+    is_reset = experiment.commits and not git.holds(loop.root, experiment.commits[-1])
+    return bool(experiment.reverted_by or is_reset)
+
+
+def _note_rows(loop: Loop, rows: list[bytes], content: bytes) -> None:
+    """Ends the last experiment if one of these new rows is its own."""
+    if not (experiment := last(loop)):
+        return
+    if experiment.took is not None:
+        if experiment.took and experiment.commits and _names_unchanged_head(loop, rows[-1], content):
+            save_facts(loop, key_of_line(rows[-1]), {"same_code": True})
+        return
+    names = tuple(history.rows_by_hash(b"".join(rows)))
+    if not any(sha.startswith(names) for sha in experiment.commits):
+        row = rows[-1 if experiment.commits else 0]
+        facts = {"diff": experiment.diff, "same_code": False, **history.said_by(experiment.trailers)}
+        if experiment.commits:
+            # The row may name no commit or, if it was written too late, the one that is left.
+            named = set(git.resolve(loop.root, history.rows_by_hash(row)).values())
+            is_undone = _is_undone(loop, experiment)
+            if named and not (is_undone and named & {experiment.base, experiment.reverted_by}):
+                return
+            facts |= {"commit": experiment.commits[-1], "undone": is_undone}
+        save_facts(loop, key_of_line(row), facts)
+    _keep(loop, experiment._replace(took=time.time() - experiment.started))
+
+
+def _names_unchanged_head(loop: Loop, row: bytes, content: bytes) -> bool:
+    """Whether the row names HEAD, as an earlier one does, and the working tree has no change."""
+    head = git.head(loop.root) or ""
+    is_again = any(
+        head.startswith(name) and content.count(name.encode()) > 1 for name in history.rows_by_hash(row)
+    )
+    return is_again and not digest(diffing.working_diff(loop.root, without=log.left_out(loop)))
+
+
+def _note_output(loop: Loop, row: bytes) -> None:
+    """Saves the end of what a crashed experiment printed, before the next one overwrites it."""
+    settings, experiment = loop.settings, last(loop)
+    path = loop.root / settings.output
+    # A link could lead to any file of the user's, and a traceback quotes code.
+    if not (settings.diffs and path.is_file() and not path.is_symlink() and _says_crash(row)):
+        return
+    with suppress(OSError), path.open("rb") as file:
+        written = path.stat().st_mtime
+        # File times are coarse. Beyond that, it is the output of another experiment.
+        if (experiment.started if experiment else 0) - 1 <= written <= log.path_of(loop).stat().st_mtime + 1:
+            is_cut = file.seek(max(file.seek(0, os.SEEK_END) - _OUTPUT_BYTES, 0))
+            lines = file.read(_OUTPUT_BYTES).decode(errors="replace").splitlines()[bool(is_cut) :]
+            output = screened("\n".join(lines).strip())[0][-_OUTPUT_CHARACTERS:]
+            save_facts(loop, key_of_line(row), {"output": output})
+
+
+def _says_crash(row: bytes) -> bool:
+    return any(
+        answer_of(cell.strip()) == CRASH for cell in re.split(r'[\t,;|"]', row.decode(errors="replace"))
+    )
 
 
 def _was_measured(commit: Commit, before: Experiment | None, content: bytes) -> bool:
@@ -178,4 +253,4 @@ def _lapse(before: Experiment | None) -> float:
 
 
 def _title(text: str) -> str:
-    return cut(one_line(text.encode(errors="replace").decode()), 500) or "an uncommitted change"
+    return history.fit_to_send(text, 500) or "an uncommitted change"

@@ -1,4 +1,4 @@
-"""Asks git about a repository. Nothing here changes its files, index or references."""
+"""Runs git, and asks it about a repository."""
 
 import os
 import re
@@ -8,10 +8,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 # A hook inherits these from the commit, and they would point git at the wrong index or repository.
-_INHERITED = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR", "GIT_DIFF_OPTS"}
+_INHERITED = {
+    *("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"),
+    *("GIT_PREFIX", "GIT_DIFF_OPTS"),
+}
 _LOG = (
     *("log", "-z", "--first-parent", "-m", "--root", "--name-only"),
-    *("--no-renames", "--no-show-signature", "--no-relative"),
+    *("--no-renames", "--no-show-signature", "--no-relative", "--encoding=UTF-8"),
 )
 
 
@@ -39,16 +42,29 @@ def environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in _INHERITED}
 
 
-def run(repo: Path, *arguments: str, given: str = "", **variables: str) -> str:
-    """Git's output. Bytes that are not UTF-8 become lone surrogates."""
-    done = subprocess.run(
-        ["git", "--no-optional-locks", "--literal-pathspecs", "-C", repo, *arguments],
-        input=os.fsencode(given),
-        capture_output=True,
-        env=environment() | variables,
-    )
-    if done.returncode:
-        said = done.stderr.decode(errors="replace").strip().removeprefix("fatal: ").partition("\n")[0]
+def run(
+    repo: Path,
+    *arguments: str,
+    given: str = "",
+    env: dict[str, str] | None = None,
+    seconds: float | None = None,
+    may_fail: bool = False,
+) -> str:
+    """Git's output. Bytes that are not UTF-8 become lone surrogates. `env` replaces `environment()`."""
+    try:
+        done = subprocess.run(
+            ["git", "--no-optional-locks", "--literal-pathspecs", "-C", repo, *arguments],
+            input=os.fsencode(given),
+            capture_output=True,
+            env=env or environment(),
+            timeout=seconds,
+        )
+    except FileNotFoundError:
+        raise GitError("git is not installed") from None
+    except subprocess.TimeoutExpired:
+        raise GitError(f"{repo}: git took more than {seconds} seconds") from None
+    if done.returncode and not may_fail:
+        said = " ".join(done.stderr.decode(errors="replace").removeprefix("fatal: ").split())
         raise GitError(f"{repo}: {said or 'git failed'}")
     return done.stdout.decode(errors="surrogateescape")
 
@@ -76,7 +92,7 @@ def head(repo: Path) -> str | None:
 def holds(repo: Path, commit: str) -> bool:
     """Whether the commit is checked out, or lies behind the one that is."""
     try:
-        run(repo, "merge-base", "--is-ancestor", commit, "HEAD")
+        run(repo, "merge-base", "--is-ancestor", "--end-of-options", commit, "HEAD")
     except GitError:
         return False
     return True

@@ -1,61 +1,78 @@
 """Tells which commits make up each experiment of a log."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 from kb.changes.diffs import Sort, digest, sort_of
+from kb.protocol.screening import screened
+from kb.protocol.text import cut, one_line
 from thermite.loop import diffing, git
 from thermite.loop.git import Commit
 
 MAX_COMMITS = 12  # of one experiment
 _ROWS_BEHIND = 200  # searched for where an experiment began
-BATCH_BYTES = 4_000_000
+_MAX_IDEAS = 10
+
+Facts = dict[str, Any]  # what a log does not say of a try, as `sync.imports.request.TryFacts` lists it
 
 _HASH = re.compile(r"(?<![\w.])[0-9a-f]{6,64}(?![\w.]\w)(?!\w)")
 _REVERT = re.compile(r"(\w+(\(.*?\))?: *)?(revert|undo|roll ?back)(s|ed)?\b", re.IGNORECASE)
+_TRAILER = re.compile(r"(?:idea: *(?P<idea>\S.*)|ported-from: *#?(?P<id>[0-9]{1,15}))\s*", re.IGNORECASE)
+_INSTRUCTIONS = ("agents", "claude", "gemini", "program")  # notes, unless they are what the loop tunes
 _UPKEEP = re.compile(r"(fix|feat|chore|docs|deps|build|ci|refactor|style|setup|cleanup|results?|log)\b\S*: ")
 
 
-def diffs_for(
-    repo: Path, log: Path, content: bytes, *, since: int = 0, known: Collection[str] = ()
-) -> dict[str, str]:
-    """The whole diff of each commit that the log names and the repository holds, by its full hash.
+def facts_for(
+    repo: Path, log: Path, rows: bytes, *, earlier: bytes = b"", known: Collection[str] = ()
+) -> dict[str, Facts]:
+    """The facts of each commit that these rows name and the repository holds, by its full hash.
 
-    The `known` commits, and those named in the log's first `since` bytes, are passed over.
+    The `known` commits, and those that the log's `earlier` lines name, are passed over.
     """
+    done = rows_by_hash(b"\n".join(earlier.rsplit(b"\n", _ROWS_BEHIND + 1)[-_ROWS_BEHIND - 1 :]))
+    named = done | rows_by_hash(rows)
+    if all(name in done or any(sha.startswith(name) for sha in known) for name in named):
+        return {}
     root = git.top(repo) or repo
     without = [inside(root, log) or log.name]
-    done = rows_by_hash(b"\n".join(content[:since].splitlines()[-_ROWS_BEHIND:]))
-    rows = done | rows_by_hash(content[since:])
-    if all(name in done or any(sha.startswith(name) for sha in known) for name in rows):
-        return {}
-    shas = git.resolve(root, rows)
-    diffs: dict[str, str] = {}
+    shas = git.resolve(root, named)
+    facts: dict[str, Facts] = {}
     previous = None
     for name, sha in shas.items():
-        if name not in done and sha not in known and sha not in diffs:
+        if name not in done and sha not in known and sha not in facts:
             # Before the first row lies the project's own history.
             commits = git.history(root, sha, limit=MAX_COMMITS + 1 if previous else 1)
-            chain = _chain(root, commits, shas.values(), diffs.get(previous or "", ""), without)
-            while len(chain) > 1 and not _may_belong(chain[-1], chain[0], rows[name], without):
+            last_diff = facts.get(previous or "", {}).get("diff", "")
+            chain = _chain(root, commits, shas.values(), last_diff, without)
+            while len(chain) > 1 and not _may_belong(chain[-1], chain[0], named[name], without):
                 chain.pop()
-            diffs[sha] = diffing.diff_between(root, chain[-1].parent, sha, without=without)
+            if _repeats_measured_code(root, commits, shas.values(), without):
+                facts[sha] = {"commit": sha, "same_code": True}
+            else:
+                diff = diffing.diff_between(root, chain[-1].parent, sha, without=without)
+                trailers = [line for commit in reversed(chain) for line in trailers_of(commit)]
+                facts[sha] = {"commit": sha, "diff": diff, **said_by(trailers)}
         previous = sha
-    return {sha: diff for sha, diff in diffs.items() if diff}
+    return facts
 
 
-def in_batches(diffs: dict[str, str]) -> Iterator[dict[str, str]]:
-    """Parts that each fit in a request. There is always at least one."""
-    batch: dict[str, str] = {}
-    size = 0
-    for key, diff in diffs.items():
-        if size + len(diff) > BATCH_BYTES:
-            yield batch
-            batch, size = {}, 0
-        batch[key] = diff
-        size += len(diff)
-    yield batch
+def trailers_of(commit: Commit) -> list[str]:
+    return [line for line in commit.body.splitlines() if _TRAILER.fullmatch(line)]
+
+
+def said_by(trailers: list[str]) -> Facts:
+    """The facts in lines such as `Idea: widen the MLP` and `Ported-from: 12`."""
+    found = [match for line in trailers if (match := _TRAILER.fullmatch(line))]
+    ideas = dict.fromkeys(fit_to_send(match["idea"], 200) for match in found if match["idea"])
+    ported = [int(match["id"]) for match in found if match["id"]]
+    return {"ideas": list(filter(None, ideas))[:_MAX_IDEAS], "ported_from": ported[-1] if ported else None}
+
+
+def fit_to_send(text: str, most: int) -> str:
+    """One line. It is screened before it is cut, since a part of a secret is not known for one."""
+    return cut(one_line(screened(text.encode(errors="replace").decode())[0]), most)
 
 
 def rows_by_hash(content: bytes) -> dict[str, str]:
@@ -84,6 +101,20 @@ def is_revert(repo: Path, commit: Commit, previous: str, without: Collection[str
 
 def changes_work(commit: Commit, without: Collection[str]) -> bool:
     return any(sort_of(path) is Sort.WORK and path not in without for path in commit.paths)
+
+
+def _repeats_measured_code(
+    repo: Path, commits: list[Commit], named: Collection[str], logs: Collection[str]
+) -> bool:
+    """Whether the first commit has the code of the nearest one behind it that a row names."""
+    index = next((index for index, commit in enumerate(commits) if index and commit.sha in named), 0)
+    paths = {path for commit in commits[:index] for path in commit.paths}
+    # No diff shows these, and yet they can change a result.
+    if any(sort_of(p) in (Sort.LOCK, Sort.SECRET) or Path(p).stem.lower() in _INSTRUCTIONS for p in paths):
+        return False
+    return bool(index) and not digest(
+        diffing.diff_between(repo, commits[index].sha, commits[0].sha, without=logs)
+    )
 
 
 def _chain(

@@ -1,17 +1,15 @@
 """Keeps a copy of the loop's log, so that no row is lost while control is away or when git rewinds it."""
 
 import collections
-import json
 import time
 from pathlib import Path
 
 from sync.imports.usual import logs_in
 from thermite.loop import git, history, state
+from thermite.loop.following import lines_gained
 from thermite.loop.state import Loop, Settings
 
 USUAL_LOG = "results.tsv"
-# A last line with no line break may be half written. After this long, it is taken if it looks whole.
-SETTLE_SECONDS = 5
 
 
 def path_of(loop: Loop, settings: Settings | None = None) -> Path:
@@ -35,53 +33,26 @@ def left_out(loop: Loop) -> list[str]:
     return [name for name in [history.inside(loop.root, path_of(loop))] if name]
 
 
-def refresh(loop: Loop, *, settle: float = 0) -> bytes:
-    """Brings the copy up to date and gives it. The caller holds the lock `state`."""
-    path, copy = path_of(loop), state.read_bytes(loop.folder / "log")
-    content = whole_rows(path, settle)
-    if not content or content == copy:
-        return copy
+def copy_of(loop: Loop) -> bytes:
+    return state.read_bytes(loop.folder / "log")
+
+
+def next_copy(loop: Loop, copy: bytes, content: bytes) -> bytes:
+    """What the copy becomes when the log's file holds `content`."""
+    if not content or content.startswith(copy):
+        return content or copy
+    return _merged(copy, content) if _was_rewound(loop, path_of(loop), copy, content) else content
+
+
+def keep(loop: Loop, copy: bytes, content: bytes) -> None:
+    """Replaces the copy. One that the new `content` does not continue is queued, to be sent first."""
     if not content.startswith(copy):
-        if _was_rewound(loop, path, copy, content):
-            content = _merged(copy, content)
-        else:
-            set_aside(loop, copy)
-    if content != copy:
-        state.write(loop.folder / "log", content)
-    return content
-
-
-def set_aside(loop: Loop, content: bytes, *, next_diff: str = "") -> None:
-    """Queues a state of the log, to be sent before any later one. `next_diff` is for its next row."""
-    name = loop.folder / "waiting" / str(time.time_ns())
-    if next_diff:
-        state.write(name.with_suffix(".diff"), next_diff.encode())
-    state.write(name.with_suffix(".log"), content)
+        state.write(loop.folder / "waiting" / f"{time.time_ns()}.log", copy)
+    state.write(loop.folder / "log", content)
 
 
 def waiting(loop: Loop) -> list[Path]:
     return sorted((loop.folder / "waiting").glob("[0-9]*.log"))
-
-
-def whole_rows(path: Path, settle: float = 0) -> bytes:
-    content = state.read_bytes(path)
-    whole, _, last = content.rpartition(b"\n")
-    if not last.strip():
-        return content
-    if time.time() - path.stat().st_mtime >= settle and _looks_whole(last, content.partition(b"\n")[0]):
-        return content + b"\n"
-    return whole and whole + b"\n"
-
-
-def _looks_whole(line: bytes, header: bytes) -> bool:
-    if not line.lstrip().startswith(b"{"):
-        separator = max([b"\t", b",", b";", b"|"], key=header.count)
-        return line.count(separator) >= header.count(separator)
-    try:
-        json.loads(line)
-    except ValueError:
-        return False
-    return True
 
 
 def _was_rewound(loop: Loop, path: Path, copy: bytes, content: bytes) -> bool:
@@ -103,16 +74,23 @@ def _was_rewound(loop: Loop, path: Path, copy: bytes, content: bytes) -> bool:
 
 
 def _merged(copy: bytes, content: bytes) -> bytes:
-    """The rows of both, each once. A row that names a commit is the same row after an edit."""
+    """The copy and then the rows that it lacks. An edited row takes the place of its commit's old line."""
+    lines, present = copy.splitlines(keepends=True), set(content.splitlines(keepends=True))
+    # A row that was written after a reset names the commit that was reset to, and is no edit of its row.
+    commits = [_commit_in(line) for line in lines]
+    firsts = {name: index for index, name in reversed(list(enumerate(commits))) if name}
+    counts = collections.Counter(map(_commit_in, present))
+    gone = {
+        name: index for name, index in firsts.items() if counts[name] == 1 and lines[index] not in present
+    }
+    for line in lines_gained(copy, content):
+        if (name := _commit_in(line)) in gone:
+            lines[gone.pop(name)] = line
+        else:
+            lines.append(line)
+    return b"".join(lines)
 
-    def by_key(log: bytes) -> dict[tuple[object, int], bytes]:
-        seen: collections.Counter[object] = collections.Counter()
-        rows: dict[tuple[object, int], bytes] = {}
-        for line in log.splitlines(keepends=True):
-            hashes = (name for name in history.rows_by_hash(line) if not name.isdigit())
-            key = line.strip() if line.startswith(b"{") else next(hashes, line.strip())
-            seen[key] += 1
-            rows[key, seen[key]] = line
-        return rows
 
-    return b"".join((by_key(copy) | by_key(content)).values())
+def _commit_in(line: bytes) -> str:
+    names = () if line.startswith(b"{") else history.rows_by_hash(line)
+    return next((name for name in names if not name.isdigit()), "")

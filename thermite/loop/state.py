@@ -1,15 +1,20 @@
-"""What an attached repository keeps in `thermite/`, under its git directory.
+"""What an attached repository keeps.
 
-settings.json   where control is, and the token. A worktree without one uses the main worktree's
+Where control is and what the hook runs stand in git's `config`, which agents' sandboxes protect. The rest is
+in `thermite/` under the git directory. A sandboxed agent may write there, so nothing in it is run.
+
+token           the loop's token. A worktree without one uses the main worktree's token and settings
+identity.json   what tells this loop from its copies
 experiment.json the last experiment
 progress.json   what control has of the log
 log             the log as it was last seen
 waiting/        earlier states of the log that control has yet to get
-diffs/          a diff for each commit, until its row arrives
+diffs/          the diff and the other facts of each try, until its row arrives
 """
 
 import contextlib
 import fcntl
+import functools
 import json
 import os
 import sys
@@ -21,6 +26,7 @@ from kb.protocol.errors import Refusal
 from thermite.loop import git
 
 FOLDER = "thermite"
+HOOK_KEY = "thermite.hook"  # in git's config: the command that the hook runs
 
 
 class Settings(NamedTuple):
@@ -33,6 +39,7 @@ class Settings(NamedTuple):
     metric: str | None = None
     direction: str | None = None
     gpu: str | None = None
+    output: str = "run.log"  # what an experiment prints, from the working tree's root
 
 
 class Loop(NamedTuple):
@@ -49,7 +56,7 @@ class Loop(NamedTuple):
         except git.GitError as error:
             raise Refusal(f"{error}: run this inside the loop's git repository") from error
         root, own, common = said.removesuffix("\n").split("\n")
-        return cls(Path(root), Path(own, FOLDER), (place / common / FOLDER).resolve())
+        return cls(Path(root), Path(own).resolve() / FOLDER, (place / common).resolve() / FOLDER)
 
     @classmethod
     def attached_here(cls) -> Self | None:
@@ -65,25 +72,56 @@ class Loop(NamedTuple):
         return list({loop.folder: loop for loop in (self, *map(self.at, others))}.values())
 
     @property
-    def settings_file(self) -> Path:
-        own = self.folder / "settings.json"
-        return own if own.exists() else self.shared / "settings.json"
+    def git_dir(self) -> Path:
+        """The main worktree's."""
+        return self.shared.parent
+
+    @property
+    def config(self) -> dict[str, str]:
+        """What the repository's own `config` file says."""
+        file = self.git_dir / "config"
+        return _config_in(file, version) if (version := stamp(file)) else {}
+
+    def folders(self) -> list[Path]:
+        """The `folder` of each worktree."""
+        return [self.shared, *self.git_dir.glob(f"worktrees/*/{FOLDER}")]
+
+    def settings_in(self, folder: Path) -> Settings | None:
+        """Those that `attach` stored for that worktree."""
+        config, token = self.config, read_bytes(folder / "token").decode(errors="replace")
+        if token and self._key(folder) in config:
+            return Settings(token=token, **json.loads(config[self._key(folder)]))
+        # Version 0.2.0 kept them in a file. It is not trusted once they have been moved from there.
+        fields = {} if HOOK_KEY in config else read(folder / "settings.json")
+        return Settings(**fields) if fields else None
+
+    def store_settings(self, folder: Path, settings: Settings) -> None:
+        fields = settings._asdict()
+        write(folder / "token", fields.pop("token").encode())  # `git config --list` must not show it
+        git.run(self.root, "config", "--local", self._key(folder), json.dumps(fields))
+
+    def forget_settings(self) -> None:
+        (self.folder / "token").unlink(missing_ok=True)
+        git.run(self.root, "config", "--local", "--unset", self._key(self.folder), may_fail=True)
+
+    def _key(self, folder: Path) -> str:
+        return "thermite.settings" if folder == self.shared else f"thermite.{folder.parent.name}.settings"
 
     @property
     def is_attached(self) -> bool:
-        return self.settings_file.exists()
+        return bool(self.settings_in(self.folder) or self.settings_in(self.shared))
 
     @property
     def settings(self) -> Settings:
-        if not (fields := read(self.settings_file)):
+        if not (settings := self.settings_in(self.folder) or self.settings_in(self.shared)):
             raise Refusal("this repository is not attached: run `thermite attach --campaign NAME`")
-        return Settings(**fields)
+        return settings
 
     @contextlib.contextmanager
     def locked(self, name: str, *, wait: bool = True) -> Iterator[None]:
         """Raises BlockingIOError if another process holds the lock and `wait` is false."""
         self.folder.mkdir(mode=0o700, exist_ok=True)
-        with (self.folder / f"{name}.lock").open("w") as file:
+        with (self.folder / f"{name}.lock").open("a") as file:
             fcntl.flock(file, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
             yield
 
@@ -103,13 +141,29 @@ def read_bytes(path: Path) -> bytes:
         return b""
 
 
-def write(path: Path, content: bytes | dict[str, Any]) -> None:
-    """In one step, since a hook may be ended at any moment. Only the user may read the file."""
+def write(path: Path, content: bytes | dict[str, Any], *, mode: int = 0o600) -> None:
+    """In one step, since a hook may be ended at any moment."""
     path.parent.mkdir(mode=0o700, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}")
-    with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+    draft.unlink(missing_ok=True)  # it may be a link
+    with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
         file.write(content if isinstance(content, bytes) else json.dumps(content).encode())
     draft.replace(path)
+
+
+def stamp(path: Path) -> tuple[int, ...]:
+    """The file's inode first. It changes whenever the file does."""
+    try:
+        found = path.stat()
+    except OSError:
+        return ()
+    return found.st_ino, found.st_mtime_ns, found.st_size
+
+
+@functools.lru_cache(maxsize=8)
+def _config_in(file: Path, version: tuple[int, ...]) -> dict[str, str]:
+    entries = git.run(file.parent, "config", "--file", str(file), "--list", "-z").split("\0")
+    return dict(entry.partition("\n")[::2] for entry in entries)
 
 
 def command_for(module: str) -> list[str]:

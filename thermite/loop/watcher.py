@@ -5,32 +5,32 @@ repository is detached or the loop has been still for long.
 """
 
 import contextlib
+import os
+import queue
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
 from kb.protocol.errors import Refusal
-from thermite.loop import delivery, experiments, git, log, state
-from thermite.loop.state import Loop
+from thermite.loop import delivery, experiments, git, installing, log, state
+from thermite.loop.following import SETTLE_SECONDS
+from thermite.loop.state import Loop, stamp
 
 POLL_SECONDS = 0.5
+REOPEN_SECONDS = 0.03  # less than a commit takes, so that the log is open before the next row is written
 RETRY_SECONDS = 3
 REFUSED_RETRY_SECONDS = 60  # for a revoked token
 IDLE_SECONDS = experiments.LONGEST_LAPSE
 GIVE_UP_SECONDS = 7 * 86_400  # on a control that stays away. The rows stay on disk
 
 
-def is_watching(loop: Loop) -> bool:
-    try:
-        with loop.locked("watching", wait=False):
-            return False
-    except BlockingIOError:
-        return True
-
-
 def start(loop: Loop) -> None:
-    if not is_watching(loop):
+    """Does nothing if one is watching, or if a sandbox forbids writing."""
+    with contextlib.suppress(OSError):
+        with loop.locked("watching", wait=False):
+            pass
         subprocess.run(
             # The shell ends at once, so the watcher is nobody's child and nobody waits for it.
             ["/bin/sh", "-c", '"$@" &', "sh", *state.command_for("watcher"), loop.root],
@@ -45,9 +45,10 @@ def start(loop: Loop) -> None:
 
 def main() -> None:
     loop = Loop.at(Path(sys.argv[2]))
-    for _ in range(2):  # `is_watching` holds the lock for a moment too
+    for _ in range(2):  # `start` holds the lock for a moment too
         with contextlib.suppress(BlockingIOError), loop.locked("watching", wait=False):
             experiments.forget_old(loop)
+            threading.Thread(target=_keep_replaced_logs, args=[loop], daemon=True).start()
             return _watch(loop)
         time.sleep(POLL_SECONDS)
     return None
@@ -55,19 +56,24 @@ def main() -> None:
 
 def _watch(loop: Loop) -> None:
     lock = loop.folder / "watching.lock"
-    mine = _stamp(lock)
+    mine = stamp(lock)
     seen, changed_at, due_at = None, time.monotonic(), None
+    hooks, repaired = None, None
     # After `detach` and `attach` the lock is another file, and another watcher's.
-    while loop.is_attached and loop.root.exists() and _stamp(lock)[:1] == mine[:1]:
+    while stamp(lock)[:1] == mine[:1] and loop.root.exists() and loop.is_attached:
         now = time.monotonic()
+        before, hooks = hooks, [stamp(path) for path in installing.watched(loop)]
+        if before == hooks != repaired:  # only once the other tool has finished writing
+            repaired = hooks
+            installing.repair(loop)
         watched = (
             log.path_of(loop),
             *log.lists_of_ideas(loop),
-            loop.folder / "experiment.json",
-            loop.settings_file,
-            loop.folder.parent / "logs/HEAD",  # a reset ends an experiment
+            *(loop.folder / name for name in ("experiment.json", "token", "log")),
+            *(loop.folder.parent / name for name in ("logs/HEAD", "ORIG_HEAD", "HEAD")),  # a reset ends a try
+            loop.shared / "token",
         )
-        if (stamps := [_stamp(path) for path in watched]) != seen:
+        if (stamps := [stamp(path) for path in watched]) != seen:
             seen, changed_at, due_at = stamps, now, now
         if due_at is not None and now >= due_at:
             due_at = _deliver(loop, changed_at)
@@ -78,19 +84,34 @@ def _watch(loop: Loop) -> None:
 
 def _deliver(loop: Loop, changed_at: float) -> float | None:
     """When to deliver again, even if nothing changes."""
-    began, settled_at = time.monotonic(), changed_at + log.SETTLE_SECONDS + POLL_SECONDS
+    began, settled_at = time.monotonic(), changed_at + SETTLE_SECONDS + POLL_SECONDS
     try:
-        delivery.deliver(loop, settle=log.SETTLE_SECONDS)
+        delivery.deliver(loop, settle=SETTLE_SECONDS)
     except Refusal as refusal:
+        if refusal.extra.get("code") == "blocked":
+            sys.exit()  # it was started in a sandbox, and must make way for one that can send
         return time.monotonic() + (REFUSED_RETRY_SECONDS if refusal.status == 401 else RETRY_SECONDS)
     except OSError:  # a full disk, or a file that git is replacing
         return time.monotonic() + RETRY_SECONDS
     return settled_at if began < settled_at else None
 
 
-def _stamp(path: Path) -> tuple[int, ...]:
-    try:
-        found = path.stat()
-    except OSError:
-        return ()
-    return found.st_ino, found.st_mtime_ns, found.st_size
+def _keep_replaced_logs(loop: Loop) -> None:
+    """Keeps the log open. A reset puts a new file in its place, and the old one still has the last rows."""
+    replaced: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+
+    def keep() -> None:  # apart, since the next file must be opened without waiting for the lock
+        while content := replaced.get():
+            with contextlib.suppress(Refusal, OSError):
+                if loop.is_attached:
+                    with loop.locked("state"):
+                        experiments.read_log(loop, replaced=content)
+
+    threading.Thread(target=keep, daemon=True).start()
+    while True:
+        with contextlib.suppress(Refusal, OSError), (path := log.path_of(loop)).open("rb") as file:
+            while stamp(path)[:1] == (os.fstat(file.fileno()).st_ino,):
+                time.sleep(REOPEN_SECONDS)
+            if content := file.read():
+                replaced.put(content)
+        time.sleep(REOPEN_SECONDS)

@@ -30,4 +30,4 @@ class Checkout(NamedTuple):
         # A trial may begin by resetting the last one's commit, which is then no part of its own change.
         with suppress(git.GitError):
             base = git.run(repository, "merge-base", self.base, "HEAD").strip()
-        return diffing.working_diff(repository, base) or None
+        return diffing.working_diff(repository, base, any_text=True) or None

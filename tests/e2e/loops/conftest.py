@@ -20,5 +20,5 @@ def lab(control, tmp_path, monkeypatch):
     for name in ("CONTROL_URL", "THERMITE_TOKEN"):
         monkeypatch.delenv(name, raising=False)
     yield Lab(control, tmp_path)
-    for settings in tmp_path.rglob("thermite/settings.json"):
-        settings.unlink()  # which ends its watcher
+    for token in tmp_path.rglob("thermite/token"):
+        token.unlink()  # which ends its watcher

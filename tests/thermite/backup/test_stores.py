@@ -68,8 +68,11 @@ def test_a_released_loop_sends_what_waited_to_a_store_that_kept_its_corrections(
                 lambda: control.owner.get("/v1/kb/search", q="away", kinds="attempt")["items"], "the last row"
             )
         finally:
-            settings.unlink()  # which ends its watcher
+            status = json.loads(control.cli("status", "--json").stdout)
+            settings.with_name("token").unlink()  # which ends its watcher
 
+        assert (late["run"], status["rows"], status["hook"]) == ("gpu-1-2026-12-29-results.tsv", 4, True)
+        assert not settings.exists()
         assert len(control.owner.get("/v1/kb/search", q="bolder", kinds="attempt")["items"]) == 1
         assert "+RATE = 0.08" in control.owner.get(f"/v1/kb/items/{late['id']}")["diff"]
         assert control.owner.get("/v1/kb/search", q="timid", kinds="attempt")["items"] == []

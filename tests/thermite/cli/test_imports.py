@@ -7,7 +7,7 @@ import pytest
 
 from tests.e2e.control import THERMITE, Control, wait_for
 from tests.sync.imports.logs import ROWS, table
-from thermite.cli.imports import ROWS_PER_REQUEST
+from thermite.loop.following import ROWS_PER_REQUEST
 
 pytestmark = [pytest.mark.e2e, pytest.mark.sqlite]
 

@@ -12,6 +12,15 @@ def repo(tmp_path):
     return Repo.new(tmp_path / "my loop")
 
 
+def facts_for(repo):
+    log = repo.path / "results.tsv"
+    return history.facts_for(repo.path, log, log.read_bytes())
+
+
+def diffs_for(repo):
+    return {sha: facts.get("diff") for sha, facts in facts_for(repo).items()}
+
+
 def settings_of(diff):
     return {change["setting"]: change["after"] for change in changes_in(diff)}
 
@@ -82,8 +91,7 @@ def test_each_row_gets_its_whole_diff_and_nothing_else(repo):
     repo.log(single := repo.commit("raise the third", train(c=1)), 2, "keep", "raise the third")
     repo.log("abc1234", 5, "discard", "a commit that is gone")
 
-    log = repo.path / "results.tsv"
-    diffs = history.diffs_for(repo.path, log, log.read_bytes())
+    diffs = diffs_for(repo)
 
     assert len(diffs) == 3
     assert settings_of(diffs[several]) == {"AA": "1", "BB": "1"}
@@ -100,11 +108,10 @@ def test_a_row_that_names_a_later_commit_of_notes_gets_its_experiment(repo):
     repo.git("merge", "-q", "--no-edit", "side")
     repo.log(named := repo.commit("explain more", {"README.md": "more\n"}), 2, "keep", "bolder")
 
-    log = repo.path / "results.tsv"
-    assert settings_of(history.diffs_for(repo.path, log, log.read_bytes())[named]) == {"LR": "2"}
+    assert settings_of(diffs_for(repo)[named]) == {"LR": "2"}
 
 
 def test_a_folder_that_is_no_repository_is_named(tmp_path):
     assert git.top(tmp_path) is None
     with pytest.raises(git.GitError, match="not a git repository"):
-        history.diffs_for(tmp_path, tmp_path / "results.tsv", b"abc1234")
+        history.facts_for(tmp_path, tmp_path / "results.tsv", b"abc1234")

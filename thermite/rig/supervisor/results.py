@@ -4,7 +4,6 @@ import hashlib
 import os
 import re
 import shutil
-import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -14,14 +13,13 @@ from filelock import FileLock
 
 from kb.changes.diffs import files_in
 from kb.protocol.errors import Refusal
-from kb.protocol.text import one_line
+from kb.protocol.text import storable
+from thermite.loop import git
 from thermite.rig.export_erasing import Redaction
 from thermite.rig.log import log
 from thermite.rig.supervisor.links import Links
 
 GIT_SECONDS = 300
-# Git sets these for its hooks. Inherited from one, they would point our commands at the hook's repository.
-_OTHER_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
 _COMMITS_AT_ONCE = 20
 _REMOTE_COMMANDS = ("ls-remote", "fetch", "push")
 _EXPORT_SUBJECT = re.compile(r"^Export \d+-(?P<ledger>\w+) of ", re.MULTILINE)
@@ -167,23 +165,12 @@ class Results:
             "push.pushOption": "",
         }
         options = [part for name, value in settings.items() for part in ("-c", f"{name}={value}")]
+        environment = _environment(remote=arguments[0] in _REMOTE_COMMANDS)
         try:
-            done = subprocess.run(
-                ["git", "-C", self.path, *options, *arguments],
-                env=_environment(remote=arguments[0] in _REMOTE_COMMANDS),
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                encoding="utf-8",
-                errors="replace",
-                timeout=GIT_SECONDS,
-            )
-        except FileNotFoundError:
-            raise Refusal("exports need git, which is not installed") from None
-        except subprocess.TimeoutExpired:
-            raise Refusal(f"git {arguments[0]} took more than {GIT_SECONDS} seconds") from None
-        if done.returncode:
-            raise Refusal(f"git {arguments[0]} failed: {one_line(done.stderr)}")
-        return done.stdout.strip()
+            said = git.run(self.path, *options, *arguments, env=environment, seconds=GIT_SECONDS)
+        except git.GitError as error:
+            raise Refusal(storable(f"git {arguments[0]} failed: {error}")) from None
+        return str(storable(said)).strip()
 
 
 def _added_texts(patch: str) -> Iterator[tuple[str, str]]:
@@ -198,8 +185,7 @@ def _environment(*, remote: bool) -> dict[str, str]:
     Elsewhere they could refuse a merge, ask for a signature or rewrite line endings.
     """
     if remote:
-        kept = {name: value for name, value in os.environ.items() if name not in _OTHER_REPOSITORY}
-        return {**kept, "GIT_TERMINAL_PROMPT": "0"}
+        return {**git.environment(), "GIT_TERMINAL_PROMPT": "0"}
     kept = {
         name: value
         for name, value in os.environ.items()
