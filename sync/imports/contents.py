@@ -8,8 +8,8 @@ from typing import Any
 from kb.text.verdicts import BASELINE, KEEP
 from sync.imports.events import Recorder
 from sync.imports.formats import read_log
-from sync.imports.history import History, IdeaMark, RowMark, digest
-from sync.imports.log import Choices, ListedIdea, Row, Sheet, Warnings
+from sync.imports.history import WAYS_OUT, History, IdeaMark, RowMark, digest
+from sync.imports.log import Choices, Row, Sheet, Warnings
 from sync.imports.pairing import Pairing
 from sync.imports.rows import Understood, best_measured, best_of, understand
 
@@ -29,6 +29,8 @@ class Results:
         self.columns = read.columns if read else None
         self.started = rows[0].at if rows else None
         self.marks = [RowMark.of(row) for row in rows]
+        if reader := self.sheet.reader:
+            self.marks = [mark._replace(reading=f"{reader}:{mark.reading}") for mark in self.marks]
         self.champions = list(accumulate(int(row.status == KEEP) for row in rows))
         self._pairings: dict[tuple[str, str, int, int], Pairing] = {}
 
@@ -55,6 +57,10 @@ class Results:
 
     def objection(self, history: History) -> str | None:
         """Why this is not the run's log with more rows at its end, if it is not."""
+        readers = {_reader_of(mark) for mark in history.rows.values()}
+        if readers and ("agent" in readers) != (self.sheet.reader == "agent"):
+            way = "by an agent: pass --with again, or" if "agent" in readers else "without an agent:"
+            return f"run {history.run} was read {way} {WAYS_OUT}"
         if not self.rows:
             return None
         if not (history.rows and (self.sheet.editable or history.renumbered or history.is_outdated)):
@@ -88,7 +94,13 @@ class Results:
         return self.objection(history) is None
 
     def resembles(self, history: History) -> bool:
+        if not (self.rows or history.rows):
+            return _document_ref(self.sheet) in history.notes
         return bool(history.rows) and self.pairing(history).is_same_log()
+
+    def has_other_reader(self, history: History) -> bool:
+        """Whether the run was read otherwise: by an agent, by rules, or by an earlier release's rules."""
+        return any(_reader_of(m) != self.sheet.reader for m in history.rows.values())
 
     def absent(self, history: History) -> int:
         return len(history.rows) - len(self.pairing(history).numbers) if self.rows else 0
@@ -112,7 +124,8 @@ class Results:
             held = history.rows.get(number)
             if held and number in history.shared and held.words == mark.words:
                 return False
-            may_change = replacing or bool(held and held.reading and (updating or self.sheet.editable))
+            is_same_reader = held and held.reading and _reader_of(held) == self.sheet.reader
+            may_change = replacing or bool(is_same_reader and (updating or self.sheet.editable))
             return history.lacks(number, mark) or (may_change and held != mark)
 
         numbered = enumerate(self.number(history, replacing=replacing))
@@ -136,8 +149,9 @@ class Ideas:
 
     started = None
 
-    def __init__(self, ideas: list[ListedIdea], about: list[str]) -> None:
-        self.ideas = ideas
+    def __init__(self, sheet: Sheet, about: list[str]) -> None:
+        self.sheet = sheet
+        self.ideas = ideas = sheet.ideas
         self.about = about
         self._marks = [IdeaMark.of(idea) for idea in ideas]
 
@@ -179,9 +193,31 @@ Log = Results | Ideas
 
 
 def read_with(name: str, content: bytes, choices: Choices, warnings: Warnings) -> Log:
-    log = read_log(name, content, warnings)
-    source = f"imported from {name}"
-    if isinstance(log, Sheet):
-        read = understand(log, choices, warnings)
-        return Results(read.rows, [source, *log.about], log, read)
-    return Ideas(log, [source])
+    sheet = read_log(name, content, warnings)
+    about = [f"imported from {name}", *sheet.about]
+    if sheet.ideas:
+        return Ideas(sheet, about)
+    if sheet.document and not sheet.records:
+        return Results([], about, sheet)
+    read = understand(sheet, choices, warnings)
+    return Results(read.rows, about, sheet, read)
+
+
+def record_remarks(log: Log, name: str, history: History, recorder: Recorder) -> list[str]:
+    """Adds the events of the notes and the document that the run lacks, and returns their refs."""
+    notes = log.notes if isinstance(log, Results) and not history.is_outdated else {}
+    refs = [ref for ref in notes if ref not in history.notes]
+    for ref in refs:
+        recorder.note(ref, notes[ref])
+    if log.sheet.document and _document_ref(log.sheet) not in history.notes:
+        recorder.document(name, log.sheet.document)
+        refs.append(_document_ref(log.sheet))
+    return refs
+
+
+def _document_ref(sheet: Sheet) -> str:
+    return f"d-{digest(sheet.document)}"
+
+
+def _reader_of(mark: RowMark) -> str:
+    return mark.reading.rpartition(":")[0]

@@ -74,10 +74,10 @@ def read_dates(cells: Sequence[str]) -> Moments:
         return Moments(min(by_day, by_month, key=lambda values: values.count(None)), None)
     guessed = next((n for n in numbered if by_day[n] != by_month[n]), None)
     usual = [by_month, by_day] if "/" in cells[numbered[0]] else [by_day, by_month]
-    return Moments(min(usual, key=_travel), guessed)
+    return Moments(min(usual, key=_strangeness), guessed)
 
 
-def _travel(moments: list[datetime | None]) -> tuple[bool, timedelta]:
+def _strangeness(moments: list[datetime | None]) -> tuple[bool, timedelta]:
     """Experiments lie in the past and close together, which a day read as a month undoes."""
     dated = [moment for moment in moments if moment]
     ahead = any(moment > datetime.now(UTC) + timedelta(days=1) for moment in dated)

@@ -101,6 +101,11 @@ class Recorder:
         note = {"id": ref, "by": WRITER, "kind": "lesson" if is_lesson else "note", "text": text}
         self.add("journal_note", note, at=row.at)
 
+    def document(self, name: str, text: str) -> None:
+        for number, part in enumerate(_parts(self.fit(text)), 1):
+            path = name if number == 1 else f"{name}, part {number}"
+            self.add("research_doc", {"lane": WRITER, "path": path, "change": "added", "text": part})
+
     def idea(self, number: int, idea: ListedIdea, *, is_new: bool) -> None:
         experiment = f"x-{number}"
         # A dead end often gives only the idea's name and why it failed: what the idea was must stay.

@@ -109,14 +109,28 @@ class Record(NamedTuple):
     meaning: str | None = None  # of its status, where the format knows better than the word
     text: str = ""  # a journal's whole entry
     key: str = ""  # what stays the same when the entry is edited or moved
-    in_prose: frozenset[str] = frozenset()  # the columns whose cells were picked out of sentences
+    lines: range = range(0)  # those of that entry
+
+
+class ListedIdea(NamedTuple):
+    """An entry of an ideas file."""
+
+    line: int
+    name: str  # the part that stays the same when the idea moves to another section
+    title: str
+    details: str
+    state: IdeaState
+    why: str
 
 
 @dataclass
 class Sheet:
-    """A log of results, before its columns are understood."""
+    """A log of results before its columns are understood, or a list of ideas."""
 
     records: list[Record] = field(default_factory=list)
+    ideas: list[ListedIdea] = field(default_factory=list)
+    document: str = ""  # the text that belongs to no entry
+    reader: str = ""  # of a journal: `rules` or `agent`
     about: list[str] = field(default_factory=list)  # its titles, goals and comments
     notes: list[tuple[int, str]] = field(default_factory=list)  # remarks between its rows, with their lines
     metric: str | None = None  # as a comment declares
@@ -124,7 +138,7 @@ class Sheet:
     decimal_comma: bool = False  # how to read 1,234 when nothing else in its column tells
     # A journal or a tracker's export is edited and sorted freely. A loop's log only grows at its end.
     editable: bool = False
-    # Each role's column, from a reader of prose. Its entries may well have no measurement.
+    # Each role's column, from a journal's reader. Its entries may well have no measurement.
     roles: dict[str, str | None] = field(default_factory=dict)
     commits_keeps_only: bool = False  # so the commit of any other row is not that row's own
     by_line: bool = False  # each record can be read from its own lines and the header's
@@ -136,6 +150,13 @@ class Sheet:
         if len(record.cells) > MAX_COLUMNS:
             raise TooLarge(f"file: line {record.line}: a row has at most {MAX_COLUMNS} columns")
         self.records.append(record)
+
+    def keep_other_lines(self, lines: list[str], taken: set[int], warnings: Warnings) -> None:
+        """Makes a document of the lines that no entry has taken, unless they are only headings."""
+        others = [(number, line) for number, line in enumerate(lines, 1) if number not in taken]
+        if texts := [number for number, line in others if _is_text(number, line, taken)]:
+            self.document = re.sub(r"\n{3,}", "\n\n", "\n".join(line for _, line in others)).strip()
+            warnings.add("no experiment, so kept as a document that can be searched", *texts)
 
 
 @dataclass(slots=True)
@@ -173,15 +194,9 @@ class Row:
     against: "Row | None" = field(default=None, repr=False, compare=False)
 
 
-class ListedIdea(NamedTuple):
-    """An entry of an ideas file."""
-
-    line: int
-    name: str  # the part that stays the same when the idea moves to another section
-    title: str
-    details: str
-    state: IdeaState
-    why: str
+def _is_text(number: int, line: str, taken: set[int]) -> bool:
+    is_header = line.startswith("#") or (line.startswith("|") and number + 2 in taken)
+    return not is_header and re.search(r"\w", line) is not None
 
 
 def check_size(size: int) -> None:

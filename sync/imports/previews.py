@@ -12,7 +12,7 @@ from sync.imports.columns import Columns
 from sync.imports.contents import Log, Results
 from sync.imports.events import verdict_of
 from sync.imports.formats import read_log
-from sync.imports.log import Row, Sheet, Warnings
+from sync.imports.log import Row, Warnings
 from sync.imports.request import PreviewRow
 
 ROWS = 20
@@ -31,7 +31,7 @@ def columns_in(name: str, content: bytes) -> list[str]:
         sheet = read_log(name, content, Warnings())
     except Refusal:
         return []
-    return shown(Columns(sheet).names) if isinstance(sheet, Sheet) else []
+    return shown(Columns(sheet).names)
 
 
 def preview(log: Log, numbers: list[int], warnings: Warnings) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Understands a sheet: each row's order, status, time and measurement."""
 
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, time, timedelta
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -73,7 +73,10 @@ def understand(sheet: Sheet, choices: Choices, warnings: Warnings) -> Understood
         if row.status == KEEP and row.value is None and row.description == f"Row {row.number}":
             row.status = UNCLEAR
             warnings.add("kept, but with no description and no measurement: taken as no win", row.line)
-    _show_guesses(rows, sheet, columns, warnings)
+    if any(row.status == RAN and row.value is not None for row in rows):
+        warnings.add(
+            "the log does not say which rows were kept: one that beats the best before it counts as kept"
+        )
     if columns.group and not choices.group and len({row.group for row in rows}) > 1:
         warnings.add(f"rows are compared within each {columns.group}: pass --group none if that is wrong")
     compare(rows, sheet, warnings)
@@ -83,22 +86,6 @@ def understand(sheet: Sheet, choices: Choices, warnings: Warnings) -> Understood
     notes = [row for row in read if row.status == NOTE]
     notes += [Row(0, line, text, word="", status=NOTE, segment=0, details={}) for line, text in sheet.notes]
     return Understood(rows, notes, columns)
-
-
-def _show_guesses(rows: list[Row], sheet: Sheet, columns: Columns, warnings: Warnings) -> None:
-    for what, column in (("verdict", columns.status), ("measurement", columns.metric)):
-        if lines := sorted(record.line for record in sheet.records if column in record.in_prose):
-            entries = "1 entry" if len(lines) == 1 else f"{len(lines)} entries"
-            warnings.add(
-                f"the {what} of {entries} is guessed from prose, not read from a labelled field: "
-                "check it with --dry-run",
-                *lines,
-            )
-    if lines := sorted(row.line for row in rows if row.status == RAN and row.value is not None):
-        warnings.add(
-            "the log does not say which rows were kept: one that beats the best before it counts as kept",
-            *(lines if sheet.roles else ()),
-        )
 
 
 def best_of(rows: list[Row]) -> Row | None:
@@ -182,25 +169,49 @@ def _date(rows: list[Row], columns: Columns, warnings: Warnings) -> None:
             del row.details[columns.time]
         elif cell:
             problem = "lies in the future" if moment else "is not a date with a year"
-            warnings.add(f"{cut(columns.time, 80)} {problem}: dated by its import", row.line)
+            warnings.add(f"{cut(columns.time, 80)} {problem}: it is passed over", row.line)
 
 
 def _in_order(rows: list[Row], sheet: Sheet, columns: Columns, warnings: Warnings) -> list[Row]:
     """Oldest first. A loop's log is taken as it stands, unless it runs backwards throughout."""
     ids = [re.findall(r"^\D{0,12}(\d{1,9})$", row.details.get(columns.id or "", "")) for row in rows]
-    times = [row.at.timestamp() for row in rows if row.at]
-    if len(times) > len(rows) / 2 and len(set(times)) > 1:
-        order = times
+    numbers = [int(found[0]) for found in ids if found]
+    times = [row.at for row in rows if row.at]
+    if (
+        len(times) > len(rows) / 2
+        and len(set(times)) > 1
+        and not (sheet.roles and len(set(numbers)) == len(rows))
+    ):
+        steps = [_step(earlier, later) for earlier, later in pairwise(times)]
     else:
-        order = [float(found[0]) for found in ids if found] if sum(map(bool, ids)) > len(rows) / 2 else []
-    falls = sum(earlier > later for earlier, later in pairwise(order))
-    rises = sum(earlier < later for earlier, later in pairwise(order))
+        steps = (
+            [later - earlier for earlier, later in pairwise(numbers)] if len(numbers) > len(rows) / 2 else []
+        )
+    falls, rises = sum(step < 0 for step in steps), sum(step > 0 for step in steps)
     if (falls > rises if sheet.editable else falls > 1 and not rises) and rows[0].status != BASELINE:
         rows, sheet.editable = rows[::-1], True
         if not columns.is_export:
             warnings.add("the newest row comes first: the rows are read from the bottom up")
     if columns.is_export and times:
         return sorted(rows, key=lambda row: row.at or datetime.max.replace(tzinfo=UTC))
-    if columns.is_export and not order:
+    if columns.is_export and not steps and len(rows) > 1:
         warnings.add("no column dates the runs: they are compared in the file's order")
+    _fill_times(rows)
     return rows
+
+
+def _step(earlier: datetime, later: datetime) -> float:
+    """The seconds from one row to the next. A row with only a day lies anywhere in that day."""
+    if earlier.date() == later.date() and time.min in (earlier.time(), later.time()):
+        return 0
+    return (later - earlier).total_seconds()
+
+
+def _fill_times(rows: list[Row]) -> None:
+    """Tries are listed by time, so a row with no time, or only a day, takes that of the row above it."""
+    dated = [index for index, row in enumerate(rows) if row.at]
+    above = rows[dated[0]].at if dated else None
+    for row in rows[: dated[-1] + 1] if dated else ():
+        if above and (row.at is None or (row.at < above and not _step(above, row.at))):
+            row.at = above
+        above = row.at

@@ -7,7 +7,7 @@ from kb.text.verdicts import PENDING
 from sync import ledgers
 from sync.imports import runs
 from sync.imports.commits import RowFinder, fits
-from sync.imports.contents import Entries, Log, Results
+from sync.imports.contents import Entries, Log, Results, record_remarks
 from sync.imports.events import Recorder
 from sync.imports.history import RECEIPT, RECEIPT_VERSION, History
 from sync.imports.request import ImportRequest, TryFacts
@@ -82,10 +82,7 @@ class Writer:
     def finish(self, *, dropped: list[int]) -> None:
         """Adds the log's notes, the diffs of earlier rows, and what is running now."""
         history, recorder = self.history, self._recorder()
-        notes = self.log.notes if isinstance(self.log, Results) else {}
-        new_notes = [] if history.is_outdated else [ref for ref in notes if ref not in history.notes]
-        for ref in new_notes:
-            recorder.note(ref, notes[ref])
+        new_notes = record_remarks(self.log, self.request.name, history, recorder)
         diffs = {number: facts["diff"] for number, facts in self.facts.items() if facts.get("diff")}
         lacking = [
             n for n in diffs if n in history.rows and n not in history.diffs and n not in history.shared

@@ -4,8 +4,8 @@ import re
 from typing import Protocol
 
 from kb.protocol.errors import Refusal, TooLarge
-from sync.imports.formats import ideas, journal, json_array, json_lines, markdown, one_liners, session, table
-from sync.imports.log import MAX_LINE_LENGTH, MAX_LINES, ListedIdea, Sheet, Undecided, Warnings, check_size
+from sync.imports.formats import ideas, journal, json_array, json_lines, markdown, table
+from sync.imports.log import MAX_LINE_LENGTH, MAX_LINES, Sheet, Undecided, Warnings, check_size
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,30}m")  # left by a terminal program's output
 _SPREADSHEETS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # how .xlsx, .ods and .xls files begin
@@ -14,22 +14,14 @@ _SPREADSHEETS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # how .xlsx, .ods and .xls
 class Format(Protocol):
     def claims(self, name: str, lines: list[str]) -> bool: ...
 
-    def read(self, lines: list[str], warnings: Warnings) -> Sheet | list[ListedIdea]: ...
+    def read(self, name: str, lines: list[str], warnings: Warnings) -> Sheet: ...
 
 
 # The first to claim a file reads it.
-FORMATS: list[Format] = [
-    json_array,
-    json_lines,
-    session,
-    one_liners,
-    journal,
-    ideas,
-    table,
-]
+FORMATS: list[Format] = [json_array, json_lines, journal, ideas, table]
 
 
-def read_log(name: str, content: bytes, warnings: Warnings) -> Sheet | list[ListedIdea]:
+def read_log(name: str, content: bytes, warnings: Warnings) -> Sheet:
     lines = lines_of(content)
     if not any(line.strip() for line in lines):
         raise Undecided("file: the log is empty")
@@ -45,9 +37,12 @@ def read_log(name: str, content: bytes, warnings: Warnings) -> Sheet | list[List
         )
     for candidate in FORMATS:
         if candidate.claims(name, lines):
-            return candidate.read(lines, warnings)
+            return candidate.read(name, lines, warnings)
+    if journal.is_record(name, lines):  # its text can still be searched
+        return journal.read(name, lines, warnings)
     raise Undecided(
-        "file: found no experiments: expected a table, JSON, or a Markdown journal or list of ideas"
+        "file: found no experiments in a table, JSON, or a Markdown journal or list of ideas: "
+        + journal.ASK_AN_AGENT
     )
 
 

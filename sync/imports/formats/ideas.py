@@ -11,7 +11,7 @@ from kb.protocol.text import cut, one_line
 from sync.imports.columns import roles_named
 from sync.imports.formats import table
 from sync.imports.formats.markdown import Section, outline, plain
-from sync.imports.log import IdeaState, ListedIdea, Undecided, Warnings, key_of
+from sync.imports.log import IdeaState, ListedIdea, Sheet, Undecided, Warnings, key_of
 from sync.imports.numbers import is_number
 
 MAX_CHARACTERS = 200_000
@@ -32,7 +32,8 @@ _ABOUT_IDEAS = re.compile(
     re.I,
 )
 _NOT_IDEAS = re.compile(
-    r"^\W*(?:leaderboard|scoreboard|scores|(?:current |best )+(?:results?|scores?|state|best)|off.limits"
+    r"^\W*(?:(?:\w+ ){0,2}(?:leader|score) ?board|rankings?|standings|scores"
+    r"|(?:current |best )+(?:results?|scores?|state|best)|off.limits"
     r"|constraints|rules|files in scope|references"
     r"|(?:current |key )?(?:observations|insights|learnings|findings|lessons(?: learned)?)(?=\W*$))\b",
     re.I,
@@ -86,7 +87,7 @@ def _is_about_ideas(name: str, lines: list[str]) -> bool:
     return any(map(_ABOUT_IDEAS.search, headings)) and 2 * len(placed) >= len(items)
 
 
-def read(lines: list[str], warnings: Warnings) -> list[ListedIdea]:
+def read(name: str, lines: list[str], warnings: Warnings) -> Sheet:
     text = "\n".join(lines)
     if len(text) > MAX_CHARACTERS:
         raise TooLarge(f"file: an ideas file has at most {MAX_CHARACTERS:,} characters: split it")
@@ -95,40 +96,47 @@ def read(lines: list[str], warnings: Warnings) -> list[ListedIdea]:
     headed = _headed_ideas(lines, listed=listed)
     ideas: list[ListedIdea] = []
     headings: dict[int, str] = {}
-    taken = 0  # the last line of the idea that a heading began
+    taken: set[int] = set()
     for block in blocks:
         start, end = block.map or (0, 0)
         source = "\n".join(lines[start:end]).strip()
-        if start < taken:
+        if start + 1 in taken:
             continue
         if block.type == "heading":
             level, heading = int(block.tag[1]), cut(block.children[0].content, 300)
             headings = {above: words for above, words in headings.items() if above < level}
             if section := headed.get(start + 1):
-                ideas.append(_headed_idea(section, lines, headings))
-                taken = section.end
+                if _lists_ideas(headings):
+                    ideas.append(_headed_idea(section, lines, headings))
+                    taken.update(range(section.line, section.end + 1))
             else:
                 headings[level] = heading
-        elif block.type.endswith("_list") and not _NOT_IDEAS.search(next(reversed(headings.values()), "")):
+        elif block.type.endswith("_list") and _lists_ideas(headings):
             for item in block.children:
                 first, last = item.map or (0, 0)
                 written = "\n".join(line.strip() for line in lines[first:last])
-                if bullet := _BULLET.match(written.replace("\t", " ", 1)):
-                    ideas.append(_idea(first + 1, written[bullet.end() :].strip(), headings))
+                bullet = _BULLET.match(written.replace("\t", " ", 1))
+                idea = bullet and _idea(first + 1, written[bullet.end() :].strip(), headings)
+                if idea and not is_number(idea.title):
+                    ideas.append(idea)
+                    taken.update(range(first + 1, last + 1))
         elif listed and _LABEL.fullmatch(source):
             headings[7] = source.strip("*: ")
-        elif block.type != "hr":
-            problem = (
-                "rules, scores and remarks are not ideas"
-                if block.type.endswith("_list")
-                else "not an item of a list"
-            )
-            warnings.add(f"skipped: {problem}", start + 1)
-    if scores := [idea.line for idea in ideas if is_number(idea.title)]:
-        warnings.add("skipped: rules, scores and remarks are not ideas", *scores)
-    if len(ideas) == len(scores):
+    if not ideas:
         raise Undecided("file: found no ideas: write each as an item of a Markdown list")
-    return [idea for idea in ideas if not is_number(idea.title)]
+    sheet = Sheet(ideas=ideas)
+    sheet.keep_other_lines(lines, taken, warnings)
+    return sheet
+
+
+def _lists_ideas(headings: dict[int, str]) -> bool:
+    """Scores, rules and remarks are not ideas. Below them, only a heading that says so lists ideas again."""
+    for level, heading in reversed(headings.items()):
+        if _NOT_IDEAS.search(heading) and (level > 1 or not _ABOUT_IDEAS.search(heading)):
+            return False
+        if _ABOUT_IDEAS.search(heading) or _section({2: heading})[1]:
+            break
+    return True
 
 
 def _headed_ideas(lines: list[str], *, listed: bool) -> dict[int, Section]:

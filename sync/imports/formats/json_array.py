@@ -18,7 +18,7 @@ def claims(name: str, lines: list[str]) -> bool:
     return name.endswith(".json") and not others and re.match(r"\s*\{.*?:\s*\[\s*\{", first) is not None
 
 
-def read(lines: list[str], warnings: Warnings) -> Sheet:
+def read(name: str, lines: list[str], warnings: Warnings) -> Sheet:
     try:
         document = json.loads("\n".join(_bare(lines)), strict=False)
         check_depth(document)

@@ -22,7 +22,7 @@ def claims(name: str, lines: list[str]) -> bool:
     )
 
 
-def read(lines: list[str], warnings: Warnings) -> Sheet:
+def read(name: str, lines: list[str], warnings: Warnings) -> Sheet:
     entries = ((number, _entry(line, number, warnings)) for number, line in enumerate(lines, 1))
     sheet = sheet_of(((number, entry) for number, entry in entries if entry is not None), warnings)
     comments = ((n, line.lstrip("#/ ")) for n, line in enumerate(lines, 1) if line.startswith(("#", "//")))

@@ -3,7 +3,11 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
 from kb.protocol.errors import TooLarge
 from kb.protocol.text import one_line
@@ -12,8 +16,9 @@ from sync.imports.formats.cells import split
 MAX_CHARACTERS = 2_000_000
 
 BULLET = re.compile(r"^\s*(?:[-*+•]|\d+[.)]) +(?=\S)")
-_HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
-_FENCE = re.compile(r"\s*(```|~~~)")
+# Only these blocks matter. Lists stay as lines, since a field is one line whether or not it is a bullet.
+_PARSER = MarkdownIt("zero", {"html": True}).enable(["heading", "lheading", "fence", "table", "html_block"])
+_PARSER.disable("inline")
 _RULE = re.compile(r"[\s|:]*-[\s|:-]*")
 _MARKUP = re.compile(r"\*\*|(?<!\w)__|__(?!\w)|`|~~|\[([^\]\[]{0,200})\]\([^)(]{0,500}\)|<br ?/?>")
 _MANUAL = re.compile(
@@ -27,7 +32,6 @@ class Table(NamedTuple):
     line: int
     names: list[str]
     rows: list[tuple[int, list[str]]]  # each with its line
-    bold: list[list[str]]  # the rows that have a number in bold
 
 
 @dataclass
@@ -62,49 +66,38 @@ def outline(lines: list[str]) -> Section:
     if sum(map(len, lines)) + len(lines) - 1 > MAX_CHARACTERS:
         raise TooLarge(f"file: a journal has at most {MAX_CHARACTERS:,} characters: split it")
     root = Section(0, "", 1, len(lines))
-    above, table, last = [root], None, None
-    for number, line in _without_code(lines):
-        below = lines[number] if number < len(lines) else ""
-        heading = _HEADING.match(line)
-        underlined = line.strip() and not BULLET.match(line) and re.fullmatch(r"={3,}\s*", below)
-        if heading or underlined:
-            level, text = (len(heading[1]), heading[2]) if heading else (1, line)
-            while above[-1].level >= level:
+    starts, hidden = {}, set[int]()
+    for token, inner in pairwise([*_PARSER.parse("\n".join(lines)), Token("end", "", 0)]):
+        first, last = token.map or (0, 0)
+        if token.type == "fence" or token.content.lstrip().startswith("<!--"):  # often an entry's template
+            hidden.update(range(first + 1, last + 1))
+        # People write --- below a line as a rule far more often than to make a heading of it.
+        elif token.type == "table_open" or (token.type == "heading_open" and token.markup != "-"):
+            starts[first + 1] = (token.tag, inner.content)
+    above, table = [root], None
+    for number, line in enumerate(lines, 1):
+        tag, heading = starts.get(number, ("", ""))
+        if tag == "table":
+            above[-1].tables.append(table := Table(number, _cells(line), []))
+        elif tag:
+            while above[-1].level >= int(tag[1]):
                 above.pop().end = number - 1
-            section, table = Section(level, plain(text.rstrip("# \t")[:1000]), number, len(lines)), None
-            above[-1].children.append(section)
-            above.append(section)
-        elif "|" in line and "|" in below and _RULE.fullmatch(below) and not _RULE.fullmatch(line):
-            table = last = Table(number, _cells(line), [], [])
-            above[-1].tables.append(table)
-        elif "|" in line and (table := table or _resumed(last, line)):
-            if not _RULE.fullmatch(line):
-                table.rows.append((number, _cells(line)))
-                if re.search(r"\| *\*\*[-~]?\d", line):
-                    table.bold.append(table.rows[-1][1])
+            above[-1].children.append(Section(int(tag[1]), plain(heading[:1000]), number, len(lines)))
+            above.append(above[-1].children[-1])
+        elif number in hidden or _RULE.fullmatch(line):
+            continue
+        elif table and "|" in line and _continues(table, number, line):
+            table.rows.append((number, _cells(line)))
         else:
-            table = table if not line.strip() and below.startswith("|") else None
             above[-1].prose.append((number, line))
     return root
 
 
-def _resumed(table: Table | None, line: str) -> Table | None:
-    """A wide table goes on below a remark that was written into it."""
-    return table if table and line.startswith("|") and len(_cells(line)) == len(table.names) > 3 else None
-
-
-def _without_code(lines: list[str]) -> Iterator[tuple[int, str]]:
-    """Fenced code and comments often hold a template of an entry."""
-    closing = None
-    for number, line in enumerate(lines, 1):
-        if closing:
-            closing = None if closing in line else closing
-        elif (fence := _FENCE.match(line)) and line.count(fence[1]) == 1:
-            closing = fence[1]
-        elif line.lstrip().startswith("<!--"):
-            closing = None if "-->" in line else "-->"
-        else:
-            yield number, line
+def _continues(table: Table, number: int, line: str) -> bool:
+    """A table goes on after an empty line, and a wide one also after a remark that was written into it."""
+    distance = number - (table.rows[-1][0] if table.rows else table.line + 1)
+    is_alike = line.startswith("|") and len(_cells(line)) == len(table.names)
+    return distance == 1 or (is_alike and (distance == 2 or len(table.names) > 3))
 
 
 def _cells(line: str) -> list[str]:

@@ -35,7 +35,7 @@ def claims(name: str, lines: list[str]) -> bool:
     return layout is not None
 
 
-def read(lines: list[str], warnings: Warnings) -> Sheet:
+def read(name: str, lines: list[str], warnings: Warnings) -> Sheet:
     layout = layout_of(lines)
     assert layout is not None
     separator, names = layout.separator, layout.names

@@ -66,6 +66,19 @@ def test_a_table_of_figures_does_not_hide_the_ideas():
     assert [idea.title for idea in ideas_in(text)] == ["pool"]
 
 
-def test_text_outside_the_lists_is_named():
+def test_text_outside_the_lists_is_kept_as_a_document():
     log = read("Some thoughts.\n\n- pool\n\n```\n- not an idea\n```\n", name="ideas.md")
-    assert (len(log.ideas), log.warnings) == (1, ["lines 1, 5: skipped: not an item of a list"])
+    assert (len(log.ideas), log.warnings) == (
+        1,
+        ["lines 1, 6: no experiment, so kept as a document that can be searched"],
+    )
+
+
+@pytest.mark.parametrize(
+    "heading", ["## Current Leaderboard", "# Leaderboard\n### Top runs", "## Final scoreboard"]
+)
+def test_a_leaderboard_at_the_end_holds_no_ideas(heading):
+    log = read(
+        f"# Ideas\n## To try\n- pool\n{heading}\n1. wider head: 0.91\n2. baseline: 0.88\n", name="ideas.md"
+    )
+    assert ([idea.title for idea in log.ideas], "wider head" in log.sheet.document) == (["pool"], True)

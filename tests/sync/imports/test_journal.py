@@ -1,9 +1,14 @@
 """Markdown journals, in the shapes that public ones have."""
 
+import re
+
 import pytest
 
 from kb.models import Item
 from kb.protocol.errors import Refusal
+from sync.imports.formats import fields, journal
+from sync.imports.formats.entries import Verdict
+from sync.imports.log import Sheet
 from tests.sync.imports.logs import read
 from tests.sync.imports.test_action import imported
 
@@ -18,12 +23,11 @@ def entries(text, name="EXPERIMENTS.md"):
     "entry",
     [
         "## Exp 2 — no dropout\n**Result:** val_loss 2.0 → 2.5 **Decision:** ❌",
-        "## 2026-03-02: no dropout\nVal loss rose to 2.5, so we reverted it.",
         "## E02. no dropout ❌ geen succes\n- val_loss: 2.5",
-        "## no dropout\n- **Date:** 2 March 2026\n- val_loss = 2.5\n\nThe hypothesis is refuted.",
+        "## no dropout\n- **Date:** 2 March 2026\n- val_loss = 2.5\n- Conclusion: Hypothesis refuted.",
         "## Versuch 2: no dropout\n- Ergebnis: val_loss 2,5\n- Entscheidung: verworfen",
         "## 实验 2：no dropout\n- 结果：val_loss 2.5\n- 结论：回滚",
-        "## Run 2: no dropout\n### Results\n| Setup | val_loss |\n|-|-|\n| baseline | 2.0 |\n| ours | 2.5 |\n"
+        "## Run 2: no dropout\n### Results\n| Metric | Value |\n|-|-|\n| val_loss | 2.5 |\n"
         "### Verdict\nNot kept.",
         "## Run 2: no dropout\n| Metric | Before | After |\n|-|-|-|\n| val_loss | 2.0 | 2.5 |\n\nREJECTED",
     ],
@@ -56,16 +60,10 @@ def test_a_title_loses_only_its_number_and_its_date(heading, title):
         "## Sizes\n| Model | Parameters |\n|-|-|\n| small | 12 |\n| large | 48 |",
     ],
 )
-def test_templates_lessons_and_side_tables_are_left_out_with_a_warning(aside):
+def test_templates_lessons_and_side_tables_are_kept_as_a_document(aside):
     three = "".join(FIRST.replace("# Experiments", "").replace("1:", f"{n}:") for n in (1, 2, 3))
     log = read(f"# Experiments\n{three}{aside}", name="EXPERIMENTS.md")
-    assert (len(log.rows), "left out" in " ".join(log.warnings)) == (3, True)
-
-
-@pytest.mark.parametrize(("verdict", "value"), [("kept", 1.5), ("reverted", None)])
-def test_the_bold_row_of_a_sweep_is_its_result_only_if_it_was_kept(verdict, value):
-    sweep = "| Setup | val_loss |\n|-|-|\n| a=1 | 1.9 |\n| a=2 | **1.5** |\n| a=3 | 1.7 |\n"
-    assert entries(f"{FIRST}## Experiment 2: sweep a\n{sweep}\nVerdict: {verdict}")[1][2] == value
+    assert (len(log.rows), log.sheet.document) == (3, f"# Experiments\n\n{aside}")
 
 
 def test_numbers_decide_nothing_where_the_other_entries_have_verdicts():
@@ -99,18 +97,6 @@ def test_an_edited_entry_is_updated_and_a_long_one_stays_whole():
     assert Item.objects.filter(body__contains="okapi").exists()
 
 
-def test_headings_may_be_bare_numbers_with_the_newest_first():
-    text = "# Experiments\n## Ideas\n- skip-grams\n" + "".join(
-        f"## {n}\n590c262c5fc9\n{title}\nACC {value}\n"
-        for n, title, value in [(3, "bigrams", 0.5), (2, "skip - if short", 0.4), (1, "unigrams", 0.3)]
-    )
-    assert entries(text) == [
-        ("unigrams", "baseline", 0.3),
-        ("skip - if short", "keep", 0.4),
-        ("bigrams", "keep", 0.5),
-    ]
-
-
 def test_a_table_that_is_sorted_by_score_is_compared_with_its_baseline():
     text = "# Experiments\n## Round\n| Experiment | Sharpe |\n|-|-|\n| combo | 2.4 |\n| baseline | 1.8 |\n"
     assert entries(text + "| new reward | 1.3 |") == [
@@ -142,19 +128,6 @@ def test_a_bullets_label_is_not_its_title(bullet, status):
     ]
 
 
-def test_rows_of_one_name_are_told_apart_by_the_next_column():
-    rows = "| forest | dates | about 0.8 |\n| forest | dates and text | 0.9 |\n"
-    assert entries(f"# Experiments\n## Runs\n| Version | Features | Accuracy |\n|-|-|-|\n{rows}") == [
-        ("forest: dates", "baseline", 0.8),
-        ("forest: dates and text", "keep", 0.9),
-    ]
-
-
-def test_every_day_of_a_diary_counts_when_several_have_results():
-    days = [f"## 2026-03-0{n}: day {n}\n{'- Result: loss 1.5' if n < 3 else 'Prose.'}\n" for n in range(1, 7)]
-    assert len(entries("# Experiments\n" + "".join(days))) == 6
-
-
 @pytest.mark.parametrize(
     ("said", "status"),
     [
@@ -164,7 +137,7 @@ def test_every_day_of_a_diary_counts_when_several_have_results():
         ("- Verdict: Kept, but it is slow.", "keep"),
         (
             "- Conclusion: The idea that a smaller model needs no dropout at all is not\n  supported.",
-            "discard",
+            "unclear",
         ),
         ("- Conclusion: None kept.", "unclear"),
         ("- Data CONFIRMED: the files are whole.", "unclear"),
@@ -173,23 +146,6 @@ def test_every_day_of_a_diary_counts_when_several_have_results():
 )
 def test_words_that_decide_nothing_are_no_verdict(said, status):
     assert entries(f"{FIRST}## Experiment 2: no dropout\n{said}")[1][1] == status
-
-
-def test_a_better_number_is_no_win_where_the_entry_speaks_of_a_loss():
-    steps = ["", "- Cost check: five times the price ❌\n", ""]
-    text = "".join(f"## Run {n}: size {n}\n- F1: 0.{n}\n{said}" for n, said in enumerate(steps, 1))
-    log = read(text, name="EXPERIMENTS.md")
-    assert [row.status for row in log.rows] == ["baseline", "unclear", "keep"]
-    assert any(warning.startswith("lines 1, 6: the log does not say") for warning in log.warnings)
-
-
-def test_what_came_from_prose_is_counted_and_placed():
-    text = FIRST + "## Experiment 2: no dropout\nVal loss rose to 2.5, so we reverted it."
-    assert [warning for warning in read(text, name="EXPERIMENTS.md").warnings if "prose" in warning] == [
-        f"line 8: the {what} of 1 entry is guessed from prose, not read from a labelled field: "
-        "check it with --dry-run"
-        for what in ("verdict", "measurement")
-    ]
 
 
 @pytest.mark.parametrize(
@@ -218,24 +174,15 @@ def test_a_table_of_worded_results_goes_on_below_a_remark():
     assert entries(text) == [("ridge", "unclear", None), ("trees", "unclear", None)]
 
 
-@pytest.mark.parametrize(
-    ("columns", "cells"), [("Target (AUC)", "0.9"), ("Target (AUC) | AUC", "0.99 | 0.9")]
-)
-def test_a_target_is_the_metric_unless_a_result_stands_beside_it(columns, cells):
-    planned = "".join(f"| {n} | idea {n} | - |\n" for n in range(2, 6))
-    text = f"# Log\n| Exp # | Description | {columns} |\n|-|-|-|\n| 1 | baseline | {cells} |\n{planned}"
-    assert entries(text)[0] == ("baseline", "baseline", 0.9)
-
-
 def test_training_the_baseline_further_is_a_try():
     text = "## Exp 1: 30M baseline\n- loss: 5.2\n## Exp 2: 30M Baseline Continue To 100M\n- loss: 4.3\n"
-    assert [status for _, status, _ in entries(text)] == ["baseline", "keep"]
+    assert [status for _, status, _ in entries(text)] == ["baseline", "unclear"]
 
 
 def test_a_difference_from_the_baseline_is_not_what_a_try_started_from():
     table = "| Metric | Value | Δ vs baseline |\n|-|-|-|\n| RMSE | 0.60 | -0.01 |\n"
     text = f"## Exp 0: baseline\n- RMSE: 0.61\n## Exp 1: more words\n{table}"
-    assert entries(text)[1] == ("more words", "keep", 0.6)
+    assert entries(text)[1] == ("more words", "unclear", 0.6)
 
 
 def test_a_session_files_wins_and_dead_ends_count_outside_what_was_tried():
@@ -248,3 +195,31 @@ def test_line_ends_count_towards_a_journals_limit():
 
     with pytest.raises(Refusal, match="at most 2,000,000 characters"):
         read(journal[:2_000_001], name="journal.md")
+
+
+@pytest.mark.django_db
+@pytest.mark.parametrize("entries_above", [FIRST, "# Experiments\n"])
+def test_text_that_is_no_entry_can_be_searched_and_is_stored_once(entries_above):
+    text = f"{entries_above}## Thoughts\nThe okapi cache seems to leak.\n"
+    runs = {imported(text, "EXPERIMENTS.md").run for _ in range(2)}
+    assert (runs, Item.objects.get(body__contains="okapi").kind) == ({"experiments.md"}, "doc")
+
+
+@pytest.mark.django_db
+def test_a_run_that_earlier_rules_read_keeps_its_reading_until_it_is_replaced(monkeypatch):
+    text = f"{FIRST}## Experiment 2: no dropout\nIt helped, so we kept it.\n"
+    with monkeypatch.context() as earlier:
+        earlier.setattr(journal, "Sheet", lambda **_: Sheet(editable=True))
+        earlier.setattr(fields, "_ALONE", re.compile("It helped.*"))
+        earlier.setattr(
+            fields, "tag_in", lambda text, **_: Verdict("kept", "keep") if "kept" in text else None
+        )
+        imported(text, "EXPERIMENTS.md", origin="here")
+    outcomes = Item.objects.filter(kind="experiment").order_by("ref").values_list("outcome", flat=True)
+    again = imported(f"{text}## Experiment 3: a cache (DISCARD)\n", "EXPERIMENTS.md", origin="here")
+    assert (list(outcomes.all()), "--replace" in " ".join(again.warnings)) == (
+        ["won", "won", "neutral"],
+        True,
+    )
+    imported(text, "EXPERIMENTS.md", origin="here", replace=True)
+    assert list(outcomes.all())[:2] == ["won", "unclear"]

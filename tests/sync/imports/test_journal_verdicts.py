@@ -18,6 +18,11 @@ def status(said):
         "- Decision: Keep the tokenizer flag. The new merge rule was reverted.",
         "- Setup: trades the book that was PROMOTED.\n- Conclusion:",
         "The first batch is kept, as before.",
+        "Val loss rose to 2.5, so we reverted it.",
+        "- Decision: keep the baseline",
+        "- Status: ✅ Complete",
+        "- Result: error: 0.3",
+        "- Verdict: kept\n- Verdict: reverted",
         "- Result: win rate 61%",
         "Kept 20 features of the 90.",
         "Running ./bench twice gives other numbers.",
@@ -27,27 +32,33 @@ def status(said):
         "- 结论：还不确定是否有效",
     ],
 )
-def test_a_word_about_something_else_is_no_verdict(said):
+def test_a_sentence_or_a_word_about_something_else_is_no_verdict(said):
     assert status(said) == "unclear"
 
 
 @pytest.mark.parametrize(
     ("said", "expected"),
     [
-        ("- Decision: do not promote it to the default.", "discard"),
-        ("- Conclusion: It costs about what we had thought it would. Not merged.", "discard"),
-        ("- Conclusion: On long inputs the smaller model did not help.", "discard"),
         ("- Decision: Keep. An earlier draft of it was reverted.", "keep"),
-        ("- Conclusion: Hypothesis confirmed on all three seeds.", "keep"),
-        ("No gain. Reverted.", "discard"),
+        ("- Decision: not kept, though faster", "discard"),
+        ("- Result: ✅ MAE 3.1", "keep"),
+        ("- Kept: no", "discard"),
+        ("**REVERTED**", "discard"),
         ("- Status: retained", "keep"),
         ("- Status: shelved", "discard"),
-        ("- Status: aborted at step 90", "crash"),
-        ("- 决定：保留该改动", "keep"),
+        ("- Status: aborted (step 90)", "crash"),
+        ("- 决定：保留", "keep"),
     ],
 )
-def test_a_decision_about_the_try_is_its_verdict(said, expected):
+def test_a_plain_tag_is_the_verdict(said, expected):
     assert status(said) == expected
+
+
+@pytest.mark.parametrize(
+    "said", ["Val loss rose to 2.5.", "- Result: val_loss fell by 0.2", "- Baseline:\n  - val_loss: 2.5"]
+)
+def test_a_number_in_a_sentence_or_of_another_run_is_no_measurement(said):
+    assert entries(f"{FIRST}## Experiment 2: no dropout\n{said}")[1][2] is None
 
 
 def test_a_word_in_brackets_inside_a_title_is_no_verdict():

@@ -76,7 +76,7 @@ def test_a_time_that_cannot_be_read_stays_as_text_with_a_warning():
     log = log_of(*(f"1|keep|try it|{time}" for time in times), header="loss|status|description|timestamp")
     assert [row.at for row in log.rows] == [datetime(2024, 3, 1, 14, tzinfo=UTC)] * 2 + [None] * 2
     assert log.rows[2].details["timestamp"] == "last night"
-    assert log.warnings[0] == "lines 4, 5: timestamp is not a date with a year: dated by its import"
+    assert log.warnings[0] == "lines 4, 5: timestamp is not a date with a year: it is passed over"
 
 
 def test_the_metric_is_the_column_that_the_keeps_follow():
