@@ -35,8 +35,12 @@ OtherCampaign = Annotated[
 @app.command()
 def attach(
     campaign: Annotated[
-        str, typer.Option("--campaign", "-c", help="The campaign whose folder takes its rows.")
-    ],
+        str | None, typer.Option("--campaign", "-c", help="The campaign whose folder takes its rows.")
+    ] = None,
+    agents: Annotated[
+        list[str] | None,
+        typer.Option("--agent", help="Also set up claude-code, codex, opencode or pi. May be repeated."),
+    ] = None,
     log: Annotated[
         Path | None, typer.Option(help="The loop's log. By default results.tsv, or another usual one.")
     ] = None,
@@ -52,9 +56,13 @@ def attach(
     as_json: AsJson = False,
 ) -> None:
     """Give the loop in this git repository a memory: each commit is checked, and each row is kept."""
+    from thermite.agents.setting_up import LAST_STEPS, set_up
     from thermite.loop import attaching
 
-    loop = _here()
+    loop, agents = _here(), list(dict.fromkeys(agents or []))
+    if not set(agents) <= LAST_STEPS.keys():
+        raise Refusal(f"--agent: must be one of {', '.join(LAST_STEPS)}")
+    campaign = campaign or loop.settings.campaign
     attaching.attach(
         loop=loop,
         campaign=campaign,
@@ -64,16 +72,29 @@ def attach(
         direction=direction,
         output_file=output,
     )
+    written = {agent: set_up(loop, agent) for agent in agents}
     found = attaching.status(loop=loop)
     paragraph = textwrap.fill(
         FOR_THE_AGENT.format(log=found["log"]), 100, break_long_words=False, break_on_hyphens=False
     )
     if as_json:
-        return say_json(found | {"paragraph": paragraph})
+        files = {agent: [outcome._asdict() for outcome in written[agent]] for agent in agents}
+        return say_json(found | {"paragraph": paragraph, "agents": files})
     _say_status(found)
     if not shutil.which("thermite"):
         say("Warning: `thermite` is not on PATH, so the agent could not run `thermite brief`.")
-    return say(f"\nPut this in program.md or AGENTS.md:\n\n{paragraph}")
+    for agent, outcomes in written.items():
+        say(f"\nFor {agent}, kept out of your commits:")
+        for path, purpose, problem in outcomes:
+            say(
+                f"  Problem: did not write {path} ({purpose}): {problem}"
+                if problem
+                else f"  {path}: {purpose}"
+            )
+        say(LAST_STEPS[agent])
+    if not agents:
+        say(f"\nRun `thermite attach --agent NAME`, or put this in program.md or AGENTS.md:\n\n{paragraph}")
+    return None
 
 
 @app.command()
@@ -138,6 +159,19 @@ def brief(
     return say_json(answer) if as_json else say(answer["text"])
 
 
+@app.command(hidden=True)
+def session_start() -> None:
+    """What an agent's hook prints at each start and after each compaction."""
+    from thermite.agents.setting_up import habit
+
+    if _attached(None):
+        say(f"{habit()}\n")
+        try:
+            brief()
+        except (Refusal, OSError) as error:  # the output of a hook that fails is not shown to the model
+            say(f"There is no brief just now ({error}). Run `thermite brief` later.")
+
+
 @app.command()
 def status(as_json: AsJson = False) -> None:
     """Say what this repository is connected to, and what waits to be sent."""
@@ -150,11 +184,16 @@ def status(as_json: AsJson = False) -> None:
 @app.command()
 def detach(as_json: AsJson = False) -> None:
     """Undo `attach`. What control has stays there."""
+    from thermite.agents.setting_up import undo
     from thermite.loop import attaching
 
-    is_delivered = attaching.detach(loop=_here())
+    loop = _here()
+    undone = undo(loop)  # first, since a worktree that is attached through the main one has its own files
+    for path in [] if as_json else undone:
+        say(f"Undid {path}")
+    is_delivered = attaching.detach(loop=loop)
     if as_json:
-        return say_json({"detached": True, "delivered": is_delivered})
+        return say_json({"detached": True, "delivered": is_delivered, "undone": undone})
     unsent = (
         "" if is_delivered else " Control lacks some of the log: attaching again sends it, with its diffs."
     )
