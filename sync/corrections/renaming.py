@@ -8,7 +8,7 @@ from django.db.models import F, Func, JSONField, Q, QuerySet, Value
 from kb import item_store
 from kb.models import Event, Item, Run
 from kb.protocol.errors import Conflict
-from kb.protocol.names import require_name
+from kb.protocol.names import NOTES_MODE, require_name
 from kb.standing import corrections_of, names_of
 from sync.corrections import traces
 from sync.corrections.recording import correcting, read_again, reason, record
@@ -21,6 +21,8 @@ def rename_run(*, run: Run, to: str, actor: str, why: str = "") -> None:
     why = reason(why) if why.strip() else ""
     if not run.ledger.own:
         raise Conflict(f"rig {run.ledger.rig} knows run {run} by name: only an imported run can be renamed")
+    if run.mode == NOTES_MODE:
+        raise Conflict(f"run {run} holds the campaign’s notes, and keeps its name")
     # The ledger's lock keeps an import from adding events under the old name meanwhile.
     with correcting() as counter, own_ledger(run.ledger.name):
         run.refresh_from_db()
@@ -42,7 +44,7 @@ def _require_free(run: Run, name: str) -> None:
     near = Run.objects.with_origin().filter(Q(ledger=run.ledger) | Q(campaign=run.campaign), ledger__own=True)
     for other in near.filter(Q(name=name) | Q(ledger=run.ledger, corrected=True)).exclude(pk=run.pk):
         if name in names_of(other):
-            raise Conflict(f"to: {name} is taken by run {other} of {other.campaign}: choose another name")
+            raise Conflict(f"to: a run in {other.campaign} has or had the name {name}: choose another")
 
 
 def _of_run(correction: dict[str, Any], name: str) -> dict[str, Any]:

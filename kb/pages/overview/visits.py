@@ -21,12 +21,13 @@ KEPT_FOR = timedelta(days=365)
 class Look(NamedTuple):
     at: datetime
     seq: int  # of the newest item then
-    event: int  # the id of the newest event then
+    item: int  # the highest id of an item then
+    event: int  # and of an event
 
     def since(self) -> Since:
-        """A retraction or a move gives old items a new `seq`. They are news only if they have a new event."""
-        corrected = Item.objects.filter(corrected__isnull=False, seq__gt=self.seq)
-        rows = list(corrected.values_list("pk", "run__ledger", "events"))
+        """A correction or a tag gives old items a new `seq`. They are news only if they have a new event."""
+        changed = Item.objects.filter(pk__lte=self.item, seq__gt=self.seq)
+        rows = list(changed.values_list("pk", "run__ledger", "events"))
         new_events = Event.objects.filter(pk__gt=self.event, ledger__in={ledger for _, ledger, _ in rows})
         first_new = dict(new_events.values_list("ledger").annotate(Min("number")))
         old = (pk for pk, ledger, events in rows if ledger not in first_new or events[-1] < first_new[ledger])
@@ -40,13 +41,14 @@ class Visits:
         self._now = Look(
             timezone.now(),
             Item.objects.aggregate(last=Max("seq", default=0))["last"],
+            Item.objects.aggregate(last=Max("pk", default=0))["last"],
             Event.objects.aggregate(last=Max("pk", default=0))["last"],
         )
         # A page that refreshes itself may be unwatched all night.
         self._is_a_look = "Thermite-Refresh" not in request.headers
         looks = json.loads(request.get_signed_cookie(self._cookie, default="[]"))
         # A look whose `seq` is ahead of the store was made before a backup was restored, and is ignored.
-        known = [Look(parse_time(at), seq, event) for at, seq, event in looks if seq <= self._now.seq]
+        known = [Look(parse_time(at), seq, *ids) for at, seq, *ids in looks if seq <= self._now.seq]
         is_over = known and self._is_a_look and self._now.at - known[0].at > PAUSE
         self.last: Look | None = next(iter(known if is_over else known[1:]), None)
 

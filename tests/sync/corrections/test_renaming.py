@@ -44,6 +44,9 @@ def test_a_renamed_run_keeps_its_items_and_corrections_and_frees_its_name(owner,
     corrections.retract(ids=[pk("attempt", "a-1", "results.tsv")], why="wrong", actor="test")
     corrections.redact(pk=pk("run", "results.tsv", "results.tsv"), why="private", actor="test")
     upload(HEAD + "1.7\tkeep\tdeeper\n", campaign="other")
+    note = {"kind": "lesson", "text": "Width helps", "run": "results.tsv"}
+    assert owner.post("/v1/campaigns/sum/notes", note).status_code < 300
+    ids.add(log.items.get(kind="note").pk)
     move = "/v1/campaigns/other/runs/results.tsv/move", {"to": "sum"}
     assert runs_that_tried_it(owner) == ["results.tsv"]
     assert "rename one of them" in owner.post(*move).json()["error"]
@@ -87,6 +90,8 @@ def test_a_name_that_another_run_has_or_had_is_refused(owner, log):
     assert second == "results.tsv-2"
     for before, to in [(second, "monday"), (second, "results.tsv"), (second, second), ("sum-1", "x")]:
         assert rename(owner, before, to).status_code == 409
+    owner.post("/v1/campaigns/sum/notes", {"kind": "lesson", "text": "A lesson"})
+    assert rename(owner, "notes", "lessons").status_code == 409
     assert rename(owner, second, "No Name").status_code == 400
     assert rename(owner, "monday", "results.tsv").status_code == 200
 
