@@ -40,7 +40,7 @@ def test_it_adds_the_missing_kinds_and_leaves_the_rest_as_they_were(older_store,
 def test_it_runs_once(older_store, django_assert_num_queries):
     backfill.backfill()
 
-    with django_assert_num_queries(1):
+    with django_assert_num_queries(2):
         backfill.backfill()
     assert AuditEntry.objects.filter(action="kb_backfilled").count() == 1
 

@@ -19,6 +19,7 @@ from tests.cast import created, event
 from tests.kb.overview.logs import NIGHTS, id_of, retract
 from tests.kb.tries import import_rows, report_run
 from tests.pages import words
+from tests.sync.tagging.conftest import BOLDER, say
 from thermite.cli.overview import _summary_lines
 
 DATA = os.environ.get("THERMITE_TEST_DATA")
@@ -175,6 +176,7 @@ def test_the_page_tells_what_came_since_the_last_visit(ui, nights, monkeypatch):
 def test_a_correction_does_not_make_old_tries_new(ui, owner, nights, monkeypatch):
     ui.get("/ui/overview")
     retract(owner, "POOL_SIZE 8 -> 16")
+    say({"id": id_of("enable gzip"), "ideas": ["lr-up"]}, ideas=[BOLDER], campaign="api")
     import_rows("wednesday", ("keep", "pin the CPU"))
     for run in ("tuesday", "wednesday"):
         assert owner.post(f"/v1/campaigns/api/runs/{run}/move", {"to": "web"}).status_code == 200
