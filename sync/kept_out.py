@@ -1,7 +1,7 @@
 """Keeps redacted text out of later imports.
 
-A long text that the owner named is erased from every log. A short one, and the words of a row that was erased
-whole, may be harmless elsewhere. So they are erased only from that row, wherever it is imported again.
+A long text is erased from every log. A short one may be harmless elsewhere, and so may all that a baseline's
+row says. These are erased only from their own row, wherever it is imported again.
 """
 
 import re
@@ -19,10 +19,12 @@ class KeptOut:
     def __init__(self) -> None:
         redactions = Event.objects.in_own_ledger(CORRECTIONS).filter(kind="item_redacted")
         self._redactions: list[tuple[str | None, Json]] = list(redactions.values_list("run", "data__body"))
-        bodies = [
-            body for _, body in self._redactions if not ("rows" in body and ALL_TEXT in body["fingerprints"])
+        self.everywhere = [
+            fingerprint
+            for _, body in self._redactions
+            if not (body.get("baseline") and ALL_TEXT in body["fingerprints"])
+            for fingerprint in particular(body["fingerprints"])
         ]
-        self.everywhere = [one for body in bodies for one in particular(body["fingerprints"])]
 
     def from_rows(self, events: list[Json], ledger: Ledger) -> list[Json]:
         """The events of one run, without the text that was redacted from the same rows."""
@@ -37,9 +39,13 @@ class KeptOut:
         return events
 
 
-def row_fingerprints(events: list[Json]) -> list[str]:
-    """What the rows that these events record are known by in another run."""
-    return [fingerprint_of(text, only_whole=True) for text in {text for _, text in _rows(events)}]
+def about_rows(events: list[Json]) -> Json:
+    """What a redaction notes of the imported rows that these events record, to know them in another run."""
+    texts = {text for _, text in _rows(events)}
+    return {
+        "rows": [fingerprint_of(text, only_whole=True) for text in texts],
+        "baseline": any(event["body"].get("reads_as") == "baseline" for event in events),
+    }
 
 
 def _rows(events: list[Json]) -> list[tuple[str, str]]:

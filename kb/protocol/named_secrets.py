@@ -8,7 +8,7 @@ import re
 import string
 from collections.abc import Iterator
 
-_SAID = "key|token|secret|password|passwd|passphrase|credential"
+_SAID = "key|token|secret|password|passwd|passphrase|credential|login"
 SAYS = re.compile(_SAID, re.ASCII | re.IGNORECASE)
 
 _IN_A_NAME = string.ascii_letters + string.digits + "_-"
@@ -28,7 +28,7 @@ _GIVEN = re.compile(
     rf"""
     (?:{_SAID})[\w-]{{0,40}}+(?P<name_end>)\\?["'`]?[\]*]{{0,2}}
     (?P<sign>
-        (?:[ ]?:[ ]?[&\w.\[\]| ]{{1,40}}|[ ]string|\[\d*\])?[ \t]*(?::=|=>|\?=|[!=]==?|=)  # with any type
+        (?:[ ]?:[ ]?[&\w.\[\]| ]{{1,40}}|[ ]string|\[\d*\])?[ \t]*(?::=|<-|=>|\?=|[!=]==?|=)  # with any type
       | [ \t]*:-? | \)[ ](?:or|\|\|) | ,(?:[^()\n]{{0,60}}?default[ ]?=)? | \( | [ ]
     )[ \t]*
     (?:{_QUOTED} | (?P<bare>[\w/+][^\s"'`,;&(){{}}\[\]<>\\]{{3,4000}}+)(?![(\[]))
@@ -37,61 +37,88 @@ _GIVEN = re.compile(
 )
 # A placeholder, a format, a path, or the name of an environment variable.
 _STAND_IN = re.compile(
-    r"[<\[{$%].*[>\]})s]|\$\w+|.*\{\w*\}.*|[~.]*/[\w./-]*\.\w+|[A-Z]+(?:_[A-Z]+)+|[\W_xX]*"
+    r"<.*>|\[.*\]|\$[{(]?\w+[})]?|%(?:\(\w+\))?s|.*\{.*\}.*|[~.]*/[\w./-]*\.\w+|[A-Z]+(?:_[A-Z]+)+|[\W_xX]*"
 )
-_PIECE_OF_WORDS = re.compile(
-    r"(?:[A-Z]?[a-z]{1,20}|[A-Z]{1,12})?(?:[A-Z][a-z]{2,14}){0,6}[A-Z]{0,4}(?:\d{1,4}[A-Za-z]{0,6})?|\d{1,11}"
+_WORDS_OR_NUMBER = re.compile(
+    r"(?:[A-Z]?[a-z]{1,20}|[A-Z]{1,12})?(?:[A-Z][a-z]{2,14}){0,6}[A-Z]{0,4}(?:\d{1,4}[A-Za-z]{0,6})?"
+    r"|\d{1,11}|[a-z\d]{1,6}"
 )
-_NO_VALUE = re.compile(rf"(?i:.*(?:{_SAID}|pass|pwd).*|none|null|true|false|str(?:ing)?|bytes|bool|required)")
+_VARIABLE_OR_TYPE = re.compile(
+    rf"(?i)\w*(?:{_SAID}|pass|pwd)\w*|none|null|true|false|string|bytes|bool|required|.*\..*"
+)
+# Such as the last part of `key = args.key or "…"`, or the rest of a list.
+_LONG_LITERAL = re.compile(r"""(?:\bor|\|\||[,+]) ?["']([\w+/=.:-]{16,400})["']""", re.ASCII)
 
 
 def named_secrets(text: str) -> Iterator[tuple[int, int]]:
     """Where each starts and ends."""
     place = 0
     while said := SAYS.search(text, place):
-        place = said.end()
-        if given := _GIVEN.match(text, said.start()):
-            place = given.start("name_end")
-            if _is_secret(given, before=text[max(said.start() - 80, 0) : said.start()]):
-                start, place = given.span("quoted" if given["quote"] else "bare")
-                yield start, place
-            place = max(place, given.end() - 200)  # a long value is not read again for each word in it
+        given = _GIVEN.match(text, said.start())
+        place = max(given.start("name_end"), given.end() - 200) if given else said.end()
+        if not given or not (assignment := _Assignment(given)).names_a_secret:
+            continue
+        if assignment.gives_a_secret():
+            start, place = given.span("quoted" if given["quote"] else "bare")
+            yield start, place
+        if assignment.sign == "=":
+            later = _LONG_LITERAL.finditer(text[given.end() : given.end() + 500].partition("\n")[0])
+            for literal in (literal for literal in later if not _reads_as_words(literal[1])):
+                yield given.end() + literal.start(1), given.end() + literal.end(1)
 
 
-def _is_secret(given: re.Match[str], *, before: str) -> bool:
-    start = len(before.rstrip(_IN_A_NAME))
-    start += before[start - 1 : start] == "\\"  # the n of an escaped line break is no part of the name
-    name, before = before[start:] + given.string[given.start() : given.start("name_end")], before[:start]
-    words = " ".join(_WORD.findall(name)).lower()
-    says, value, sign = _SAYS_SECRET.search(words), given["quoted"] or given["bare"], given["sign"].strip()
-    if not says or len(value) < 4 or _STAND_IN.fullmatch(value):
-        return False
-    is_flag, is_variable = name.startswith("--"), name.lstrip("-").isupper()
-    # A comma, a bracket or a space also follows such a word in a list or a sentence.
-    is_assigned = sign not in ("", ",", "(") or (is_flag and sign != "(")
-    is_assigned |= sign == "," and before.endswith(('("', "('")) and is_variable
-    if sign in (",", "(") and not given["quote"]:
-        return False
-    if not (is_assigned or is_variable or given["quote"]):
-        return False
-    if len(value) >= 8 and not _reads_as_words(value):
-        return True
-    is_last = words.endswith(("key", "token"))
-    if not is_assigned:
-        return False
-    if not given["quote"]:
-        # With no quotes it may be another variable, so it counts only as a shell or YAML would write it.
-        rest = given.string[given.end() : given.end() + 1]
-        in_shell = (is_flag or (is_variable and "=" + value in given[0])) and not rest.strip()
-        in_yaml = sign == ":" and rest in "\r\n" and not before.rpartition("\n")[2].strip(" +-\t")
-        is_literal = (in_shell or in_yaml) and not (value.isidentifier() and _NO_VALUE.fullmatch(value))
-        return is_literal and "." not in value and bool(_ONLY_A_SECRET.search(words))
-    if _ONLY_A_SECRET.search(words) or (is_last and _SIGNING_IN.search(before) and len(value) >= 8):
-        return True
-    # Keys of tables are joined by `_`, `.` or `/`, and a model's tokens are short.
-    return is_last and len(value) >= 16 and re.fullmatch(r"[A-Za-z0-9-]+", value) is not None
+class _Assignment:
+    """A name, the sign after it, and what follows that."""
+
+    def __init__(self, given: re.Match[str]) -> None:
+        text, place = given.string, given.start()
+        before = text[max(place - 80, 0) : place]
+        start = len(before.rstrip(_IN_A_NAME))
+        start += before[start - 1 : start] == "\\"  # the n of an escaped line break is no part of the name
+        self.given, self.before = given, before[:start]
+        self.name = before[start:] + text[place : given.start("name_end")]
+        self.words = " ".join(_WORD.findall(self.name)).lower()
+        self.sign, self.value = given["sign"].strip(), given["quoted"] or given["bare"]
+        self.names_a_secret = bool(_SAYS_SECRET.search(self.words))
+
+    def gives_a_secret(self) -> bool:
+        value, is_quoted = self.value, self.given["quote"]
+        if len(value) < 4 or _STAND_IN.fullmatch(value):
+            return False
+        if len(value) >= 8 and not _reads_as_words(value):
+            return bool(is_quoted) or self._assigns() or (self.name.isupper() and not self.sign)
+        if not self._assigns():
+            return False
+        if _ONLY_A_SECRET.search(self.words):
+            return bool(is_quoted) or self._is_bare_literal()
+        if not (is_quoted and self.words.endswith(("key", "token"))):
+            return False
+        if _SIGNING_IN.search(self.before):
+            return len(value) >= 8
+        if self.words.endswith("token"):  # a model's own are in brackets, or short words
+            return len(value) >= 12 or any(map(str.isdigit, value))
+        # The keys of a table are short, or joined by `_`, `.` or `/`.
+        return re.fullmatch(r"[A-Za-z0-9-]{16,}", value) is not None
+
+    def _assigns(self) -> bool:
+        """A comma, a bracket or a space also follows such a word in a list or a sentence."""
+        if self.sign == ",":  # as in setdefault("API_KEY", "…")
+            is_argument = self.before.endswith(('("', "('")) and self.name.isupper()
+            return bool(self.given["quote"]) and (is_argument or self.name.startswith("--"))
+        return self.sign not in ("", "(") or (self.name.startswith("--") and not self.sign)
+
+    def _is_bare_literal(self) -> bool:
+        """With no quotes it may be a variable, so it counts only as a shell or a settings file writes it."""
+        following = self.given.string[self.given.end() : self.given.end() + 1]
+        if following.strip() or _VARIABLE_OR_TYPE.fullmatch(self.value):
+            return False
+        if self.name.startswith("--") or (
+            self.name.isupper() and self.given["sign"] + self.value in self.given[0]
+        ):
+            return True
+        is_whole_line = following in "\r\n" and not self.before.rpartition("\n")[2].strip(" +-\t")
+        return is_whole_line and (self.sign == ":" or any(map(str.isdigit, self.value)))
 
 
 def _reads_as_words(value: str) -> bool:
-    pieces = re.split(r"[^A-Za-z0-9]+", value[:400])
-    return " " in value or all(map(_PIECE_OF_WORDS.fullmatch, pieces))
+    return " " in value or all(map(_WORDS_OR_NUMBER.fullmatch, re.split(r"[^A-Za-z0-9]+", value[:400])))

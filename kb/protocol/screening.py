@@ -83,6 +83,12 @@ _DETECTORS = [
         r"(?=[\w-]{0,20}[A-Z0-9])[\w-]{6,200}+(?=…)",
     ),
     _Detector("Weights & Biases key", r"wandb login (?:--\w+ )*([0-9a-f]{40})", group=1),
+    _Detector(
+        "bearer token",
+        "Authorization",
+        pattern=r"""Authorization["']?: ["']?(?:Token|Basic) ([\w+/=-]{16,})""",
+        group=1,
+    ),
     _Detector("bearer token", r"Bearer ((?=[\w.~+/=-]{0,40}\d)[\w.~+/=-]{16,})", group=1),
     _Detector(
         "password in a URL",
@@ -107,7 +113,12 @@ _DETECTORS = [
         group=1,
     ),
     # Git heads a hunk with the last line above it that starts with a letter, and that may be a key's.
-    _Detector("private key", rf"@@ ((?=[A-Za-z]*+[0-9+/=]){_MIXED_CASE}{_BASE64}{{24,80}})(?!\S)", group=1),
+    _Detector(
+        "private key",
+        "@@ ",
+        pattern=rf"@@ ((?=[A-Za-z]*+[0-9+/=]){_MIXED_CASE}{_BASE64}{{24,80}})(?!\S)",
+        group=1,
+    ),
 ]
 # Some of the library's patterns stop at a fixed length, and a longer key's end must go too.
 _REST_OF_THE_KEY = re.compile(r"[\w-]*", re.ASCII)

@@ -35,7 +35,7 @@ from sync.corrections.erasing_tags import erase_from_tags, erase_quotes
 from sync.corrections.guides import key_of
 from sync.corrections.handed import folders_of, handed_over
 from sync.corrections.recording import correcting, read_again, reason, record
-from sync.kept_out import row_fingerprints
+from sync.kept_out import about_rows
 
 MIN_TEXT = 4
 # Fields whose values many harmless items share.
@@ -116,9 +116,7 @@ class _Redaction:
         )
         traces.rewrite(corrections_of(run), "data", lambda data: _without(data, "why", self.distinctive))
         self.why = erased(self.why, self.distinctive)
-        more: dict[str, Any] = {"fingerprints": fingerprints}
-        if run.ledger.own and any(kind == "experiment" for kind, _ in halves):
-            more["rows"] = row_fingerprints(own)
+        more = {"fingerprints": fingerprints, **(about_rows(own) if run.ledger.own else {})}
         record("item_redacted", run, why=self.why, actor=self.actor, items=halves, **more)
 
         changed = read_again(self.counter, run)

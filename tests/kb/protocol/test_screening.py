@@ -90,7 +90,10 @@ def test_what_code_gives_to_the_name_of_a_secret_goes_whatever_it_looks_like(cod
     [
         'key = "{}"',
         "SECRET_KEY_BASE={}",
-        'tokens = ["{}"]',
+        'tokens = ["{0}", "{0}"]',
+        'key = args.key or "{}"',
+        'wandb.login("{}")',
+        '{{"Authorization": "Token {}"}}',
         '#define KEY "{}"',
         "token = {}",
         "/x?key={}&a=1",
@@ -111,6 +114,7 @@ def test_ordinary_keys_and_tokens_stay():
         "Client(api_key=args.api_key, password=password, token=hf_token)\n    password: str\n",
         'api_key = "${API_KEY}"; api_key = "OPENAI_API_KEY"; api_key = f"{prefix}-key"; password = ""',
         'for name in ("query", "key", "value"): fields = ["password", "email"]',
+        'TOKEN_DTYPE = torch.float8_e4m3fn; key = "attn_qkv2x"; login = "ada_lovelace"',
         "key = jax.random.PRNGKey(0); key, subkey = split(key); key_states = k_proj(x)",
         "the secret: a longer warmup. Key: lower lr, token dropout 0.1 (tokens=1.5e9)",
     ]
@@ -164,6 +168,10 @@ def test_only_the_password_goes_from_a_url(text, password):
 
 def test_a_private_key_that_was_cut_short_goes_too():
     assert screened(f"key: {new_private_pem()[:70]}…")[0] == f"key: {MARK}…"
+
+
+def test_a_line_of_a_private_key_goes_from_a_hunks_heading():
+    assert screened(f"@@ -9 +9 @@ {MIXED[:64]}\n-LR = 1\n")[0] == f"@@ -9 +9 @@ {MARK}\n-LR = 1\n"
 
 
 def test_a_key_that_its_sender_cut_short_goes_too():

@@ -136,7 +136,9 @@ def test_a_resent_report_or_a_repeated_import_does_not_bring_it_back(owner, rig,
 
 
 def imported(*descriptions, campaign="sum", **more):
-    rows = "".join(f"abc123{n}\t3.{n}\tdiscard\t{said}\n" for n, said in enumerate(descriptions))
+    rows = "".join(
+        f"abc123{n}\t3.{n}\t{'discard' if n else 'keep'}\t{said}\n" for n, said in enumerate(descriptions)
+    )
     log = f"commit\tloss\tstatus\tdescription\n{rows}".encode()
     import_log(ImportRequest(name="log.tsv", content=log, campaign=campaign, actor="test", **more))
     return list(
@@ -160,14 +162,14 @@ def test_a_short_text_stays_out_of_its_row_and_of_no_other(owner, run, said, tex
     assert imported(said, "train on Zelda", campaign="games") == [said, "train on Zelda"]
 
 
-def test_the_everyday_title_of_an_erased_row_stays_in_other_logs(owner, run):
-    titles = ["baseline", "baseline again, with nothing changed"]
-    imported(*titles)
+@pytest.mark.parametrize("title", ["baseline", "baseline (train.py as it came, 5 minutes)"])
+def test_the_everyday_title_of_an_erased_row_stays_in_other_logs(owner, run, title):
+    imported(title, "lr 0.04")
     for ref in ("a-1", "a-2"):
         redact(owner, pk("attempt", ref, "log.tsv"))
 
-    assert imported(titles[0], "wider", titles[1], campaign="other") == [titles[0], "wider", titles[1]]
-    assert imported(*titles, replace=True, choices=Choices(metric="none")) == ["[redacted]"] * 2
+    assert imported("wider", title, "lr 0.04", campaign="other") == ["wider", title, "lr 0.04"]
+    assert imported(title, "lr 0.04", replace=True, choices=Choices(metric="none")) == ["[redacted]"] * 2
 
 
 def test_a_tries_commit_message_goes_with_it(owner, run):
