@@ -42,7 +42,8 @@ def cancel(command: Command, actor: str) -> str:
 class McpServerAdmin(ReadOnlyAdmin):
     """Many servers take their key in the address's path or query, so only its host is shown."""
 
-    fields = list_display = ["name", "host", "header", "added_at"]
+    list_display = ["name", "host", "header", "added_at"]
+    fields = ["name", "host", "header", "added_at"]
     search_fields = ["name"]
 
     def host(self, server: McpServer) -> str | None:

@@ -5,20 +5,20 @@ Corrections are events in a ledger of control's own. The marks on runs and items
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from django.db.models import Q, QuerySet
 
 from kb.models import Event, Item, Run
 from kb.models.rigs import CORRECTIONS
-from kb.protocol.answers import Erasure, HistoryEntry
+from kb.protocol.answers import Erasure, HistoryEntry, Marks
 from kb.protocol.items.wire import Retraction
 
 Name = tuple[str, str]  # an item's kind and ref
 TRY_KINDS = ("experiment", "attempt")
 TAG_KINDS = ("tries_tagged", "tags_undone")  # a run may have thousands, so `kb.tags` reads them apart
 
-# The facts in which an item names what it rests on, and the kind of item that each names.
+# The facts in which an item names another that it depends on, and the kind of that other item.
 _GROUNDS = {
     "facts__against": "attempt",
     "facts__verdict__against": "attempt",
@@ -29,15 +29,9 @@ _GROUNDS = {
 }
 
 
-class Marks(NamedTuple):
-    retracted: Retraction | None = None
-    doubted: list[int] | None = None
-    erased: list[str] | None = None
-
-
 @dataclass
 class Standing:
-    """A run's corrections, added up."""
+    """Which of a run's corrections are in force now."""
 
     run: Retraction | None = None
     items: dict[Name, Retraction] = field(default_factory=dict)
@@ -88,7 +82,7 @@ def names_of(run: Run) -> list[str]:
 
 
 def with_other_halves(run: Run, names: Iterable[Name]) -> dict[Name, tuple[int, Name]]:
-    """The id of each named item and of the other half of its try, each with the name that brought it in."""
+    """Each named item, and the other half of its try. Gives its id, and which of `names` it belongs to."""
     wanted = set(names)
     rows = run.items.values_list("pk", "kind", "ref", "link")
     found: dict[Name, tuple[int, Name]] = {}
@@ -115,14 +109,14 @@ def wrong_marks(run: Run, standing: Standing, *, after: int = 0) -> dict[int, Ma
             if pk := ids.get(("source", str(source))):
                 doubts.setdefault(("claim", ref), set()).add(pk)
 
-    halves = [pk for name, (pk, by) in retracted.items() if by != name]  # one may have been linked just now
+    halves = [pk for name, (pk, by) in retracted.items() if by != name]  # may be newly linked to its try
     items = run.items.filter(Q(seq__gt=after) | Q(pk__in=halves[:1000]))
     wrong = {}
     for pk, kind, ref, *rest in items.values_list("pk", "kind", "ref", *Marks._fields, *_GROUNDS).iterator():
         stored, grounds = Marks(*rest[:3]), rest[3:]
         own = retracted.get((kind, ref))
         retraction = standing.items[own[1]] if own else standing.run
-        resting_on = {one for name in _named(grounds) for one in doubts.get(name, ())}
+        resting_on = {one for name in _items_named_by(grounds) for one in doubts.get(name, ())}
         doubted = None if retraction else sorted(resting_on) or None
         if (marks := Marks(retraction, doubted, standing.erased.get((kind, ref)))) != stored:
             wrong[pk] = marks
@@ -154,7 +148,7 @@ def erasures_of(item: Item) -> list[Erasure]:
     return list(by_rig.values())
 
 
-def _named(grounds: list[Any]) -> Iterator[Name]:
+def _items_named_by(grounds: list[Any]) -> Iterator[Name]:
     for kind, refs in zip(_GROUNDS.values(), grounds, strict=True):
         # SQLite gives a ref that is all digits back as a number.
         yield from ((kind, str(ref)) for ref in (refs if isinstance(refs, list) else [refs]) if ref)

@@ -1,12 +1,20 @@
 """What control answers about items. The OpenAPI description is made from these types."""
 
-from typing import Annotated, NotRequired
+from typing import Annotated, NamedTuple, NotRequired
 
 from pydantic import Field
 from typing_extensions import TypedDict
 
 from kb.protocol.items.wire import Retraction, WireItem
 from kb.protocol.tags import Guide
+
+
+class Marks(NamedTuple):
+    """What the owner's corrections say of one item."""
+
+    retracted: Retraction | None = None
+    doubted: list[int] | None = None  # the ids of the retracted items that it depends on
+    erased: list[str] | None = None  # the fingerprints of its redacted texts
 
 
 class FoundItem(WireItem):

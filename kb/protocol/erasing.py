@@ -18,7 +18,7 @@ from kb.protocol.items.changes import change_of
 from kb.protocol.text import REDACTED as REDACTED
 from kb.protocol.text import storable
 
-# From this length a text is particular enough to be erased wherever a copy of it may stand or come again.
+# A text of this length is unlikely to occur by chance, so it is erased wherever it stands or arrives again.
 DISTINCTIVE = 8
 # When all of an item is redacted, a text shorter than this may be a few everyday words. Elsewhere it is then
 # erased only where it is a whole field, and not inside longer text.
@@ -37,11 +37,10 @@ _STRUCTURE = frozenset(
 )
 # In a record that has a `text`, these fields hold its id. In an attempt they hold free text.
 _IDS_BESIDE_A_TEXT = ("claim", "hypothesis")
-# These events repeat the title of an experiment.
-_ECHOES = ("trial_started", "work_in_progress")
+_REPEAT_A_TITLE = ("trial_started", "work_in_progress")
 
 
-class _Print(NamedTuple):
+class _Fingerprint(NamedTuple):
     length: int
     start: int
     salt: str
@@ -95,7 +94,11 @@ def erased_event(
     if item in items and ALL_TEXT in fingerprints and event["kind"] != "work_in_progress":
         body = {name: part for name, part in event["body"].items() if name not in ("changes", "running")}
         return {**event, "body": emptied(body)}
-    return erased(event, fingerprints) if item in items or item is None or event["kind"] in _ECHOES else event
+    return (
+        erased(event, fingerprints)
+        if item in items or item is None or event["kind"] in _REPEAT_A_TITLE
+        else event
+    )
 
 
 def item_of(event: dict[str, Any]) -> tuple[str, str] | None:
@@ -132,12 +135,12 @@ def _is_structure(name: str, value: Any, record: dict[str, Any]) -> bool:
     return name in _STRUCTURE or (name in _IDS_BESIDE_A_TEXT and "text" in record)
 
 
-def _found(text: str, prints: list[_Print]) -> list[str]:
+def _found(text: str, prints: list[_Fingerprint]) -> list[str]:
     """The fingerprinted texts that `text` holds, longest first."""
     return sorted(set(_matches(text, prints)), key=len, reverse=True)
 
 
-def _matches(text: str, prints: list[_Print]) -> Iterator[str]:
+def _matches(text: str, prints: list[_Fingerprint]) -> Iterator[str]:
     by_window = defaultdict(list)
     for one in prints:
         if one.length <= len(text):
@@ -165,6 +168,6 @@ def _digest(salt: str, text: str) -> str:
     return hashlib.sha256(f"{salt}{text}".encode(errors="surrogatepass")).hexdigest()
 
 
-def _read(fingerprint: str) -> _Print:
+def _read(fingerprint: str) -> _Fingerprint:
     length, start, salt, digest = fingerprint.split(":")
-    return _Print(int(length), int(start), salt, digest)
+    return _Fingerprint(int(length), int(start), salt, digest)

@@ -39,7 +39,7 @@ from sync.kept_out import about_rows
 
 MIN_TEXT = 4
 # Fields whose values many harmless items share.
-_EVERYDAY = ("changes", "running", "family", "domain", "seed", "machine")
+_SHARED_FIELDS = ("changes", "running", "family", "domain", "seed", "machine")
 MAX_LISTED = 100
 
 OUT_OF_REACH = (
@@ -69,7 +69,7 @@ def redact(*, pk: int, why: str, actor: str, text: str | None = None) -> Redacte
             raise Refusal(_why_not_found(item, text))
         redaction.erase_elsewhere()
         transaction.on_commit(traces.compact_database)
-    return Redacted(sorted(redaction.ids), _holders(text) if text else [])
+    return Redacted(sorted(redaction.ids), _items_holding(text) if text else [])
 
 
 class _Redaction:
@@ -90,21 +90,19 @@ class _Redaction:
         return [*self.fingerprints.values()] if self.text else [ALL_TEXT, *self.fingerprints.values()]
 
     def erase_from(self, run: Run, names: Collection[Name]) -> None:
-        """From these items' events, the assignments that handed them on, and the copies that those made."""
+        """Erases from these items' events, the assignments that quote them, and other runs' copies."""
         halves = with_other_halves(run, [name for name in names if (run.pk, name) not in self._done])
         self._done |= {(run.pk, name) for name in halves}
         unnamed = Q(run=None, kind="verdict", data__subject__in=[ref for _, ref in halves])
         events = run.ledger.events.filter(Q(run=run.name) | unnamed)
         own = [data for data in events.values_list("data", flat=True).iterator() if item_of(data) in halves]
-        passed_over = () if self.text else _EVERYDAY
-        bodies = [
-            {name: part for name, part in data["body"].items() if name not in passed_over} for data in own
-        ]
+        skipped = () if self.text else _SHARED_FIELDS
+        bodies = [{name: part for name, part in data["body"].items() if name not in skipped} for data in own]
         ids = {pk for pk, _ in halves.values()}
         if self.text and ids and run.campaign:  # it may stand only in a denial, or in an idea's name
             tags = run.items.filter(pk__in=ids).values_list("tag", flat=True)
             bodies += [*tags, dict(run.campaign.guide)] if any(tags) else []
-        if not self._learn(free_texts(bodies)) and (self.text or _are_emptied(ids)):
+        if not self._fingerprint_found(free_texts(bodies)) and (self.text or _are_emptied(ids)):
             self.ids |= set() if self.text else ids
             return
         self.folders |= folders_of(run)
@@ -114,7 +112,9 @@ class _Redaction:
         traces.rewrite(
             events, "data", lambda data: erased_event(data, items=halves, fingerprints=fingerprints)
         )
-        traces.rewrite(corrections_of(run), "data", lambda data: _without(data, "why", self.distinctive))
+        traces.rewrite(
+            corrections_of(run), "data", lambda data: _with_field_erased(data, "why", self.distinctive)
+        )
         self.why = erased(self.why, self.distinctive)
         more = {"fingerprints": fingerprints, **(about_rows(own) if run.ledger.own else {})}
         record("item_redacted", run, why=self.why, actor=self.actor, items=halves, **more)
@@ -136,7 +136,7 @@ class _Redaction:
             for pk in list(Command.objects.values_list("pk", flat=True)):
                 self._erase_from_command(Command.objects.get(pk=pk), [])
         self._erase_from_tags()
-        traces.erase_from_notices(self.distinctive)
+        traces.erase_from_audit_log(self.distinctive)
         for ledger in Ledger.objects.filter(pk__in=self.ledgers, own=False):
             ledger.erased += particular(self.all_fingerprints)
             ledger.save(update_fields=["erased"])
@@ -161,9 +161,9 @@ class _Redaction:
             earlier = lists.exclude(pk=last.pk)
             traces.rewrite(earlier, "data", lambda data: {**data, "body": {"run": run.name, "running": []}})
 
-    def _learn(self, texts: Iterable[str]) -> bool:
-        """Note the forms in which these texts hold what is to go. Returns whether they hold any."""
-        forms = {form for held in texts for form in _forms(held, self.text)} - {"", REDACTED}
+    def _fingerprint_found(self, texts: Iterable[str]) -> bool:
+        """Fingerprints what is to be erased, in each form that these texts hold. Returns whether any does."""
+        forms = {form for held in texts for form in _forms_in(held, self.text)} - {"", REDACTED}
         for form in forms - self.fingerprints.keys():
             self.fingerprints[form] = self._fingerprint(form)
         return bool(forms)
@@ -171,7 +171,7 @@ class _Redaction:
     def _erase_from_command(self, command: Command, entries: list[dict[str, Any]]) -> None:
         """`entries` are those of its briefing and queue that were copied from the item."""
         before = Command.objects.values_list("signed", flat=True).get(pk=command.pk)
-        self._learn(free_texts(entries if self.text else []))
+        self._fingerprint_found(free_texts(entries if self.text else []))
         for entry in entries:
             entry |= erased(entry, self.fingerprints.values()) if self.text else emptied(entry)
         envelope = erased(command.signed["envelope"], self.distinctive)
@@ -201,7 +201,7 @@ def _are_emptied(ids: Collection[int]) -> bool:
     return all(ALL_TEXT in (fingerprints or ()) for fingerprints in marks)
 
 
-def _forms(held: str, text: str | None) -> list[str]:
+def _forms_in(held: str, text: str | None) -> list[str]:
     """How a stored text holds `text`: as it is, on one line, or cut short at its end."""
     if text is None:
         return [held, held.removesuffix("…"), one_line(held)]
@@ -213,7 +213,7 @@ def _forms(held: str, text: str | None) -> list[str]:
     return forms
 
 
-def _without(event: dict[str, Any], name: str, fingerprints: list[str]) -> dict[str, Any]:
+def _with_field_erased(event: dict[str, Any], name: str, fingerprints: list[str]) -> dict[str, Any]:
     return {**event, "body": {**event["body"], name: erased(event["body"][name], fingerprints)}}
 
 
@@ -225,7 +225,7 @@ def _why_not_found(item: Item, text: str) -> str:
     return f"text: item {item.pk} does not hold that text, in that letter case"
 
 
-def _holders(text: str) -> list[int]:
+def _items_holding(text: str) -> list[int]:
     """Events are read, since only they hold an item's diff and its earlier text."""
     # Each database escapes other characters in its own way.
     plain = max(re.findall(r"[A-Za-z0-9]+", text), key=len, default="")

@@ -28,21 +28,21 @@ def retract(*, ids: Collection[int], why: str, actor: str) -> list[int]:
 
     A run's own item stands for the run, so it takes all of the run's items with it.
     """
-    return _set("item_retracted", ids, reason(why), actor)
+    return _correct_items("item_retracted", ids, reason(why), actor)
 
 
 def reinstate(*, ids: Collection[int], why: str, actor: str) -> list[int]:
-    return _set("item_reinstated", ids, reason(why), actor)
+    return _correct_items("item_reinstated", ids, reason(why), actor)
 
 
 def retract_run(*, run: Run, why: str, actor: str) -> None:
     """Retract all of its items, and those that it has yet to report."""
-    _set_run("run_retracted", run, reason(why), actor)
+    _correct_run("run_retracted", run, reason(why), actor)
 
 
 def reinstate_run(*, run: Run, why: str, actor: str) -> None:
     """Items that were retracted one by one stay so."""
-    _set_run("run_reinstated", run, reason(why), actor)
+    _correct_run("run_reinstated", run, reason(why), actor)
 
 
 def require_run(*, campaign: str, run: str, rig: str | None = None, imported_first: bool = False) -> Run:
@@ -76,13 +76,13 @@ def impact_of(run: Run, item: Item | None = None) -> Impact:
     return Impact(sorted(doubted), briefed, listed=sorted(set(doubted).difference(unlisted)))
 
 
-def _set(kind: str, ids: Collection[int], why: str, actor: str) -> list[int]:
+def _correct_items(kind: str, ids: Collection[int], why: str, actor: str) -> list[int]:
     with correcting() as counter:
-        run, names = _named(ids)
+        run, names = _run_and_names(ids)
         halves, standing = with_other_halves(run, names), standing_of(run)
         # Earlier versions could retract a run's item alone. Such an item is reinstated alone too.
         if ("run", run.name) in names and (kind == "item_retracted" or standing.run):
-            _set_run(kind.replace("item", "run"), run, why, actor)
+            _correct_run(kind.replace("item", "run"), run, why, actor)
             return list(run.items.order_by("pk").values_list("pk", flat=True))
         if kind == "item_reinstated" and standing.run:
             raise Conflict(f"all of run {run} is retracted: reinstate the run")
@@ -94,7 +94,7 @@ def _set(kind: str, ids: Collection[int], why: str, actor: str) -> list[int]:
     return sorted(pk for pk, _ in halves.values())
 
 
-def _set_run(kind: str, run: Run, why: str, actor: str) -> None:
+def _correct_run(kind: str, run: Run, why: str, actor: str) -> None:
     with correcting() as counter:
         run.refresh_from_db(fields=["retracted", "campaign"])
         if run.campaign is None:
@@ -104,7 +104,7 @@ def _set_run(kind: str, run: Run, why: str, actor: str) -> None:
             item_store.settle(counter=counter, run=run)
 
 
-def _named(ids: Collection[int]) -> tuple[Run, list[Name]]:
+def _run_and_names(ids: Collection[int]) -> tuple[Run, list[Name]]:
     items = Item.objects.only("run", "kind", "ref").in_bulk([pk for pk in ids if 0 < pk < 2**63])
     if missing := sorted(set(ids) - items.keys()):
         raise NotFound(f"no item {missing[0]}")

@@ -11,7 +11,7 @@ from kb.protocol.screening import screened, secrets_in
 from sync.corrections.redacting import MIN_TEXT, item_of_event, redact
 
 
-class Stored(NamedTuple):
+class StoredSecret(NamedTuple):
     kind: str
     starts: str
     where: str
@@ -22,11 +22,14 @@ class Stored(NamedTuple):
         return f"{self.where}: {self.kind} ({self.starts}…){', erased' if self.erased else ''}"
 
 
-def stored_secrets(*, redacting: bool = False) -> Iterator[Stored]:
+def stored_secrets(*, redacting: bool = False) -> Iterator[StoredSecret]:
     """Each secret once for each item. Events are read, since an item's earlier text is only there."""
-    rows = Event.objects.values_list("pk", "data").iterator(500)
-    seen = set()
-    for pk in [pk for pk, data in rows if screened(data)[1]]:
+    found, after, seen = [], 0, set()
+    # Page by page, since outside a transaction Postgres would send all events at once.
+    while page := Event.objects.filter(pk__gt=after).order_by("pk").values_list("pk", "data")[:500]:
+        found += [pk for pk, data in page if screened(data)[1]]
+        after = max(pk for pk, _ in page)
+    for pk in found:
         event = Event.objects.select_related("ledger__rig").get(pk=pk)  # a redaction may have cleaned it
         item = item_of_event(event)
         where = f"item {item.pk} ({item.kind} of {item.campaign}/{item.run})" if item else None
@@ -35,10 +38,11 @@ def stored_secrets(*, redacting: bool = False) -> Iterator[Stored]:
                 seen.add((place, text))
                 if erasing := bool(item and redacting and len(text) >= MIN_TEXT):
                     redact(pk=item.pk, text=text, why=f"a stored secret: {kind}", actor=CONTROL)  # type: ignore[union-attr]
-                yield Stored(kind, _start(text), place, item and item.pk, erasing)  # type: ignore[arg-type]
+                yield StoredSecret(kind, _first_characters(text), place, item and item.pk, erasing)  # type: ignore[arg-type]
     for uid, signed in Command.objects.values_list("uid", "signed").iterator(20):
         yield from (
-            Stored(kind, _start(text), f"command {uid}", None, False) for kind, text in _secrets(signed)
+            StoredSecret(kind, _first_characters(text), f"command {uid}", None, False)
+            for kind, text in _secrets(signed)
         )
 
 
@@ -46,5 +50,5 @@ def _secrets(value: Any) -> set[tuple[str, str]]:
     return {(one.kind, text[one.start : one.end]) for text in free_texts(value) for one in secrets_in(text)}
 
 
-def _start(secret: str) -> str:
+def _first_characters(secret: str) -> str:
     return secret[: min(6, len(secret) // 4)]

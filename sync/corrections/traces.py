@@ -17,9 +17,6 @@ from kb.search.indexing import documents_of
 
 logger = logging.getLogger(__name__)
 
-# Each model and field that may quote an item.
-_QUOTING: list[tuple[Any, str]] = [(AuditEntry, "details")]
-
 
 def rewrite(rows: QuerySet[Any], field: str, change: Callable[[Any], Any]) -> int:
     """Through a plain queryset, since the manager of a record refuses every edit. Returns how many."""
@@ -31,9 +28,8 @@ def rewrite(rows: QuerySet[Any], field: str, change: Callable[[Any], Any]) -> in
     return len(changed)
 
 
-def erase_from_notices(fingerprints: Collection[str]) -> None:
-    for model, field in _QUOTING:
-        rewrite(model.objects.all(), field, lambda value: erased(value, fingerprints))
+def erase_from_audit_log(fingerprints: Collection[str]) -> None:
+    rewrite(AuditEntry.objects.all(), "details", lambda value: erased(value, fingerprints))
 
 
 def purge(ids: Collection[int]) -> None:

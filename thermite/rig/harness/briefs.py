@@ -54,7 +54,7 @@ def _background(ledger: Ledger, run: str) -> Json:
     """The run's briefing as it stands now, and what was retracted of all that the run was handed."""
     marked, items, brief = marks.of_handed(ledger, run), [], Json()
     for origin, item in marks.handed_in({"briefing": briefing_of(ledger, run)}):
-        retracted, doubted = marked.get(origin, (None, None))
+        retracted, doubted, _ = marked.get(origin, (None, None, None))
         if not retracted:
             items.append(
                 {**item, "text": f"{DOUBTED} {item['text']}", "doubted": doubted} if doubted else item
@@ -142,7 +142,7 @@ def _for_advisor(harness: Harness, reader: Writer) -> Json:
 def _source_warnings(ledger: Ledger, run: str) -> dict[str, Json]:
     """A `warning` for each experiment that was copied from one that is now retracted or doubted."""
     warnings: dict[str, Json] = {}
-    for source, (retracted, _) in marks.of_handed(ledger, run).items():
+    for source, (retracted, *_) in marks.of_handed(ledger, run).items():
         if source.kind == "experiment":
             standing = "retracted" if retracted else "doubted"
             warning = SOURCE_WARNING.format(ref=source.ref, run=source.run, standing=standing)

@@ -7,8 +7,7 @@ import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from kb.protocol.answers import Correction
-from kb.protocol.items.wire import Retraction
+from kb.protocol.answers import Correction, Marks
 from kb.protocol.tags import Tag
 from thermite.rig.harness.ledger import Json, Ledger
 
@@ -21,11 +20,6 @@ class Origin(NamedTuple):
     run: str
     kind: str
     ref: str
-
-
-class Marks(NamedTuple):
-    retracted: Retraction | None
-    doubted: list[int]
 
 
 def note(ledger: Ledger, correction: Correction, *, own: bool) -> None:
@@ -52,9 +46,7 @@ def of_own(ledger: Ledger, run: str, kind: str, ref: str) -> dict[str, Any]:
     """The item's `retracted` and `doubted`, where they are set."""
     query = "SELECT data FROM marks WHERE (run, origin, kind, ref) = (?, ?, ?, ?)"
     data = ledger.value(query, run, _OWN, kind, ref)
-    return {
-        name: mark for name, mark in zip(Marks._fields, json.loads(data or "[0, 0]"), strict=True) if mark
-    }
+    return {name: mark for name, mark in Marks(*json.loads(data or "[]"))._asdict().items() if mark}
 
 
 def retracted_refs(ledger: Ledger, run: str, kind: str) -> list[str]:
