@@ -28,7 +28,7 @@ _WORDS = {
     "aborted diverged blocked exception violation violated oversize oversized 崩溃",
     FAILED: "fail failed failure 失败",
     INFRA: "infra infrastructure preempted",
-    RAN: "ok success successful succeeded pass passed done complete completed finished",
+    RAN: "ok success successful succeeded pass passed done complete completed finished terminated",
     PENDING: "pending running queued started planned todo wip progress waiting scheduled",
     MEASURE: "measure measured measurement",
     RERUN: "rerun retest replicate remeasure",

@@ -35,7 +35,9 @@ def import_log(request: ImportRequest) -> ImportResult:
 
 def _import(request: ImportRequest, placement: Placement, written: Written) -> ImportResult:
     log, warnings, history = placement.reading.log, placement.reading.warnings, placement.history
-    entries = log.unrecorded(history, replacing=request.replace, updating=request.follow)
+    entries = log.unrecorded(
+        history, replacing=request.replace, updating=request.follow or placement.is_revised
+    )
     entries = [entry for entry in entries if entry[0] not in placement.shared and not placement.is_copy]
     numbers = log.number(history, replacing=request.replace)
     dropped = sorted({*history.rows, *history.ideas} - set(numbers)) if request.replace else []

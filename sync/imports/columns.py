@@ -34,7 +34,7 @@ _NAMES = {
     "idea main_idea what what_changed title experiment notes note comment comments message details name "
     "描述 说明",
     "id": "iteration iter id run run_id exp exp_id experiment experiment_id trial attempt round n no number "
-    "trial_number index idx cycle generation #",
+    "trial_number trial_id trial_name index idx cycle generation #",
     "commit": "commit sha hash commit_hash commit_sha git_sha git_commit git_hash rev revision",
     "time": "timestamp ts start_time datetime_start datetime date time created_at created finished_at "
     "started_at when datum fecha дата 日期",
@@ -46,7 +46,7 @@ _NAMES = {
     "metric": "metric primary_metric metric_value primary score value objective result fitness",
 }
 NAMES = {role: names.split() for role, names in _NAMES.items()}
-BEFORE = {"baseline", "before", "old", "prev", "previous"}  # words for what a try started from
+BEFORE = {"baseline", "before", "old", "prev", "previous", "parent"}  # words for what a try started from
 
 _COMMIT = re.compile(r"(?=\d*[a-f])[0-9a-f]{7,40}")
 _YES_OR_NO = re.compile("true|false|yes|no", re.I)
@@ -99,12 +99,20 @@ class Columns:
         self._free = [name for name in self._free if name not in self.flags]
         self.status = self._take("status", self._statuses())
         self.decides = bool(self.status and self._share(self.status, _is_decision) > 0)
-        self.is_export = not self.decides and not sheet.roles and trackers.is_export(list(self._cells))
+        # pandas writes its index under no name. Where no column describes its rows, their settings do.
+        is_frame = (
+            self.names[:1] == ["column_1"]
+            and self.names[1:2] != ["column_2"]
+            and not self._named("description")
+        )
+        is_export = sheet.is_export or is_frame or trackers.is_export(self.names)
+        self.is_export = is_export and not (self.decides or sheet.roles)
         marked = [name for name in self._free if trackers.marked_setting(name)]
         self._free = [name for name in self._free if name not in marked]
         self.commit = self._take("commit", self._named("commit") or self._commits())
+        ids = [name for name in self._named("id") if not self._is_prose(name)]
         self.id = self._take(
-            "id", [n for n in self._named("id") if not self._is_prose(n)] or self._counters()
+            "id", ids or [name for name in self.names[:1] if name in self._free and self._counts(name)]
         )
         self.time = self._take("time", self._times())
         self.metric_name = self._take("metric_name", self._texts(self._named("metric_name")))
@@ -118,13 +126,18 @@ class Columns:
         if choices and choices.metric:
             self.settings = [name for name in self.settings if name != self.find(choices.metric)]
         rest = [name for name in self._free if name not in self.settings]
-        self.numeric = [name for name in rest if self.holds_numbers(name)]
+        self.numeric = [name for name in rest if self.holds_numbers(name) and not self._counts(name)]
         self.empty = [name for name in rest if not self._cells[name]]
         self.metric: str | None = None  # metrics.py finds it, since that takes the rows
 
     @property
     def names(self) -> list[str]:
         return list(self._cells)
+
+    @property
+    def candidates(self) -> list[str]:
+        """Every column that could be the metric, the likeliest first."""
+        return self.numeric + list(filter(self.holds_numbers, self.settings))
 
     def used(self) -> ColumnsUsed:
         return {
@@ -151,9 +164,10 @@ class Columns:
             if role not in ("metric", "direction"):
                 chosen[role] = None if wanted == NONE else self.find(wanted)
                 if chosen[role] is None and wanted != NONE:
+                    names = ", ".join(cut(name, 80) for name in self._cells)
                     raise Refusal(
                         f"{role}: the log has no column named {cut(wanted, 80)}: "
-                        f"pass --{role} with {NONE} or one of {cut(', '.join(self._cells), 400)}"
+                        f"pass --{role} with {NONE} or one of {names}"
                     )
         return chosen
 
@@ -287,14 +301,11 @@ class Columns:
         named = sorted((name for name in named if name not in checks), key=decisive, reverse=True)
         return named or [name for name in unnamed if name in decided] or checks or unnamed
 
-    def _counters(self) -> list[str]:
-        """The first column, if it counts the rows."""
-        return [
-            name
-            for name in list(self._cells)[:1]
-            if name in self._free
-            and not roles_named([name])
-            and (name == "column_1" or len(self._cells[name]) > 2)
-            and self._cells[name][:1] in (["0"], ["1"])
-            and all(after == str(int(before) + 1) for before, after in pairwise(self._cells[name]))
-        ]
+    def _counts(self, name: str) -> bool:
+        """Whether the column only numbers the rows, as `design_id` and `eval_index` do."""
+        cells = [cell for cell in self._cells[name] if is_number(cell)]
+        if not all(map(str.isdecimal, cells)) or directions.named(name) or key_of(name) in NAMES["metric"]:
+            return False
+        steps = {int(after) - int(before) for before, after in pairwise(cells)}
+        is_run = steps in ({1}, {-1}) and min(map(int, cells)) < 2 and (len(cells) > 2 or name == "column_1")
+        return is_run or (bool(cells) and not set(words_of(name)[-1:]).isdisjoint(NAMES["id"]))

@@ -66,7 +66,7 @@ def compare(rows: list[Row], sheet: Sheet, warnings: Warnings) -> None:
             row.status, row.role = BASELINE, "rerun"
             warnings.add("the same commit as the last kept row: taken as a rerun, which is no win", row.line)
         elif row.status not in (MEASURE, SKIP):
-            _judge(row, best, trusts_base=bool(sheet.roles))
+            _judge(row, best, trusts_base=bool(sheet.roles) or sheet.has_parents)
             if repeats and commits_each_try:
                 warnings.add(
                     "the same commit as the last kept row, but another description: taken as a new try: "

@@ -59,7 +59,11 @@ class Results:
         """Why this is not the run's log with more rows at its end, if it is not."""
         readers = {_reader_of(mark) for mark in history.rows.values()}
         if readers and ("agent" in readers) != (self.sheet.reader == "agent"):
-            way = "by an agent: pass --with again, or" if "agent" in readers else "without an agent:"
+            way = (
+                "by an agent: run `thermite import --with AGENT` again, or"
+                if "agent" in readers
+                else "without an agent:"
+            )
             return f"run {history.run} was read {way} {WAYS_OUT}"
         if not self.rows:
             return None

@@ -76,7 +76,8 @@ class Recorder:
         self._experiment(experiment, row.description, details, at=at, **shared)
         if row.status == PENDING:
             return
-        facts = (held.facts if held else {}) | self.facts.get(row.number, {})
+        facts = (held.facts if held else {}) | ({"diff": row.diff} if row.diff else {})
+        facts |= self.facts.get(row.number, {})
         tried = {"lane": WRITER, "hypothesis": self._cut(row.description, MAX_BODY), **shared}
         tried |= {name: facts.get(name) or None for name in ("diff", "same_code", "ported_from")}
         tried["commit"] = facts.get("commit") or (row.has_own_commit and row.commit) or None

@@ -110,6 +110,7 @@ class Record(NamedTuple):
     text: str = ""  # a journal's whole entry
     key: str = ""  # what stays the same when the entry is edited or moved
     lines: range = range(0)  # those of that entry
+    diff: str = ""
 
 
 class ListedIdea(NamedTuple):
@@ -138,6 +139,10 @@ class Sheet:
     decimal_comma: bool = False  # how to read 1,234 when nothing else in its column tells
     # A journal or a tracker's export is edited and sorted freely. A loop's log only grows at its end.
     editable: bool = False
+    is_export: bool = (
+        False  # of a tracker: its columns are settings and results, and it keeps or discards nothing
+    )
+    has_parents: bool = False  # each row is compared with the one that it was made from, not with the best
     # Each role's column, from a journal's reader. Its entries may well have no measurement.
     roles: dict[str, str | None] = field(default_factory=dict)
     commits_keeps_only: bool = False  # so the commit of any other row is not that row's own
@@ -181,6 +186,7 @@ class Row:
     key: str = ""
     text: str = ""
     commit: str = ""
+    diff: str = ""
     group: str = ""  # rows are compared within their group, such as one kernel among several
     settings: dict[str, str] = field(default_factory=dict)
     changes: list[dict[str, str | None]] = field(default_factory=list)

@@ -12,8 +12,6 @@ from sync.imports.descriptions import describes_failure
 from sync.imports.log import NONE, Direction, Metric, Row, Sheet, Undecided, Warnings, key_of, words_of
 from sync.imports.numbers import is_missing, is_zero, read_column
 
-NO_METRIC = NONE
-
 # Columns that stand beside the metric: what is worked out from it, what a run used, and its settings.
 _DERIVED = re.compile("delta|δ|diff|change|improvement|gain|std|stddev|stderr|seed|segment|confidence")
 _INCIDENTAL = re.compile(
@@ -34,7 +32,7 @@ def measure(
     warnings: Warnings,
 ) -> None:
     """Sets each row's `metric` and `value`. `metric` and `direction` are the caller's flags."""
-    if metric == NO_METRIC or (sheet.roles and not (metric or sheet.metric)):
+    if metric == NONE or (sheet.roles and not (metric or sheet.metric)):
         return
     column = _asked_for(metric, sheet, columns) if metric else _choose(rows, sheet, columns, warnings)
     columns.metric = column
@@ -113,7 +111,7 @@ def _asked_for(metric: str, sheet: Sheet, columns: Columns) -> str:
     if column is None or not (column in columns.empty or columns.holds_numbers(column)):
         raise Refusal(
             f"metric: the log has no column of numbers named {cut(metric, 80)}: "
-            f"pass --metric with {_listed(columns.numeric)}"
+            f"pass --metric with {_listed(columns.candidates)}"
         )
     return column
 
@@ -128,8 +126,7 @@ def _choose(rows: list[Row], sheet: Sheet, columns: Columns, warnings: Warnings)
         name for name in columns.empty if key_of(name) in ("metric", "value") or directions.named(name)
     ]
     usable = [name for name in columns.numeric or awaited if not _mentions(name, _DERIVED)]
-    settings = [*filter(trackers.names_setting, usable), *filter(columns.holds_numbers, columns.settings)]
-    usable = [name for name in usable if name not in settings]
+    usable = [name for name in usable if not trackers.names_setting(name)]
     if columns.is_export:
         marked = list(filter(trackers.marked_result, usable))
         usable = marked or [name for name in usable if not trackers.is_bookkeeping(name)]
@@ -137,40 +134,44 @@ def _choose(rows: list[Row], sheet: Sheet, columns: Columns, warnings: Warnings)
         problem = f"{cut(name, 80)} holds values such as “{cut(cell, 40)}”, which are not one number"
         if all(_mentions(other, _INCIDENTAL) for other in usable):
             raise Undecided(
-                f"metric: {problem}: give each number a column, or pass --metric {NO_METRIC} "
+                f"metric: {problem}: give each number a column, or pass --metric {NONE} "
                 "to import the rows without"
             )
         warnings.add(f"{problem}: it cannot be the metric")
     if not usable:
-        way = f"pass --metric with {_listed(settings)}" if settings else "name one with --metric"
+        way = (
+            f"pass --metric with {_listed(columns.candidates)}"
+            if columns.candidates
+            else "name one with --metric"
+        )
         raise Undecided(
-            f"metric: no column holds a measurement: {way}, or pass --metric {NO_METRIC} "
+            f"metric: no column holds a measurement: {way}, or pass --metric {NONE} "
             "to import the rows without"
         )
     if columns.is_export:
-        return _goal_among(usable, warnings)
+        return _goal_among(usable, columns, warnings)
     main = [name for name in usable if not _mentions(name, _INCIDENTAL)]
     main = main or [name for name in awaited if not _mentions(name, _INCIDENTAL)] or usable
     if outright := [name for name in main if key_of(name) in NAMES["metric"][:4]]:
         return outright[0]
-    return main[0] if len(usable) == 1 else _weigh(main, usable, rows, sheet, warnings)
+    return main[0] if len(usable) == 1 else _weigh(main, usable, rows, sheet, columns, warnings)
 
 
-def _goal_among(results: list[str], warnings: Warnings) -> str:
+def _goal_among(results: list[str], columns: Columns, warnings: Warnings) -> str:
     """A tracker lists its results in no telling order, and says nothing of which were kept."""
     chosen, *others = sorted(results, key=lambda name: (key_of(name) != "value", trackers.rank(name)))
     if others and key_of(chosen) != "value":
         if not directions.named(chosen):
-            raise Undecided(
-                f"metric: cannot tell which column is the metric: pass --metric with {_listed(results)}"
-            )
+            raise _undecided(columns)
         warnings.add(
             f"{chosen} is taken as the metric: if that is wrong, pass --metric with {_listed(others)}"
         )
     return chosen
 
 
-def _weigh(main: list[str], usable: list[str], rows: list[Row], sheet: Sheet, warnings: Warnings) -> str:
+def _weigh(
+    main: list[str], usable: list[str], rows: list[Row], sheet: Sheet, columns: Columns, warnings: Warnings
+) -> str:
     """Logs put their metric first, so that column stands unless the keeps and discards follow another."""
     seen = {}
     for name in list(dict.fromkeys(main + usable))[:_MOST_COMPARED]:
@@ -195,7 +196,7 @@ def _weigh(main: list[str], usable: list[str], rows: list[Row], sheet: Sheet, wa
     elif directions.named(first) and any(row.status in (KEEP, BASELINE) or row.group for row in rows):
         chosen = first
     else:
-        raise Undecided(f"metric: cannot tell which column is the metric: pass --metric with {_listed(main)}")
+        raise _undecided(columns)
     close = [
         name for name in rivals if name != chosen and seen[name].agreement >= seen[chosen].agreement - 0.1
     ]
@@ -205,11 +206,17 @@ def _weigh(main: list[str], usable: list[str], rows: list[Row], sheet: Sheet, wa
     return chosen
 
 
+def _undecided(columns: Columns) -> Undecided:
+    return Undecided(
+        f"metric: cannot tell which column it is: pass --metric with {_listed(columns.candidates)}"
+    )
+
+
 def _mentions(name: str, words: re.Pattern[str]) -> bool:
     return any(map(words.fullmatch, words_of(name)))
 
 
 def _listed(names: list[str]) -> str:
     if not names:
-        return NO_METRIC
-    return ("one of " if len(names) > 1 else "") + cut(", ".join(names), 400)
+        return NONE
+    return ("one of " if len(names) > 1 else "") + ", ".join(cut(name, 80) for name in names)

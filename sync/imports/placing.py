@@ -30,6 +30,7 @@ class Placement:
     reading: Reading
     history: History
     shared: set[int] = field(default_factory=set)  # the indexes of rows that other runs have recorded
+    is_revised: bool = False  # more rows have overturned a guess of the direction
     is_copy: bool = False  # the run holds all of it already, and is not the caller's to write
 
 
@@ -147,6 +148,8 @@ class _Placing:
         request = self.request
         if own and (request.replace or (request.run and not request.follow) or _is_other_format(log, own[0])):
             return own[0]
+        if own and isinstance(log, Results) and log.has_other_reader(own[0]):
+            return own[0]
         if own and (log.continues(own[0]) or not (own[0].rows or own[0].ideas)):
             return own[0]
         return next((history for history in own if log.resembles(history)), None)
@@ -242,7 +245,12 @@ class _Placing:
                 for name, choice in request.choices.made().items()
                 if name in ("metric", "direction")
             }
-            if not (request.follow or log.sheet.editable) or not asked.items() <= history.choices.items():
+            is_same_metric = measures[0].rpartition(" (")[0] == measures[1].rpartition(" (")[0]
+            placement.is_revised = (
+                is_same_metric and len(log.rows) > len(history.rows) and not history.is_outdated
+            )
+            may_change = request.follow or log.sheet.editable or placement.is_revised
+            if not may_change or not asked.items() <= history.choices.items():
                 raise Conflict(
                     f"run {history.run} was imported with {measures[0]}, not {measures[1]}: {WAYS_OUT}"
                 )

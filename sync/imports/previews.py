@@ -40,10 +40,12 @@ def preview(log: Log, numbers: list[int], warnings: Warnings) -> dict[str, Any]:
     if secrets := ledgers.fit_to_store([list(texts) for texts in whole])[1]:
         warnings.add(f"secrets will be replaced before they are stored: {', '.join(sorted(set(secrets)))}")
     if isinstance(log, Results):
-        return {
-            "preview": list(map(_previewed, log.rows[:ROWS])),
-            "header": log.columns and log.columns.names,
-        }
+        rows = list(map(_previewed, log.rows[: None if log.sheet.reader == "agent" else ROWS]))
+        for row, record in zip(rows, log.sheet.records, strict=False) if log.sheet.reader == "agent" else ():
+            row["source"] = (
+                f"lines {record.lines[0]}-{record.lines[-1]}: {cut(one_line(shown(record.text)), 400)}"
+            )
+        return {"preview": rows, "header": log.columns and log.columns.names}
     rows = [
         PreviewRow(
             row=number, title=_title(idea.title), outcome=_IDEA_OUTCOMES[idea.state], value=None, delta=None

@@ -1,7 +1,7 @@
 """What an import is asked to do, and what it answers."""
 
 from dataclasses import asdict, dataclass, field, fields
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, NotRequired, Self
 
 from pydantic import Field
 from typing_extensions import TypedDict
@@ -81,6 +81,7 @@ class PreviewRow(TypedDict):
     outcome: str | None
     value: float | None
     delta: float | None
+    source: NotRequired[str]  # of a row that an agent read: its lines in the file
 
 
 class Resume(TypedDict):

@@ -44,8 +44,6 @@ def understand(sheet: Sheet, choices: Choices, warnings: Warnings) -> Understood
         skipped = "".join(f" ({cut(warning, 200)})" for warning in warnings.as_list()[:1])
         raise Undecided(f"file: the log holds no experiments{skipped}")
     columns = Columns(sheet, choices)
-    if trackers.is_curve(columns.names):
-        raise Refusal("file: this is a chart's export, with a row for each step: export the table of runs")
     if not (columns.status or columns.numeric or columns.settings or sheet.roles):
         raise Refusal("file: this table is not an experiment log: it has no statuses and no numbers")
     if not (columns.description or columns.settings):
@@ -136,6 +134,7 @@ def _row(place: int, record: Record, columns: Columns, choices: Choices, warning
         place=place,
         written=description or (repr(sorted(settings.items())) if settings else ""),
         key=record.key,
+        diff=record.diff,
         text=record.text,
         commit=commit if _HASH.fullmatch(commit) else "",
         group=key_of(details.get(columns.group or "", "")),
@@ -188,11 +187,11 @@ def _in_order(rows: list[Row], sheet: Sheet, columns: Columns, warnings: Warning
             [later - earlier for earlier, later in pairwise(numbers)] if len(numbers) > len(rows) / 2 else []
         )
     falls, rises = sum(step < 0 for step in steps), sum(step > 0 for step in steps)
-    if (falls > rises if sheet.editable else falls > 1 and not rises) and rows[0].status != BASELINE:
+    if (falls > rises if sheet.editable else falls > max(1, 4 * rises)) and rows[0].status != BASELINE:
         rows, sheet.editable = rows[::-1], True
         if not columns.is_export:
             warnings.add("the newest row comes first: the rows are read from the bottom up")
-    if columns.is_export and times:
+    if columns.is_export and len(times) > len(rows) / 2:
         return sorted(rows, key=lambda row: row.at or datetime.max.replace(tzinfo=UTC))
     if columns.is_export and not steps and len(rows) > 1:
         warnings.add("no column dates the runs: they are compared in the file's order")

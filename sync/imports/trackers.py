@@ -28,7 +28,7 @@ _BOOKKEEPING = re.compile(
     r"|gpu (?:count|type)|(?:trainer/)?(?:global_)?step|epoch|column_\d+|unnamed: \d+|datasets|models",
     re.I,
 )
-_INVENTED_NAME = re.compile(r"[a-z]+-[a-z]+-\d+")  # such as painted-yak-760
+_INVENTED_NAME = re.compile(r"[a-z]+-[a-z]+-\d+|[a-z]{5}-[a-z]{4}")  # such as painted-yak-760
 
 
 def setting_of(column: str) -> str:
@@ -93,11 +93,6 @@ def is_export(columns: list[str]) -> bool:
         or ("value" in keys and keys & {"number", "trial", "trial_number"})
         or "Name" in columns[:2]
     )
-
-
-def is_curve(columns: list[str]) -> bool:
-    """Whether this is the export of a chart, which has a row for each step of training."""
-    return any(column.endswith("__MIN") for column in columns)
 
 
 def is_invented(name: str) -> bool:

@@ -27,8 +27,9 @@ _MOST_CARRIED = 2_000_000
 _COLUMNS = ("metric", "description", "status", "time", "group")
 _IN_THE_FORMS_WORDS = [
     (r"pass --direction lower or --direction higher", "choose a Direction"),
-    (r"(?:pass|use) --(\w+)(?: with)? (?!if |to )", r"set “\1” to "),
-    (r"(?:use|with) --replace", "tick “replace”"),
+    (r"(?:pass|use) --(\w+)(?: with)? (?!if |to |for )", r"set “\1” to "),
+    (r"with --replace", "with “replace” ticked"),
+    (r"use --replace", "tick “replace”"),
     (r"(?:(?:pass|use|name one with) )?--(metric|direction|run)\b", r"set “\1”"),
     (r"“(metric|direction|run|replace|description|status|time|group)”", lambda name: name[1].capitalize()),
 ]

@@ -52,9 +52,15 @@ def import_logs(
         bool, typer.Option("--replace", help="Take the place of the earlier reading.")
     ] = False,
     repo: Annotated[Path | None, typer.Option(help="The git repository that has the rows' commits.")] = None,
+    agent: Annotated[
+        str | None,
+        typer.Option("--with", help="Have claude-code, codex, opencode or a command read it."),
+    ] = None,
 ) -> None:
     """Import experiment logs. Importing a log again adds only its new rows."""
-    files = [log for path in files for log in _logs_at(path)]
+    given, files = files, [log for path in files for log in _logs_at(path)]
+    if follow and (agent or any(path.is_dir() for path in files)):
+        raise Refusal("--follow is for a loop's log: import this again whenever it has grown")
     if run and len(files) > 1:
         raise Refusal("--run names the run of one log: import these files one at a time, or leave it out")
     if follow and (dry_run or replace):
@@ -70,16 +76,21 @@ def import_logs(
     if follow:
         with suppress(KeyboardInterrupt):
             _follow([Follower(path, sender, as_json) for path in files])
-    elif not _import_once(files, sender, as_json):
+        return
+    # Of a folder's files only the journals need an agent.
+    journals = [path for path in files if path.suffix == ".md" and "idea" not in path.name.lower()]
+    if not _import_once(files, sender, as_json, agents=dict.fromkeys(given + journals, agent)):
         raise typer.Exit(1)
 
 
 def _logs_at(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    if not (logs := logs_in(path)):
+    from sync.imports.folders import record_folders_in
+
+    if not (logs := logs_in(path) + record_folders_in(path)):
         raise Refusal(
-            f"{path}: found no results.tsv, .auto/log.jsonl, EXPERIMENTS.md or the like: name the file"
+            f"{path}: found no results.tsv, .auto/log.jsonl, EXPERIMENTS.md or mlruns: name the file"
         )
     return logs
 
@@ -103,7 +114,7 @@ class Sender:
     repo: Path | None = None
 
     def send(
-        self, path: Path, content: bytes, position: "Position | None" = None
+        self, path: Path, content: bytes, position: "Position | None" = None, *, name: str = ""
     ) -> tuple[Answer, "Position"]:
         """Imports what follows `position`, or else the whole log."""
         from thermite.loop import following, history
@@ -120,7 +131,7 @@ class Sender:
 
         repo = None if "dry_run" in self.options else self.repo
         facts = history.facts_for(repo, path, content[known:], earlier=content[:known]) if repo else {}
-        name = path.name.encode(errors="replace").decode()
+        name = (name or path.name).encode(errors="replace").decode()
         answer, position = following.send(upload, name, content, position=position, facts=facts, on_part=show)
         if repo and not (known or facts):
             answer["warnings"].append(f"{repo} holds none of the log's commits")
@@ -194,12 +205,13 @@ def _follow(followers: list[Follower]) -> None:
         time.sleep(POLL_SECONDS)
 
 
-def _import_once(files: list[Path], sender: Sender, as_json: bool) -> bool:
+def _import_once(files: list[Path], sender: Sender, as_json: bool, *, agents: dict[Path, str | None]) -> bool:
     """Whether every file was imported. One that is refused does not stop the others."""
     answers = []
     for path in files:
         try:
-            answer = sender.send(path, _read(path))[0]
+            name, content = _log_of(path, agents.get(path))
+            answer = sender.send(path, content, name=name)[0]
         except (Refusal, OSError) as error:
             if isinstance(error, Refusal) and error.status in (401, 503):
                 raise  # the other files would fare no better
@@ -214,6 +226,20 @@ def _import_once(files: list[Path], sender: Sender, as_json: bool) -> bool:
     if as_json:
         say_json(answers if len(files) > 1 else answers[0])
     return not any("error" in answer for answer in answers)
+
+
+def _log_of(path: Path, agent: str | None) -> tuple[str, bytes]:
+    if path.is_dir():
+        from sync.imports.folders import read_folder
+
+        return read_folder(path)
+    if agent is None:
+        return path.name, _read(path)
+    from thermite.agents.reading import read_by_agent
+
+    return path.name, read_by_agent(
+        path, _read(path), agent=agent, tell=lambda text: say(f"{path}: {text}", err=True)
+    )
 
 
 def _read(path: Path) -> bytes:
@@ -256,4 +282,5 @@ def _preview(answer: Answer) -> list[str]:
         value = "" if row["value"] is None else f"{row['value']:.6g}"
         change = "" if row["delta"] is None else percent(row["delta"])
         lines.append(f"  {row['row']:>4}  {row['outcome'] or '-':<8} {value:>10} {change:>9}  {row['title']}")
+        lines += [f"        {row['source']}"] if "source" in row else []
     return [*lines, "  This was a dry run: nothing is stored."] if "preview" in answer else []

@@ -4,7 +4,7 @@ import re
 from typing import Protocol
 
 from kb.protocol.errors import Refusal, TooLarge
-from sync.imports.formats import ideas, journal, json_array, json_lines, markdown, table
+from sync.imports.formats import agent, exports, ideas, journal, json_array, json_lines, markdown, table
 from sync.imports.log import MAX_LINE_LENGTH, MAX_LINES, Sheet, Undecided, Warnings, check_size
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,30}m")  # left by a terminal program's output
@@ -30,6 +30,8 @@ def read_log(name: str, content: bytes, warnings: Warnings) -> Sheet:
             "some characters are lost, because they are not UTF-8: save the log as UTF-8 text", *damaged
         )
     name = name.lower()
+    if agent.claims(name, lines):
+        return agent.read(name, lines, warnings)
     if markdown.is_markdown(name, lines) and markdown.is_manual(name, lines):
         raise Refusal(
             "file: this reads as a README or a manual, not as a record of experiments: "
@@ -37,7 +39,7 @@ def read_log(name: str, content: bytes, warnings: Warnings) -> Sheet:
         )
     for candidate in FORMATS:
         if candidate.claims(name, lines):
-            return candidate.read(name, lines, warnings)
+            return exports.adapt(candidate.read(name, lines, warnings))
     if journal.is_record(name, lines):  # its text can still be searched
         return journal.read(name, lines, warnings)
     raise Undecided(

@@ -55,7 +55,7 @@ def read(name: str, lines: list[str], warnings: Warnings) -> Sheet:
         warnings.add(
             f"no tag or labelled verdict, so the outcome is unclear: {ASK_AN_AGENT}", *sorted(unjudged)
         )
-    sheet = sheet_of(entries, lines, warnings)
+    sheet = sheet_of(entries, lines, warnings, reader="rules")
     sheet.about = [section.heading for section in root.children[:1]]
     goals = {directions.spelled(found[1] or found[2]) for found in _GOAL.finditer(" ".join(lines[:40]))}
     sheet.direction = goals.pop() if len(goals) == 1 else None
@@ -63,10 +63,12 @@ def read(name: str, lines: list[str], warnings: Warnings) -> Sheet:
 
 
 def _is_only_table(root: Section) -> bool:
-    """Whether it has one table, with a header that a loop's log has."""
+    """Whether it has one table, with a header that a loop's log or a tracker's export has."""
     tables = [table for section in root.walk() for table in section.tables]
     keys = {key_of(name) for table in tables for name in table.names}
-    return len(tables) == 1 and "status" in keys and not keys.isdisjoint(NAMES["description"])
+    return (
+        len(tables) == 1 and bool(keys & {"status", "created"}) and not keys.isdisjoint(NAMES["description"])
+    )
 
 
 def _entries(name: str, root: Section, lines: list[str]) -> list[Entry]:
@@ -121,12 +123,12 @@ def _is_start(entry: Entry, entries: list[Entry]) -> bool:
     return describes_baseline(entry.title, first=is_oldest and not is_compared)
 
 
-def sheet_of(entries: list[Entry], lines: list[str], warnings: Warnings) -> Sheet:
+def sheet_of(entries: list[Entry], lines: list[str], warnings: Warnings, *, reader: str) -> Sheet:
     """A record for each entry, with a column for each metric. The other lines become a document."""
-    sheet, names = Sheet(editable=True, reader="rules"), _metric_names(entries)
+    sheet, names = Sheet(editable=True, reader=reader), _metric_names(entries)
     sheet.keep_other_lines(lines, {line for entry in entries for line in entry.lines}, warnings)
     if not entries:
-        warnings.add(f"found no experiments: {ASK_AN_AGENT}")
+        warnings.add("found no experiments" + (f": {ASK_AN_AGENT}" if reader == "rules" else ""))
         return sheet
     sheet.metric = _metric(entries, names, warnings)
     seen: Counter[str] = Counter()
@@ -138,7 +140,7 @@ def sheet_of(entries: list[Entry], lines: list[str], warnings: Warnings) -> Shee
         cells |= {f"params.{name}": value for name, value in entry.settings.items()}
         for measured in reversed(entry.measurements[:100]):
             cells |= {names[measured.name]: measured.value, f"{names[measured.name]} before": measured.before}
-        if meaning in (KEEP, UNCLEAR, RAN) and _is_start(entry, entries):
+        if reader == "rules" and meaning in (KEEP, UNCLEAR, RAN) and _is_start(entry, entries):
             meaning = BASELINE
         elif meaning == FAILED:
             meaning = DISCARD  # its measurement may stand in a sentence

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from kb.protocol.errors import Refusal
+from kb.protocol.events import MAX_DIFF
 from kb.protocol.wire import check_depth
 from kb.text.verdicts import BASELINE, NOTE, meaning_of
 from sync.imports import directions
@@ -59,7 +60,9 @@ def sheet_of(entries: Iterable[tuple[int, dict[str, Any]]], warnings: Warnings) 
             )
             declared = metric if "metric" in entry else None
             meaning = BASELINE if kind == "baseline" and "status" not in entry else None
-            sheet.add(Record(number, _cells(entry), segment, declared, meaning=meaning))
+            diff = entry.pop("diff") if _text(entry.get("diff")).startswith(("diff --git", "--- ")) else ""
+            diff = diff if isinstance(diff, str) and len(diff) <= MAX_DIFF else ""
+            sheet.add(Record(number, _cells(entry), segment, declared, meaning=meaning, diff=diff))
         else:
             warnings.add("skipped: not an experiment", number)
     return sheet
@@ -98,10 +101,12 @@ def _cells(entry: dict[str, Any]) -> dict[str, str]:
         cells["asi"] = "\n".join(f"{name}: {_text(note)}" for name, note in notes.items())
     elif notes:
         cells["asi"] = _text(notes)
-    for name in (*_SETTINGS, "value"):
+    if isinstance(entry.get("values"), list) and "params" in entry:  # a study with several objectives
+        entry["values"] = dict(enumerate(entry["values"]))
+    for name in (*_SETTINGS, "value", "values"):
         if isinstance(entry.get(name), dict):
             del cells[name]
-            prefix = "value_" if name == "value" else "params."
+            prefix = "params." if name in _SETTINGS else f"{name}_"
             cells |= {f"{prefix}{inner}": _text(value) for inner, value in entry[name].items()}
     flat = [name for name, value in entry.items() if not isinstance(value, dict)]
     if not any(key_of(name) in NAMES["metric"] or directions.named(name) for name in flat):

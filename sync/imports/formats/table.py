@@ -125,7 +125,13 @@ def _layout_by_shape(written: list[tuple[int, str]]) -> Layout | None:
         width = Counter(len(cells) for _, cells in rows).most_common(1)[0][0]
         first = next(index for index, cells in rows if len(cells) >= width)
         above = [(n, cells) for n, cells in table if n < first and len(cells) >= width and cells[1].strip()]
-        if above and not any(is_status(cell.strip()) or is_number(cell.strip()) for cell in above[-1][1]):
+        # A name such as best_accuracy holds a status's word, but is no status.
+        names = (
+            [cell.strip() for cell in above[-1][1] if not directions.named(cell) or is_number(cell.strip())]
+            if above
+            else []
+        )
+        if above and not any(is_status(name) or is_number(name) for name in names):
             return Layout(separator, _names(above[-1][1]), above[-1][0], has_header=True)
         return Layout(separator, _names([""] * width), above[0][0] if above else first, has_header=False)
     return None

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from grants.models import AuditEntry
-from kb.models import Event, Item
+from kb.models import Event, Item, Run
 from kb.protocol.errors import Conflict, Refusal
 from sync.imports import action
 from sync.imports.action import import_log
@@ -195,3 +195,14 @@ def test_real_logs_give_their_expected_results():
         wanted = {"statuses": expected["ideas"]} if "ideas" in expected else expected
         assert {field: result[field] for field in wanted} == wanted, name
         assert Item.objects.filter(run__name=result["run"], kind="experiment").count() == result["rows"]
+
+
+@pytest.mark.parametrize("follow", [False, True])
+def test_a_guessed_direction_is_revised_as_rows_arrive(follow):
+    rows = [("5", "keep", "baseline"), ("4", "keep", "simpler")]
+    header, options = ("score", "status", "description"), {"follow": follow, "origin": "here"}
+    assert imported(table(rows, header), **options).direction == "lower"
+    rows += [(str(score), "keep", f"step {score}") for score in range(6, 12)]
+    result = imported(table(rows, header), **options)
+    assert (result.direction, result.best, Run.objects.count()) == ("higher", {"row": 8, "value": 11}, 1)
+    assert "-20.00%" in item("attempt", "a-2", result.run).body

@@ -70,3 +70,39 @@ def test_a_kernels_name_may_differ_in_case():
         "kernel_type\ttflops\tus\tcorrectness\tdescription\nConv\t1\t9\tPASS\ta\nconv\t2\t4\tPASS\tb\n"
     )
     assert [(row.status, row.delta) for row in log.rows] == [("baseline", None), ("keep", 1)]
+
+
+def test_a_study_with_several_objectives_offers_each():
+    trials = [
+        {"number": n, "values": values, "params": {"depth": n}, "state": "COMPLETE"}
+        | {"datetime_start": f"2026-03-01 10:0{n}:00"}
+        for n, values in enumerate([[0.5, 3.0], [0.4, 9.0]])
+    ]
+    with pytest.raises(Refusal, match=r"one of values_0, values_1, params\.depth"):
+        read(json.dumps(trials), name="trials.json")
+    log = read(json.dumps(trials), name="trials.json", metric="values_1", direction="higher")
+    assert (gist(log)[1], log.rows[1].others) == (("depth 0 → 1", "keep", 9), {"values_0": 0.4})
+
+
+def test_dvcs_drawn_table_goes_oldest_first():
+    rows = ["workspace|-|0.3|0.01", "main|07:34 AM|0.5|0.1", "├── eaafd65 [third]|07:36 AM|0.3|0.01"]
+    rows += ["└── 5655769 [second]|07:35 AM|0.6|0.05"]
+    text = "".join(f"|{row}|\n" for row in ["Experiment|Created|loss|train.lr", "-|-|-|-", *rows])
+    log = read(text, name="results.md")
+    assert gist(log) == [("main", "baseline", 0.5), ("second", "discard", 0.6), ("third", "keep", 0.3)]
+
+
+RAY = """\
+,wobble,timestamp,done,training_iteration,trial_id,date,time_total_s,pid,config/lr,logdir
+0,1.5,1780000060,True,1,ab12c_00000,2026-05-28_20-27-40,1.2,11,0.1,ab12c_00000
+1,1.2,1780000090,False,2,ab12c_00001,2026-05-28_20-28-10,2.2,12,0.01,ab12c_00001
+"""
+
+
+def test_rays_own_columns_are_neither_metric_nor_title():
+    assert gist(read(RAY, name="r.csv", direction="lower")) == [
+        ("lr=0.1", "baseline", 1.5),
+        ("lr 0.1 → 0.01", "keep", 1.2),
+    ]
+    with pytest.raises(Refusal, match="a row for each step"):
+        read(RAY.replace("_00001", "_00000"), name="progress.csv")

@@ -1,6 +1,7 @@
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from kb.models import Item
+from kb.models import Item, Run
+from sync import corrections
 from tests.pages import words
 
 LOG = b"val_loss\tstatus\tdescription\n2.0\tkeep\tbaseline\n1.5\tkeep\twider layers\n1.9\tdiscard\tno bias\n"
@@ -89,3 +90,11 @@ def test_a_file_that_is_no_log_is_refused_beside_its_field(ui):
         assert "Not imported." in words(response)
         assert list(response.context["form"].errors) == ["file"]
     assert not Item.objects.exists()
+
+
+def test_warnings_that_name_flags_read_well_on_the_page(ui):
+    choose(ui, upload(ui), confirm=1)
+    copy = choose(ui, upload(ui), run="copy")
+    assert "import it into that run with Replace ticked" in words(copy)
+    corrections.retract_run(run=Run.objects.get(), why="a broken benchmark", actor="owner:api")
+    assert "reinstate it, or set Run for a new run" in words(upload(ui))

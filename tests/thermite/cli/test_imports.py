@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 import signal
 import subprocess
 
@@ -7,6 +8,7 @@ import pytest
 
 from tests.e2e.control import THERMITE, Control, wait_for
 from tests.sync.imports.logs import ROWS, table
+from tests.sync.imports.test_misjudged import FILES
 from thermite.loop.following import ROWS_PER_REQUEST
 
 pytestmark = [pytest.mark.e2e, pytest.mark.sqlite]
@@ -140,3 +142,14 @@ def test_repo_gives_rows_their_diffs_and_changes_afterwards(control, tmp_path):
     last = next(item for item in attempts if item["ref"] == "a-2")
     assert last["changes"] == [{"setting": "MATRIX_LR", "before": "0.04", "after": "0.06"}]
     assert "--repo: " in control.cli(*command, "--repo", tmp_path / "absent", check=False).stderr
+
+
+def test_an_agent_reads_a_folders_journal_and_not_its_other_records(control, tmp_path):
+    shutil.copytree(FILES / "mlruns", tmp_path / "mlruns")
+    written(tmp_path / "EXPERIMENTS.md", "A wider head did not help.\n")
+    row = {"first_line": 1, "last_line": 1, "title": "wider head", "verdict": "discard", "quote": "not help"}
+    agent = f"cat {written(tmp_path / 'answer.json', json.dumps({'rows': [row]}))}"
+    options = ("--campaign", "read", "--with", agent, "--dry-run")
+    said = control.cli("import", tmp_path, *options, XDG_DATA_HOME=str(tmp_path)).stdout
+    assert re.search(r"neutral +wider head\n +lines 1-1: A wider head did not help", said)
+    assert "read/demo: 3 rows" in said
