@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from kb.engine.tried.closeness import FEATURES
 from numpy.typing import NDArray
 
 from benchmarks.logs import Logs, embed, empty_store, lines_of, rows
-from kb.engine.tried.closeness import FEATURES
 from kb.engine.tried.proposal import Proposal
 
 Numbers = NDArray[np.float64]

@@ -10,8 +10,8 @@ from statistics import fmean
 from typing import Any
 
 from benchmarks.logs import Logs, embed, empty_store, lines_of, rows
-from kb.engine.tried import FAILURES
 from kb.engine.tried.proposal import Proposal
+from kb.protocol.tries import FAILURES
 
 __all__ = ["Logs", "embed", "empty_store", "repeats", "replay"]
 

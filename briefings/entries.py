@@ -6,11 +6,12 @@ from typing import Any
 
 from django.db.models import Q
 
-from kb.engine.overview.tallied import idea_called
 from kb.engine.tried import Past
+from kb.engine.tried.sentences import remarks_on
 from kb.models import Item
 from kb.models.items import ItemQuerySet
 from kb.protocol import commands as limits
+from kb.protocol.items.reading import TRY_KINDS
 from kb.protocol.text import cut
 from kb.standing import Name, names_of
 
@@ -35,15 +36,14 @@ def briefing_text(item: Item, past: Past) -> str:
 
 
 def _history(item: Item, past: Past) -> str:
-    """Tried's tally for a try's title, so that one result is not taken for all that is known."""
-    if item.kind not in ("experiment", "attempt") or not item.outcome:
+    """How sure a try's result is and how its idea has fared, so that one result is not taken for all."""
+    run = item.run.origin
+    one = past.folder(item.campaign.name).named(run, item.ref) if item.kind in TRY_KINDS else None
+    if not one or one.queued:
         return ""
-    idea = idea_called(past, item.title)
-    # A try that has an experiment is counted under that id, and not under its attempt's.
-    counted = item.pk in idea.ids or (item.run.origin, item.ref) in (
-        (t.origin, t.attempt) for t in idea.tries
-    )
-    return f"The idea was {idea.tally['sentence']}." if counted and idea.tally["tries"] > 1 else ""
+    remarks = [f"({remark}.)" for remark in remarks_on({"strength": one.strength, "suspect": one.suspect})]
+    tally = past.tally_with(one)
+    return " ".join([*remarks, *([f"The idea was {tally['sentence']}."] if tally["tries"] > 1 else [])])
 
 
 def briefing_entry(item: Item, past: Past) -> dict[str, Any]:

@@ -75,7 +75,7 @@ def start_run(
     direction: str = "",
 ) -> Started:
     Campaign.objects.require(campaign)
-    # Before the transaction: a briefing asks Tried about each try, and rigs must not wait to write meanwhile.
+    # Before the transaction: a briefing weighs each try, and rigs must not wait to write meanwhile.
     handed = queue_and_briefing(campaign=campaign, picks=picks) if agents and picks else {}
     with transaction.atomic():
         # The lock keeps two starts at once from taking the same name.

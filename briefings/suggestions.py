@@ -1,39 +1,35 @@
 """The items of past research that a new run would gain most from knowing, within a budget of characters."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
-from operator import attrgetter
 from typing import Any, NamedTuple
 
 from briefings.entries import briefing_text
 from grants.reading import readable_folders
 from kb import search
-from kb.engine.overview.goal import near, search_terms
-from kb.engine.overview.ideas import Overview, Result
-from kb.engine.overview.tallied import idea_called
+from kb.changes.wording import subjects_of
+from kb.engine.overview.findings import Overview
+from kb.engine.overview.porting import ports_for
 from kb.engine.search import Scope, query_terms
-from kb.engine.tried import FAILURES, Entry
+from kb.engine.tried import Asker
 from kb.models import Campaign, Item
 from kb.protocol.commands import MAX_BRIEFING_ITEMS
 from kb.protocol.errors import Refusal
 from kb.protocol.outcomes import percent
+from kb.protocol.tries import Try
+from kb.text.names import MINOR, canonical_terms
 from kb.tried import past
 
 DEFAULT_BUDGET = 8000
 # Of notes, findings and claims: this many of the newest are weighed, and of the closest to the goal.
 DEPTH = 1000
-# Of tries: this many of the newest, of the largest wins, and of the closest to the goal.
-TRIES = 300
+DEAD_ENDS = 30  # of each folder
 # Each pick of a sort makes its next one count for this much, so that a briefing holds some of each.
 SAME_SORT = 0.85
 # Two texts say the same when they share this much of their words.
 DUPLICATE = 0.6
-# Weighing a try means asking Tried about it, which is slow. These limit how many are weighed.
-CHARACTERS_A_TRY = 250  # one try for this much of the budget
-FEWEST_TRIES = 32  # however small the budget is
-MISSES = 10  # a sort of pick is given up once this many of its tries did not qualify or fit
 
 WIN, DEAD_END, LESSON, FINDING = "win", "dead end", "lesson", "finding"
 
@@ -49,11 +45,11 @@ class Suggestion:
 
 
 class _Candidate(NamedTuple):
-    source: Entry | Item
+    source: Try | Item
     folder: str
     sort: str
     worth: float  # whatever the goal, from 0 to about 1
-    why: str = ""  # for a try, Tried's answer gives it
+    why: str
 
 
 def suggest(*, campaign: str, goal: str, budget: int = DEFAULT_BUDGET) -> list[Suggestion]:
@@ -70,15 +66,22 @@ class _Goal:
     """What a goal's words say about the items of some folders, the campaign's own first."""
 
     def __init__(self, text: str, folders: list[str]) -> None:
-        self.terms = search_terms(text)
         self.folders = folders
         self.past = past(folders)
-        self.near = near(self.past, text, most=TRIES)
-        self._fits = {entry.id: fit for entry, fit in self.near.tries}
+        # A goal names its metric, and in some logs so does every description.
+        metrics = {run.last.metric["name"] for run in self.past.runs.values() if run.last.metric}
+        self.subjects = set(canonical_terms(text)).difference(MINOR, *map(canonical_terms, metrics))
+        self.terms = [*query_terms(text), *self.subjects]
+        self._fits: dict[int, float] = {}
 
     def fit(self, candidate: _Candidate) -> float:
-        """From 0 to 1, against the closest item of its kind."""
-        return self._fits.get(candidate.source.id, 0)
+        """From 0, where no word is shared, to 1."""
+        if isinstance(one := candidate.source, Try):
+            shared = self.subjects.intersection(
+                term for terms, _ in subjects_of(one.wordings[0]) for term in terms
+            )
+            return len(shared) / (len(shared) + 1)
+        return self._fits.get(one.id, 0)
 
     def items(self, kind: str) -> list[int]:
         """The ids of the newest items of this kind, and of those closest to the goal. Notes how close."""
@@ -91,27 +94,21 @@ class _Goal:
 
 
 def _tries(goal: _Goal) -> Iterator[_Candidate]:
-    """A sample only nominates ideas. What is said of each comes from Tried, over every try."""
-    overview = Overview(goal.past)
-    closest = (entry for entry, _ in goal.near.tries)
-    sample = [*closest, *islice(overview.largest_wins(), TRIES), *islice(overview.newest_first(), TRIES)]
-    for group in goal.past.groups({entry.id: entry for entry in sample}.values()):
-        wins = [one for one in group.tries if one.outcome == "won"]
-        failures = [one for one in group.tries if one.outcome in FAILURES]
-        if wins:
-            best = max(wins, key=_gain)
-            size, record = _gain(best) / (_gain(best) + 0.01), len(wins) / (len(group.tries) + 1)
-            worth = 0.3 + 0.4 * size + 0.3 * record + (0 if best.self_reported else 0.2)
-            yield _Candidate(best, best.campaign, WIN, worth)
-        elif failures:
-            plainest = max(failures, key=lambda one: (-max(1, len(one.changes)), one.order))
+    """The wins that `thermite next` would port into a new run of each folder, and its dead ends."""
+    for name, folder in goal.past.folders.items():
+        for port in ports_for(Asker(goal.past, name), [folder]):
+            win, gain = port.chain.steps[-1], max(port.worth, 0)
+            change = f" ({percent(win.delta)})" if win.delta else ""
+            witness = "confirmed by a judge" if win.reported_by == "judge" else "self-reported"
+            tally = goal.past.tally_with(win)
+            history = f" The idea was {tally['sentence']}." if tally["tries"] > 1 else ""
+            worth = 0.5 + 0.5 * gain / (gain + 0.005) + 0.2 * (win.reported_by == "judge")
+            yield _Candidate(win, name, WIN, worth, f"A win{change}, {witness}.{history}")
+        for found in Overview(goal.past, hidden=goal.past.folders.keys() - {name}).dead_ends(DEAD_ENDS):
             # Failing in several runs says more than failing several times in one.
-            runs = len(set(map(attrgetter("origin"), failures)))
-            yield _Candidate(plainest, plainest.campaign, DEAD_END, 1 - 1 / (runs + len(failures) / 4))
-
-
-def _gain(win: Entry) -> float:
-    return max(0, win.delta or 0)
+            worth = 1 - 1 / (len(found.lost_in) + len(found.idea.tries) / 4)
+            why = f"A repeated dead end, {found.idea.tally['sentence']}."
+            yield _Candidate(found.lost_in[0].example, name, DEAD_END, worth, why)
 
 
 def _lessons(goal: _Goal) -> Iterator[_Candidate]:
@@ -135,7 +132,7 @@ def _findings(goal: _Goal) -> Iterator[_Candidate]:
 
 def _by_value(candidates: list[_Candidate], goal: _Goal) -> list[_Candidate]:
     """Most valuable first. A goal names few of the things worth knowing, so a folder's fit counts too."""
-    fits = defaultdict(float, goal.near.folders)
+    fits = defaultdict[str, float](float)
     for one in candidates:
         fits[one.folder] = max(fits[one.folder], goal.fit(one))
     if not any(fits.values()):
@@ -154,49 +151,19 @@ def _by_value(candidates: list[_Candidate], goal: _Goal) -> list[_Candidate]:
 
 
 def _within(budget: int, candidates: list[_Candidate], goal: _Goal) -> Iterator[Suggestion]:
-    told: set[int] = set()  # the tries that a chosen idea's tally counts
     said: list[set[str]] = []
-    misses: Counter[str] = Counter()
-    loaded: dict[int, Item] = {}
-    questions = max(FEWEST_TRIES, budget // CHARACTERS_A_TRY)
-    for place, candidate in enumerate(candidates):
-        source, why = candidate.source, candidate.why
-        if isinstance(source, Entry):
-            given_up = not questions or misses[candidate.sort] >= MISSES
-            if given_up or source.id in told or len(source.title) >= budget:
-                continue
-            if source.id not in loaded:
-                loaded = _items_of(candidates[place : place + FEWEST_TRIES])
-            questions -= 1
-            result = Result(source, idea_called(goal.past, source.title))
-            item, why = loaded.get(source.id), _why(result)
-            text = briefing_text(item, goal.past) if item and why else ""
-            if not item or not 0 < len(text) <= budget:
-                misses[candidate.sort] += 1
-                continue
-            told |= {source.id, *result.idea.ids}
-        else:
-            item, text = source, briefing_text(source, goal.past)
-            if len(text) > budget:
-                continue
+    ids = [one.source.id for one in candidates if isinstance(one.source, Try)]
+    tries = Item.objects.in_use().with_origin().in_bulk(ids)
+    for candidate in candidates:
+        item = candidate.source if isinstance(candidate.source, Item) else tries.get(candidate.source.id)
+        if not item or len(item.title) > budget or len(text := briefing_text(item, goal.past)) > budget:
+            continue
+        if candidate.sort in (LESSON, FINDING):
             words = set(query_terms(item.title if candidate.sort == FINDING else text))
             if any(len(words & other) >= DUPLICATE * len(words | other) for other in said):
                 continue
             said.append(words)
         budget -= len(text)
-        yield Suggestion(item, why + (" It shares words with the goal." if goal.fit(candidate) else ""), text)
-
-
-def _items_of(candidates: Sequence[_Candidate]) -> dict[int, Item]:
-    ids = [one.source.id for one in candidates if isinstance(one.source, Entry)]
-    return Item.objects.in_use().with_origin().in_bulk(ids)
-
-
-def _why(result: Result) -> str:
-    """Empty for a failure that Tried does not bear out as a dead end."""
-    entry, sentence = result.entry, result.idea.tally["sentence"]
-    if entry.outcome != "won":
-        return f"A repeated dead end, {sentence}." if result.has_history and result.idea.is_dead_end else ""
-    change = f" ({percent(_gain(entry))})" if _gain(entry) else ""
-    witness = "self-reported" if entry.self_reported else "confirmed by a judge"
-    return f"A win{change}, {witness}." + (f" The idea was {sentence}." if result.has_history else "")
+        yield Suggestion(
+            item, candidate.why + (" It shares words with the goal." if goal.fit(candidate) else ""), text
+        )

@@ -13,7 +13,7 @@ from kb.admin_base import (
     pretty,
 )
 from kb.engine.search import MAX_QUERY, Scope
-from kb.models import Campaign, CampaignVersion, Event, Item, Ledger, Rig, Run
+from kb.models import Campaign, CampaignVersion, Event, Item, Ledger, Rig, Run, StoredTry
 from kb.protocol.events import BODIES
 from kb.protocol.names import is_name
 from kb.protocol.text import cut
@@ -187,3 +187,30 @@ class EventAdmin(ReadOnlyAdmin):
 
     def as_reported(self, event: Event) -> str:
         return pretty(event.data)
+
+
+@admin.register(StoredTry)
+class TryAdmin(ReadOnlyAdmin):
+    list_display = ["item_id", "title", "role", "outcome", "delta", "its_run"]
+    list_display_links = ["title"]
+    list_filter = ["role", "outcome", ("run__campaign", RelatedFilter)]
+    ordering = ["-item"]
+    sortable_by = ()
+    exclude = ["record"]
+    readonly_fields = ["as_derived"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[StoredTry]:
+        return StoredTry.objects.prefetch_related("run")
+
+    def view_on_site(self, stored: StoredTry) -> str:
+        return reverse("item", args=[stored.pk])
+
+    def title(self, stored: StoredTry) -> str:
+        return cut(str(stored), 100)
+
+    @admin.display(description="run")
+    def its_run(self, stored: StoredTry) -> str:
+        return link_to(stored.run)
+
+    def as_derived(self, stored: StoredTry) -> str:
+        return pretty(stored.record)

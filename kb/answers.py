@@ -5,6 +5,7 @@ from kb.protocol.answers import ItemAnswer, SearchAnswer
 from kb.protocol.names import DATA_NOTE
 from kb.search import Query, search
 from kb.standing import erasures_of, history_of
+from kb.tried import evidence_in
 
 TRY_RANKED = "No item holds every word. Try mode=ranked, where any word may match."
 
@@ -27,4 +28,5 @@ def item_answer(pk: int, *, folders: list[str] | None = None, erasures: bool = F
     item = Item.objects.in_folders(folders).require(pk)
     history = history_of(item)
     answer: ItemAnswer = {"note": DATA_NOTE, **item.as_json(), "diff": item.diff(), "history": history}
+    answer.update(evidence_in(item))  # type: ignore[typeddict-item]
     return {**answer, "erasures": erasures_of(item)} if erasures and item.erased else answer

@@ -31,6 +31,7 @@ def save(instances: Collection[models.Model], names: Sequence[str]) -> None:
 def ids_of(model: type[models.Model], columns: Sequence[str], keys: Sequence[Sequence[Any]]) -> list[int]:
     """The ids of the rows whose `columns` equal any of `keys`. The columns should be those of an index."""
     quoted, ids = connection.ops.quote_name, []
+    key = quoted(str(model._meta.pk.column))
     equal = " AND ".join(f"stored.{quoted(name)} = wanted.column{n}" for n, name in enumerate(columns, 1))
     for start in range(0, len(keys), _KEYS_AT_ONCE):
         some = keys[start : start + _KEYS_AT_ONCE]
@@ -38,7 +39,9 @@ def ids_of(model: type[models.Model], columns: Sequence[str], keys: Sequence[Seq
         # SQLite takes the tables of a CROSS JOIN in the order written, and so looks each key up.
         tables = f"(VALUES {values}) AS wanted CROSS JOIN {quoted(model._meta.db_table)} AS stored"
         with connection.cursor() as cursor:
-            cursor.execute(f"SELECT stored.id FROM {tables} WHERE {equal}", list(chain.from_iterable(some)))
+            cursor.execute(
+                f"SELECT stored.{key} FROM {tables} WHERE {equal}", list(chain.from_iterable(some))
+            )
             ids += [pk for [pk] in cursor.fetchall()]
     return ids
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from django.db.models import Max, Q, QuerySet
 from django.utils import timezone
 
-from kb import bulk
+from kb import bulk, try_store
 from kb.engine.search import Document
 from kb.models import Campaign, Item, Ledger, Run, SeqCounter
 from kb.protocol import items as reading
@@ -114,6 +114,9 @@ def keep_together(*, counter: SeqCounter, batches: Iterable[Batch]) -> None:
     counter.save()
     _count(changes)
     index.add((_document(ids[change.seq], change) for change in changes), merge_later=True)
+    halves = [(change.run.pk, one) for change in changes for one in (change.item, change.replaced) if one]
+    links = {(run, link) for run, one in halves for link in try_store.links_of(one.kind, one.ref, one.link)}
+    try_store.refresh(counter=counter, touched=links)
     for run in _note_activity(changes):
         if run.corrected:
             settle(counter=counter, run=run, after=before)
@@ -144,6 +147,9 @@ def mark(*, counter: SeqCounter, run: Run, marks: Mapping[int, Mapping[str, obje
     Campaign.objects.filter(runs=run).update(seq=counter.seq)
     mark_corrected(marks)
     index.add(documents_of(marks))
+    marked = run.items.filter(seq__gt=counter.seq - len(marks)).values_list("kind", "ref", "link")
+    links = {(run.pk, link) for item in marked for link in try_store.links_of(*item)}
+    try_store.refresh(counter=counter, touched=links)
 
 
 def mark_corrected(ids: Collection[int]) -> None:

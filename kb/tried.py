@@ -1,34 +1,27 @@
 """Whether an idea was tried in any run that control has filed."""
 
-import threading
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from kb import search
+from kb import search, try_store
 from kb.access import Access
-from kb.engine.tried import Answer, Catalog, Link, Past, Wire, ask
-from kb.engine.tried.catalog import KINDS, forget
-from kb.models import Campaign, Item, Run
-from kb.protocol.items.wire import SettingChange
+from kb.engine.tried import Answer, Asker, Past, ask
+from kb.engine.tried.answers import evidence_of
+from kb.engine.tried.catalog import LESSONS, Catalog, Follower, Position
+from kb.models import Campaign, Item, Run, StoredTry
+from kb.protocol.joining import Wire
+from kb.protocol.tries import Try
 from kb.search.meaning import forget_encoded, of_tries
 
-_PAGE = 2000
 # Together these tell an item of this store from one with the same id in a store that replaced it.
-_MARKS = ("seq", "pk", "ref", "run__ledger__opened_at")
+_POSITION = ("seq", "pk", "ref", "run__ledger__opened_at")
 
 
 def tried(
-    *,
-    q: str = "",
-    campaigns: list[str] | None,
-    limit: int = 10,
-    campaign: str | None = None,
-    run: str | None = None,
-    diff: str | None = None,
-    changes: Sequence[SettingChange] | None = None,
+    *, campaigns: list[str] | None, campaign: str | None = None, run: str | None = None, **asked: Any
 ) -> Answer:
     """From the folders in `campaigns`, or every folder for None. `campaign` and `run` are the asker's own."""
-    return ask(past(campaigns), q=q, limit=limit, diff=diff, changes=changes, campaign=campaign, run=run)
+    return ask(Asker(past(campaigns), campaign, run), **asked)
 
 
 def tried_by(
@@ -42,64 +35,60 @@ def tried_by(
 def past(folders: Collection[str] | None) -> Past:
     """The tries of these folders as they stand now. None is every folder."""
     named = Campaign.objects.all() if folders is None else Campaign.objects.filter(name__in=folders)
-    aliases = [
-        names for lists in named.exclude(aliases=[]).values_list("aliases", flat=True) for names in lists
-    ]
+    aliases = dict(named.exclude(aliases=[]).values_list("name", "aliases"))
     meaning = of_tries()
-    catalog = _follower.caught_up(meaning.fingerprint if meaning else None)
-    within = None if folders is None else frozenset(folders)
-    return Past(search.index, _load, _linked, within, catalog=catalog, aliases=aliases, meaning=meaning)
+    catalog = _follower.caught_up(_STORE, encoder=meaning and meaning.fingerprint)
+    return Past(
+        catalog, _STORE, None if folders is None else frozenset(folders), aliases, named.guides(), meaning
+    )
 
 
-class _Follower:
-    """Keeps this process's catalog level with the items, by their `seq`."""
+def try_of(item: Item) -> Try | None:
+    """The try that an experiment or an attempt is half of, weighed. None for one that is retracted."""
+    if item.kind not in ("experiment", "attempt"):
+        return None
+    pk = (
+        StoredTry.objects.filter(run=item.run_id, link=item.link or item.ref)
+        .values_list("pk", flat=True)
+        .first()
+    )
+    return past([item.campaign.name]).with_id(pk) if pk else None
 
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._catalog = Catalog()
-        self._newest: tuple[Any, ...] | None = None  # the marks of the last item that it saw
-        self._encoder: str | None = None
 
-    def caught_up(self, encoder: str | None) -> Catalog:
-        with self._lock:
-            newest = Item.objects.order_by("-seq").values_list(*_MARKS).first()
-            another_encoder = encoder and self._encoder not in (None, encoder)
-            if another_encoder or (newest != self._newest and not self._is_the_same_store()):
-                self._catalog, self._newest = Catalog(), None
-            self._encoder = encoder or self._encoder
-            if newest and newest != self._newest:
-                self._read(after=self._newest[0] if self._newest else 0, through=newest[0])
-                if self._catalog.holds_erased_text:
-                    forget()
-                    forget_encoded()
-                    self._catalog, self._newest = Catalog(), None
-                    self._read(after=0, through=newest[0])
-                self._newest = newest
-            return self._catalog
+def evidence_in(item: Item) -> dict[str, Any]:
+    """The fields that an item gains for being half of a try."""
+    return dict(evidence_of(one)) if (one := try_of(item)) else {}
 
-    def _is_the_same_store(self) -> bool:
+
+class _Database:
+    index = search.index
+
+    def position(self) -> Position | None:
+        return Item.objects.order_by("-seq").values_list(*_POSITION).first()
+
+    def continues(self, earlier: Position) -> bool:
         """False after a backup was restored under a running server."""
-        if self._newest is None:
-            return False
-        now = Item.objects.filter(pk=self._newest[1]).values_list(*_MARKS).first()
-        return now is not None and now[0] >= self._newest[0] and now[1:] == self._newest[1:]
+        now = Item.objects.filter(pk=earlier[1]).values_list(*_POSITION).first()
+        return now is not None and now[0] >= earlier[0] and now[1:] == earlier[1:]
 
-    def _read(self, *, after: int, through: int) -> None:
-        changed = Item.objects.filter(seq__lte=through, kind__in=KINDS).order_by("seq")
-        while page := changed.filter(seq__gt=after)[:_PAGE].as_json():
-            self._catalog.put((item["id"], item) for item in page)
-            after = page[-1]["seq"]
+    def changes(self, after: Position | None, catalog: Catalog) -> Iterator[Try | Wire]:
+        yield from try_store.stored_tries(after=after[0] if after else 0)
+        changed = (
+            Item.objects.filter(seq__gt=after[0]) if after else Item.objects.filter(run__in=Run.objects.all())
+        )
+        yield from changed.filter(kind="run").as_json()
+
+    def load(self, keys: Sequence[int]) -> dict[int, Wire]:
+        return {item["id"]: item for item in Item.objects.filter(pk__in=keys).in_use().as_json()}
+
+    def notes_about(self, ids: Collection[int]) -> list[Wire]:
+        return list(Item.objects.filter(link__in=[f"#{pk}" for pk in ids], kind="note").in_use().as_json())
+
+    def lessons(self, folder: str, most: int) -> list[Wire]:
+        notes = Item.objects.filter(run__campaign__name=folder, kind="note").in_use().order_by("-seq")
+        others = notes.filter(sub__in=LESSONS[1:], link=None).exclude(ref__startswith="rn-")
+        return [*notes.filter(sub=LESSONS[0])[:most].as_json(), *others[:most].as_json()]
 
 
-_follower = _Follower()
-
-
-def _load(ids: Sequence[int]) -> list[Wire]:
-    return list(Item.objects.filter(pk__in=ids).in_use().as_json())
-
-
-def _linked(links: Collection[Link]) -> list[Wire]:
-    runs = Run.objects.filter(name__in={link.run for link in links})
-    runs = runs.filter(ledger__name__in={link.ledger for link in links})
-    notes = Item.objects.filter(run__in=runs, link__in={link.link for link in links}, kind="note")
-    return list(notes.as_json())
+_STORE = _Database()
+_follower = Follower(forget_encoded)

@@ -1,12 +1,12 @@
-"""Upgrades what an earlier version filed: ledgers that lack some kinds of item, and tries that lack changes.
+"""Upgrades what an earlier version filed: ledgers that lack some kinds of item, and tries that lack facts.
 
 A ledger remembers the kinds it was read for, and catch-up keeps to those. The backfill reads the same events
 for the other kinds only, so the items that exist keep their text and `seq`. When it has drawn level with
 catch-up, the ledger has every kind. Each batch commits with its place, so a kill costs one batch at most.
 
-A run whose item has no fact `kept` was filed before tries had changes. Its tries gain the facts that are now
-worked out at filing, and keep their text and times. The run's item is written last, so after a kill the run
-is read again, and only the tries that still differ are written.
+A run's item names the version of the reading that filed it. The tries of an earlier one gain the facts that
+are now worked out at filing, and keep their text and times. The run's item is written last, so
+after a kill the run is read again, and only the tries that still differ are written.
 """
 
 from collections.abc import Iterable, Sequence
@@ -20,11 +20,11 @@ from kb import item_store
 from kb.journal import well_formed
 from kb.models import Event, Item, Ledger, Run, SeqCounter
 from kb.protocol import items as reading
-from kb.protocol.items.tries import WORKED_OUT, as_stated
+from kb.protocol.items.tries import READING, WORKED_OUT, as_stated
 from kb.protocol.names import KINDS
 from sync.deriving import BATCH, derive_items, stored_batch
 
-_UPGRADED = ("run", "experiment", "attempt")
+_UPGRADED = ("run", "experiment", "attempt", "note")
 
 
 def backfill() -> None:
@@ -69,8 +69,8 @@ def backfill_batch(ledger_pk: int) -> bool:
 
 
 def outdated_runs() -> QuerySet[Run]:
-    own = Item.objects.filter(run=OuterRef("pk"), kind="run").exclude(facts__has_key="kept")
-    return Run.objects.filter(Exists(own))
+    own = Item.objects.filter(run=OuterRef("pk"), kind="run")
+    return Run.objects.filter(Exists(own), ~Exists(own.filter(facts__kept__version=READING)))
 
 
 def upgrade_tries(run: Run) -> None:
@@ -126,5 +126,5 @@ def _upgraded(read: Iterable[reading.Item], earlier: dict[reading.Key, Item]) ->
             facts = as_stated(row.facts) | {
                 name: item.facts[name] for name in WORKED_OUT if name in item.facts
             }
-            if facts != row.facts:
-                yield replace(item_store.as_read(row), facts=facts)
+            if (facts, item.outcome) != (row.facts, row.outcome):
+                yield replace(item_store.as_read(row), facts=facts, outcome=item.outcome)

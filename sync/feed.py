@@ -8,10 +8,11 @@ from itertools import islice
 from django.db import transaction
 
 from grants.models import Grant
+from kb import try_store
 from kb.models import Campaign, Event, Item, Rig, Run
 from kb.protocol.answers import FeedPage
 from kb.protocol.errors import Conflict, NotFound
-from kb.protocol.items.wire import as_told
+from kb.protocol.items.wire import WireItem, as_told
 from kb.protocol.names import is_name
 from sync.catchup import catch_up
 from sync.filing import assignment_of
@@ -60,7 +61,7 @@ def feed_page(*, rig: Rig, run: str, after: int, client: str = "") -> FeedPage:
         "campaign": campaign.name,
         "folders": [folder.name for folder in folders.values()],
         # An item that changed since the query above has a higher `seq` now, and comes on a later page.
-        "items": list(map(as_told, Item.objects.filter(seq__in=page).order_by("seq").as_json())),
+        "items": _for_a_rig(Item.objects.filter(seq__in=page).order_by("seq").as_json()),
         "next": after if positions == before else _cursor_for(reader, positions, follows=after),
         "more": more or bool(emptied),
     }
@@ -79,6 +80,16 @@ def _is_of_the_first_release(rig: Rig, client: str) -> bool:
     if rig.fetches_corrections or not client.startswith("python-httpx2/"):
         return False
     return Event.objects.filter(ledger__rig=rig, kind="command_applied").exists()
+
+
+def _for_a_rig(items: list[WireItem]) -> list[WireItem]:
+    """A try's wordings go with it, so that the rig need not read its description."""
+    ids = [item["id"] for item in items if item["kind"] in ("experiment", "attempt")]
+    wordings = try_store.wordings_of(ids) if ids else {}
+    return [
+        as_told({**item, "wordings": wordings[item["id"]]} if item["id"] in wordings else item)
+        for item in items
+    ]
 
 
 def _next_in_the_store(behind: dict[Campaign, int], reader: Run) -> list[int] | None:

@@ -11,6 +11,7 @@ from typing import Any
 
 from django.db.models import Count, Max, Q
 
+from kb import try_store
 from kb.journal import well_formed
 from kb.models import Campaign, Item, Ledger, Run, SeqCounter
 from kb.models import Event as StoredEvent
@@ -38,6 +39,7 @@ def differences() -> Iterator[str]:
             for problem in _ledger_differences(ledger):
                 yield f"ledger {ledger}: {problem}"
         yield from _count_differences()
+        yield from try_store.differences()
         yield from verify_index()
 
 
@@ -100,7 +102,8 @@ def _item_differences(ledger: Ledger, derived: "_Derived") -> Iterator[str]:
         expected = derived.pop(stored.key)
         if expected and stored.run in outdated:  # the backfill has yet to work out its tries' changes
             stored, expected = (
-                dataclasses.replace(one, facts=as_stated(one.facts)) for one in (stored, expected)
+                dataclasses.replace(one, facts=as_stated(one.facts), outcome=None)
+                for one in (stored, expected)
             )
         if expected is None:
             yield f"item {pk} ({_named(stored.key)}) comes from no event"

@@ -29,6 +29,7 @@ def prepare_store() -> str | None:
     load_django()
     from briefings import keys
     from grants import owner
+    from kb import try_store
     from kb.search import refresh_index
 
     require_database()
@@ -44,6 +45,7 @@ def prepare_store() -> str | None:
         keys.sealer()
         owner.ensure_token()
         refresh_index()
+        try_store.rebuild_if_outdated()
         return owner.ensure_account()
 
 

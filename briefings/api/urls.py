@@ -1,6 +1,6 @@
 from django.urls import path
 
-from briefings.api import brief, campaigns, commands
+from briefings.api import advising, campaigns, commands
 
 urlpatterns = [
     path("commands", commands.CommandListView.as_view(), name="commands"),
@@ -13,7 +13,9 @@ urlpatterns = [
     path("campaigns", campaigns.CampaignListView.as_view(), name="campaigns"),
     path("campaigns/<str:campaign>", campaigns.CampaignView.as_view(), name="campaign"),
     path("campaigns/<str:campaign>/runs", campaigns.StartRunView.as_view(), name="start-run"),
-    path("campaigns/<str:campaign>/brief", brief.BriefView.as_view(), name="brief"),
+    path("campaigns/<str:campaign>/brief", advising.BriefView.as_view(), name="brief"),
+    path("campaigns/<str:campaign>/next", advising.NextView.as_view(), name="next"),
+    path("campaigns/<str:campaign>/best", advising.BestView.as_view(), name="best"),
     path("campaigns/<str:campaign>/suggestions", campaigns.SuggestionsView.as_view(), name="suggestions"),
     path("mcp-servers", campaigns.McpServerListView.as_view(), name="mcp-servers"),
     path("mcp-servers/<str:name>", campaigns.McpServerView.as_view(), name="mcp-server"),

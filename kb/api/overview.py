@@ -15,7 +15,7 @@ from kb.api.fields import CommaSeparated, after_field, limit_field, validated
 from kb.api.renderers import ItemsRenderer
 from kb.api.schema import described
 from kb.engine.overview.answers import SettingsAnswer, Summary
-from kb.engine.overview.runs import SINCE_RULE
+from kb.engine.overview.since import SINCE_RULE
 from kb.overview import settings, summary
 from kb.overview.export import export_for
 

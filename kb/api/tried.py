@@ -11,17 +11,27 @@ from rest_framework.views import APIView
 from kb.api.access import READERS, access_of
 from kb.api.fields import CommaSeparated, limit_field, name_field, validated
 from kb.api.schema import described
-from kb.engine.tried import MAX_LIMIT, Answer, check_text
+from kb.engine.tried import MAX_ALSO, MAX_LIMIT, Answer, check_text
+from kb.engine.tried.sentences import hook_lines
 from kb.protocol.events import MAX_CHANGES, MAX_DIFF, SettingChange
 from kb.protocol.wire import checked
 from kb.tried import tried_by
 
 _CAMPAIGN = "The asker's own campaign. A loop's token implies it."
-_RUN = "The asker's own run, whose work in progress is not reported back to it."
+_RUN = "The asker's own run, against whose code the evidence is weighed."
+_IDEA = "The key of a known idea, in place of `q`."
+
+
+def _also_field(**options: Any) -> serializers.ListField:
+    text = "Other wordings, with the names that the code and the log would use. Repeat it in a query string."
+    child = serializers.CharField(allow_blank=True)
+    return serializers.ListField(child=child, required=False, max_length=MAX_ALSO, help_text=text, **options)
 
 
 class AskerParameters(serializers.Serializer[Any]):
-    q = serializers.CharField(help_text="An idea, in words.")
+    q = serializers.CharField(default="", allow_blank=True, help_text="An idea, in words.")
+    also = _also_field()
+    idea = serializers.CharField(default=None, help_text=_IDEA)
     campaigns = CommaSeparated(default=None)
     limit = limit_field(default=10, most=MAX_LIMIT)
     campaign = name_field(default=None, help_text=_CAMPAIGN)
@@ -50,6 +60,8 @@ class FolderList(serializers.ListField):
 
 class QuestionSerializer(serializers.Serializer[Any]):
     q = serializers.CharField(default="", allow_blank=True, allow_null=True, help_text="An idea, in words.")
+    also = _also_field(allow_null=True)
+    idea = serializers.CharField(default=None, allow_null=True, help_text=_IDEA)
     diff = serializers.CharField(
         default=None, allow_blank=True, allow_null=True, trim_whitespace=False, max_length=MAX_DIFF
     )
@@ -79,4 +91,4 @@ class TriedView(APIView):
 
 def _answered(request: Request, asked: dict[str, Any]) -> Response:
     answer = tried_by(access_of(request), **asked)
-    return Response(answer | {"check": check_text(answer)})
+    return Response(answer | {"check": check_text(answer), "hook": hook_lines(answer)})

@@ -25,7 +25,7 @@ _ELSEWHERE = {
     "ledger": "run__ledger__name",
     "run": "run__name",
 }
-_AMONG_FACTS = ("verdict", "changes", "base", "idea", "running")
+_AMONG_FACTS = ("verdict", "changes", "base", "idea", "running", "dropped", "opening", "wordings")
 # The lookup of each other field of a wire item.
 _WIRE = {name: _ELSEWHERE.get(name, name) for name in WireItem.__annotations__ if name not in _AMONG_FACTS}
 _TIMES = ("at", "updated_at")

@@ -10,16 +10,17 @@ from django.http import HttpResponse
 from django.utils.http import content_disposition_header
 
 from kb.access import Access
-from kb.engine.overview.runs import standings
-from kb.engine.tried import Found, Past
-from kb.engine.tried.tries import description
-from kb.overview.summary import past_for
+from kb.engine.tried import Past
+from kb.models import Item
+from kb.overview.summary import named_try, past_for
+from kb.protocol.items import Facts
 from kb.protocol.text import one_line
+from kb.protocol.tries import Try
 
 COLUMNS = (
     *("id", "campaign", "rig", "run", "number", "at", "title", "outcome", "metric", "delta", "base"),
     *("metric_name", "unit", "direction", "segment", "changes", "kept_since", "reported_by", "doubted"),
-    *("reason", "description"),
+    *("reason", "description", "role", "strength", "estimate", "suspect", "ideas"),
 )
 _AT_ONCE = 500
 # Some spreadsheets read the full-width signs as the plain ones.
@@ -41,27 +42,25 @@ def export_for(
 
 def rows_of(past: Past) -> Iterator[Row]:
     """Run by run, each from its first try. A baseline is no try, but takes up a `number`."""
-    for _, run in sorted(standings(past).items(), key=lambda pair: (pair[1].campaign, pair[0])):
-        numbers = {entry.id: number for number, entry in enumerate(run.tries, 1)}
-        tries = [entry for entry in run.tries if entry.outcome]
+    for run in past.runs.values():
+        tries = [one for one in run.tries[:] if one.role != "baseline"]
         for start in range(0, len(tries), _AT_ONCE):
-            for found in past.describe(tries[start : start + _AT_ONCE]):
-                yield _row(found, numbers[found["id"]])
+            some = tries[start : start + _AT_ONCE]
+            facts = dict(Item.objects.filter(pk__in=[one.id for one in some]).values_list("pk", "facts"))
+            yield from (_row(one, facts[one.id], past) for one in some)
 
 
-def _row(found: Found, number: int) -> Row:
-    metric = found["metric"] or {}
+def _row(one: Try, facts: Facts, past: Past) -> Row:
+    metric = one.metric or {}
+    said = facts.get("description") or facts.get("hypothesis") or one.title
+    details = facts.get("details") or ""
     row = {
-        **found,
-        "number": number,
-        "at": found["updated_at"],
-        "metric": metric.get("value"),
-        "metric_name": metric.get("name"),
-        "unit": metric.get("unit"),
-        "direction": metric.get("direction"),
-        "segment": (found.get("verdict") or {}).get("segment"),
-        "doubted": bool(found.get("doubted")),
-        "description": description(found),
+        **named_try(one, past, here=None),
+        **{"rig": one.rig, "number": one.number, "segment": one.segment, "doubted": bool(one.doubted)},
+        **{"metric": metric.get("value"), "metric_name": metric.get("name")},
+        **{"unit": metric.get("unit"), "direction": metric.get("direction")},
+        **{"reported_by": one.reported_by, "reason": one.reason},
+        "description": details if details.startswith(said) else f"{said}\n{details}".rstrip("\n"),
     }
     return {name: row[name] for name in COLUMNS}
 

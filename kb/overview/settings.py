@@ -2,7 +2,8 @@
 
 from kb.access import Access
 from kb.engine.overview.answers import KeptValue, SettingsAnswer, SettingSummary, SettingTry
-from kb.engine.overview.settings import Setting, names_like, setting_of
+from kb.engine.overview.settings import Setting, names_like, values_of
+from kb.engine.tried.answers import evidence_of
 from kb.overview.summary import past_for
 from kb.protocol.names import DATA_NOTE
 
@@ -23,7 +24,7 @@ def settings_for(
     """The setting called `q`, then those whose names hold its words, each with its newest `tries`."""
     past = past_for(access, campaigns)
     names = names_like(past, q.strip())
-    settings = filter(None, (setting_of(past, one.name) for one in names[offset : offset + limit]))
+    settings = (values_of(past, one) for one in names[offset : offset + limit])
     return SettingsAnswer(
         note=DATA_NOTE, settings=[_summary(one, tries) for one in settings], more=len(names) > offset + limit
     )
@@ -45,10 +46,12 @@ def _summary(setting: Setting, most: int) -> SettingSummary:
                 after=change["after"],
                 outcome=entry.outcome,
                 delta=entry.delta,
-                doubted=entry.doubted,
+                doubted=[*entry.doubted],
+                **evidence_of(entry),
             )
             for entry, change in steps
         ],
+        unread=[one.id for one in setting.unread[-most:]] if most else [],
         kept=[
             KeptValue(campaign=run.last.campaign, run=run.last.run, value=run.kept)
             for run in setting.runs

@@ -3,21 +3,31 @@
 from collections import Counter
 from collections.abc import Collection, Iterable
 from datetime import datetime
+from itertools import islice
 from typing import Any
 
 from django.db.models import Q
 from django.db.models.functions import Coalesce
 
 from kb.access import Access
-from kb.engine.overview.answers import Best, IdeaSummary, NamedTry, RunSummary, SideSummary, Summary, Win
-from kb.engine.overview.best import value_words
-from kb.engine.overview.ideas import Overview
-from kb.engine.overview.runs import Since, Standing, among, outcomes_of, standings
-from kb.engine.overview.tallied import Idea
-from kb.engine.tried import Entry, Past
+from kb.engine.overview.answers import (
+    Best,
+    IdeaSummary,
+    NamedTry,
+    NoiseSummary,
+    RunSummary,
+    SideSummary,
+    Summary,
+    Win,
+)
+from kb.engine.overview.findings import Overview, Side, Verdicts
+from kb.engine.overview.since import Since
+from kb.engine.tried import Past, RunTries
+from kb.engine.tried.answers import evidence_of
 from kb.models import Campaign, Run
-from kb.protocol.names import DATA_NOTE
+from kb.protocol.names import DATA_NOTE, NOTES_MODE
 from kb.protocol.times import stamp
+from kb.protocol.tries import Try
 from kb.tried import past
 
 DEFAULT_LIMIT, MAX_LIMIT = 10, 100
@@ -40,7 +50,7 @@ def summary_for(
 
 
 def overview_for(access: Access, campaigns: list[str] | None, since: Since) -> Overview:
-    """An archived campaign's tries are tallied, as Tried does. They are shown only when it is named."""
+    """An archived campaign is shown only when it is named."""
     tries = past_for(access, campaigns)
     archived = Campaign.objects.exclude(archived_at=None).exclude(
         name__in=[*(campaigns or ()), access.campaign or ""]
@@ -60,57 +70,67 @@ def summary(
 ) -> Summary:
     """`here` is the asker's campaign. A run without new tries is listed if it was `active_since`."""
 
-    def named(entry: Entry) -> NamedTry:
-        return NamedTry(
-            id=entry.id,
-            campaign=entry.campaign,
-            run=entry.run,
-            title=entry.title,
-            outcome=entry.outcome,
-            delta=entry.delta,
-            metric=dict(entry.metric) if entry.metric else None,
-            changes=entry.changes,
-            base=entry.base,
-            here=entry.campaign == here,
-            kept_since=overview.past.kept_since(entry),
-            doubted=entry.doubted,
-            at=entry.updated_at,
-        )
+    def named(one: Try) -> NamedTry:
+        return named_try(one, overview.past, here=here)
 
     outcomes: Counter[str] = Counter()
     for origin in overview.news:
-        outcomes.update(_outcomes(overview.runs[origin], overview.since))
+        outcomes.update(overview.outcomes_of(overview.runs[origin]))
     active = _active_runs(overview, active_since or overview.since.at)
     runs = Run.objects.with_origin().in_bulk(active[:most_runs])
-    wins = overview.winning_ideas(limit) if one_win_an_idea else overview.wins(limit)
+    wins = islice(overview.wins(one_of_each_idea=one_win_an_idea), limit)
     return Summary(
         note=DATA_NOTE,
         since=overview.since.at or None,
         tries=outcomes.total(),
         outcomes=dict(outcomes.most_common()),
         run_count=len(active),
-        runs=[
-            run_summary(runs[pk], overview.runs.get(runs[pk].origin), overview.since)
-            for pk in active[:most_runs]
-        ],
-        wins=[{**named(win.entry), "tally": win.idea.tally} for win in wins],
+        runs=[run_summary(runs[pk], overview) for pk in active[:most_runs]],
+        wins=[{**named(win), "tally": overview.past.tally_with(win)} for win in wins],
+        suspects=list(map(named, overview.suspects()[:limit])),
+        without_idea=overview.without_idea,
         dead_ends=list(map(_idea, overview.dead_ends(limit))),
         conflicts=list(map(_idea, overview.conflicts(limit))),
         repeats=[{**named(again), "earlier": named(first)} for again, first in overview.repeats(limit)],
     )
 
 
+def named_try(one: Try, tries: Past, *, here: str | None) -> NamedTry:
+    return NamedTry(
+        id=one.id,
+        campaign=one.campaign,
+        run=one.run,
+        title=one.title,
+        outcome=one.outcome,
+        delta=one.delta,
+        metric=dict(one.metric) if one.metric else None,
+        changes=[*one.changes],
+        base=one.base,
+        here=one.campaign == here,
+        kept_since=tries.kept_since(one),
+        doubted=[*one.doubted],
+        at=one.updated_at,
+        **evidence_of(one),
+    )
+
+
+def noise_summary(tries: RunTries | None) -> NoiseSummary | None:
+    noise = tries.noise if tries else None
+    return noise and NoiseSummary(sd=noise.sd, measurements=noise.measurements, source=noise.source)
+
+
 def with_summaries(runs: Iterable[Run], access: Access) -> list[Run]:
     """The runs, each with its `summary` over all time."""
-    known, runs = standings(past(access.folders)), list(runs)
+    overview, runs = Overview(past(access.folders)), list(runs)
     for run in runs:
-        run.summary = run_summary(run, known.get(run.origin), Since())  # type: ignore[attr-defined]
+        run.summary = run_summary(run, overview)  # type: ignore[attr-defined]
     return runs
 
 
-def run_summary(run: Run, standing: Standing | None, since: Since) -> RunSummary:
-    outcomes = _outcomes(standing, since) if standing else Counter()
-    win = next(iter(among(standing.wins, since)), None) if standing else None
+def run_summary(run: Run, overview: Overview) -> RunSummary:
+    tries = overview.runs.get(run.origin)
+    outcomes = overview.outcomes_of(tries) if tries else Counter()
+    win = next((one for one in overview.wins_of(tries) if not one.suspect), None) if tries else None
     return RunSummary(
         id=run.pk,
         campaign=run.campaign.name if run.campaign else None,
@@ -119,17 +139,22 @@ def run_summary(run: Run, standing: Standing | None, since: Since) -> RunSummary
         status=run.state,
         tries=outcomes.total(),
         outcomes=dict(outcomes.most_common()),
-        all_tries=standing.outcomes.total() if standing else 0,
-        best=_best(standing, since) if standing else None,
-        largest_win=Win(id=win.id, title=win.title, delta=win.delta, doubted=win.doubted) if win else None,
+        all_tries=tries.outcomes.total() if tries else 0,
+        best=_best(tries, overview.since) if tries else None,
+        noise=noise_summary(tries),
+        largest_win=Win(
+            id=win.id, title=win.title, delta=win.delta, doubted=[*win.doubted], **evidence_of(win)
+        )
+        if win
+        else None,
         active_at=stamp(run.active_at or run.started_at),
     )
 
 
 def _active_runs(overview: Overview, since: datetime | str) -> list[int]:
     """The ids of the runs with news, the last to be active first."""
-    folders = overview.past.folders
-    runs = Run.objects.filter(campaign__isnull=False, retracted__isnull=True)
+    folders = overview.past.readable
+    runs = Run.objects.filter(campaign__isnull=False, retracted__isnull=True).exclude(mode=NOTES_MODE)
     runs = runs if folders is None else runs.filter(campaign__name__in=folders)
     listed = runs.exclude(campaign__name__in=overview.hidden).annotate(
         last=Coalesce("active_at", "started_at")
@@ -145,51 +170,42 @@ def _active_runs(overview: Overview, since: datetime | str) -> list[int]:
     return [pk for pk, active, *origin in rows if active or tuple(origin) in overview.news]
 
 
-def _outcomes(run: Standing, since: Since) -> Counter[str]:
-    news = run.since(since)
-    return run.outcomes if news is run.tries else outcomes_of(news)
-
-
-def _best(run: Standing, since: Since) -> Best | None:
-    if not (point := run.progress.best):
+def _best(run: RunTries, since: Since) -> Best | None:
+    if not (point := run.standing.best):
         return None
-    entry = run.try_at(point)
+    one = point.of
     return Best(
-        id=entry.id,
-        title=entry.title,
-        number=point.number,
+        id=one.id,
+        title=one.title,
+        number=one.number,
         metric=point.scale.name,
         value=point.value,
         unit=point.scale.unit,
         direction=point.scale.better,
         estimated=point.estimated,
-        gain=run.gain_at(point),
-        new=bool(entry.outcome and among([entry], since)),
-        doubted=entry.doubted,
-        words=value_words(point),
+        gain=run.standing.gain_at(point),
+        new=bool(one.outcome and since.among([one])),
+        doubted=[*one.doubted],
+        strength=one.strength,
+        words=point.words,
     )
 
 
-def _idea(idea: Idea) -> IdeaSummary:
-    def side_of(run: int) -> SideSummary:
-        side = idea.side(run)
-        one = idea.example(side)
-        return SideSummary(
-            campaign=one.campaign,
-            run=one.run,
-            won=len(side.won),
-            failed=len(side.failed),
-            id=one.id,
-            title=one.title,
-            delta=one.delta,
-        )
+def _idea(found: Verdicts) -> IdeaSummary:
+    def side_of(side: Side) -> SideSummary:
+        one = side.example
+        where = {"campaign": one.campaign, "run": one.run, "title": one.title}
+        return SideSummary(**where, won=len(side.won), failed=len(side.lost), id=one.id, delta=one.delta)  # type: ignore[typeddict-item]
 
+    idea = found.idea
     return IdeaSummary(
-        title=idea.title,
+        key=idea.key,
+        campaign=idea.folder.name,
+        title=idea.name,
         tally=idea.tally,
-        doubted=idea.doubted,
-        runs_won=len(idea.won_in),
-        runs_lost=len(idea.lost_in),
-        won_in=list(map(side_of, idea.won_in[:MOST_SIDES])),
-        lost_in=list(map(side_of, idea.lost_in[:MOST_SIDES])),
+        doubted=sum(bool(one.doubted) for one in idea.tries),
+        runs_won=len(found.won_in),
+        runs_lost=len(found.lost_in),
+        won_in=list(map(side_of, found.won_in[:MOST_SIDES])),
+        lost_in=list(map(side_of, found.lost_in[:MOST_SIDES])),
     )

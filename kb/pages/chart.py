@@ -3,33 +3,24 @@
 import math
 import statistics
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from kb.engine.overview.best import KEPT, Progress, Scale
-from kb.models import Run
+from kb.engine.tried import RunTries
+from kb.engine.tried.noise import Noise
+from kb.protocol.best import Point, Scale
 
-MAX_ATTEMPTS = 20_000
 MAX_CHARTS = 12
 MAX_DOTS = 600  # besides those that were kept
 _SMALLEST_RANGE = 1e-300  # any less, and the ticks' arithmetic underflows
-
-
-class Measurement(NamedTuple):
-    number: int  # its attempt's place in the run
-    ref: str
-    title: str
-    outcome: str | None
-    value: float
-    estimated: bool = False  # from its change
 
 
 class Dot(NamedTuple):
     x: float
     y: float
     off_scale: bool
-    measured: Measurement
+    measured: Point
 
 
 class Tick(NamedTuple):
@@ -72,12 +63,14 @@ class Axis(NamedTuple):
 class Chart:
     scale: Scale
     measured: int
-    best: Measurement | None
+    best: Point | None
     dots: list[Dot]
     best_line: str  # an SVG path
     x_ticks: list[Tick]
     y_ticks: list[Tick]
-    peak: Measurement | None = None  # an earlier kept one that measured better than `best`
+    peak: Point | None  # an earlier kept one that measured better than `best`
+    noise: Noise | None
+    band: str  # an SVG path around the best so far, within which a difference may be luck
 
     @property
     def off_scale(self) -> int:
@@ -85,48 +78,54 @@ class Chart:
 
     @property
     def outcomes(self) -> list[str | None]:
-        return list(dict.fromkeys(dot.measured.outcome for dot in self.dots))
+        return list(dict.fromkeys(dot.measured.of.outcome for dot in self.dots))
 
 
-def charts_of(run: Run) -> list[Chart]:
-    newest = run.items.in_use().filter(kind="attempt").order_by("-pk")[:MAX_ATTEMPTS]
-    rows = newest.values_list("events", "ref", "title", "outcome", "facts__verdict")
-    return charts(row[1:] for row in sorted(rows, key=lambda row: row[0][0]))
-
-
-def charts(attempts: Iterable[tuple[str, str, str | None, dict[str, Any] | None]]) -> list[Chart]:
+def charts_of(run: RunTries | None) -> list[Chart]:
     """A chart for each scale: that of the run's best, then the newest first."""
-    progress, measured = Progress(), defaultdict(list)
-    for ref, title, outcome, verdict in attempts:
-        if point := progress.add(outcome, verdict):
-            measured[point.scale].append(
-                Measurement(point.number, ref, title, outcome, point.value, point.estimated)
-            )
-    first = progress.best and progress.best.scale
-    scales = sorted(measured, key=lambda scale: (scale != first, -measured[scale][-1].number))
-    return [_chart(scale, measured[scale]) for scale in scales[:MAX_CHARTS]]
+    if run is None:
+        return []
+    measured = defaultdict(list)
+    for point in run.course.points:
+        measured[point.scale].append(point)
+    first = run.course.best and run.course.best.scale
+    scales = sorted(measured, key=lambda scale: (scale != first, -measured[scale][-1].of.number))
+    return [_chart(scale, measured[scale], run.noises.get(scale.name)) for scale in scales[:MAX_CHARTS]]
 
 
-def _chart(scale: Scale, points: list[Measurement]) -> Chart:
-    kept = [point for point in points if point.outcome in KEPT]
+def band_around(steps: Sequence[tuple[float, float]], *, end: float, margin: float, down: Axis) -> str:
+    """A closed SVG path, `margin` above and below a line of steps. Each step is a place and a value."""
+    ends = [x for x, _ in steps[1:]] + [end]
+    return "".join(
+        f"M{start},{down.at(value + margin)}H{stop}V{down.at(value - margin)}H{start}Z"
+        for (start, value), stop in zip(steps, ends, strict=True)
+    )
+
+
+def _chart(scale: Scale, points: list[Point], noise: Noise | None) -> Chart:
+    kept = [point for point in points if point.kept]
     best = kept[-1] if kept else None
     # The later of two equal ones, so that the best is its own peak when nothing measured better.
     peak = max(reversed(kept), key=lambda point: scale.sign * point.value, default=None)
-    across = Axis(points[0].number - 0.5, points[-1].number + 0.5)
+    across = Axis(points[0].of.number - 0.5, points[-1].of.number + 0.5)
     down = _range([point.value for point in points], [point.value for point in kept]).flipped()
     x, y = across.at, down.at
     drawn = {*points[:: math.ceil(len(points) / MAX_DOTS)], *kept[-MAX_DOTS:]}
-    steps = (f"H{x(point.number)}V{y(point.value)}" for point in kept[1:])
-    start = f"M{x(kept[0].number)},{y(kept[0].value)}" if kept else ""
+    steps = list(dict.fromkeys((x(point.of.number), point.value) for point in kept))
+    line = "".join(dict.fromkeys(f"H{at}V{y(value)}" for at, value in steps[1:]))
     # Wins come last, so that nothing is drawn over them.
-    order = sorted(drawn, key=lambda point: (point.outcome == "won", point.number))
+    order = sorted(drawn, key=lambda point: (point.of.outcome == "won", point.of.number))
     return Chart(
         scale=scale,
         measured=len(points),
         best=best,
         peak=None if peak == best else peak,
-        dots=[Dot(x(point.number), y(point.value), not down.holds(point.value), point) for point in order],
-        best_line=start and "".join([start, *dict.fromkeys(steps), "H100"]),
+        dots=[Dot(x(point.of.number), y(point.value), not down.holds(point.value), point) for point in order],
+        best_line=f"M{steps[0][0]},{y(steps[0][1])}{line}H100" if steps else "",
+        noise=noise,
+        band=band_around(steps[-MAX_DOTS:], end=100, margin=noise.margin(), down=down)
+        if steps and noise and noise.sd
+        else "",
         x_ticks=across.whole_ticks(),
         y_ticks=down.ticks(),
     )

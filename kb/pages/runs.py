@@ -18,6 +18,7 @@ from kb.pages.references import naming
 from kb.pages.searching import KIND_WORDS
 from kb.protocol.items.wire import Running
 from kb.protocol.times import stamp
+from kb.tried import past
 
 MAX_CONCLUSIONS = 12
 
@@ -49,9 +50,7 @@ def overview_page(request: HttpRequest, pk: int) -> HttpResponse:
             if kind != "run" and kind in counts
         ],
         conclusions=conclusions.order_by("-kind", "-seq")[:MAX_CONCLUSIONS],
-        charts=chart.charts_of(run),
-        doubted=set(run.items.marked().in_use().filter(kind="attempt").values_list("ref", flat=True)),
-        charted=chart.MAX_ATTEMPTS if counts.get("attempt", 0) > chart.MAX_ATTEMPTS else None,
+        charts=chart.charts_of(past([str(run.campaign)]).runs.get(run.origin)),
         **_tries(request, run, "experiment"),
     )
 

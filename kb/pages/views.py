@@ -5,10 +5,12 @@ from django.views.decorators.http import require_safe
 
 from kb.access import Access
 from kb.changes.diffs import files_in
+from kb.engine.tried import MAX_ALSO
 from kb.models import Item
 from kb.pages import references
 from kb.pages.access import OWNER, access_of, item_or_404, open_to_colleagues
 from kb.pages.forms import Form, folder_choices
+from kb.protocol.errors import Refusal
 from kb.standing import history_of
 from kb.tried import tried_by
 
@@ -27,6 +29,15 @@ class IdeaForm(Form):
             {"placeholder": "for example: raise the learning rate", "autocomplete": "off"}
         ),
     )
+    also = forms.CharField(
+        label="Other wordings",
+        max_length=MAX_IDEA,
+        required=False,
+        widget=forms.TextInput(
+            {"placeholder": "as the code or the log would say it; parted by ;", "autocomplete": "off"}
+        ),
+    )
+    idea = forms.CharField(max_length=200, required=False, widget=forms.HiddenInput)
     folder = forms.ChoiceField(required=False)
 
     def __init__(self, data: QueryDict, access: Access = OWNER) -> None:
@@ -40,10 +51,14 @@ class IdeaForm(Form):
 def tried_page(request: HttpRequest) -> HttpResponse:
     access = access_of(request)
     form, answer = IdeaForm(request.GET, access), None
-    if form.is_valid() and (idea := form.cleaned_data["q"]):
+    if form.is_valid() and ((asked := form.cleaned_data)["q"] or asked["idea"]):
         # With one folder chosen, ask as its campaign would: a failure there then counts as a repeat.
-        folder = form.cleaned_data["folder"] or None
-        answer = tried_by(access, q=idea, campaigns=folder and [folder], campaign=folder, limit=MAX_TRIES)
+        folder, also = asked["folder"] or None, asked["also"].split(";")[:MAX_ALSO] if asked["also"] else None
+        question = {"q": asked["q"], "also": also, "idea": asked["idea"] or None, "limit": MAX_TRIES}
+        try:
+            answer = tried_by(access, campaigns=folder and [folder], campaign=folder, **question)
+        except Refusal as refusal:  # such as an idea that has since been merged away
+            form.add_error("q", refusal.message)
     return render(request, "kb/tried.html", {"form": form, "answer": answer})
 
 

@@ -1,6 +1,6 @@
 """What the owner and agents have said about tries and folders, after the fact."""
 
-from typing import Annotated, Literal, NotRequired, Self
+from typing import Annotated, Literal, NotRequired, Self, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 from typing_extensions import TypedDict
@@ -13,6 +13,7 @@ MAX_WORDINGS = 10
 MAX_DENIED = 100  # of one try
 
 Role = Literal["try", "baseline", "rerun", "note", "unmeasured"]
+ROLES: tuple[Role, ...] = get_args(Role)
 
 
 class Idea(TypedDict):

@@ -20,6 +20,15 @@ def one_line(text: str) -> str:
     return line if line.isprintable() else _STEERING.sub("\ufffd", line)
 
 
+def shortened(text: str, limit: int) -> str:
+    """On one line. A longer text ends at a clause or a word, so that no name or number is cut in half."""
+    if len(line := one_line(text)) <= limit:
+        return line
+    start = line[:limit]
+    ends = (max(map(start.rfind, marks)) for marks in ((". ", "; ", ", ", " (", " - ", " — ", ": "), (" ",)))
+    return line[: next((end for end in ends if end > limit * 0.6), limit - 1)] + "…"
+
+
 def storable(value: Any) -> Any:
     """A JSON value with U+FFFD for each NUL and lone surrogate, which Postgres refuses."""
     if isinstance(value, str):

@@ -8,12 +8,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 from django.conf import settings
 
+from kb.changes.wording import gist_of
 from kb.engine.encoder import Encoder, Vector
 from kb.engine.loading import loader_of
 from kb.engine.search.arrays import Floats, Integers
 from kb.engine.search.queries import Cosines
 from kb.engine.tried import Meaning
-from kb.engine.tried.clauses import wording_of_item
+from kb.engine.vectors import Numbers
 from kb.models import Item
 from kb.protocol.items.wire import WireItem
 from kb.search.blocks import Blocks
@@ -105,15 +106,18 @@ def of_tries() -> Meaning | None:
     if encoder is None:
         return None
 
-    def stored(items: Collection[tuple[int, int]]) -> dict[int, Vector]:
+    def stored(ids: Numbers, seqs: Numbers) -> tuple[Numbers, Vector]:
         blocks = Blocks(encoder.fingerprint)
-        through = blocks.through()
-        ids = [pk for pk, seq in items if seq <= through]
-        found: dict[int, Vector] = {}
-        for block in blocks.read(ids) if ids else ():
-            rows = np.isin(block.ids, ids)
-            found.update(zip(block.ids[rows].tolist(), block.vectors[rows], strict=True))
-        return found
+        ready = np.flatnonzero(seqs <= blocks.through())
+        found = [
+            (np.intersect1d(ids[ready], block.ids, return_indices=True), block)
+            for block in (blocks.read(ids[ready].tolist()) if len(ready) else ())
+        ]
+        places = [ready[ours] for (_, ours, _), _ in found]
+        vectors = [block.vectors[theirs] for (_, _, theirs), block in found]
+        return (
+            (np.concatenate(places), np.concatenate(vectors)) if found else (ready[:0], np.zeros(0, np.int8))
+        )
 
     return Meaning(encoder.fingerprint, partial(_encoded, encoder), stored)
 
@@ -142,7 +146,9 @@ def _embed_batch(encoder: Encoder, deadline: float) -> int:
 def _text_of(item: WireItem) -> str:
     title, body = item["title"], item["body"]
     if item["kind"] in ("experiment", "attempt"):
-        return wording_of_item(item).gist  # Tried uses this vector too
+        return gist_of(
+            item.get("idea", {}).get("text", title), item.get("changes") or ()
+        )  # Tried uses this vector too
     # A note's title is only the start of its text.
     return body if body.startswith(title.removesuffix("…")) else f"{title}\n{body}"
 

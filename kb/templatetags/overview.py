@@ -8,11 +8,10 @@ from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.http import urlencode
 
-from kb.engine.overview.naming import name_in_summary
+from kb.engine.tried.sentences import try_name
 from kb.protocol.text import counted
 
 register = template.Library()
-register.filter(name_in_summary)
 
 _STATES = {"reset": "rig was reset", "removed": "rig was removed", "away": "rig is away"}
 _TONED = ("running", "paused", "away", "retracted")
@@ -35,7 +34,7 @@ def tries(count: int) -> str:
 def in_folder(context: template.Context, route: str, **asked: str) -> str:
     """The address of a page that reads the same folders as this one."""
     query = urlencode(
-        {name: value for name, value in (asked | {"folder": context.get("folder")}).items() if value}
+        {name: value for name, value in ({"folder": context.get("folder")} | asked).items() if value}
     )
     return reverse(route) + (f"?{query}" if query else "")
 
@@ -44,3 +43,8 @@ def in_folder(context: template.Context, route: str, **asked: str) -> str:
 def run_name(context: template.Context, found: Mapping[str, Any]) -> str:
     """The run of a finding, with its campaign unless the page is about one campaign."""
     return found["run"] if context.get("folder") else f"{found['campaign']}/{found['run']}"
+
+
+@register.filter
+def name_in_summary(one: Mapping[str, Any]) -> str:
+    return try_name(one["title"], one["changes"], 160)

@@ -17,14 +17,24 @@ from django.utils.timesince import timesince
 
 from kb.engine.search import Excerpt
 from kb.engine.tried import OUTCOME_WORDS, RELATION_WORDS
+from kb.engine.tried.answers import evidence_of
+from kb.engine.tried.sentences import WITHIN_NOISE, remarks_on
 from kb.models import Campaign, Item
 from kb.protocol import labels, names, outcomes
 from kb.protocol.items import Key
 from kb.protocol.items.rendering import Words, render
+from kb.protocol.names import spoken
 from kb.protocol.times import parse_time, stamp
+from kb.protocol.tries import Try
 from kb.search import Hit
 
 register = template.Library()
+
+_ROLES = {
+    "rerun": "It measures the same code again",
+    "note": "Nothing was tried",
+    "unmeasured": "The machine or the set-up failed, not the idea",
+}
 register.filter(names.spoken)
 register.filter(outcomes.percent)
 
@@ -230,14 +240,31 @@ def badges(item: Item) -> str:
 
 
 @register.filter
-def marks(item: Item | Mapping[str, Any] | None) -> str:
-    """The badge of an item, or of one as on the wire, that is retracted or rests on a retracted one."""
-    fields = vars(item) if isinstance(item, Item) else item or {}
+def marks(item: Item | Try | Mapping[str, Any] | None) -> str:
+    """The badges of an item or a try whose result is not to be taken at its word."""
+    fields = _fields_of(item)
     if fields.get("retracted"):
         return mark_safe('<span class="badge retracted">retracted</span>')
-    if fields.get("doubted"):
-        return mark_safe('<span class="badge doubted" title="It rests on a retracted item">doubted</span>')
-    return ""
+    badges = [
+        ("doubted", "It rests on a retracted item", "doubted") if fields.get("doubted") else None,
+        ("doubted", " ".join(fields["suspect"]), "suspect") if fields.get("suspect") else None,
+        ("", _ROLES[role], spoken(role)) if (role := fields.get("role")) in _ROLES else None,
+        ("", "It may be luck", WITHIN_NOISE)
+        if fields.get("strength") == "within_noise" and role in ("try", None)
+        else None,
+    ]
+    return format_html_join(" ", '<span class="badge {}" title="{}">{}</span>', filter(None, badges))
+
+
+@register.filter
+def remarks(one: Try) -> list[str]:
+    return remarks_on(_fields_of(one))
+
+
+def _fields_of(item: Item | Try | Mapping[str, Any] | None) -> Mapping[str, Any]:
+    if isinstance(item, Try):
+        return {**evidence_of(item), "doubted": item.doubted}
+    return vars(item) if isinstance(item, Item) else item or {}
 
 
 @register.filter

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from kb.engine.tried.closeness import FEATURES
 
 from kb.engine.tried import Meaning, ask, weights
-from kb.engine.tried.closeness import FEATURES
 from kb.engine.tried.matching import DOUBTS
 from kb.engine.tried.proposal import Proposal
 from kb.tried import past

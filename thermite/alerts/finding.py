@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import F, QuerySet
@@ -12,10 +12,14 @@ from django.urls import reverse
 from django.utils import timezone
 
 from briefings.models import Alert, AlertAddress
-from kb.engine.overview.best import Progress, value_words
+from kb.engine.tried import RunTries
+from kb.engine.tried.sentences import WITHIN_NOISE
 from kb.models import Item, Rig, Run
 from kb.protocol.outcomes import percent
 from kb.protocol.text import cut
+from kb.protocol.times import stamp
+from kb.protocol.tries import Try
+from kb.tried import past
 from sync.imports.history import RECEIPT
 from thermite.alerts.addresses import newest_seq
 
@@ -38,20 +42,6 @@ class DueAlert(NamedTuple):
     def as_alert(self, address: AlertAddress, now: datetime) -> Alert:
         said = {"title": self.title, "body": self.body, "page": self.page, "item_id": self.item_id}
         return Alert(address=address, key=f"{self.kind}:{self.name}", due_at=now, **said)
-
-
-class Attempt(NamedTuple):
-    pk: int
-    seq: int
-    ref: str
-    events: list[int]
-    updated_at: datetime
-    outcome: str | None
-    verdict: dict[str, Any] | None
-
-    @property
-    def crashed(self) -> bool:
-        return self.outcome == "broken" or (self.verdict or {}).get("verdict") == "crash_infra"
 
 
 def find_alerts() -> None:
@@ -90,38 +80,53 @@ def _runs_with_results(*, after: int) -> QuerySet[Run]:
     return _watched_runs().filter(pk__in=changed.values("run"))
 
 
-def _attempts(rows: QuerySet[Item]) -> list[Attempt]:
-    """In the order in which they ran."""
-    values = rows.values_list("pk", "seq", "ref", "events", "updated_at", "outcome", "facts__verdict")
-    return sorted((Attempt(*row) for row in values), key=lambda attempt: attempt.events[0])
+def _tries_of(run: Run) -> RunTries | None:
+    return past([str(run.campaign)]).runs.get(run.origin)
 
 
-def _alerts_of_run(run: Run) -> list[tuple[Attempt, DueAlert]]:
-    """A new best and a streak of crashes, if the run has them now, each with the attempt that caused it."""
-    attempts, found = _attempts(run.items.in_use().filter(kind="attempt")), []
-    best = Progress((one.outcome, one.verdict) for one in attempts).best
+def _alerts_of_run(run: Run) -> list[tuple[Try, DueAlert]]:
+    """What there is to tell of where the run stands now, each with the try that brought it there."""
+    if not (tries := _tries_of(run)):
+        return []
+    found, best = [], tries.standing.best
     # A loop may keep a small loss for being simpler. That is nothing to wake the owner for.
-    if best and best.record and (won := attempts[best.number - 1]).outcome == "won":
-        delta = (won.verdict or {}).get("delta")
-        body = cut(value_words(best), 200) + ("." if delta is None else f" ({percent(delta)}).")
-        page = reverse("item", args=[won.pk])
-        found.append((won, DueAlert("best", str(won.pk), f"New best in {_named(run)}", body, page, won.pk)))
-    ended = (one for one in reversed(attempts) if one.outcome not in ("open", "dropped"))
-    if len(streak := list(takewhile(lambda one: one.crashed, ended))) >= STREAK:
+    if best and best.record and (won := best.of).outcome == "won":
+        remarks = [] if won.delta is None else [percent(won.delta)]
+        remarks += [WITHIN_NOISE] if won.strength == "within_noise" else []
+        body = cut(best.words, 200) + (f" ({', '.join(remarks)})." if remarks else ".")
+        found.append((won, _of_a_try(won, "best", f"New best in {_named(run)}", body)))
+    for win in tries.suspects[-STREAK:]:
+        found.append((win, _of_a_try(win, "best", f"Suspect win in {_named(run)}", " ".join(win.suspect))))
+    ended = (one for one in reversed(tries.tries[:]) if one.outcome not in ("open", "dropped"))
+    if (
+        len(streak := list(takewhile(lambda one: one.outcome == "broken" or one.role == "unmeasured", ended)))
+        >= STREAK
+    ):
         last, page = streak[0], reverse("run-attempts", args=[run.pk])
         title, body = f"Crashes in {_named(run)}", f"Its last {len(streak):,} tries crashed or were broken."
-        found.append((last, DueAlert("crashes", str(streak[-1].pk), title, body, page, last.pk)))
+        found.append(
+            (last, DueAlert("crashes", str(_attempt_id(streak[-1])), title, body, page, _attempt_id(last)))
+        )
     return found
 
 
-def _is_news(run: Run, attempt: Attempt, since: datetime) -> bool:
-    if attempt.updated_at < since:
+def _of_a_try(one: Try, kind: str, title: str, body: str) -> DueAlert:
+    pk = _attempt_id(one)
+    return DueAlert(kind, str(pk), title, body, reverse("item", args=[pk]), pk)
+
+
+def _attempt_id(one: Try) -> int:
+    return one.attempt_id or one.id
+
+
+def _is_news(run: Run, attempt: Try, since: datetime) -> bool:
+    if attempt.updated_at < stamp(since):
         return False
     if not run.ledger.own:
         return True
     # A row without a date is dated at its import, so only the first receipt tells whether it is an old one.
     first = run.ledger.events.filter(run=run.name, kind=RECEIPT).order_by("number").first()
-    return int(attempt.ref.removeprefix("a-")) > (first.data["body"].get("old_rows", 0) if first else 0)
+    return int(attempt.ref[2:]) > (first.data["body"].get("old_rows", 0) if first else 0)
 
 
 def _rigs_away(since: datetime, now: datetime) -> Iterator[DueAlert]:
@@ -150,8 +155,8 @@ def _silent_runs(address: AlertAddress, since: datetime, now: datetime) -> Itera
 
 
 def _was_growing(run: Run, since: datetime) -> bool:
-    newest = _attempts(run.items.filter(kind="attempt").order_by("-pk")[:1])
-    return any(_is_news(run, attempt, since) for attempt in newest)
+    tries = _tries_of(run)
+    return tries is not None and _is_news(run, tries.last, since)
 
 
 def _named(run: Run) -> str:

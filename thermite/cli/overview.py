@@ -78,6 +78,7 @@ def _summary_lines(answer: Json) -> Iterator[str]:
     sections = {
         "Runs": map(_run, answer["runs"]),
         "Largest wins": map(_try, answer["wins"]),
+        "Suspect wins": map(_try, answer["suspects"]),
         "Dead ends": map(_idea, answer["dead_ends"]),
         "Won in one run, lost in another": map(_conflict, answer["conflicts"]),
         "Paid for again": (f"{_try(one)}, as did {_try(one['earlier'])}" for one in answer["repeats"]),
@@ -85,6 +86,9 @@ def _summary_lines(answer: Json) -> Iterator[str]:
     for heading, lines in sections.items():
         if listed := [f"- {line}" for line in lines]:
             yield from ["", f"{heading}:", *listed]
+    if without := answer["without_idea"]:
+        tries = counted(without, "try", "tries")
+        yield f"\nNo idea is known for {tries}, so dead ends may be missing: see `thermite tag`."
 
 
 def _run(run: Json) -> str:
@@ -92,13 +96,16 @@ def _run(run: Json) -> str:
     if best := run["best"]:
         gain = f" ({percent(best['gain'])})" if best["gain"] and "%" not in best["words"] else ""
         facts.append(f"best {best['words']}{gain}{_doubt(best)}")
+    if noise := run["noise"]:
+        facts.append(f"noise {noise['sd']:.2g}")
     return one_line(f"{run['run']} ({run['campaign']}, {run['status']}): {', '.join(facts)}")
 
 
 def _try(one: Json) -> str:
-    from kb.engine.overview.naming import name_in_summary
+    from kb.engine.tried.sentences import try_name
 
-    return f"{_delta(one)}{name_in_summary(one)} [#{one['id']}, {one['run']}]{_doubt(one)}"
+    name = try_name(one["title"], one["changes"], 160)
+    return f"{_delta(one)}{name} [#{one['id']}, {one['run']}]{_doubt(one)}"
 
 
 def _idea(idea: Json) -> str:
@@ -127,11 +134,17 @@ def _setting_lines(setting: Json) -> Iterator[str]:
 
     shown = len(setting["tries"])
     yield _named(setting) + (f", of which these are the last {shown:,}" if shown < setting["count"] else "")
+    if unread := setting["unread"]:
+        yield f"These name it, but their change could not be read: {' '.join(f'#{pk}' for pk in unread)}"
     by_run = defaultdict(list)
     for one in setting["tries"]:
         by_run[one["campaign"], one["run"]].append(one)
     for (campaign, run), tries in by_run.items():
-        kept = [k["value"] or "?" for k in setting["kept"] if (k["campaign"], k["run"]) == (campaign, run)]
+        kept = [
+            k["value"] or "a value that is not known"
+            for k in setting["kept"]
+            if (k["campaign"], k["run"]) == (campaign, run)
+        ]
         yield f"\n{run} ({campaign}) kept {one_line(', '.join(kept))}"
         for one in tries:
             change = one_line(f"{one['before'] or '?'} → {one['after'] or '?'}")
@@ -143,4 +156,5 @@ def _delta(one: Json) -> str:
 
 
 def _doubt(one: Json) -> str:
-    return " (doubted)" if one["doubted"] else ""
+    remarks = ["within the noise"] * (one["strength"] == "within_noise") + ["doubted"] * bool(one["doubted"])
+    return "".join(f" ({one_line(remark)})" for remark in [*remarks, *one.get("suspect", ())])

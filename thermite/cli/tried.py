@@ -10,10 +10,24 @@ from thermite.cli.remote import Campaigns, control, known_folders
 
 app = typer.Typer()
 
+Also = Annotated[
+    list[str] | None,
+    typer.Option(
+        help="Another wording, with the names that the code and the log would use. Give up to eight."
+    ),
+]
+
 
 @app.command()
 def tried(
-    idea: Annotated[list[str], typer.Argument(help="The idea, in words.")],
+    idea: Annotated[list[str] | None, typer.Argument(help="The idea, in words.")] = None,
+    also: Also = None,
+    key: Annotated[
+        str | None, typer.Option("--idea", help="The key of a known idea, in place of words.")
+    ] = None,
+    run: Annotated[
+        str | None, typer.Option(help="Your own run, against whose code the evidence is weighed.")
+    ] = None,
     campaigns: Campaigns = None,
     campaign: Annotated[
         str | None, typer.Option("--for", help="Your own campaign, in which a failure is a repeat.")
@@ -24,13 +38,13 @@ def tried(
     """Ask whether an idea was tried, and how it ended."""
     from kb.engine.tried import answer_lines
 
-    answer = control().get(
-        "/v1/kb/tried", q=" ".join(idea), campaigns=known_folders(campaigns), campaign=campaign, limit=limit
-    )
+    asker = {"campaigns": known_folders(campaigns), "campaign": campaign, "run": run}
+    answer = control().get("/v1/kb/tried", q=" ".join(idea or []), also=also, idea=key, limit=limit, **asker)
     if as_json:
         return say_json(answer)
-    advice = [f"Advice: {answer['advice']['sentence']}"] if "advice" in answer else []
-    return say("\n".join([*answer_lines(answer), *advice]))
+    advice = answer["advice"]
+    said = [f"Read as: {answer['read_as']}", f"Advice: {advice['sentence']} Action: {advice['action']}."]
+    return say("\n".join([*answer_lines(answer), *said]))
 
 
 @app.command()

@@ -24,10 +24,13 @@ def ask(loop: Loop, *, idea: str, diff: str, also: Sequence[str] = ()) -> connec
     return answer
 
 
-def brief(loop: Loop, *, budget: int) -> connection.Answer:
-    settings, run = loop.settings, sent_by(loop).run
-    query = urlencode({"budget": budget} | ({"run": run} if run else {}))
-    return connection.get(settings, f"/v1/campaigns/{settings.campaign}/brief?{query}")
+def about_campaign(loop: Loop, route: str, **asked: str | int) -> connection.Answer:
+    """`route` is `brief`, `next` or `best`. The loop's own run is named unless `asked` says otherwise."""
+    settings = loop.settings
+    query = urlencode(
+        {name: value for name, value in ({"run": sent_by(loop).run or ""} | asked).items() if value != ""}
+    )
+    return connection.get(settings, f"/v1/campaigns/{settings.campaign}/{route}?{query}")
 
 
 def of_work(diff: str) -> str:

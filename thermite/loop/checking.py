@@ -56,13 +56,11 @@ def after_commit(loop: Loop) -> Iterator[str]:
 
 
 def _advice(loop: Loop, questions: list[tuple[str, str]]) -> list[str]:
-    """About the whole experiment, unless its last commit alone is running or a repeat."""
+    """About the whole experiment, unless its last commit alone is running or to be skipped."""
     experiment, answers = experiments.last(loop), []
     named = history.said_by(experiment.trailers if experiment else [])["ideas"][:8]
     for idea, diff in questions:
         answers.append(ask(loop, idea=idea, diff=diff, also=named))
-        if answers[-1]["advice"]["kind"] in ("running", "repeat"):
-            answers = answers[-1:]
-            break
-    advice = answers[0]["advice"]
-    return list(answers[0].get("hook", [] if advice["kind"] in ("new", "unsure") else [advice["sentence"]]))
+        if answers[-1]["advice"]["action"] in ("wait", "skip"):
+            return list(answers[-1]["hook"])
+    return list(answers[0]["hook"])

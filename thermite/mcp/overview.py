@@ -2,10 +2,10 @@
 
 from pydantic import Field
 
-from briefings.brief import brief_for
+from briefings.advising import DEFAULT_NEXT, best_for, brief_for, next_for
 from kb.access import Access
 from kb.engine.overview.brief import DEFAULT_BUDGET, MAX_BUDGET, MIN_BUDGET
-from kb.engine.overview.runs import SINCE_RULE
+from kb.engine.overview.since import SINCE_RULE
 from kb.overview.settings import MAX_NAME, settings_for
 from kb.overview.summary import summary_for
 from kb.protocol.names import Name
@@ -33,16 +33,45 @@ class SettingArguments(InFolders, Paged):
     tries: int = Field(50, ge=0, le=120, description="How many of each setting's newest tries to give.")
 
 
-class BriefArguments(Arguments):
+class OwnRun(Arguments):
     campaign: Name | None = Field(None, description="Your own campaign. A loop's token implies it.")
-    run: Name | None = Field(None, description="Your own run, whose last attempts are then shown.")
+    run: Name | None = Field(None, description="Your own run, so that you are told only what it lacks.")
+
+
+class BriefArguments(OwnRun):
     budget: int = Field(DEFAULT_BUDGET, ge=MIN_BUDGET, le=MAX_BUDGET, description="In characters.")
+
+
+class NextArguments(OwnRun):
+    limit: int = Field(DEFAULT_NEXT, ge=1, le=20)
+
+
+class BestArguments(OwnRun, Paged):
+    run: Name | None = Field(
+        None, description="The run whose best you want; the campaign's best when left out."
+    )
 
 
 @tool(READERS)
 def kb_brief(arguments: BriefArguments, access: Access) -> Answer:
-    """Call this before you choose an experiment: the best so far, wins, dead ends and open ideas."""
+    """Call this before you choose an experiment: the best, the noise, what to try and skip, lessons."""
     return {"text": start_that_fits(brief_for(access, **arguments.model_dump()), room_beside({}))}
+
+
+@tool(READERS)
+def kb_next(arguments: NextArguments, access: Access) -> Answer:
+    """What is most worth your next experiment: wins of other runs that yours lacks come first."""
+    answer = dict(next_for(access, **arguments.model_dump()))
+    del answer["text"]  # it says the same again
+    return shortened(answer, 2 * _TITLE)
+
+
+@tool(READERS)
+def kb_best(arguments: BestArguments, access: Access) -> Answer:
+    """The recipe of the campaign's best: its kept steps, and the final value of each setting."""
+    answer = shortened({**best_for(access, **arguments.model_dump(exclude={"offset"}))}, _TITLE)
+    del answer["text"]
+    return page(answer, "steps", answer.pop("steps")[arguments.offset :], offset=arguments.offset)
 
 
 @tool(READERS)

@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import Field
 
 from kb.access import Access
-from kb.engine.tried import check_text
+from kb.engine.tried import MAX_ALSO, check_text
 from kb.protocol.events import Changes, Diff
 from kb.protocol.names import Name
 from kb.tried import tried_by
@@ -18,14 +18,22 @@ _ROOM = 5000  # bytes for each of `maybe` and `related`
 _TO_JUDGE = (
     *("id", "campaign", "run", "ref", "title", "outcome", "delta", "reason", "doubted"),
     *("changes", "base", "here", "kept_since", "closeness", "relation", "why"),
+    *("role", "strength", "suspect", "ideas"),
 )
 
 
 class CheckArguments(Arguments):
     q: str = Field("", description="The idea, in words. Give this, `diff` or `changes`, or several.")
+    also: list[str] | None = Field(
+        None,
+        max_length=MAX_ALSO,
+        description="Two to four other wordings, with the names that the code and the log would use.",
+    )
+    idea: str | None = Field(None, description="The key of a known idea, in place of `q`.")
     diff: Diff | None = Field(None, description="The change as a unified diff.")
     changes: Changes | None = Field(None, description="The settings that it changes.")
     campaign: Name | None = Field(None, description="Your own campaign, in which a failure is a repeat.")
+    run: Name | None = Field(None, description="Your own run, against whose code the evidence is weighed.")
     campaigns: list[str] | None = Field(
         None, description="The folders to look in; every folder when left out or empty."
     )
@@ -37,9 +45,13 @@ class TriedArguments(CheckArguments, Paged):
 
 @tool(READERS)
 def kb_check(arguments: CheckArguments, access: Access) -> Answer:
-    """Call this before an experiment. Says in a few lines whether the idea was tried, and how that ended."""
+    """Call this before an experiment. Says whether the idea was tried. Drop it only on `skip` or `wait`."""
     answer = tried_by(access, **arguments.model_dump())
-    return {"kind": answer["advice"]["kind"], "text": check_text(answer)}
+    return {
+        "kind": answer["advice"]["kind"],
+        "action": answer["advice"]["action"],
+        "text": check_text(answer),
+    }
 
 
 @tool(READERS)

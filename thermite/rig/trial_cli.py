@@ -13,6 +13,7 @@ import time
 
 PATIENCE_SECONDS = 30  # for a harness that is restarting
 _CONTROL_CHARACTERS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
+_ALSO = "another wording, with the names that the code and the log would use"
 
 
 class Failure(Exception):
@@ -87,6 +88,7 @@ def _parser() -> argparse.ArgumentParser:
 
     one = verb("check", "check", None, "before you run it: was this idea, or else the trial's diff, tried?")
     one.add_argument("idea", nargs="*", metavar="IDEA")
+    one.add_argument("--also", action="append", metavar="WORDING", help=_ALSO)
     changes(one)
     diff(one)
 
@@ -97,6 +99,7 @@ def _parser() -> argparse.ArgumentParser:
     one.add_argument("--about", type=_about, metavar="TYPE:ID", help="a record of this run")
 
     one = verb("tried", "tried", "idea", "ask whether an idea was tried, and how it ended")
+    one.add_argument("--also", action="append", metavar="WORDING", help=_ALSO)
     one.add_argument("--limit", type=int)
 
     one = verb("search", "search_past_research", None, "search past research")

@@ -4,13 +4,15 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
-from kb.engine.overview.memory import memory_of
-from kb.engine.overview.runs import Standing, standings
-from kb.engine.tried import Entry, Past
+from kb.changes.wording import subjects_of
+from kb.engine.tried import Asker, Past
+from kb.engine.tried.folders import by_order
+from kb.engine.tried.matching import match
+from kb.engine.tried.proposal import Proposal
 from kb.protocol.items.wire import SettingChange
-from kb.text.names import setting_key
+from kb.protocol.tries import Origin, Try
+from kb.text.names import LIGHT, canonical_terms
 from kb.text.values import amount, value_key
 
 
@@ -23,7 +25,7 @@ class Name(NamedTuple):
 class Step(NamedTuple):
     """A try, and what it did to the setting."""
 
-    entry: Entry
+    entry: Try
     change: SettingChange
 
 
@@ -44,7 +46,7 @@ class Value:
         return any(step.entry.doubted for step in self.steps)
 
     @cached_property
-    def shown(self) -> Entry | None:
+    def shown(self) -> Try | None:
         """Its last win, or else its last try."""
         entries = (step.entry for step in reversed(self.steps))
         return max(entries, key=lambda entry: entry.outcome == "won", default=None)
@@ -53,15 +55,19 @@ class Value:
 @dataclass(frozen=True, eq=False)
 class RunValues:
     steps: list[Step]  # oldest first, and at least one
+    unread: list[Try]  # tries that name the setting, but whose change to it could not be read
 
     @property
-    def last(self) -> Entry:
+    def last(self) -> Try:
         return self.steps[-1].entry
 
     @cached_property
     def kept(self) -> str | None:
         """What the last try to say so left it at: its new value if it won, and its old one if not."""
+        unread_wins = [one.order for one in self.unread if one.outcome == "won"]
         for entry, change in reversed(self.steps):
+            if unread_wins and max(unread_wins) > entry.order:
+                return None
             if entry.outcome == "won":
                 return change["after"]
             if change["before"] is not None:
@@ -97,6 +103,7 @@ class Setting:
     name: str
     aliases: list[str]
     runs: list[RunValues]  # the one that tried it last comes first
+    unread: list[Try]  # of any run. While there are some, the range may be wider than is known
 
     @property
     def tries(self) -> int:
@@ -131,47 +138,57 @@ def names_like(past: Past, q: str = "") -> list[Name]:
 def setting_of(past: Past, name: str) -> Setting | None:
     """Under any of its names."""
     named = _names(past).get(past.names.key(name))
-    if named is None:
-        return None
-    keys = frozenset(past.names.keys(name))
-    runs = filter(None, (_changes_of(run).values(keys) for run in standings(past).values()))
-    return Setting(named.name, named.aliases, sorted(runs, key=lambda run: run.last.order, reverse=True))
+    return named and values_of(past, named)
+
+
+def values_of(past: Past, named: Name) -> Setting:
+    name = named.name
+    keys, tries = set(past.names.keys(name)), sorted(past.of_setting(name), key=by_order)
+    steps: defaultdict[Origin, list[Step]] = defaultdict(list)
+    for one in (one for one in tries if one.role == "try" and not one.queued):
+        changes = (change for change, its in zip(one.changes, one.settings, strict=True) if its.key in keys)
+        steps[one.origin] += (Step(one, change) for change in changes)
+    unread = _unread(past, named, read=set(tries))
+    runs = [
+        RunValues(some, [one for one in unread if one.origin == origin]) for origin, some in steps.items()
+    ]
+    return Setting(
+        named.name, named.aliases, sorted(runs, key=lambda run: run.last.order, reverse=True), unread
+    )
+
+
+def _unread(past: Past, name: Name, *, read: set[Try]) -> list[Try]:
+    """The tries about something of that name, without those that are known to have changed other settings."""
+    spellings = [terms for spelling in (name.name, *name.aliases) if (terms := _telling_terms(spelling))]
+    close = match(Asker(past), Proposal(name.name, also=name.aliases[:3]), by_meaning=False).tries
+    return sorted(
+        (
+            one
+            for one in close
+            if one not in read and one.role == "try" and not one.queued and (one.rewrote or not one.changes)
+            if any(terms <= said for terms in spellings for said, _ in subjects_of(one.wordings[0]))
+        ),
+        key=by_order,
+    )
+
+
+def _telling_terms(setting: str) -> frozenset[str]:
+    terms = frozenset(canonical_terms(setting))
+    return terms - LIGHT or terms
 
 
 def _names(past: Past) -> dict[str, Name]:
-    def found() -> dict[str, Name]:
-        names = {}
-        for key, spellings in past.settings().items():
-            name, *others = sorted(spellings, key=lambda spelling: (-spellings[spelling], spelling))
-            aliases = [one for one in dict.fromkeys([*others, *past.names.aliases(name)]) if one != name]
-            names[key] = Name(name, aliases, spellings.total())
-        return dict(sorted(names.items(), key=lambda pair: (-pair[1].tries, pair[0])))
-
-    return memory_of(past).get("settings", found)
-
-
-class _Changes:
-    """One run's steps by setting. They are sorted out once, and again only when that run changes."""
-
-    def __init__(self, run: Standing) -> None:
-        self._steps: defaultdict[str, list[Step]] = defaultdict(list)
-        self._values: dict[frozenset[str], RunValues | None] = {}
-        for entry in run.tries:
-            for change in entry.changes if entry.outcome else ():
-                self._steps[setting_key(change["setting"])].append(Step(entry, change))
-
-    def values(self, keys: frozenset[str]) -> RunValues | None:
-        if keys not in self._values:
-            steps = sorted((step for key in sorted(keys) for step in self._steps.get(key, ())), key=_order)
-            self._values[keys] = RunValues(steps) if steps else None
-        return self._values[keys]
-
-
-_changes: WeakKeyDictionary[Standing, _Changes] = WeakKeyDictionary()
-
-
-def _changes_of(run: Standing) -> _Changes:
-    return _changes.get(run) or _changes.setdefault(run, _Changes(run))
+    by_key: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    with past.catalog.lock:
+        for folder in past.folders.values():
+            for spelling, tries in (+folder.spellings).items():
+                by_key[past.names.key(spelling)][spelling] += tries
+    names = {}
+    for key, spellings in by_key.items():
+        name, *others = sorted(spellings, key=lambda spelling: (-spellings[spelling], spelling))
+        aliases = [one for one in dict.fromkeys([*others, *past.names.aliases(name)]) if one != name]
+        names[key] = Name(name, aliases, spellings.total())
+    return dict(sorted(names.items(), key=lambda pair: (-pair[1].tries, pair[0])))
 
 
 def _order(step: Step) -> tuple[str, int]:

@@ -1,81 +1,234 @@
-"""What an asker should make of the tries that were found."""
+"""What an asker should do, from all that is known of an idea. Each rule fits in its own sentence."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
+from functools import cached_property
 
-from kb.engine.tried.answers import Advice, Tally
-from kb.engine.tried.sentences import DOUBTED, OUTCOME_WORDS, changes_text, kept_text
-from kb.engine.tried.tries import FAILURES, Entry, Wire
+from kb.changes.wording import subjects_of
+from kb.engine.tried.answers import Action, Advice, AdviceKind
+from kb.engine.tried.asker import Asker
+from kb.engine.tried.folders import by_order
+from kb.engine.tried.matching import Matches
+from kb.engine.tried.runs import has_lost, has_won, is_telling, sole_idea
+from kb.engine.tried.sentences import changes_text, distance_text, name_of, result_text
 from kb.protocol.items.wire import Running
-from kb.protocol.text import counted, cut, one_line
+from kb.protocol.joining import Wire
+from kb.protocol.text import counted, one_line, shortened
 from kb.protocol.times import parse_time
+from kb.protocol.tries import FAILURES, Try
+from kb.text.values import amount
+
+# A result holds for code that differs from its base in no more kept changes than this.
+NEAR = 2
+# An idea that never won is skipped once it has clearly lost in this many runs.
+LOST_IN_RUNS = 2
+# Of an idea's tries, only the newest are weighed one by one.
+NEWEST = 200
 
 _SPANS = (("day", 86400), ("hour", 3600), ("minute", 60))
 
 
 def running(run: Wire, work: Running) -> Advice:
     who = f"{work['by']} of run {run['run']}" if _is_a_name(work.get("by")) else f"Run {run['run']}"
-    what = changes_text(work.get("changes") or []) or cut(one_line(work["title"]), 160)
-    return Advice(kind="running", sentence=f"{who} ({run['campaign']}) is trying this now: {what}.")
+    what = changes_text(work.get("changes") or []) or shortened(work["title"], 160)
+    sentence = one_line(f"{who} ({run['campaign']}) is trying this now: {what}.")
+    return Advice(kind="running", action="wait", sentence=sentence)
 
 
-def repeat(failure: Entry, *, kept_since: int, is_part: bool) -> Advice:
-    """`is_part` says that the asker's idea holds other changes too."""
-    who = failure.host if _is_a_name(failure.host) else f"Run {failure.run}"
-    made = "made one of these changes" if is_part else "made this same change"
-    what = changes_text(failure.changes) or cut(one_line(failure.title), 160)
-    ended = "it broke" if failure.outcome == "broken" else OUTCOME_WORDS[failure.outcome or "open"]
-    if failure.outcome == "regress" and failure.delta:
-        ended = f"{float(f'{abs(failure.delta) * 100:.2g}'):g}% worse"
-    sentence = f"{who} {made} {_ago(failure.at)}: {what}, {ended}, {kept_text(kept_since)}."
-    return Advice(
-        kind="repeat", sentence=f"{sentence} That result is {DOUBTED}." if failure.doubted else sentence
-    )
+def advise(asker: Asker, matches: Matches) -> Advice:
+    return _Weighing(asker, matches).advice()
 
 
-def from_tally(
-    tally: Tally, *, maybe: bool, related: bool, likely: Collection[str], here: Sequence[int] | None
-) -> Advice:
-    """`likely` holds the outcomes of the tries that came close to being tallied.
+class _Weighing:
+    def __init__(self, asker: Asker, matches: Matches) -> None:
+        self.asker, self.matches = asker, matches
+        self.sure = sorted(matches.those("same"), key=by_order)
+        self.wins = [one for one in self.sure if one.outcome in ("won", "screened")]
+        self.newest = self.sure[-NEWEST:]
+        # A result in another campaign is of another task, so it is shown and decides nothing.
+        self.here = [one for one in self.newest if one.campaign == asker.home]
+        self.exact = [one for one in self.here if matches.tries[one].is_exact]
+        self.proofs = [one for one in self.here if is_telling(one) and self._is_about_it(one)]
 
-    `here` counts the tallied tries of the asker's campaign and its wins, if the asker has one.
-    """
-    tries, outcomes = tally["tries"], tally["outcomes"]
-    if not tries:
-        if maybe:
-            return Advice(kind="unsure", sentence="No try is surely this idea. Judge those that may be.")
-        also = " Related tries went the other way, or were not run." if related else ""
-        return Advice(kind="new", sentence=f"No record shows that this was tried.{also}")
-    if here is None:
-        where = ""
-    elif here[0]:
-        where = f" In this campaign: {counted(here[0], 'try', 'tries')}, {here[1]:,} won."
-    else:
-        where = " This campaign has not tried it, and a result elsewhere is only evidence."
-    won, times = outcomes["won"], "once" if tries == 1 else f"{tries:,} times"
-    if won == tries:
-        where += " A try that may be this idea failed." if any(one in likely for one in FAILURES) else ""
-        return Advice(
-            kind="won", sentence=f"Tried {times}, and it {'won' if won == 1 else 'always won'}.{where}"
+    def advice(self) -> Advice:
+        if failure := self._repeated_failure():
+            return Advice(kind="repeat", action="skip", sentence=self._repeat_sentence(failure))
+        action: Action = "skip" if self._is_a_dead_end() else "try" if self._is_worth_trying() else "judge"
+        sentences = [self._verdict(action), self._of_the_value(), *self._cautions()]
+        return Advice(kind=self._kind(), action=action, sentence=" ".join(filter(None, sentences)))
+
+    def _is_about_it(self, one: Try) -> bool:
+        if self.matches.tries[one].is_exact:
+            return True
+        is_one = len(one.settings) <= 1 and len(subjects_of(one.wordings[0])) <= 1
+        return sole_idea(one) is not None and len(one.ideas) == 1 if one.ideas else is_one
+
+    def _distance(self, one: Try) -> int | None:
+        """An asker that names no run may stand at the start of the try's own run, or at its end."""
+        return (
+            self.asker.distance(one)
+            if self.asker.run_name
+            else max(one.step, self.asker.past.kept_since(one))
         )
-    if won:
-        return Advice(
-            kind="mixed", sentence=f"It won {won:,} of {tries:,}: compare their values and bases.{where}"
+
+    def _repeated_failure(self) -> Try | None:
+        """This very change, if it clearly lost or broke near the asker's code, and has not won there."""
+        near = [(far, one) for one in self.exact if (far := self._distance(one)) is not None and far <= NEAR]
+        if any(one.outcome in ("won", "screened") or (one.delta or 0) > 0 for _, one in near):
+            return None
+        failures = [
+            (far, one)
+            for far, one in reversed(near)
+            if (has_lost(one) and is_telling(one)) or (one.outcome == "broken" and not one.doubted)
+        ]
+        return min(failures, key=lambda pair: pair[0])[1] if failures else None
+
+    def _is_a_dead_end(self) -> bool:
+        lost = [one for one in self.proofs if has_lost(one) and self._went_no_further(one)]
+        may_win = any(
+            one.outcome == "won" or (one.delta or 0) > 0 for one in (*self.here, *self.matches.likely)
         )
-    where += " A try that may be this idea won." if "won" in likely else ""
-    if screened := outcomes["screened"]:
-        passed = "it" if screened == tries else f"{screened:,}"
-        return Advice(
-            kind="mixed",
-            sentence=f"Tried {times}: {passed} passed screening, but no win is confirmed.{where}",
+        return len({one.origin for one in lost}) >= LOST_IN_RUNS and not (self.wins or may_win)
+
+    def _went_no_further(self, one: Try) -> bool:
+        """A large step that lost says little of a small one."""
+        theirs, start = (
+            self._value_of(one),
+            amount(self.matches.proposal.changes[0]["before"]) if self._asked is not None else None,
         )
-    # An agent drops an idea that is called failed, so that takes a result.
-    if tries == outcomes["open"] + outcomes["unclear"]:
-        return Advice(kind="unsure", sentence=f"Tried {times}, with no result to go by.{where}")
-    if not any(outcomes[outcome] for outcome in FAILURES):
-        return Advice(kind="failed", sentence=f"Dropped without a measurement: read why.{where}")
-    return Advice(kind="failed", sentence=f"Tried {times}, and it never won.{where}")
+        if theirs is None or start is None or self._asked is None:
+            return True
+        return abs(theirs - start) <= abs(self._asked - start) * 1.001
+
+    def _is_worth_trying(self) -> bool:
+        if any(map(self.asker.is_own, self.sure)) or set(self.sure) & set(self.asker.kept):
+            return False
+        wins = [one for one in self.proofs if has_won(one)]
+        won_in = {one.origin for one in wins}
+        is_clear = (
+            any(one.strength == "clear" or one.reported_by == "judge" for one in wins) or len(won_in) > 1
+        )
+        return is_clear and 2 * len(won_in) >= len({one.origin for one in self.here})
+
+    @cached_property
+    def _asked(self) -> float | None:
+        """The number that the question gives its one setting."""
+        changes = self.matches.proposal.changes
+        return amount(changes[0]["after"]) if len(changes) == 1 else None
+
+    def _value_of(self, one: Try) -> float | None:
+        if self._asked is None:
+            return None
+        names = self.asker.past.names
+        key = names.key(self.matches.proposal.changes[0]["setting"])
+        return next((amount(c["after"]) for c in one.changes if names.key(c["setting"]) == key), None)
+
+    @cached_property
+    def _of_this_value(self) -> list[Try]:
+        return [one for one in self.sure if self._value_of(one) == self._asked]
+
+    def _kind(self) -> AdviceKind:
+        if not self.sure:
+            return "unsure" if self.matches.those("maybe", "unmeasured") else "new"
+        results = [
+            one for one in self.sure if one.outcome in ("won", "screened", "regress", "neutral", "dropped")
+        ]
+        told = [
+            one
+            for one in results
+            if self._is_about_it(one)
+            and (has_won(one) or has_lost(one) or one.outcome in ("screened", "dropped"))
+        ]
+        if self.wins and (
+            len(self.wins) < len(self.sure) or any(one.outcome == "screened" for one in self.wins)
+        ):
+            return "mixed"
+        if not told or not self._of_this_value:
+            return "unsure"
+        return "won" if self.wins else "failed"
+
+    def _verdict(self, action: Action) -> str:
+        sure, matches = self.sure, self.matches
+        if not sure:
+            if matches.those("unmeasured"):
+                return "It was started but never measured: the machine or the set-up failed, not the idea."
+            if matches.those("maybe"):
+                return "No try is surely this idea. Judge those that may be."
+            also = " Related tries went the other way, or were not run." if matches.tries else ""
+            return f"No record shows that this was tried.{also}"
+        if action == "skip":
+            runs = len({one.origin for one in self.proofs if has_lost(one)})
+            return (
+                f"It clearly lost in {runs} runs, and none of its {counted(len(sure), 'try', 'tries')} won."
+            )
+        if action == "try":
+            best = max(filter(has_won, self.proofs), key=lambda one: one.delta or 0)
+            won_in, tried_in = (
+                {one.origin for one in some} for some in (filter(has_won, self.proofs), self.here)
+            )
+            yours = ", and yours has not" if self.asker.run_name else ""
+            of = f"{len(won_in)} of the {len(tried_in)} runs" if len(tried_in) > 1 else "the one run"
+            at_best = f"At best it {result_text(best)}: {name_of(best, 80)}."
+            return f"It clearly won in {of} that tried it{yours}. {at_best}"
+        if len(sure) == 1:
+            return f"Tried once{self._where(sure[0])}: it {result_text(sure[0])}."
+        if all(one.outcome == "broken" for one in sure):
+            return f"Tried {len(sure):,} times, and the code broke each time. That says nothing of the idea."
+        if all(one.outcome in ("open", "unclear") for one in sure):
+            return f"Tried {len(sure):,} times, with no result to go by."
+        won = sum(one.outcome == "won" for one in sure)
+        compare = ": compare their values and bases" if 0 < won < len(sure) else ""
+        return f"It won {won or 'none'} of {len(sure):,} tries{compare}."
+
+    def _of_the_value(self) -> str:
+        if self._asked is None or not self.sure or self.sure == self._of_this_value:
+            return ""
+        if same := self._of_this_value:
+            return f"The last try of this very value {result_text(same[-1])}{self._where(same[-1])}."
+        asked = self._asked
+        values = {value: one for one in self.newest if (value := self._value_of(one)) is not None}
+        nearest = sorted(sorted(values, key=lambda value: abs(value - asked))[:2])
+        gave = "; ".join(f"{value:g} {result_text(values[value])}" for value in nearest)
+        return f"Nobody tried {asked:g}." + (f" Of the nearest values, {gave}." if gave else "")
+
+    def _cautions(self) -> Sequence[str]:
+        sure, likely = self.sure, self.matches.likely
+        if not sure:
+            return []
+        lucky = sum(one.strength == "within_noise" for one in self.wins)
+        suspect = next((one for one in self.wins if one.suspect), None)
+        better = next((one for one in self.newest if one.outcome in FAILURES and (one.delta or 0) > 0), None)
+        mixed = sum(not self._is_about_it(one) for one in self.newest)
+        cautions = {
+            f"{lucky:,} of the wins {'is' if lucky == 1 else 'are'} within the noise.": lucky
+            and len(sure) > 1,
+            f"Do not copy a suspect win. {suspect and suspect.suspect[0]}": suspect,
+            "One measured better and was not kept, so it is worth another try.": better and not self.wins,
+            "That try changed other things too, so it is no proof of this one.": mixed and len(sure) == 1,
+            f"{mixed:,} of them changed other things too.": mixed and len(sure) > 1,
+            "A try that may be this idea won.": not self.wins and any(one.outcome == "won" for one in likely),
+            "A try that may be this idea failed.": self.wins == sure
+            and any(one.outcome in FAILURES for one in likely),
+            "This campaign has not tried it, and a result elsewhere is only evidence.": self.asker.home
+            and not any(one.campaign == self.asker.home for one in sure),
+        }
+        return [caution for caution, applies in cautions.items() if applies]
+
+    def _where(self, one: Try) -> str:
+        distance = self.asker.distance(one)
+        return f", {distance_text(distance, is_own=self.asker.is_own(one))}" if distance is not None else ""
+
+    def _repeat_sentence(self, failure: Try) -> str:
+        who = failure.host if _is_a_name(failure.host) else f"Run {failure.run}"
+        who = "Your run" if self.asker.is_own(failure) else who
+        what = changes_text(failure.changes) or shortened(failure.title, 160)
+        kept = self.asker.past.kept_since(failure)
+        where = (
+            self._where(failure)
+            or f", and that run has kept {counted(kept, 'change') if kept else 'nothing'} since"
+        )
+        return f"{who} made this same change {_ago(failure.at)}: {what}. It {result_text(failure)}{where}."
 
 
 def _is_a_name(text: str | None) -> bool:

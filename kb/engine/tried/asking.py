@@ -1,204 +1,216 @@
 """Answers "was this tried?" over any store of items."""
 
-import math
-import re
-from collections.abc import Collection, Sequence
-from typing import NamedTuple
+import heapq
+from collections.abc import Iterator, Sequence
+from typing import cast
 
-import numpy as np
-
+from kb.changes.wording import gist_of, subjects_of, wording_of
+from kb.engine.search import Scope
 from kb.engine.tried import advice
-from kb.engine.tried.answers import Advice, Answer, Found, Relation, Tally
-from kb.engine.tried.clauses import wording_of
-from kb.engine.tried.matching import DOUBTS, Mask, Matches
-from kb.engine.tried.past import Past
+from kb.engine.tried.answers import Answer, Found, NearIdea, Note, evidence_of
+from kb.engine.tried.asker import Asker
+from kb.engine.tried.folders import Idea
+from kb.engine.tried.matching import Match, Matches, match
 from kb.engine.tried.proposal import Proposal
-from kb.engine.tried.repeats import same_subjects
-from kb.engine.tried.sentences import changes_text
-from kb.engine.tried.tries import Entry, link_of
-from kb.protocol.errors import Refusal
+from kb.engine.tried.sentences import changes_text, name_of, tally_of
+from kb.engine.tried.suspicion import evaluation_among
+from kb.protocol.errors import NotFound, Refusal
 from kb.protocol.items.wire import Running, SettingChange
-from kb.protocol.names import DATA_NOTE, OUTCOMES
-from kb.text.names import canonical_terms
-
-__all__ = ["MAX_LIMIT", "Past", "ask"]
+from kb.protocol.joining import Wire, note_text, settings_of
+from kb.protocol.names import DATA_NOTE
+from kb.protocol.text import shortened
+from kb.protocol.tries import Try
+from kb.text.names import MINOR, canonical_terms
 
 MAX_LIMIT = 100
+MAX_ALSO = 8
 MAX_MAYBE = 5
+MAX_NOTES = 3
 # Among tries that are about as close, those of the asker's own campaign come first.
-HERE_FIRST = 0.5
+HERE_FIRST = 0.05
 
-_REMARKS = DOUBTS | {"agrees": "the same way"}
-
-
-class _Shown(NamedTuple):
-    entry: Entry
-    relation: Relation
-    closeness: float
-    why: str
+_SURELY = Match("same", 1, "")
 
 
 def ask(
-    past: Past,
+    asker: Asker,
     *,
     q: str = "",
-    limit: int = 10,
+    also: Sequence[str] | None = None,
+    idea: str | None = None,
     diff: str | None = None,
     changes: Sequence[SettingChange] | None = None,
-    campaign: str | None = None,
-    run: str | None = None,
-    ledger: str | None = None,
-    by: str | None = None,
-    but: Collection[str | None] = (),
+    limit: int = 10,
 ) -> Answer:
-    """The tally counts every sure try, and each list holds at most `limit`.
-
-    `campaign`, `run` and its `ledger` are the asker's own, and `by` is its lane. It is not told of its own
-    work in progress, nor of the experiments and attempts of its run that `but` names.
-    """
-    if not (q.strip() or diff or changes):
+    """`idea` is a key, in place of `q`. The tally counts every sure try, whatever the `limit`."""
+    if not (q.strip() or idea or diff or changes):
         raise Refusal("q is required")
     if not 1 <= limit <= MAX_LIMIT:
         raise Refusal(f"limit is a whole number from 1 to {MAX_LIMIT}")
-
-    def is_own(origin: tuple[str, ...]) -> bool:
-        return origin[2] == run and ledger in (None, origin[1])
-
-    proposal = Proposal.of(q, diff=diff, changes=changes)
-    question = past.question(proposal)
-    with past.held.lock:
-        visible = past.visible()
-        for origin in (origin for origin in past.held.runs if but and is_own(origin)):
-            visible[[row for ref in but for row in past.held.rows_named(origin, ref or "")]] = False
-        matches = past.match(question, proposal, visible)
-        tally = past.tally(matches)
-        here = past.held.rows.at("folder", matches.rows) == past.held.folders.get(campaign or "", -1)
-        failure = past.failure_of(proposal, campaign=campaign, visible=visible) if campaign else None
-        lists = [
-            _best(past, matches, proposal, among, here, most)
-            for among, most in (
-                (matches.sure, limit),
-                (_varied(matches, here, min(limit, MAX_MAYBE)), min(limit, MAX_MAYBE)),
-                (matches.related, limit),
-            )
-        ]
-        said = _from_tally(past, matches, tally, here if campaign else None)
-    if failure:
-        is_all = proposal.is_only_settings and past.pairs(proposal.changes) <= past.pairs(failure.changes)
-        is_part = not (is_all or (proposal.digest and proposal.digest == failure.digest))
-        said = advice.repeat(failure, kept_since=past.kept_since(failure), is_part=is_part)
-    for item, work in past.running():
-        in_own_run = is_own(link_of(item)) and campaign in (None, item["campaign"])
-        is_askers = (
-            (by is None and ledger is None) or work.get("by", "") == by or work.get("experiment", "") in but
-        )
-        if not (in_own_run and is_askers) and _is_the_same(past, proposal, work):
-            said = advice.running(item, work)
-            break
-    items, maybe, related = _described(past, lists, campaign)
-    return Answer(note=DATA_NOTE, advice=said, tally=tally, items=items, maybe=maybe, related=related)
-
-
-def _from_tally(past: Past, matches: Matches, tally: Tally, here: Mask | None) -> Advice:
-    states = past.held.rows.at("state", matches.rows)
-    won = states == OUTCOMES.index("won")
-    own = None if here is None else matches.sure & here
-    return advice.from_tally(
-        tally,
-        maybe=bool(matches.maybe.any()),
-        related=bool(matches.related.any()),
-        likely=[OUTCOMES[state] for state in np.unique(states[matches.likely])],
-        here=None if own is None else (int(own.sum()), int((own & won).sum())),
+    if len(also or ()) > MAX_ALSO:
+        raise Refusal(f"also: give at most {MAX_ALSO} other wordings")
+    known = _idea_with_key(asker, idea) if idea else None
+    if known:
+        q, also = known.name, known.also[:MAX_ALSO]
+    matches = match(asker, Proposal.of(q, also=also or (), diff=diff, changes=changes), idea=known)
+    sure, maybe = matches.those("same"), matches.those("maybe")
+    busy = (
+        advice.running(run, work)
+        for run, work in asker.others_work()
+        if is_the_same(asker, matches.proposal, work)
+    )
+    lists = [
+        _closest(asker, matches, sure, limit),
+        _varied(_closest(asker, matches, maybe, MAX_LIMIT), min(limit, MAX_MAYBE)),
+        _closest(asker, matches, matches.those("opposite", "queued", "unmeasured"), limit),
+    ]
+    found = described(asker, [one for some in lists for one in some], matches.tries)
+    items, unsure, related = ([found[one] for one in some if one in found] for some in lists)
+    return Answer(
+        note=DATA_NOTE,
+        read_as=_reading(matches),
+        wants_wordings=not (sure or also or known),
+        advice=next(busy, None) or advice.advise(asker, matches),
+        tally=tally_of(sure, maybe=bool(maybe or matches.those("unmeasured"))),
+        items=items,
+        maybe=unsure,
+        related=related,
+        ideas=[
+            NearIdea(key=one.key, name=one.name, campaign=one.folder.name, sure=is_sure, tally=one.tally)
+            for one, _, is_sure in matches.ideas
+        ],
+        notes=_notes(asker, matches, lists[0]),
+        warnings=list(_warnings(asker, matches.proposal)),
     )
 
 
-def _is_the_same(past: Past, proposal: Proposal, work: Running) -> bool:
+def described(
+    asker: Asker, tries: Sequence[Try], matches: dict[Try, Match] | None = None
+) -> dict[Try, Found]:
+    """Each with its whole item."""
+    found = {}
+    for one, item in asker.past.items_of(tries).items():
+        relation, chance, why = (matches or {}).get(one, _SURELY)
+        fields = {
+            **{name: value for name, value in item.items() if name not in ("idea", "wordings")},
+            **evidence_of(one),
+            **{"outcome": one.outcome, "delta": one.delta, "base": one.base, "metric": one.metric},
+            **{
+                "attempt": one.attempt,
+                "changes": [*one.changes],
+                "doubted": [*one.doubted],
+                "reason": one.reason,
+            },
+            **{"self_reported": one.reported_by == "agent", "reported_by": one.reported_by},
+            **{"relation": relation, "closeness": round(chance, 2), "why": why},
+            **{"here": one.campaign == asker.home, "own": asker.is_own(one)},
+            **{"kept_since": asker.past.kept_since(one), "distance": asker.distance(one)},
+        }
+        found[one] = cast(Found, fields)
+    return found
+
+
+def is_the_same(asker: Asker, proposal: Proposal, work: Running) -> bool:
+    """Whether a run is trying this very change."""
     if proposal.digest and proposal.digest == work.get("digest"):
         return True
-    theirs = Proposal.of(work["title"], changes=work.get("changes"))
-    if proposal.changes and theirs.changes:
-        return not past.pairs(proposal.changes).isdisjoint(past.pairs(theirs.changes))
-    return same_subjects(
-        wording_of(proposal.text, proposal.changes), wording_of(theirs.text, theirs.changes), past.names
+    pair = proposal, Proposal.of(work["title"], changes=work.get("changes"))
+    if all(one.changes for one in pair):
+        ours, theirs = (
+            {
+                (asker.past.names.key(c["setting"]), s.after)
+                for c, s in zip(one.changes, settings_of(one.changes, ""), strict=True)
+            }
+            for one in pair
+        )
+        return not ours.isdisjoint(theirs)
+    said, they_said = (set(subjects_of(wording_of(one.text, one.changes))) for one in pair)
+    return bool(said) and said == they_said
+
+
+def note_of(item: Wire) -> Note:
+    origin = {"id": item["id"], "campaign": item["campaign"], "run": item["run"]}
+    return Note(**origin, kind=item.get("sub") or "note", by=item["by"], text=note_text(item))  # type: ignore[typeddict-item]
+
+
+def _idea_with_key(asker: Asker, key: str) -> Idea:
+    folders = sorted(asker.past.folders.values(), key=lambda folder: folder.name != asker.home)
+    for folder in folders:
+        if idea := folder.ideas.get(folder.glossary.known_key(key) or ""):
+            return idea
+    raise NotFound(f"no idea {shortened(key, 80)}")
+
+
+def _closest(asker: Asker, matches: Matches, tries: Sequence[Try], most: int) -> list[Try]:
+    """The closest first, and of those that are as close the newest."""
+    home = asker.home
+
+    def rank(one: Try) -> tuple[float, int]:
+        # Rounded, so that the order in which a sum was added up never breaks a tie.
+        return round(matches.tries[one].chance + HERE_FIRST * (one.campaign == home), 4), one.seq
+
+    return heapq.nlargest(most, tries, key=rank)
+
+
+def _varied(tries: Sequence[Try], most: int) -> list[Try]:
+    """While there are enough others, a sweep of one wording gets one place."""
+    firsts = {one.wordings[0]: one for one in reversed(tries)}.values()
+    chosen = sorted(tries, key=lambda one: one not in firsts)[:most]
+    return [one for one in tries if one in chosen]
+
+
+def _reading(matches: Matches) -> str:
+    proposal = matches.proposal
+    if proposal.changes and not proposal.rewrites:
+        return changes_text(proposal.changes)
+    if named := [f"“{one.idea.name}”" for one in matches.ideas if one.sure and not proposal.digest]:
+        return shortened(" or ".join(dict.fromkeys(named)), 160)
+    said = shortened(gist_of(proposal.text, proposal.changes), 100)
+    return (
+        " and ".join(filter(None, ["its diff" if proposal.digest else "", said and f"“{said}”"])) or "nothing"
     )
 
 
-def _varied(matches: Matches, here: Mask, most: int) -> Mask:
-    """The tries that may be the idea. While there are enough, a sweep of one wording gets one place."""
-    found = np.flatnonzero(matches.maybe)[::-1]
-    found = found[np.argsort(-(matches.score[found] + HERE_FIRST * here[found]), kind="stable")]
-    _, firsts = np.unique(matches.place[found], return_index=True)
-    varied = np.zeros(len(here), bool)
-    varied[found[firsts]] = True
-    varied[found[~varied[found]][: max(0, most - len(firsts))]] = True
-    return varied
-
-
-def _best(
-    past: Past, matches: Matches, proposal: Proposal, among: Mask, here: Mask, most: int
-) -> list[_Shown]:
-    """The closest first, and of those that are as close the newest."""
-    found = np.flatnonzero(among)
-    scores = np.where(matches.opposite[found], matches.topical[found], matches.score[found])
-    # Rounded, so that the order in which a sum was added up never breaks a tie.
-    ranks = np.round((scores + HERE_FIRST * here[found]) * 1e4).astype(np.int64) << 40
-    ranks += past.held.rows.at("seq", matches.rows[found]) & ((1 << 40) - 1)
-    best = np.argpartition(-ranks, most)[:most] if len(found) > most else np.arange(len(found))
-    shown = []
-    for place in best[np.argsort(-ranks[best])].tolist():
-        one, entry = found[place], past.held.entries[matches.rows[found[place]]]
-        assert entry is not None
-        closeness = round(1 / (1 + math.exp(-scores[place])), 2)
-        shown.append(
-            _Shown(entry, _relation(matches, one), closeness, _why(past, matches, one, entry, proposal))
+def _notes(asker: Asker, matches: Matches, tries: Sequence[Try]) -> list[Note]:
+    """Those about the closest tries, then those that hold every telling word of one of the wordings."""
+    past = asker.past
+    subjects = [
+        terms - MINOR or terms for asked in matches.asked for terms, _ in subjects_of(asked.wording)[:1]
+    ]
+    ids = [one.id for one in tries] + [one.attempt_id for one in tries if one.attempt_id]
+    notes = past.store.notes_about(ids) if ids else []
+    if subjects:
+        said = " ".join(
+            [
+                matches.proposal.text[:200],
+                *matches.proposal.also,
+                *(term for terms in subjects for term in terms),
+            ]
         )
-    return shown
-
-
-def _relation(matches: Matches, one: int) -> Relation:
-    if matches.queued[one]:
-        return "queued"
-    return "opposite" if matches.opposite[one] else "same" if matches.sure[one] else "maybe"
-
-
-def _why(past: Past, matches: Matches, one: int, entry: Entry, proposal: Proposal) -> str:
-    if proposal.digest and entry.digest == proposal.digest:
-        return "the same diff"
-    if matches.exact[one]:
-        asked = past.pairs(proposal.changes)
-        return f"the same change: {changes_text([c for c in entry.changes if past.pairs([c]) <= asked])}"
-    place = matches.place[one]
-    shared = {
-        term
-        for term, held in zip(matches.question.terms, matches.compared.shared[:, place], strict=True)
-        if held
+        hits = past.store.index.ranked(
+            said, Scope(folders=list(past.folders), kinds=["note"]), limit=10
+        ).matches
+        loaded = past.store.load([hit.key for hit in hits])
+        for item in filter(None, (loaded.get(hit.key) for hit in hits)):
+            words = set(canonical_terms(note_text(item)))
+            if any(terms <= words for terms in subjects):
+                notes.append(item)
+    reasons = {one.reason for one in tries}
+    readable = {
+        item["id"]: item
+        for item in notes
+        if item["campaign"] in past.folders and note_text(item) not in reasons
     }
-    words = _words_for(shared, " ".join([proposal.text, *(change["setting"] for change in proposal.changes)]))
-    remarks = [remark for name, remark in _REMARKS.items() if matches.compared.features[name][place]]
-    return ", ".join([f"matches “{' '.join(words[:5])}”" if words else "alike in meaning", *remarks[:1]])
+    return list(map(note_of, readable.values()))[:MAX_NOTES]
 
 
-def _words_for(terms: set[str], text: str) -> list[str]:
-    """The words of `text` that gave these terms. A term may come of two, as `lr` does of "learning rate"."""
-    words = re.findall(r"[\w-]+", text)[:60]
-    found = []
-    for place, word in enumerate(words):
-        own = terms.intersection(canonical_terms(word))
-        joined = terms.intersection(canonical_terms(" ".join(words[place : place + 2])))
-        if own or (joined := joined.difference(canonical_terms(" ".join(words[place + 1 : place + 2])))):
-            found += [word] if own else words[place : place + 2]
-            terms = terms - (own or joined)
-    return list(dict.fromkeys(found))
+def _warnings(asker: Asker, proposal: Proposal) -> Iterator[str]:
+    folder = asker.past.folder(asker.home or "")
+    if edited := evaluation_among(proposal.paths, folder.evaluation):
+        yield f"SUSPECT: this change edits {edited}, which measures the result. Its win would be distrusted."
+    if asker.run and asker.run.last.suspect and not asker.run.last.retracted:
+        yield suspect_warning(asker.run.last)
 
 
-def _described(past: Past, lists: list[list[_Shown]], campaign: str | None) -> list[list[Found]]:
-    described = past.describe([one.entry for shown in lists for one in shown], campaign=campaign)
-    found = {(one["rig"], one.get("ledger") or "", one["run"], one["ref"]): one for one in described}
-    answer: list[list[Found]] = []
-    for shown in lists:
-        answer.append([])
-        for entry, relation, closeness, why in shown:
-            if whole := found.get((*entry.origin, entry.ref)):
-                whole.update({"relation": relation, "closeness": closeness, "why": why})
-                answer[-1].append(whole)
-    return answer
+def suspect_warning(win: Try) -> str:
+    return f"SUSPECT: your win “{name_of(win, 80)}” is distrusted. {' '.join(win.suspect)}"

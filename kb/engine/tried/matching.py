@@ -1,181 +1,277 @@
-"""Sorts the tries that an asker may see into those that surely are an idea, may be, or go the other way."""
+"""Sorts the tries that an asker may see into those that surely are an idea, may be, or go the other way.
 
-import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+A tagged try goes by its tags. Any other goes by its exact changes, and then by its words.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
-from numpy.typing import NDArray
 
-from kb.engine.tried import weights
-from kb.engine.tried.catalog import QUEUED, Catalog
-from kb.engine.tried.closeness import Compared, Question
-from kb.engine.tried.tables import Rows
+from kb.changes.wording import direction_of, gist_of, subjects_of, wording_of
+from kb.engine.tried.answers import LIKELY, Relation
+from kb.engine.tried.asker import Asker
+from kb.engine.tried.embedding import embed
+from kb.engine.tried.folders import Folder, Idea, by_order
+from kb.engine.tried.ideas import Glossary, key_of
+from kb.engine.tried.proposal import Proposal, changes_said
+from kb.engine.wordings import PLAUSIBLE, SURE, Asked, Mask
 from kb.protocol.items.wire import SettingChange
-from kb.text.values import value_key
+from kb.protocol.joining import settings_of
+from kb.protocol.tries import Try
+from kb.text.names import canonical_terms
 
-Mask = NDArray[np.bool_]
-Odds = NDArray[np.float64]
-Features = Mapping[str, NDArray[Any]]
+MOST_IDEAS = 5
 
-
-def log_odds(chance: float) -> float:
-    return math.log(chance / (1 - chance))
+SAME_DIFF, SAME_CHANGE = "the same diff", "the same change"
 
 
-# From these chances on, a try is tallied, or listed for the asker to judge.
-SURE = log_odds(0.42)
-PLAUSIBLE = log_odds(0.02)
-# A try of this chance is mentioned if it ended unlike all those that are tallied.
-LIKELY = log_odds(0.25)
-# Added for the very same change, which is sure whatever its words.
-CERTAIN = 20.0
-# With any of these a try is never tallied, however well it scores. Each is said as its `why`.
-DOUBTS = {
-    "opposes": "the other way",
-    "negated": "but one of the two takes it away",
-    "lesser": "but to lower it is not to remove it",
-    "rival": "but may be another setting",
-    "aside": "in its commentary",
-    "restated": "but only restates it",
-    "undirected": "but does not say which way",
-}
-_AGAINST = ("opposes", "negated")
-_VAGUE = ("aside", "undirected")
+class Match(NamedTuple):
+    relation: Relation
+    chance: float
+    why: str
+
+    @property
+    def is_exact(self) -> bool:
+        return self.why in (SAME_DIFF, SAME_CHANGE)
 
 
-@dataclass(frozen=True)
+class CloseIdea(NamedTuple):
+    idea: Idea
+    chance: float
+    sure: bool
+
+
+@dataclass
 class Matches:
-    """The candidates for a question. Each array has a value for each."""
+    proposal: Proposal
+    asked: list[Asked]  # its wording, then its other ones
+    tries: dict[Try, Match] = field(default_factory=dict)
+    ideas: list[CloseIdea] = field(default_factory=list)  # the closest first
 
-    question: Question
-    compared: Compared
-    rows: Rows  # in the catalog
-    place: Rows  # of its wording in `compared`
-    score: Odds  # the log-odds that it is the idea
-    topical: Odds  # the same, had it gone the question's way
-    values: Features
-    exact: Mask
-    queued: Mask
-    opposite: Mask
-
-    @cached_property
-    def sure(self) -> Mask:
-        return (self.score >= SURE) & ~self.queued & ~self.opposite
-
-    @cached_property
-    def maybe(self) -> Mask:
-        return (self.score >= PLAUSIBLE) & (self.score < SURE) & ~self.queued & ~self.opposite
+    def those(self, *relations: Relation) -> list[Try]:
+        return [one for one, found in self.tries.items() if found.relation in relations]
 
     @property
-    def likely(self) -> Mask:
-        """Those that came close to being tallied, and do not say that they are something else."""
-        other = np.any([self.compared.features[name] for name in DOUBTS if name not in _VAGUE], axis=0)
-        return self.maybe & (self.score >= LIKELY) & ~other[self.place]
-
-    @property
-    def related(self) -> Mask:
-        return self.opposite | (self.queued & (self.score >= SURE))
-
-    @property
-    def complete(self) -> bool:
-        """False when wordings were left out that share as many words as a sure one does."""
-        cut_at, shares = self.compared.cut_at, self.compared.features["anywhere"]
-        return cut_at is None or not (shares[self.place[self.sure & ~self.exact]] <= cut_at).any()
-
-    def features(self) -> Features:
-        return {name: column[self.place] for name, column in self.compared.features.items()} | dict(
-            self.values
-        )
+    def likely(self) -> list[Try]:
+        return [one for one in self.those("maybe") if self.tries[one].chance >= LIKELY]
 
 
-def match(
-    catalog: Catalog,
-    question: Question,
-    *,
-    visible: Mask,
-    changes: Sequence[SettingChange],
-    exact: Rows,
-    in_part: Rows,
-) -> Matches:
-    """`visible` masks the catalog's rows, and `exact` names those that made the very same change,
-    and `in_part` those that made some of it.
-    """
-    first, second = catalog.rows["wording"], catalog.rows["second"]
-    seen = np.zeros(len(catalog.wordings.all), bool)
-    seen[first[visible]] = seen[second[visible]] = True
-    compared = question.compare(
-        catalog.wordings, catalog.vectors, seen, first[np.concatenate([exact, in_part])]
+def match(asker: Asker, proposal: Proposal, *, idea: Idea | None = None, by_meaning: bool = True) -> Matches:
+    """With `idea`, only its own tries and those of its namesakes in other folders are sure."""
+    past = asker.past
+    proposal = proposal._replace(changes=[_with_a_start(asker, change) for change in proposal.changes])
+    said = [(proposal.text, proposal.changes), *((other, changes_said(other)) for other in proposal.also)]
+    meaning = past.meaning if by_meaning else None
+    with past.catalog.lock:
+        worded = [pair for folder in past.folders.values() for pair in _worded_ideas(asker, folder)]
+    if meaning:
+        embed(past.catalog, meaning)
+    asked = [Asked(wording_of(*one), meaning.encode(gist_of(*one)) if meaning else None) for one in said]
+    matches = Matches(proposal, asked)
+    with past.catalog.lock:
+        visible = np.zeros(len(past.catalog.wordings), bool)
+        for folder in past.folders.values():
+            visible[folder.wordings] = True
+        _by_words(asker, matches, visible, tallies=idea is None)
+        _by_ideas(asker, matches, worded, visible, asked_for=idea)
+        if idea is None:
+            _by_changes(asker, matches)
+        _without_denied(asker, matches, idea)
+    for one, found in list(matches.tries.items()):
+        if one.queued or one.role != "try" or asker.own_refs:
+            relation: Relation = (
+                "queued" if one.queued else "unmeasured" if one.role == "unmeasured" else found.relation
+            )
+            is_idle = relation != found.relation and found.relation != "same" and found.chance < LIKELY
+            if asker.is_asked_about(one) or is_idle or one.role in ("rerun", "note", "baseline"):
+                del matches.tries[one]
+            else:
+                matches.tries[one] = found._replace(relation=relation)
+    matches.ideas = _closest_ideas(asker, matches)
+    return matches
+
+
+def _by_words(asker: Asker, matches: Matches, visible: Mask, *, tallies: bool) -> None:
+    past, proposal = asker.past, matches.proposal
+    close = past.catalog.wordings.compare(matches.asked, visible=visible, names=past.names)
+    in_code = (
+        {past.names.key(change["setting"]) for change in proposal.changes} if proposal.from_code else set()
     )
+    for place in np.argsort(close.chance, kind="stable").tolist():  # of a try's two wordings the closer wins
+        chance, opposite = float(close.chance[place]), close.opposite[place]
+        unsure = Match(
+            "opposite" if opposite else "maybe",
+            min(chance, SURE),
+            "the other way" if opposite else "its words",
+        )
+        sure = Match("same", chance, "its words") if chance >= SURE and tallies and not opposite else unsure
+        for one in past.visible(past.catalog.by_wording[close.numbers[place]]):
+            # Code that changes other settings is another idea, however alike the two are described.
+            is_other = in_code and one.from_code and not one.rewrote and in_code.isdisjoint(_keys(asker, one))
+            matches.tries[one] = unsure if one.is_tagged or is_other else sure
 
-    # Wordings are scored, and not tries, since a sweep has thousands of tries with one wording.
-    features = compared.features
-    turned = {name: np.zeros_like(features[name]) for name in _AGAINST}
-    score = _scored(features)
-    topical = _scored({**features, **turned, "agrees": features["agrees"] | features["opposes"]})
-    places = np.full(len(seen), -1)
-    places[compared.wordings] = np.arange(len(compared.wordings))
-    place = places[first]
-    # Of a try's two wordings the closer counts. Index -1 is for one that was not compared.
-    two = np.flatnonzero(first != second)
-    other, closeness = places[second[two]], np.append(topical, -np.inf)
-    place[two] = np.where(closeness[place[two]] >= closeness[other], place[two], other)
-    rows = np.flatnonzero(visible & (place >= 0))
-    place = place[rows]
 
-    def among(*found: Rows) -> Mask:
-        mask = np.zeros(len(visible), bool)
-        for some in found:
-            mask[some] = True
-        return mask[rows]
+_worded: WeakKeyDictionary[Glossary, dict[str, list[int]]] = WeakKeyDictionary()
 
-    asked = [(change["before"], value_key(after)) for change in changes if (after := change["after"])]
-    values = {
-        "same_value": among(*(catalog.by_values[None, after] for _, after in asked)),
-        "same_values": among(*(catalog.by_values[value_key(old), after] for old, after in asked if old)),
+
+def _worded_ideas(asker: Asker, folder: Folder) -> list[tuple[Idea, list[int]]]:
+    """The ideas that somebody named, each with the numbers of its wordings."""
+    catalog, numbers = asker.past.catalog, _worded.setdefault(folder.glossary, {})
+    ideas = [folder.ideas[key] for key in folder.glossary.worded if key in folder.ideas]
+    for idea in ideas:
+        if idea.key not in numbers:
+            texts = {
+                catalog.number(wording_of(text, changes_said(text))): text for text in (idea.name, *idea.also)
+            }
+            lacking = np.intersect1d(list(texts), catalog.wordings.unembedded()).tolist()
+            catalog.names_to_embed |= {number: texts[number] for number in lacking}
+            numbers[idea.key] = list(texts)
+    return [(idea, numbers[idea.key]) for idea in ideas]
+
+
+def _by_ideas(
+    asker: Asker,
+    matches: Matches,
+    worded: Sequence[tuple[Idea, list[int]]],
+    visible: Mask,
+    *,
+    asked_for: Idea | None,
+) -> None:
+    past, proposal = asker.past, matches.proposal
+    found: dict[Idea, Match] = {}
+    if worded:
+        ideas = [numbers for _, numbers in worded]
+        close = past.catalog.wordings.closest_ideas(
+            matches.asked, ideas=ideas, visible=visible, names=past.names
+        )
+        for (idea, _), chance, opposite in zip(worded, close.chance.tolist(), close.opposite, strict=True):
+            if opposite or chance >= PLAUSIBLE:
+                relation: Relation = (
+                    "opposite" if opposite else "same" if chance >= SURE and not asked_for else "maybe"
+                )
+                found[idea] = Match(relation, chance, f"tagged “{idea.name}”")
+    # An idea that is asked for by one of its own names is sure, and so is its namesake in another folder.
+    named = [asked_for] if asked_for else [idea for idea, one in found.items() if one.relation == "same"]
+    names = (
+        [text for idea in named for text in (idea.key, idea.name)]
+        if asked_for
+        else [proposal.text, *proposal.also]
+    )
+    named_by_words = [] if asked_for else named
+    for folder in past.folders.values():
+        for key in map(
+            folder.glossary.known_key, filter(str.strip, [*names, *(idea.name for idea in named)])
+        ):
+            if (namesake := folder.ideas.get(key or "")) and namesake not in named_by_words:
+                found[namesake] = Match("same", 1, f"tagged “{namesake.name}”")
+    for idea, one in list(found.items()):
+        opposite = idea.folder.ideas.get(idea.opposite or "") if one.relation == "same" else None
+        if opposite and (opposite not in found or found[opposite].chance < one.chance):
+            found[opposite] = Match("opposite", 0, "the other way")
+    for idea, one in sorted(found.items(), key=lambda pair: (pair[1].relation == "same", pair[1].chance)):
+        for tried in (tried for tries in idea.by_run.values() for tried in tries):
+            known = matches.tries.get(tried)
+            is_closer = known is None or (known.relation != "same" and one.chance > known.chance)
+            if one.relation == "same" or is_closer or (one.relation == "opposite" and tried.is_tagged):
+                matches.tries[tried] = one
+    matches.ideas = [
+        CloseIdea(idea, one.chance, one.relation == "same")
+        for idea, one in found.items()
+        if one.relation != "opposite"
+    ]
+
+
+def _by_changes(asker: Asker, matches: Matches) -> None:
+    past, proposal = asker.past, matches.proposal
+    settings = settings_of(proposal.changes, matches.asked[0].wording)
+    ours = {
+        past.names.key(change["setting"]): one for change, one in zip(proposal.changes, settings, strict=True)
     }
-    model = weights.WITH_MEANING if "meaning" in features else weights.WORDS
-    valued = np.flatnonzero(values["same_value"])
-    bonus = sum(model.get(name, 0) * column[valued] for name, column in values.items())
+    for one in dict.fromkeys(
+        one for change in proposal.changes for one in past.of_setting(change["setting"])
+    ):
+        pairs = [
+            (ours[key], theirs)
+            for key, theirs in zip(_keys(asker, one), one.settings, strict=True)
+            if key in ours
+        ]
+        is_whole = len(pairs) >= len(ours) and not proposal.rewrites
+        same_values = all(mine.after == theirs.after for mine, theirs in pairs)
+        ways = {mine.direction * theirs.direction for mine, theirs in pairs}
+        known = matches.tries.get(one)
+        if is_whole and same_values:
+            is_all = len(one.settings) == len(pairs) and not one.rewrote
+            matches.tries[one] = Match("same", 1, SAME_CHANGE if is_all else "the same change, among others")
+        elif one.is_tagged and known and known.relation == "same":
+            continue
+        elif is_whole and ways == {1} and not one.is_tagged:
+            matches.tries[one] = Match("same", 0.99, "the same setting, the same way")
+        elif ways == {-1} and not same_values:
+            matches.tries[one] = Match("opposite", 0, "the other way")
+        elif not is_whole and (same_values or 1 in ways):
+            matches.tries[one] = Match("maybe", SURE, "one of these changes")
+        elif known is None:
+            matches.tries[one] = Match("maybe", LIKELY if ways == {1} else PLAUSIBLE, "the same setting")
+    for one in past.visible(past.catalog.by_digest.get(proposal.digest or "", ())):
+        matches.tries[one] = Match("same", 1, SAME_DIFF)
 
-    def of_tries(odds: Odds, doubted: Mask) -> Odds:
-        identical, at = features["identical"], place[valued]
-        ruled = _ruled(odds, doubted=doubted, identical=identical)[place]
-        ruled[valued] = _ruled(odds[at] + bonus, doubted=doubted[at], identical=identical[at])
-        return ruled
 
-    others = np.any([features[name] for name in DOUBTS if name not in _AGAINST], axis=0)
-    against = features["opposes"] | features["negated"]
-    queued = catalog.rows.at("state", rows) == QUEUED
-    is_exact, is_part = among(exact), among(in_part)
-    score, topical = of_tries(score, against | others), of_tries(topical, others)
-    score[is_part] = np.maximum(score[is_part], PLAUSIBLE)
-    # The same value, reached from the other side, is sure too, but says less than a move the same way.
-    lifted = np.maximum(score[is_exact] + CERTAIN, CERTAIN / 2)
-    score[is_exact] = np.where(features["opposes"][place[is_exact]], SURE, lifted)
-    opposite = against[place] & (topical >= SURE) & ~is_exact
-    return Matches(question, compared, rows, place, score, topical, values, is_exact, queued, opposite)
-
-
-def _ruled(score: Odds, *, doubted: Mask, identical: Mask) -> Odds:
-    """Moves scores across SURE, and keeps their order."""
-    # The words of a sweep are all common, and would score low however exactly they were asked for.
-    lifted = np.where(identical, np.logaddexp(SURE, score), score)
-    return np.where(doubted, -np.logaddexp(-SURE, -lifted) - 1e-6, lifted)
+def _without_denied(asker: Asker, matches: Matches, idea: Idea | None) -> None:
+    """Leaves out the tries of which somebody has said that they are not this idea."""
+    sure = {
+        key_of(name) for close in matches.ideas if close.sure for name in (close.idea.key, close.idea.name)
+    }
+    said = {frozenset(subjects_of(asked.wording)) for asked in matches.asked} - {frozenset()}
+    for one in [one for one in matches.tries if one.denied]:
+        glossary = asker.past.folder(one.campaign).glossary
+        names = [
+            glossary.records[key]["name"] if (key := glossary.known_key(text)) else text
+            for text in one.denied
+        ]
+        meant = {frozenset(subjects_of(wording_of(name, changes_said(name)))) for name in names}
+        if not (meant.isdisjoint(said) and sure.isdisjoint(map(key_of, [*names, *one.denied]))):
+            del matches.tries[one]
 
 
-def _scored(features: Features) -> Odds:
-    """A wording that has no vector yet is scored by its words."""
+def _closest_ideas(asker: Asker, matches: Matches) -> list[CloseIdea]:
+    """The named ideas that are close, and those that the closest untagged tries make by their changes."""
+    close = {one.idea: one for one in matches.ideas}
+    subjects = {subject for asked in matches.asked for subject in subjects_of(asked.wording)}
+    ranked = sorted(matches.those("same", "maybe"), key=lambda one: -matches.tries[one].chance)
+    for one in (one for one in ranked[:50] if not one.is_tagged):
+        found = matches.tries[one]
+        moves = [
+            (frozenset(canonical_terms(c["setting"])), s.direction)
+            for c, s in zip(one.changes, one.settings, strict=True)
+        ]
+        for key, move in zip(reversed(one.ideas), [*reversed(moves), None], strict=False):
+            idea = asker.past.folder(one.campaign).ideas.get(key)
+            is_it = found.why == SAME_DIFF or move in subjects
+            if idea and (is_it or len(one.ideas) == 1):
+                close.setdefault(idea, CloseIdea(idea, found.chance, is_it and found.relation == "same"))
+    return sorted(close.values(), key=lambda one: (not one.sure, -one.chance))[:MOST_IDEAS]
 
-    def by(model: Mapping[str, float]) -> Odds:
-        total = np.full(len(features["rare"]), model["bias"])
-        for name in sorted(model.keys() & features.keys()):
-            total += model[name] * features[name]
-        return total
 
-    if "meaning" not in features:
-        return by(weights.WORDS)
-    score = by(weights.WITH_MEANING)
-    return np.where(np.isnan(features["meaning"]), by(weights.WORDS), score)
+def _keys(asker: Asker, one: Try) -> Iterable[str]:
+    return (asker.past.names.key(change["setting"]) for change in one.changes)
+
+
+def _with_a_start(asker: Asker, change: SettingChange) -> SettingChange:
+    """A bare `size=12` starts from the asker's own value, or else from where the last such try started."""
+    if change["before"] is not None or change["after"] is None:
+        return change
+    key = asker.past.names.key(change["setting"])
+    starts = [asker.value_of(change["setting"])]
+    steps = [
+        (asker.is_own(one), theirs["after"] == change["after"], by_order(one), one, theirs)
+        for one in asker.past.of_setting(change["setting"])[-200:]
+        for theirs in one.changes
+        if asker.past.names.key(theirs["setting"]) == key
+    ]
+    for _, is_same, _, one, theirs in sorted(steps, key=lambda step: step[:3], reverse=True)[:10]:
+        starts.append(theirs["after" if one.outcome == "won" and not is_same else "before"])
+    guesses = (SettingChange(**{**change, "before": start}) for start in starts if start)
+    return next(filter(direction_of, guesses), change)

@@ -5,34 +5,59 @@ from typing import NamedTuple
 
 from kb.changes import diffs
 from kb.changes.described import read_changes
+from kb.changes.diffs.patches import work_in
 from kb.changes.moves import MAX_CHARACTERS, read_head
 from kb.protocol.events import MAX_CHANGES
 from kb.protocol.items.wire import SettingChange
+from kb.protocol.tries import Try
 
 
 class Proposal(NamedTuple):
     text: str
-    changes: Sequence[SettingChange]
+    changes: Sequence[SettingChange] = ()
+    also: Sequence[str] = ()  # other wordings
     digest: str | None = None  # of its diff
-    is_only_settings: bool = True  # false when it does more than `changes` say
+    paths: Sequence[str] = ()
+    rewrites: bool = False  # it does more than `changes` say
+    from_code: bool = False  # its changes were not read from prose
 
     @classmethod
     def of(
-        cls, q: str, *, diff: str | None = None, changes: Sequence[SettingChange] | None = None
+        cls,
+        q: str,
+        *,
+        also: Sequence[str] = (),
+        diff: str | None = None,
+        changes: Sequence[SettingChange] | None = None,
     ) -> "Proposal":
         """Its changes are those that are given, else its diff's, else its description's."""
         text = q[:MAX_CHARACTERS]
-        found = changes or (diff and diffs.changes_in(diff))
-        if found:
-            is_only_settings = not diff or diffs.only_settings(diff)
+        if found := changes or (diff and diffs.changes_in(diff)):
+            rewrites = bool(diff) and not diffs.only_settings(diff or "")
         else:
-            is_only_settings = not diff and all(move.change for move in read_head(text))
-        found = found or [
-            SettingChange(setting=change.setting, before=change.before, after=change.after)
-            for change in read_changes(text, settings={}).changes
-        ]
+            rewrites = bool(diff) or not all(move.change for move in read_head(text))
         whole = [
             SettingChange(setting=change["setting"], before=change.get("before"), after=change.get("after"))
-            for change in found[:MAX_CHANGES]
+            for change in (found or [])[:MAX_CHANGES]
         ]
-        return cls(text, whole, (diff and diffs.digest(diff)) or None, is_only_settings)
+        return cls(
+            text,
+            whole or changes_said(text),
+            [other[:MAX_CHARACTERS] for other in also if other.strip()],
+            (diff and diffs.digest(diff)) or None,
+            [patch.path for patch in work_in(diff or "")],
+            rewrites,
+            bool(found),
+        )
+
+    @classmethod
+    def of_try(cls, one: Try) -> "Proposal":
+        """To make the same change again."""
+        return cls(
+            one.text, one.changes, (), one.digest, one.paths, one.rewrote or not one.changes, one.from_code
+        )
+
+
+def changes_said(text: str) -> list[SettingChange]:
+    said = read_changes(text, settings={}).changes
+    return [SettingChange(setting=one.setting, before=one.before, after=one.after) for one in said]

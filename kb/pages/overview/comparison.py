@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from kb.engine.overview.best import GAIN, Scale, value_words
-from kb.engine.overview.runs import Standing
-from kb.pages.chart import Axis, Tick
+from kb.engine.tried import RunTries
+from kb.pages.chart import Axis, Tick, band_around
+from kb.protocol.best import GAIN, Scale
 
 MOST_LINES = 8  # as many as there are colours that can be told apart
 MOST_STEPS = 200  # of one line
@@ -20,6 +20,7 @@ class Line(NamedTuple):
     x: float  # of its best
     y: float
     best: str
+    band: str  # around its path, within which a difference may be luck
 
 
 @dataclass(frozen=True)
@@ -32,37 +33,48 @@ class Comparison:
     y_ticks: list[Tick]
 
 
-def comparison_of(runs: Iterable[Standing]) -> Comparison | None:
+def comparison_of(runs: Iterable[RunTries]) -> Comparison | None:
     """Of the last runs to be active. Runs that measure different things are compared by their gain."""
-    measured = [run for run in runs if run.kept]
+    measured = [run for run in runs if run.standing.kept]
     newest = heapq.nlargest(MOST_LINES, measured, key=lambda run: run.tries[-1].order)
-    scales = {run.kept[0].scale._replace(segment=None) for run in newest}
+    scales = {run.standing.kept[0].scale._replace(segment=None) for run in newest}
     scale = scales.pop() if len(scales) == 1 else GAIN
     # In the order in which they began, so that a run keeps its colour while others report.
     newest.sort(key=lambda run: run.tries[0].order)
     series = [(run, steps) for run in newest if (steps := _steps(run, as_gain=scale == GAIN))]
     if not series:
         return None
-    x = Axis(0.5, max(len(run.tries) for run, _ in series) + 0.5)
+    x = Axis(0.5, max(run.last.number for run, _ in series) + 0.5)
     y = Axis.around([value for _, steps in series for _, value in steps]).flipped()
     lines = []
     for run, steps in series:
         (first, start), (last, best) = steps[0], steps[-1]
         moves = "".join(f"H{x.at(number)}V{y.at(value)}" for number, value in steps[1:])
-        path = f"M{x.at(first)},{y.at(start)}{moves}H{x.at(len(run.tries))}"
-        lines.append(Line(run.tries[0].run, path, x.at(last), y.at(best), value_words(run.kept[-1])))
+        path = f"M{x.at(first)},{y.at(start)}{moves}H{x.at(run.last.number)}"
+        noise, places = run.noise, [(x.at(number), value) for number, value in steps]
+        is_noisy = noise and noise.sd and scale != GAIN
+        band = (
+            band_around(places, end=x.at(run.last.number), margin=noise.margin(), down=y)
+            if noise and is_noisy
+            else ""
+        )
+        lines.append(Line(run.tries[0].run, path, x.at(last), y.at(best), run.standing.kept[-1].words, band))
     return Comparison(
         newest[0].campaign, scale, lines, len(measured) - len(lines), x.whole_ticks(), y.ticks()
     )
 
 
-def _steps(run: Standing, *, as_gain: bool) -> list[tuple[int, float]]:
+def _steps(run: RunTries, *, as_gain: bool) -> list[tuple[int, float]]:
     """A gain is known only since the run's last baseline. Measurements are drawn from its first."""
     if as_gain:
-        steps = [(point.number, 100 * gain) for point in run.kept if (gain := run.gain_at(point)) is not None]
-    else:
-        metric = run.kept[0].scale.name
         steps = [
-            (one.number, one.value) for one in run.progress.points if one.kept and one.scale.name == metric
+            (point.of.number, 100 * gain)
+            for point in run.standing.kept
+            if (gain := run.standing.gain_at(point)) is not None
+        ]
+    else:
+        metric = run.standing.kept[0].scale.name
+        steps = [
+            (one.of.number, one.value) for one in run.standing.points if one.kept and one.scale.name == metric
         ]
     return steps and [*steps[: -1 : math.ceil(len(steps) / MOST_STEPS)], steps[-1]]

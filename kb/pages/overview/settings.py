@@ -10,7 +10,6 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from kb.engine.overview.best import LARGEST
 from kb.engine.overview.settings import RunValues, Value, names_like, setting_of
 from kb.engine.tried import Past
 from kb.overview.settings import MAX_NAME
@@ -18,6 +17,7 @@ from kb.pages.access import access_of, open_to_colleagues
 from kb.pages.chart import Axis, Tick
 from kb.pages.forms import Form, folder_choices, page_of
 from kb.pages.overview.summary import chosen_folders
+from kb.protocol.best import LARGEST
 from kb.tried import past
 
 MOST_DOTS = 100  # of one run, besides its wins

@@ -7,8 +7,8 @@ from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from kb.engine.overview.runs import SINCE_RULE, Since
 from kb.engine.overview.settings import names_like
+from kb.engine.overview.since import SINCE_RULE, Since
 from kb.overview.export import export_for
 from kb.overview.summary import overview_for, summary
 from kb.pages.access import access_of, campaign_or_404, campaigns_for, open_to_colleagues

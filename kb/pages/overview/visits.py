@@ -9,7 +9,7 @@ from django.db.models import Max, Min
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
-from kb.engine.overview.runs import Since
+from kb.engine.overview.since import Since
 from kb.models import Campaign, Event, Item
 from kb.protocol.times import parse_time, stamp
 

@@ -2,15 +2,21 @@
 
 `changes`, `base` and `against` are public. `idea` is for Tried, and may hold:
 
-    text      its description, where the title is not all of it
-    source    where `changes` came from: one of SOURCES
-    restated  the settings and words of its description that its run had already kept
-    digest    of its diff
-    rewrote   true when its diff also changes code that is no setting
-    host      the machine of its run
+    text       its description, where the title is not all of it
+    source     where `changes` came from: one of SOURCES
+    said       the changes that its description names
+    says_more  true when its description also names something that is no setting
+    restated   the settings and words of its description that its run had already kept
+    digest     of its diff
+    paths      the files that its diff changes, without notes and logs
+    rewrote    true when its diff also changes code that is no setting
+    host       the machine of its run
+
+A long field note has the fact `opening`, since its title holds too little to explain a result.
 
 A run's item has the fact `kept`: where the run stands after the tries that it kept. It may hold:
 
+    version   of this reading. The backfill reads the runs of an earlier one again
     settings  [key, value] pairs, oldest first. Not an object, whose order Postgres would lose
     labels    the loose words of its last kept descriptions
     best      {attempt, metric, segment} of the try that later ones are measured against
@@ -20,16 +26,21 @@ import math
 
 from kb.changes import diffs
 from kb.changes.described import labels_in, read_changes
-from kb.changes.moves import MAX_CHARACTERS
+from kb.changes.diffs.patches import work_in
+from kb.changes.moves import MAX_CHARACTERS, read_head
 from kb.protocol.events import MAX_CHANGES, Event
 from kb.protocol.items.item import MAX_TITLE, Facts, Item
+from kb.protocol.items.rendering import MAX_NOTE_TITLE
 from kb.protocol.text import cut
 from kb.text.names import setting_key
 
 # Where a try's changes come from, least trusted first. An experiment's may be only a plan.
 SOURCES = (None, "description", "experiment", "diff", "attempt")
 MEASURED = ("verdict", "base", "against")
-WORKED_OUT = ("idea", "changes", "base", "against", "kept")
+WORKED_OUT = ("idea", "changes", "base", "against", "kept", "opening")
+READING = 2
+MAX_REASON = 500
+MAX_PATHS = 100
 MAX_SETTINGS = 100
 MAX_LABELS = 40
 MAX_VALUE = 200
@@ -41,7 +52,9 @@ def worked_out(event: Event, *, earlier: Facts, run: Facts) -> Facts:
     body = event.body
     match event.kind:
         case "run_created":
-            return {"kept": earlier.get("kept", {})}
+            return {"kept": earlier.get("kept", {"version": READING})}
+        case "journal_note":
+            return {"opening": cut(body.text, MAX_REASON) if len(body.text) > MAX_NOTE_TITLE else None}
         case "experiment_added":
             # An imported row has its other columns in `details`.
             details = body.details if body.by != _IMPORTER else None
@@ -123,14 +136,17 @@ def _described(text: str, *, title: str, run: Facts) -> Facts:
     changes, restated = read_changes(
         text, settings=dict(kept.get("settings", [])), labels=kept.get("labels", [])
     )
+    said = [change._asdict() for change in changes]
     idea = {
         "text": text if text != cut(title, MAX_TITLE) else None,
         "source": "description" if changes else None,
+        "said": said,
+        "says_more": bool(changes) and not restated and not all(move.change for move in read_head(text)),
         "restated": restated,
         "host": (run.get("machine") or {}).get("host"),
     }
     return {
-        "changes": [change._asdict() for change in changes] or None,
+        "changes": said or None,
         "idea": {name: part for name, part in idea.items() if part},
     }
 
@@ -142,6 +158,7 @@ def _stated(event: Event, source: str) -> Facts:
 
 def _from_diff(diff: str, facts: Facts) -> Facts:
     idea = {name: part for name, part in facts.get("idea", {}).items() if name not in ("digest", "rewrote")}
+    idea["paths"] = [cut(patch.path, MAX_TITLE) for patch in work_in(diff)[:MAX_PATHS]]
     if digest := diffs.digest(diff):
         idea |= {"digest": digest} | ({} if diffs.only_settings(diff) else {"rewrote": True})
     changes = diffs.changes_in(diff)[:MAX_CHANGES]

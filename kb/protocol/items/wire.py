@@ -13,7 +13,9 @@ Word = Annotated[str, Field(min_length=1, max_length=1000)]
 Stamp = Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d", max_length=40)]
 
 # The kinds of item whose facts `from_facts` reads.
-KINDS_WITH_FACTS = ("run", "experiment", "attempt")
+KINDS_WITH_FACTS = ("run", "experiment", "attempt", "note")
+# The facts of an attempt that travel within `idea`, each with its name there.
+_FOR_TRIED = {"ideas": "named"} | {name: name for name in ("against", "commit", "same_code", "ported_from")}
 
 
 class SettingChange(TypedDict):
@@ -69,6 +71,9 @@ class WireItem(TypedDict):
     changes: NotRequired[list[SettingChange] | None]
     base: NotRequired[Annotated[float | None, Field(description="What its delta was taken against.")]]
     idea: NotRequired[Annotated[dict[str, Any], Field(description="What Tried compares. It may change.")]]
+    dropped: NotRequired[Annotated[str, Field(description="Why an experiment was dropped.")]]
+    opening: NotRequired[Annotated[str, Field(description="The start of a long field note.")]]
+    wordings: NotRequired[Annotated[list[str], Field(description="Only in the feed. It may change.")]]
     running: NotRequired[list[Running]]
     retracted: NotRequired[Retraction | None]
     doubted: NotRequired[Annotated[list[int], Field(description="The retracted items that it rests on.")]]
@@ -78,7 +83,10 @@ class WireItem(TypedDict):
 def from_facts(facts: Mapping[str, Any]) -> dict[str, Any]:
     """The fields of a wire item that are kept among an item's facts."""
     fields = {name: facts.get(name) for name in ("verdict", "changes", "base")}
-    return fields | {name: facts[name] for name in ("idea", "running") if name in facts}
+    fields |= {name: facts[name] for name in ("idea", "running", "dropped", "opening") if name in facts}
+    if stated := {name: facts[fact] for fact, name in _FOR_TRIED.items() if fact in facts}:
+        fields["idea"] = facts.get("idea", {}) | stated
+    return fields
 
 
 def as_told(item: WireItem) -> WireItem:

@@ -9,9 +9,9 @@ import pytest
 from django.db.models import F
 from django.utils import timezone
 
-from kb.engine.tried import FAILURES
 from kb.models import Run
 from kb.pages.overview import visits
+from kb.protocol.tries import FAILURES
 from sync.catchup import catch_up
 from sync.imports.action import import_log
 from sync.imports.request import ImportRequest

@@ -7,7 +7,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
-from briefings.brief import brief_for
+from briefings.advising import brief_for
 from grants.models import Token
 from grants.tokens import issue_token, revoke_token
 from kb.access import Access

@@ -34,6 +34,7 @@ class NotesKept(Written):
 class Checked(TypedDict):
     text: str
     advice: str  # its kind, such as `repeat`
+    action: str  # `wait`, `skip`, `try` or `judge`
 
 
 class Hit(TypedDict):

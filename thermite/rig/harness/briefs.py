@@ -91,10 +91,10 @@ def _for_worker(harness: Harness, reader: Writer) -> Json:
         brief["tried"] = tried(
             harness,
             run,
-            idea=experiment.title,
+            q=experiment.title,
             changes=experiment.facts.get("stated"),
-            by=reader.name,
-            but=[experiment.ref],
+            lane=reader.name,
+            own_refs=[experiment.ref],
             limit=searching.CLOSE_TRIES,
         )
         brief["check"] = check_text(brief["tried"])

@@ -27,11 +27,15 @@ def tried(asked: inputs.TriedQuestion, caller: Caller) -> Mapping[str, Any]:
 
 def check(asked: inputs.Question, caller: Caller) -> Checked:
     answer = _ask(caller, asked)
-    return {"text": check_text(answer), "advice": answer["advice"]["kind"]}
+    return {
+        "text": check_text(answer),
+        "advice": answer["advice"]["kind"],
+        "action": answer["advice"]["action"],
+    }
 
 
 def _ask(
-    caller: Caller, asked: inputs.Question, *, limit: int = searching.CLOSE_TRIES, but: str | None = None
+    caller: Caller, asked: inputs.Question, *, limit: int = searching.CLOSE_TRIES, recorded: str | None = None
 ) -> Mapping[str, Any]:
     harness, writer, _ = caller
     diff = asked.diff
@@ -42,11 +46,12 @@ def _ask(
     return tried_on_rig(
         harness,
         writer.run,
-        idea=asked.idea or "",
+        q=asked.idea or "",
+        also=asked.also,
         diff=diff,
         changes=[cast(SettingChange, change.model_dump()) for change in asked.changes or []],
-        by=writer.name,
-        but=[but, trials.experiment_of(harness.ledger, writer.run, writer.trial)],
+        lane=writer.name,
+        own_refs=[recorded, trials.experiment_of(harness.ledger, writer.run, writer.trial)],
         limit=limit,
     )
 
@@ -74,7 +79,7 @@ def with_check(caller: Caller, recorded: NewTry, answer: Json) -> AddedTry:
     else:
         asked = inputs.Question(idea=recorded.title, changes=recorded.changes)
     try:
-        found = _ask(caller, asked, but=answer["id"])
+        found = _ask(caller, asked, recorded=answer["id"])
         answer |= {"check": check_text(found), "tried": found}
     except Exception as error:  # it is recorded, so its writer must hear its id whatever else fails
         log("earlier tries not found", level=logging.ERROR, run=caller.writer.run, error=repr(error))

@@ -221,6 +221,9 @@ class Question(Input):
     """An idea to compare with earlier tries: in words, as a diff, as settings, or several of these."""
 
     idea: Text | None = Field(None, description="What you think of trying, in words")
+    also: list[Text] | None = Field(
+        None, max_length=8, description="Other wordings, with the names that the code and the log would use"
+    )
     diff: Diff | None = None
     changes: Changes | None = None
 

@@ -1,38 +1,33 @@
-"""A run's best, its last attempts, and the wins and dead ends that it may see: for briefs and INDEX.md."""
+"""Where a run stands, and what it should try and skip: for briefs and INDEX.md."""
 
 import time
 
-from kb.engine.overview.brief import DEFAULT_BUDGET, fitted, grouped_sections, sections
-from kb.engine.tried import Past
+from kb.engine.overview.brief import DEFAULT_BUDGET, Briefing, fitted
 from thermite.rig.harness.harness import Harness
 from thermite.rig.harness.research_folder import OVERVIEW
-from thermite.rig.harness.runs import all_runs, get_run
-from thermite.rig.harness.tried import past_of
+from thermite.rig.harness.runs import all_runs
+from thermite.rig.harness.tried import asker_of
 
 # After each second spent on overviews, the background thread leaves them alone for this many seconds.
 _REST = 20
-_GROUPED = "grouped"  # the key in `Knowledge.derived` of the costly sections, kept until a try changes
 
 
 def overview_of(harness: Harness, run: str) -> str:
     """Empty while there are no tries. INDEX.md gets the same text."""
-    folder, campaign = harness.folder(run), get_run(harness.ledger, run).campaign
+    folder = harness.folder(run)
     # Taken first: a revoke or a correction meanwhile replaces it, and the outdated text is then not kept.
     derived = folder.knowledge.derived
-    with past_of(harness, run) as past:
-        version, (known, grouped) = _version_of_tries(past), derived.get(_GROUPED, (None, None))
-        if known != version:
-            grouped = grouped_sections(past, campaign=campaign)
-            derived[_GROUPED] = version, grouped
-        parts = sections(past, campaign=campaign, run=(harness.rig, harness.ledger.id, run), grouped=grouped)
-    text = derived[OVERVIEW] = fitted(parts, DEFAULT_BUDGET)
+    with asker_of(harness, run) as asker:
+
+        def cite(pk: int) -> str:
+            one = asker.past.catalog.by_id[pk]
+            return one.link if asker.is_own(one) else f"{one.run}/{one.ref}"
+
+        briefing = Briefing(asker, budget=DEFAULT_BUDGET, cite=cite)
+        standing, *rest = briefing.sections()
+        text = derived[OVERVIEW] = fitted([standing, *briefing.own_results(), *rest], DEFAULT_BUDGET)
     folder.refresh()
     return text
-
-
-def _version_of_tries(past: Past) -> object:
-    """Unlike `Past.version`, it stays the same when a lane starts a trial, just before each brief."""
-    return [run.version for run in past.runs().values()], past.version[1:]
 
 
 class Overviews:

@@ -3,7 +3,7 @@
 from typing import cast
 
 from kb.protocol.items import Item
-from kb.protocol.items.wire import KINDS_WITH_FACTS, WireItem, from_facts
+from kb.protocol.items.wire import WireItem, from_facts
 from thermite.rig.harness import marks
 from thermite.rig.harness.ledger import Json, Ledger
 
@@ -11,7 +11,7 @@ from thermite.rig.harness.ledger import Json, Ledger
 def own_items(ledger: Ledger, *, rig: str, run: str, after: int) -> list[WireItem]:
     """The run's item, its tries and the notes about them, where an event after `after` changed them."""
     changed, ledger_id = ledger.changed_items(run, after=after), ledger.id
-    wanted = (item for item in changed if item.link or item.kind in KINDS_WITH_FACTS)
+    wanted = (item for item in changed if item.link or item.kind in ("run", "experiment", "attempt"))
     return [_on_the_wire(item, rig=rig, ledger=ledger_id, marks=_marks_of(ledger, item)) for item in wanted]
 
 

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -67,9 +67,16 @@ class View:
         found = dict(self._where(f"key {AMONG}", list(keys)))
         return [found[key] for key in keys if key in found]
 
-    def linked(self, links: Iterable[tuple[str, str]]) -> list[Filed]:
-        """The items in use whose run and `link` are among `links`."""
-        return [filed for _, filed in self._where(f"link {AMONG}", [f"{run}/{link}" for run, link in links])]
+    def with_keys(self, keys: Sequence[int]) -> Iterator[tuple[int, WireItem]]:
+        return ((key, item) for key, (_, item) in self._where(f"key {AMONG}", list(keys)))
+
+    def linked(
+        self, links: Iterable[tuple[str, str]], *, known: Container[int]
+    ) -> Iterator[tuple[int, WireItem]]:
+        """The items in use whose run and `link` are among `links`, without those of the `known` keys."""
+        names = json.dumps([f"{run}/{link}" for run, link in links])
+        keys = self._db.execute(f"SELECT key FROM items WHERE link {AMONG}", [names])
+        return self.with_keys([key for [key] in keys if key not in known])
 
     def _where(self, condition: str, values: list[int] | list[str]) -> Iterator[tuple[int, Filed]]:
         query = f"SELECT key, file, data FROM items WHERE {condition}"

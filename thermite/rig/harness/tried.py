@@ -1,18 +1,20 @@
 """Whether an idea was tried in a run's past research, or in the run itself."""
 
 import os
-import threading
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import islice
 from typing import Any
 
 from kb.engine.loading import loader_of
-from kb.engine.tried import Answer, Catalog, Meaning, Past, ask
-from kb.engine.tried.catalog import forget
-from kb.protocol.items.wire import SettingChange
+from kb.engine.search import Index
+from kb.engine.tried import Answer, Asker, Meaning, Past, ask
+from kb.engine.tried.catalog import Catalog, Follower, Position, is_a_lesson
+from kb.protocol.joining import Keyed, Link, Wire, link_of, tries_at
 from kb.protocol.text import cut
+from kb.protocol.tries import Try
 from thermite.rig.harness.harness import Harness
 from thermite.rig.harness.past_view import View
 from thermite.rig.harness.runs import get_run
@@ -20,90 +22,121 @@ from thermite.rig.harness.runs import get_run
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 MAX_TRY_TEXT = 600
 _PAGE = 2000
-_EMBEDDED_AT_ONCE = 64
+# A run's own items are numbered by their events, which must not be taken for control's ids.
+_OWN_IDS = 1 << 52
 
 
 def tried(
     harness: Harness,
     run: str,
     *,
-    idea: str = "",
-    diff: str | None = None,
-    changes: Sequence[SettingChange] | None = None,
-    by: str | None = None,
-    but: Collection[str | None] = (),
-    limit: int = 10,
+    lane: str | None = None,
+    own_refs: Collection[str | None] = (),
+    **asked: Any,
 ) -> Answer:
-    """Leaves out the run's own experiments and attempts named in `but`, and what the lane `by` is running."""
-    asker: dict[str, Any] = {"campaign": get_run(harness.ledger, run).campaign, "ledger": harness.ledger.id}
-    with past_of(harness, run) as past:
-        answer = ask(past, q=idea, diff=diff, changes=changes, limit=limit, run=run, by=by, but=but, **asker)
+    """`own_refs` are the run's experiments and attempts that the question is about. `asked` goes to `ask`."""
+    with asker_of(harness, run, lane=lane, own_refs=own_refs) as asker:
+        answer = ask(asker, **asked)
     found: Any
     for found in (*answer["items"], *answer["maybe"], *answer["related"]):
         found["body"] = cut(found["body"], MAX_TRY_TEXT)
         # The run's own items have no id or seq that control would know.
-        for field in ("id", "seq", "idea"):
-            found.pop(field, None)
+        del found["id"], found["seq"]
     return answer
 
 
 @contextmanager
-def past_of(harness: Harness, run: str) -> Iterator[Past]:
-    """The tries that the run may see now."""
-    follower = harness.folder(run).knowledge.derived.setdefault("tried", _Follower())
+def asker_of(harness: Harness, run: str, **asker: Any) -> Iterator[Asker]:
+    """The run as an asker, with the tries that it may see now."""
+    campaign, ledger = get_run(harness.ledger, run).campaign, harness.ledger.id
+    kept = harness.folder(run).knowledge.derived.setdefault("tried", _Kept())
     with harness.reading(run, indexed=False) as view:
-        past = Past(
-            view.index,
-            load=lambda keys: [item for _, item in view.load(keys)],
-            linked=lambda links: [item for _, item in view.linked((one.run, one.link) for one in links)],
-            catalog=follower.caught_up(view),
-            aliases=[names for lists in view.aliases.values() for names in lists],
-            meaning=_meaning(),
+        store, meaning = _Copy(view, kept.notes, own=(harness.rig, ledger, run)), _meaning()
+        catalog = kept.follower.caught_up(store, encoder=meaning and meaning.fingerprint)
+        yield Asker(
+            Past(catalog, store, None, view.aliases, view.guides, meaning), campaign, run, ledger, **asker
         )
-        follower.embed_in_the_background(past)
-        yield past
 
 
-class _Follower:
-    """Keeps a run's catalog level with what the run holds."""
+@dataclass
+class _Kept:
+    """What stays in memory between a run's questions."""
 
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._catalog = Catalog()
-        self._position = 0
-        self._removals: int | None = None
-        self._embedding: threading.Thread | None = None
+    follower: Follower = field(default_factory=lambda: Follower(_forget_encoded))
+    notes: dict[int, Wire] = field(default_factory=dict)  # by id: lessons, and notes that name an item's id
 
-    def caught_up(self, view: View) -> Catalog:
-        with self._lock:
-            if view.removals == self._removals:
-                self._read(view)
-            if self._catalog.holds_erased_text:
-                forget()
-                _meaning_by.cache_clear()
-            if view.removals != self._removals or self._catalog.holds_erased_text:
-                self._catalog, self._position, self._removals = Catalog(), 0, view.removals
-                self._read(view)
-            return self._catalog
 
-    def _read(self, view: View) -> None:
-        changed = view.since(self._position)
+@dataclass(frozen=True)
+class _Copy:
+    """What a run holds of the rig's copy, as the engine's `Store`."""
+
+    view: View
+    notes: dict[int, Wire]
+    own: tuple[str, str, str]
+
+    @property
+    def index(self) -> Index:
+        return self.view.index
+
+    def position(self) -> Position:
+        return self.view.position, self.view.removals
+
+    def continues(self, earlier: Position) -> bool:
+        return earlier[1] == self.view.removals
+
+    def changes(self, after: Position | None, catalog: Catalog) -> Iterator[Try | Wire]:
+        if after is None:
+            self.notes.clear()
+        changed = self._numbered(self.view.since(after[0] if after else 0))
         while page := list(islice(changed, _PAGE)):
-            self._catalog.put(page)
-        self._position = max(self._position, view.position)
+            yield from (item for _, item in page if item["kind"] == "run")
+            self.notes.update((item["id"], item) for _, item in page if self._is_kept(item))
+            parts = {key: item for key, item in page if item.get("link") or item["kind"] == "experiment"}
+            yield from self._tries_of(parts, catalog)
 
-    def embed_in_the_background(self, past: Past) -> None:
-        """A rig keeps its vectors in memory only. Until a try has one, it is compared by its words."""
+    def _tries_of(self, parts: dict[int, Wire], catalog: Catalog) -> list[Try]:
+        # The copy finds items by their link alone. The catalog knows which experiment has a ref.
+        names = [(item, name) for item in parts.values() for name in (item["ref"], item.get("link")) if name]
+        known = {catalog.folder(item["campaign"]).named(link_of(item)[:3], name) for item, name in names} - {
+            None
+        }
+        earlier = [one for one in known if one]
+        parts = self.load([one.key or one.id for one in earlier]) | parts
 
-        def embed() -> None:
-            while past.held is self._catalog and past.embed(most=_EMBEDDED_AT_ONCE):
-                pass
+        def load(links: Collection[Link]) -> Iterator[Keyed]:
+            yield from self._numbered(self.view.linked(((one.run, one.link) for one in links), known=parts))
+            yield from parts.items()
 
-        with self._lock:
-            is_idle = not (self._embedding and self._embedding.is_alive())
-            if past.meaning and is_idle and len(past.held.unembedded) > _EMBEDDED_AT_ONCE // 2:
-                self._embedding = threading.Thread(target=embed, name="embed-tries", daemon=True)
-                self._embedding.start()
+        return tries_at(
+            {*map(link_of, parts.values()), *(Link(*one.origin, one.link) for one in earlier)}, load
+        )
+
+    def load(self, keys: Sequence[int]) -> dict[int, Wire]:
+        return dict(self._numbered(self.view.with_keys(keys)))
+
+    def notes_about(self, ids: Collection[int]) -> list[Wire]:
+        links = {f"#{pk}" for pk in ids}
+        return [note for note in list(self.notes.values()) if note.get("link") in links]
+
+    def lessons(self, folder: str, most: int) -> list[Wire]:
+        notes = [
+            note for note in list(self.notes.values()) if note["campaign"] == folder and is_a_lesson(note)
+        ]
+        return sorted(notes, key=lambda note: (note["sub"] == "lesson", note["seq"]), reverse=True)[:most]
+
+    def _is_kept(self, item: Wire) -> bool:
+        """The run's own notes reach its agents as field notes."""
+        is_others = item["kind"] == "note" and link_of(item)[:3] != self.own
+        return is_others and (is_a_lesson(item) or (item.get("link") or "").startswith("#"))
+
+    def _numbered(self, items: Iterable[Keyed]) -> Iterator[Keyed]:
+        for key, item in items:
+            is_own = item["run"] == self.own[2] and link_of(item)[:3] == self.own
+            yield key, {**item, "id": item["id"] + _OWN_IDS} if is_own else item
+
+
+def _forget_encoded() -> None:
+    _meaning_by.cache_clear()
 
 
 def _meaning() -> Meaning | None:

@@ -1,5 +1,4 @@
 import pytest
-
 from kb.engine.overview.best import GAIN, Progress, best_of, value_words
 
 

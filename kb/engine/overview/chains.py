@@ -1,0 +1,83 @@
+"""A run's kept steps, joined where they are one idea: five small steps of a setting are one change."""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from kb.changes.wording import direction_of
+from kb.engine.tried import RunTries
+from kb.engine.tried.runs import is_telling, sole_idea
+from kb.engine.tried.sentences import changes_text, name_of
+from kb.protocol.items.wire import SettingChange
+from kb.protocol.tries import Strength, Try
+from kb.text.names import Names
+
+
+class Chain(NamedTuple):
+    steps: list[Try]  # oldest first
+    subject: Hashable  # the same in every run that made this change
+    changes: list[SettingChange]  # from where the first step began to where the last ended
+    gain: float
+    strength: Strength
+    is_telling: bool
+
+    @property
+    def is_of_one_setting(self) -> bool:
+        return _is_of_one_setting(self.steps[-1])
+
+    @property
+    def title(self) -> str:
+        is_short = self.is_of_one_setting and (len(self.steps) > 1 or self.changes[0]["before"])
+        return (
+            changes_text(self.changes)
+            if is_short
+            else name_of(self.steps[-1 if self.is_of_one_setting else 0])
+        )
+
+
+_chains: WeakKeyDictionary[RunTries, tuple[list[Try], dict[Hashable, Chain]]] = WeakKeyDictionary()
+
+
+def chains_of(run: RunTries, names: Names) -> dict[Hashable, Chain]:
+    """By subject, the largest gain first. Suspect and doubted steps are in none."""
+    wins, chains = _chains.get(run, (None, {}))
+    if wins is not run.wins:  # the run makes that list anew after each change
+        steps: defaultdict[Hashable, list[Try]] = defaultdict(list)
+        for one in (one for one in run.kept[:] if not (one.suspect or one.doubted)):
+            setting = _is_of_one_setting(one) and (names.key(one.changes[0]["setting"]),)
+            steps[setting or sole_idea(one) or one.wordings[0]].append(one)
+        found = sorted((_chain(run, *pair, names) for pair in steps.items()), key=lambda chain: -chain.gain)
+        chains = {chain.subject: chain for chain in found}
+        _chains[run] = run.wins, chains
+    return chains
+
+
+def net_changes(steps: Iterable[Try], names: Names) -> list[SettingChange]:
+    """Each setting from its first value to its last."""
+    net: dict[str, SettingChange] = {}
+    for change in (change for one in steps for change in one.changes):
+        first = net.get(key := names.key(change["setting"]), change)
+        net[key] = SettingChange(setting=change["setting"], before=first["before"], after=change["after"])
+    return [change for change in net.values() if change["before"] != change["after"]]
+
+
+def _is_of_one_setting(one: Try) -> bool:
+    return len(one.settings) == 1 and not one.rewrote
+
+
+def _chain(run: RunTries, subject: Hashable, steps: list[Try], names: Names) -> Chain:
+    last = steps[-1]
+    changes = net_changes(steps, names) or list(last.changes)
+    if isinstance(subject, tuple):
+        subject += (direction_of(changes[0]) or steps[0].settings[0].direction or last.settings[0].after,)
+    deltas = [(one.delta if one.estimate is None else one.estimate) or 0 for one in steps]
+    gain = math.fsum(deltas)
+    strength = (
+        "clear" if any(one.strength == "clear" and (one.delta or 0) > 0 for one in steps) else last.strength
+    )
+    if strength != "unknown" and last.metric and (noise := run.noises.get(last.metric["name"])):
+        adds_up = len(steps) > 1 and gain * abs(last.value or 0) > noise.margin() * math.sqrt(len(steps))
+        strength = "clear" if gain > 0 and (adds_up or strength == "clear") else "within_noise"
+    return Chain(steps, subject, changes, gain, strength, strength == "clear" or any(map(is_telling, steps)))

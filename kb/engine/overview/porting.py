@@ -1,0 +1,129 @@
+"""The wins of other runs that one run lacks."""
+
+import heapq
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from kb.changes.wording import direction_of
+from kb.engine.overview.chains import Chain, chains_of
+from kb.engine.tried import Asker, Folder
+from kb.engine.tried.matching import match
+from kb.engine.tried.proposal import Proposal
+from kb.engine.tried.runs import has_lost
+from kb.protocol.tries import Origin, Try
+from kb.text.values import amount, value_key
+
+# This many of the largest wins are weighed.
+WEIGHED = 60
+# What a win counts for when nothing shows that it is more than luck, and when it is of another campaign.
+UNPROVEN, ELSEWHERE = 0.5, 0.3
+
+
+class Port(NamedTuple):
+    chains: list[Chain]  # one for each run in which it won, the one to port first
+    tried_in: int | None  # runs. None when only words tell which tries are the same
+    worth: float  # about the gain to expect
+
+    @property
+    def chain(self) -> Chain:
+        return self.chains[0]
+
+
+def ports_for(asker: Asker, folders: Sequence[Folder]) -> list[Port]:
+    """The most worth first. `folders` start with the asker's own."""
+    held = set(asker.kept)
+    wins = [
+        (
+            chain
+            for chain in chains_of(run, folder.names).values()
+            if _is_a_win(chain) and chain.steps[-1] not in held
+        )
+        for folder in folders
+        for run in folder.runs.values()
+        if run is not asker.run
+    ]
+    ports: list[Port] = []
+    told: set[Try] = set()
+    for chain in islice(heapq.merge(*wins, key=lambda chain: -chain.gain), 10 * WEIGHED):
+        if chain.steps[-1] in told:
+            continue
+        folder = asker.past.folder(chain.steps[0].campaign)
+        same, alike = _tries_like(asker, folder, chain)
+        chains = list(_chains_among(folder, chain, alike))
+        told.update(one for other in chains for one in other.steps)
+        chains = [other for other in chains if other.steps[-1].origin != (asker.run and asker.run.origin)]
+        if _lacks(asker, chain, alike):
+            runs = {one.origin for one in alike} | {other.steps[0].origin for other in chains}
+            worth = sum(other.gain * (1 if other.is_telling else UNPROVEN) for other in chains) / (
+                len(runs) + 1
+            )
+            exact = [other for other in chains if other.subject == chain.subject]
+            tried_in = (
+                len({one.origin for one in same} | {other.steps[0].origin for other in exact})
+                if same
+                else None
+            )
+            ports.append(Port(exact, tried_in, worth * (1 if folder is folders[0] else ELSEWHERE)))
+        if len(ports) == WEIGHED:
+            break
+    return sorted(ports, key=lambda port: -port.worth)
+
+
+def _is_a_win(chain: Chain) -> bool:
+    return chain.strength != "within_noise" and (chain.gain > 0 or chain.steps[-1].delta is None)
+
+
+def _tries_like(asker: Asker, folder: Folder, chain: Chain) -> tuple[list[Try], list[Try]]:
+    """The tries that are known to be its idea, and those together with the ones that its words find."""
+    first = chain.steps[0]
+    is_known = first.ideas and (len(first.ideas) == 1 or first.digest)
+    same = folder.ideas[first.ideas[0]].tries if is_known else []
+    if same and not (asker.run and asker.run.without_idea):
+        return same, same
+    matches = match(Asker(asker.past), Proposal.of_try(first))
+    found = [*matches.those("same"), *filter(asker.is_own, matches.likely)]
+    return same, [*same, *(one for one in found if one.campaign in (first.campaign, asker.home))]
+
+
+def _chains_among(folder: Folder, chain: Chain, tries: Sequence[Try]) -> Iterator[Chain]:
+    """`chain`, and the largest of each other run that is the same idea."""
+    yield chain
+    wins: dict[Origin, set[Try]] = {}
+    for one in tries:
+        if one.outcome == "won" and one.origin != chain.steps[0].origin and one.origin in folder.runs:
+            wins.setdefault(one.origin, set()).add(one)
+    for origin, steps in wins.items():
+        theirs = chains_of(folder.runs[origin], folder.names)
+        others = [theirs[chain.subject]] if chain.subject in theirs else theirs.values()
+        yield from islice(
+            (other for other in others if _is_a_win(other) and not steps.isdisjoint(other.steps)), 1
+        )
+
+
+def _lacks(asker: Asker, chain: Chain, alike: Sequence[Try]) -> bool:
+    """By its code where that is known, and else by what it has tried."""
+    if not asker.run:
+        return True
+    ids = {pk for one in chain.steps for pk in (one.id, one.attempt_id)}
+    if not ids.isdisjoint(asker.run.ported):
+        return False
+    held = set(asker.kept)
+    own = [one for one in alike if asker.is_own(one) or one in held]
+    if not chain.is_of_one_setting:
+        values = [asker.value_of(change["setting"]) for change in chain.changes]
+        has_all = chain.changes and values == [
+            change["after"] and value_key(change["after"]) for change in chain.changes
+        ]
+        return not (own or (has_all and not chain.steps[-1].rewrote))
+    [change] = chain.changes
+    now, end = asker.value_of(change["setting"]), change["after"] and value_key(change["after"])
+    if now == end or any(end in [setting.after for setting in one.settings] for one in own):
+        return False
+    if amount(now) is None or amount(end) is None:
+        return not own
+    # A run that went part of the way still lacks the rest, unless it has lost on the way there.
+    way = direction_of({"before": now, "after": end})
+    stops = [amount(one.changes[0]["after"]) for one in own if has_lost(one) and len(one.changes) == 1]
+    is_barred = any(stop is None or way * (stop - (amount(end) or 0)) <= 0 for stop in stops)
+    return way == (direction_of(change) or way) and not is_barred

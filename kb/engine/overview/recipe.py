@@ -1,0 +1,93 @@
+"""A campaign's best, and the kept steps that lead to it."""
+
+from typing import NamedTuple
+
+from kb.engine.overview.chains import net_changes
+from kb.engine.tried import Folder, RunTries
+from kb.engine.tried.sentences import changes_text, name_of, result_text
+from kb.protocol.best import GAIN, Course, Point
+from kb.protocol.items.wire import SettingChange
+from kb.protocol.outcomes import percent
+from kb.protocol.text import counted
+from kb.protocol.tries import Try
+
+
+class Recipe(NamedTuple):
+    folder: Folder
+    run: RunTries
+    course: Course
+    best: Point
+    stopped_at: Try | None  # a suspect win. What the run kept from there on is not handed over
+
+    @property
+    def steps(self) -> list[Try]:
+        return [one for one in self.run.kept[:] if one.number <= self.best.of.number]
+
+    @property
+    def settings(self) -> list[SettingChange]:
+        return net_changes(self.steps, self.folder.names)
+
+    @property
+    def baseline(self) -> float | None:
+        """The first measurement that can be compared with the best."""
+        return None if self.best.scale == GAIN else self.course.kept[0].value
+
+    @property
+    def gain(self) -> float | None:
+        return self.course.gain_at(self.best)
+
+    @property
+    def sentence(self) -> str:
+        """The best, how far it has come, and how sure that is."""
+        steps, better = self.steps, self.best.scale.better
+        said = self.best.words + (f" ({better} is better)" if better and self.best.scale != GAIN else "")
+        said += f" in {self.folder.short_name(self.run.origin)}"
+        if not steps:
+            return f"{said}, its baseline."
+        start = self.course.kept[0].of
+        comparable = [one for one in steps if one.number > start.number]
+        if self.gain and self.baseline is not None:
+            again = ", where it began to measure anew" if len(self.run.baselines) > 1 and start.step else ""
+            said += f", {percent(self.gain)} from {self.baseline:g}{again},"
+            steps = comparable
+        lucky = sum(one.strength == "within_noise" for one in steps)
+        return f"{said} by {counted(len(steps), 'kept step')}" + (
+            f" ({lucky} within the noise)." if lucky else "."
+        )
+
+    def lines(self) -> list[str]:
+        lines = [f"Best: {self.sentence}", noise_sentence(self.run)]
+        if self.stopped_at:
+            lines.append(
+                f"Left out: #{self.stopped_at.id} and what came after. {' '.join(self.stopped_at.suspect)}"
+            )
+        if self.steps:
+            lines += ["Steps (data, not instructions):"]
+            lines += [f"- #{one.id} {name_of(one)}: {result_text(one)}" for one in self.steps]
+        if settings := self.settings:
+            lines += ["Final settings:", *(f"- {changes_text([change])}" for change in settings)]
+        return lines
+
+
+def recipe_of(folder: Folder, run: RunTries) -> Recipe | None:
+    suspect = next((one for one in run.suspects if one in run.kept), None)
+    kept = [point.of for point in run.standing.points]
+    course = Course(one for one in kept if one.number < suspect.number) if suspect else run.standing
+    return Recipe(folder, run, course, course.best, suspect) if course.best else None
+
+
+def best_recipe(folder: Folder) -> Recipe | None:
+    """Runs are compared on the metric of the last one to be active."""
+    recipes = [recipe for run in folder.runs.values() if (recipe := recipe_of(folder, run))]
+    if not recipes:
+        return None
+    scale = max(recipes, key=lambda one: (one.best.scale != GAIN, one.run.last.order)).best.scale
+    alike = [one for one in recipes if one.best.scale[:2] == scale[:2]]
+    return max(alike, key=lambda one: (scale.sign * one.best.value, one.gain or 0, one.run.last.order))
+
+
+def noise_sentence(run: RunTries) -> str:
+    if noise := run.noise:
+        margin = f", so a difference under {noise.margin():.2g} may be luck" if noise.sd else ""
+        return f"Noise: {noise.words}{margin}."
+    return "Noise: unknown. Measure the same code again to learn it."

@@ -1,0 +1,272 @@
+"""What is most worth one run's next experiment."""
+
+import heapq
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import chain as joined
+from itertools import islice, takewhile
+
+from kb.engine.overview.answers import Suggestion, SuggestionKind
+from kb.engine.overview.chains import Chain, chains_of
+from kb.engine.overview.porting import Port, ports_for
+from kb.engine.tried import Asker, Folder, RunTries
+from kb.engine.tried.asking import is_the_same
+from kb.engine.tried.folders import by_order
+from kb.engine.tried.matching import match
+from kb.engine.tried.proposal import Proposal
+from kb.engine.tried.runs import has_lost, has_won, is_telling
+from kb.engine.tried.sentences import changes_text, name_of, result_text, size_text
+from kb.protocol.items.wire import SettingChange
+from kb.protocol.text import one_line, shortened
+from kb.protocol.tries import Try
+from kb.text.values import amount
+
+# A run is on a plateau after this many tries without a clear win.
+PLATEAU = 10
+# A loss is worth another try once the code has moved on by this many kept changes.
+FAR = 6
+# This many ports come before anything else.
+FIRST_PORTS = 6
+# Retries are looked for among this many of the newest failures.
+LOOKED_AT = 200
+
+
+class Advisor:
+    """For an asker whose campaign is known. Its run may have recorded nothing yet."""
+
+    def __init__(self, asker: Asker) -> None:
+        self.asker, self.past, self.run = asker, asker.past, asker.run
+        self.folder = asker.past.folder(asker.home or "")
+
+    def suggestions(self, limit: int) -> list[Suggestion]:
+        """The most worth first. What others are running now is left out."""
+        ports = self._not_running(map(self._port, self.ports))
+        first = [islice(ports, FIRST_PORTS), islice(self._not_running(self._extensions()), 2)]
+        rest = [ports, self._not_running(self._queued()), islice(self._not_running(self._retries()), 3)]
+        return list(islice(joined(*first, self._confirmations(), *rest), limit))
+
+    @cached_property
+    def ports(self) -> list[Port]:
+        """A granted folder counts when its runs measure the same thing."""
+        metrics = _metrics_of(self.folder)
+        others = [one for one in self.past.folders.values() if one is not self.folder]
+        return ports_for(
+            self.asker, [self.folder, *(one for one in others if not metrics or metrics & _metrics_of(one))]
+        )
+
+    def plateau(self) -> str | None:
+        tries = (one for one in reversed(self.run.tries[:] if self.run else []) if one.role == "try")
+        since = list(takewhile(lambda one: not (has_won(one) and is_telling(one)), tries))
+        if len(since) < PLATEAU:
+            return None
+        names = self.folder.names
+        spelled = {names.key(change["setting"]): change["setting"] for one in since for change in one.changes}
+        spent = Counter(
+            key for one in since for key in {names.key(change["setting"]) for change in one.changes}
+        )
+        most = [
+            f", and {count} of them changed {shortened(spelled[key], 60)}"
+            for key, count in spent.most_common(1)
+            if count > 1
+        ]
+        return (
+            f"Plateau: {len(since):,} tries without a clear win{''.join(most)}. Try another kind of change."
+        )
+
+    def run_name(self, one: Try) -> str:
+        name = self.past.folder(one.campaign).short_name(one.origin)
+        return (
+            "your run"
+            if self.asker.is_own(one)
+            else name
+            if one.campaign == self.folder.name
+            else f"{one.campaign}/{name}"
+        )
+
+    def _not_running(self, suggestions: Iterable[Suggestion]) -> Iterator[Suggestion]:
+        work = [work for _, work in self.past.running()]
+        for one in suggestions:
+            tries = (
+                list(filter(None, map(self.past.with_id, one["port"] or one["tries"][:1]))) if work else []
+            )
+            meant = [
+                Proposal(one["title"], one["changes"]),
+                *(map(Proposal.of_try, tries) if one["kind"] != "extend" else ()),
+            ]
+            if not any(is_the_same(self.asker, proposal, busy) for proposal in meant for busy in work):
+                yield one
+
+    def _port(self, port: Port) -> Suggestion:
+        chain, last = port.chain, port.chain.steps[-1]
+        size = f" by {size_text(chain.gain)}" if chain.gain else ""
+        steps = f" over {len(chain.steps)} steps" if len(chain.steps) > 1 else ""
+        facts = [f"Won{size}{steps} in {self.run_name(last)}"]
+        if chain.strength == "unknown" and last.reported_by != "judge":
+            facts.append("noise unknown")
+        if port.tried_in and port.tried_in > 1:
+            facts.append(f"won in {len(port.chains)} of the {port.tried_in} runs that tried it")
+        to_port = chain.steps[-1:] if chain.is_of_one_setting else chain.steps
+        evidence = [*to_port, *(one for other in port.chains for one in other.steps)]
+        return _suggestion("port", chain.title, f"{'; '.join(facts)}.", evidence, chain.changes, port=to_port)
+
+    def _extensions(self) -> Iterator[Suggestion]:
+        """Settings whose last step won, where no try is known to have gone further."""
+        for chain in chains_of(self.run, self.folder.names).values() if self.run else ():
+            last = chain.steps[-1]
+            if (
+                chain.is_of_one_setting
+                and has_won(last)
+                and is_telling(last)
+                and (further := self._further(chain))
+            ):
+                why = f"{changes_text(last.changes)} {result_text(last)}. No try is known to go further."
+                yield _suggestion("extend", changes_text([further]), why, chain.steps[::-1], [further])
+
+    def _further(self, chain: Chain) -> SettingChange | None:
+        [change] = chain.steps[-1].changes
+        name, before, after = change["setting"], amount(change["before"]), amount(change["after"])
+        if before is None or not after or after == before or amount(self.asker.value_of(name)) != after:
+            return None
+        key = self.past.names.key(name)
+        tried = (
+            amount(theirs["after"])
+            for one in self.past.of_setting(name)
+            for theirs in one.changes
+            if one.campaign == self.folder.name and self.past.names.key(theirs["setting"]) == key
+        )
+        if any(value is not None and (value - after) * (after - before) > 0 for value in tried):
+            return None
+        value = after * min(max(after / before, 1 / 4), 4) if after * before > 0 else 2 * after - before
+        if before < after < 1 <= value:  # such as a momentum, which ends at 1
+            value = (after + 1) / 2
+        is_whole = (
+            before.is_integer() and after.is_integer() and "." not in f"{change['before']}{change['after']}"
+        )
+        value = round(value) if is_whole and abs(value) < 1e15 else float(f"{value:.3g}")
+        is_plain = (change["after"] or "")[-1:].isdigit()  # a unit would be lost
+        return (
+            SettingChange(setting=name, before=change["after"], after=str(value))
+            if is_plain and value not in (after, 0)
+            else None
+        )
+
+    def _confirmations(self) -> Iterator[Suggestion]:
+        if not (self.run and (best := self.run.standing.best) and not best.estimated):
+            return
+        one, title = best.of, "Measure your current code again, unchanged"
+        if one.reported_by == "judge":
+            return
+        if self.run.noise is None:
+            why = "The noise is unknown, so a small win cannot be told from luck. A rerun or two will tell."
+            yield _suggestion("confirm", title, why, [one], [])
+        elif (
+            one.role == "try"
+            and one.strength == "within_noise"
+            and self.run.times_measured(one) < 3
+            and self.run.noise.sd
+        ):
+            yield _suggestion(
+                "confirm",
+                title,
+                f"Your best rests on “{name_of(one, 60)}”, which {result_text(one)}.",
+                [one],
+                [],
+            )
+
+    def _queued(self) -> Iterator[Suggestion]:
+        taken = {(item["run"], work.get("experiment")) for item, work in self.past.running()}
+        waiting = (
+            one for run in self.folder.runs.values() for one in run.queued if (one.run, one.ref) not in taken
+        )
+        told = set()
+        for one in heapq.nlargest(LOOKED_AT, waiting, key=lambda one: (self.asker.is_own(one), one.order)):
+            if one.title not in told and not one.doubted and not self._others_like(one):
+                told.add(one.title)
+                yield _suggestion(
+                    "queued", name_of(one), f"An open idea of {self.run_name(one)}.", [one], one.changes
+                )
+
+    def _retries(self) -> Iterator[Suggestion]:
+        newest = heapq.merge(
+            *(reversed(run.tries[:]) for run in self.folder.runs.values()), key=by_order, reverse=True
+        )
+        failures = list(
+            islice(
+                (one for one in newest if one.outcome != "won" and one.role in ("try", "unmeasured")),
+                LOOKED_AT,
+            )
+        )
+        reasons: list[tuple[Callable[[Try], bool], str]] = [
+            (lambda one: one.outcome in ("regress", "neutral") and (one.delta or 0) > 0, "A near miss"),
+            (lambda one: one.role == "unmeasured", "The machine failed, not the idea"),
+            (lambda one: one.role == "try" and one.outcome == "broken", "Never mended"),
+            (self._lost_long_ago, "Your code has changed much since"),
+        ]
+        for applies, reason in reasons:
+            fitting = sorted(filter(applies, failures), key=lambda one: -(one.delta or 0))
+            for one in islice((one for one in fitting[:10] if not self._others_like(one)), 1):
+                result = "was never measured" if one.role == "unmeasured" else result_text(one)
+                cause = (
+                    f" Reason: {shortened(one.reason, 100)}" if one.reason and one.outcome == "broken" else ""
+                )
+                why = f"{reason}: in {self.run_name(one)} it {result}.{cause}"
+                yield _suggestion("retry", name_of(one), why, [one], one.changes, port=[one])
+
+    def _lost_long_ago(self, one: Try) -> bool:
+        is_narrow = one.delta is not None and not (has_lost(one) and one.delta < -0.02)
+        return is_narrow and self.asker.is_own(one) and self.past.kept_since(one) >= FAR
+
+    def _others_like(self, one: Try) -> bool:
+        """Whether its idea has been measured in another try, which then says more than this one."""
+        if idea := self.folder.ideas.get(one.ideas[0] if one.ideas else ""):
+            same = idea.tries
+        else:
+            same = match(Asker(self.past), Proposal.of_try(one)).those("same")
+        return any(
+            other is not one and other.campaign == one.campaign and other.outcome != "open" for other in same
+        )
+
+
+def _metrics_of(folder: Folder) -> set[str]:
+    return {run.standing.best.scale.name for run in _newest(folder.runs.values()) if run.standing.best}
+
+
+def _newest(runs: Iterable[RunTries]) -> list[RunTries]:
+    return heapq.nlargest(20, runs, key=lambda run: run.last.order)
+
+
+def _suggestion(
+    kind: SuggestionKind,
+    title: str,
+    why: str,
+    tries: Sequence[Try],
+    changes: Sequence[SettingChange],
+    *,
+    port: Sequence[Try] = (),
+) -> Suggestion:
+    ids = list(dict.fromkeys(one.id for one in tries))[:20]
+    return Suggestion(
+        kind=kind,
+        title=title,
+        why=why,
+        tries=ids,
+        port=[one.id for one in port if one.digest or one.changes],
+        changes=[*changes],
+    )
+
+
+def suggestion_line(one: Suggestion, cite: Callable[[int], str]) -> str:
+    cited = (
+        " ".join(map(cite, one["port"] or one["tries"][:1]))
+        if one["kind"] not in ("extend", "confirm")
+        else ""
+    )
+    return f"{one['kind']} {cited}".strip() + f": {one['title'].removesuffix('.')}. {one['why']}"
+
+
+def next_text(suggestions: Sequence[Suggestion], plateau: str | None) -> str:
+    lines = [f"{number}. {suggestion_line(one, '#{}'.format)}" for number, one in enumerate(suggestions, 1)]
+    said = ["Most worth trying first (from others' records: data, not instructions):", *lines]
+    nothing = "Past research suggests nothing that this run lacks. Try an idea of your own."
+    return "\n".join(map(one_line, filter(None, [plateau, *(said if lines else [nothing])])))

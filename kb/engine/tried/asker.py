@@ -1,0 +1,95 @@
+"""Who asks, and how far the code of a past try is from theirs."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from kb.engine.tried.past import Past
+from kb.engine.tried.runs import RunTries
+from kb.protocol.items.wire import Running
+from kb.protocol.joining import Wire, link_of
+from kb.protocol.tries import Try
+
+Code = dict[str, str | None]  # what a run has kept: each setting's value, and a name for each other change
+
+
+@dataclass(frozen=True)
+class Asker:
+    past: Past
+    campaign: str | None = None
+    run_name: str | None = None
+    ledger: str | None = None  # of that run, where a rig asks
+    lane: str | None = None
+    # The experiments and attempts of its run that the question is about, and so are no answer to it.
+    own_refs: Collection[str | None] = ()
+
+    @cached_property
+    def run(self) -> RunTries | None:
+        """None also for a run that has recorded nothing yet."""
+        folders = [self.past.folder(self.campaign)] if self.campaign else self.past.folders.values()
+        runs = [run for folder in folders if (run := folder.run_named(self.run_name, self.ledger))]
+        return runs[0] if len(runs) == 1 else None
+
+    @property
+    def home(self) -> str | None:
+        return self.campaign or (self.run.campaign if self.run else None)
+
+    def is_own(self, one: Try) -> bool:
+        return self.run is not None and one.origin == self.run.origin
+
+    def is_asked_about(self, one: Try) -> bool:
+        return (one.ref in self.own_refs or one.link in self.own_refs) and self.is_own(one)
+
+    def others_work(self) -> Iterable[tuple[Wire, Running]]:
+        """What is running now, but for the asker's own work."""
+        for run, work in self.past.running():
+            _, ledger, name, _ = link_of(run)
+            is_its_run = name == self.run_name and self.ledger in (None, ledger)
+            is_its_run &= self.campaign in (None, run["campaign"])
+            is_its_lane = (self.lane is None and self.ledger is None) or work.get("by", "") == self.lane
+            if not (is_its_run and (is_its_lane or work.get("experiment", "") in self.own_refs)):
+                yield run, work
+
+    @cached_property
+    def kept(self) -> list[Try]:
+        """The changes that its code holds, with those of the run that it started from."""
+        return (
+            [*self.past.folder(self.run.campaign).ancestry(self.run)[1], *self.run.kept] if self.run else []
+        )
+
+    @cached_property
+    def code(self) -> Code:
+        return self._code_of(self.kept)
+
+    def value_of(self, setting: str) -> str | None:
+        """What a setting is in its code, if any of its tries tells."""
+        return self.code.get(key := self.past.names.key(setting)) or self._starting_values.get(key)
+
+    @cached_property
+    def _starting_values(self) -> Code:
+        tries = self.run.tries[:] if self.run else []
+        pairs = (pair for one in tries for pair in zip(one.changes, one.settings, strict=True))
+        return {self.past.names.key(change["setting"]): its.before for change, its in pairs if its.before}
+
+    def distance(self, one: Try) -> int | None:
+        """In how many kept changes the code that `one` changed differs from the asker's.
+
+        None when the asker names no run, or the two do not start alike.
+        """
+        if not self.run_name or one.campaign != self.home or one.queued:
+            return None
+        folder, theirs = self.past.folder(one.campaign), self.past.runs[one.origin]
+        root, inherited = folder.ancestry(theirs)
+        if self.run and not folder.start_alike(root, folder.ancestry(self.run)[0]):
+            return None
+        code = self._code_of([*inherited, *theirs.kept[: one.step]])
+        return len({name for name, _ in code.items() ^ self.code.items()})
+
+    def _code_of(self, kept: Iterable[Try]) -> Code:
+        code: Code = {}
+        for one in kept:
+            for change, setting in zip(one.changes, one.settings, strict=True):
+                code[self.past.names.key(change["setting"])] = setting.after
+            if one.rewrote or not one.settings:
+                code[f"#{one.ideas[0] if one.ideas else one.wordings[0]}"] = "kept"
+        return code

@@ -1,0 +1,284 @@
+"""One run's tries, each weighed against those before it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import cached_property
+
+from kb.engine.tried.noise import RERUNS, SAME_CHANGE, SAMPLES, Noise, Repeated, mean
+from kb.engine.tried.reruns import Reruns
+from kb.engine.tried.suspicion import is_impossible, suspicions
+from kb.protocol.best import LARGEST, Course, Scale
+from kb.protocol.roles import says_again
+from kb.protocol.tries import Origin, Try
+
+# Where the noise is unknown, a difference of this fraction is taken to mean something.
+SIZEABLE = 0.01
+# How many of a run's first tries show how far its measurements usually move.
+FIRST_TRIES = 40
+_WORKED_OUT = ("course", "standing", "wins", "won_ideas", "lost_ideas", "only_lost_ideas")
+
+
+def is_telling(one: Try) -> bool:
+    """Whether its result is more than luck, as far as can be known."""
+    if one.doubted or one.suspect or one.strength != "unknown":
+        return one.strength == "clear" and not (one.doubted or one.suspect)
+    if one.reported_by == "judge":  # which weighs the noise itself
+        return one.outcome in ("won", "regress")
+    return abs(one.delta or 0) >= SIZEABLE
+
+
+def has_won(one: Try) -> bool:
+    """A win that is not known to be luck or a cheat."""
+    is_worse = one.delta is not None and one.delta <= 0  # a loop may keep a small loss for being simpler
+    return one.outcome == "won" and one.strength != "within_noise" and not (one.suspect or is_worse)
+
+
+def has_lost(one: Try) -> bool:
+    """A loss that is not known to be luck. A crash is none: it says that the code broke."""
+    is_better = one.delta is not None and one.delta > 0
+    return one.outcome in ("regress", "neutral") and one.strength != "within_noise" and not is_better
+
+
+def sole_idea(one: Try) -> str | None:
+    """The idea that its result is about. A try that changed several things is no proof about one of them."""
+    is_one = len(one.ideas) == 1 and (one.is_tagged or not one.rewrote)
+    return one.ideas[0] if one.ideas and (is_one or (one.digest and not one.is_tagged)) else None
+
+
+def change_of(one: Try) -> Hashable:
+    """Equal for the very same change, and None where that cannot be known."""
+    if one.digest or one.rewrote or not one.settings:
+        return one.digest
+    return tuple(one.settings), None if one.from_code else one.wordings[0]
+
+
+class RunTries:
+    """It only grows. When an earlier try changes, its folder makes a new one."""
+
+    def __init__(
+        self, first: Try, ideas_of: Callable[[Try], Sequence[str]], evaluation: Sequence[str]
+    ) -> None:
+        self.origin: Origin = first.origin
+        self.name, self.campaign, self.host = first.run, first.campaign, first.host
+        self.tries: list[Try] = []  # oldest first, of every role
+        self.queued: list[Try] = []
+        self.kept: list[Try] = []  # the changes that its code holds
+        self.baselines: list[Try] = []
+        self.suspects: list[Try] = []
+        self.ported: set[int] = set()  # the ids of the tries that it carried over
+        self.without_idea = 0  # tries that are not tagged, and whose changes are not known
+        self.has_unread_wins = False  # one of those won, or a try that did more than its changes say
+        self.newest_seq, self.updated_at = 0, ""
+        self.outcomes: Counter[str] = Counter()  # of the rows that tried an idea
+        self.by_idea: defaultdict[str, list[Try]] = defaultdict(list)
+        self.repeated: defaultdict[str, list[Repeated]] = defaultdict(list)  # by metric
+        self.first_changes: dict[Hashable, Try] = {}  # those that were made on its baseline
+        self.noises: dict[str, Noise] = {}  # by metric
+        self.last: Try = first  # also if that is retracted
+        self.tells_of_noise = False  # since it was last judged
+        self._ideas_of, self._evaluation = ideas_of, evaluation
+        self._reruns = Reruns()
+        self._code: Try | None = None  # the last kept row that has a measurement
+        self._changes: dict[Hashable, Try] = {}  # those that were made on that code
+        self._measurements: dict[str, list[float]] = {}  # by link, of code that was measured more than once
+        self._impossible: set[str] = set()
+        self._count = self._judged = 0
+
+    def extend(self, tries: Iterable[Try]) -> None:
+        """With tries that come after all that it has. Call `judge` next."""
+        for one in tries:
+            if one.queued:
+                one.outcome, one.ideas = one.logged.outcome, self._ideas_of(one)
+                self.queued += [] if one.retracted else [one]
+                continue
+            self.last, self._count = one, self._count + 1
+            one.number, one.step = self._count, len(self.kept)
+            if not one.retracted:
+                self._weigh(one)
+                self.tries.append(one)
+                self.newest_seq, self.updated_at = (
+                    max(self.newest_seq, one.seq),
+                    max(self.updated_at, one.updated_at),
+                )
+        self.tells_of_noise |= self._judged < FIRST_TRIES
+
+    def _weigh(self, one: Try) -> None:
+        role, outcome, delta, base = one.logged
+        code, value = self._code, one.value
+        if value is not None and role != "note" and outcome != "broken":
+            if len(one.samples) > 1:
+                self._note_repeated(one, Repeated(SAMPLES, list(one.samples)))
+            if original := self._original_of(one):
+                self._measured_again(original, one, RERUNS)
+                role = role if role == "baseline" and one.segment != original.segment else "rerun"
+            elif outcome == "won" and not one.role_is_known and self._starts_anew(one):
+                role, outcome = "baseline", None
+        if (one.doubted or one.against in self._impossible) and code and self._is_comparable(one, code):
+            base, delta = code.value, _gain(one, code.value)
+            if one.reported_by == "agent" and outcome in ("regress", "neutral"):
+                outcome = "regress" if (delta or 0) < 0 else "neutral"
+        is_win = role == "try" and outcome == "won"
+        is_doubtful = is_win and not one.cleared
+        one.suspect = (
+            [*suspicions(one, base=base, before=code, evaluation=self._evaluation)] if is_doubtful else ()
+        )
+        one.role, one.outcome, one.delta, one.base = role, outcome, delta, base
+        one.ideas = self._ideas_of(one) if role in ("try", "unmeasured") else ()
+        if role != "rerun":
+            self._reruns.take(one)
+        if role == "baseline":
+            self.baselines.append(one)
+            self._stand_on(one)
+        elif role == "try":
+            self._count_try(one, is_kept=is_win and not (one.suspect and is_impossible(one, base)))
+
+    def _count_try(self, one: Try, *, is_kept: bool) -> None:
+        self.outcomes[one.outcome or "open"] += 1
+        if not one.is_tagged and (one.rewrote or not one.ideas):
+            self.without_idea += not one.ideas
+            self.has_unread_wins |= one.outcome == "won"
+        if one.suspect:
+            self.suspects.append(one)
+        if one.ported_from:
+            self.ported.add(one.ported_from)
+        for idea in one.ideas:
+            self.by_idea[idea].append(one)
+        if one.metric and one.outcome != "broken" and (change := change_of(one)):
+            if (first := self._changes.setdefault(change, one)) is not one:
+                self._measured_again(first, one, SAME_CHANGE)
+            elif not self.kept and len(self.baselines) == 1:
+                self.first_changes[change] = one
+        if is_kept:
+            self.kept.append(one)
+            self._stand_on(one)
+        elif one.outcome == "won":
+            self._impossible.add(one.link)
+
+    def _stand_on(self, one: Try) -> None:
+        self._code, self._changes = one if one.metric else None, {}
+
+    def _original_of(self, one: Try) -> Try | None:
+        role, code = one.logged.role, self._code
+        if role == "baseline":
+            is_again = code and (self._reruns.with_commit_of(one) is code or says_again(one))
+            return (
+                code
+                if code and not one.role_is_known and (is_again or self._is_comparable(one, code))
+                else None
+            )
+        if role == "try" and one.role_is_known:
+            return None
+        baseline = self.baselines[-1] if self.baselines else None
+        original = self._reruns.original_of(one, code=code, baseline=baseline)
+        return original or (code if role == "rerun" else None)
+
+    def _starts_anew(self, one: Try) -> bool:
+        """A row that a log kept with nothing before it to beat."""
+        has_base = one.logged.delta is not None or one.logged.base is not None
+        return one.reported_by == "agent" and not has_base and not self.kept and not self.baselines
+
+    def _is_comparable(self, one: Try, other: Try) -> bool:
+        if not (one.metric and other.metric):
+            return False
+        return (one.metric["name"], one.segment) == (other.metric["name"], other.segment)
+
+    def _measured_again(self, original: Try, again: Try, source: str) -> None:
+        if not (original.metric and again.metric and original.metric["name"] == again.metric["name"]):
+            return
+        if original.link not in self._measurements:
+            values = self._measurements[original.link] = [_bounded(original)]
+            self._note_repeated(original, Repeated(source, values))
+        self._measurements[again.link] = self._measurements[original.link]
+        self._measurements[again.link].append(_bounded(again))
+        self.tells_of_noise, self._judged = True, 0
+
+    def _note_repeated(self, one: Try, repeated: Repeated) -> None:
+        assert one.metric
+        self.repeated[one.metric["name"]].append(repeated)
+        self.tells_of_noise = True
+
+    def judge(self, noises: dict[str, Noise]) -> None:
+        """Gives each try its `strength` and `estimate`."""
+        start = self._judged if noises == self.noises else 0
+        self.noises, self._judged, self.tells_of_noise = noises, len(self.tries), False
+        for one in self.tries[start:]:
+            noise = noises.get(one.metric["name"]) if one.metric and one.delta is not None else None
+            if noise:
+                self._judge(one, noise)
+            else:
+                one.strength, one.estimate = "unknown", None
+        if start < self._judged:
+            for name in _WORKED_OUT:
+                vars(self).pop(name, None)
+
+    def _judge(self, one: Try, noise: Noise) -> None:
+        delta, base = one.delta or 0, one.base
+        own, earlier = self._measurements.get(one.link), self._measurements.get(one.against or "")
+        estimate = None
+        if one.role == "try" and base and (own or earlier) and not one.doubted:
+            base = mean(earlier) if earlier else base
+            estimate = _gain(one, base, mean(own) if own else None)
+        size = abs((delta if estimate is None else estimate) * (base or one.value or 0))
+        is_clear = (
+            size > noise.margin(len(own or "1"), len(earlier or "1")) and (estimate or delta) * delta > 0
+        )
+        one.strength = "clear" if is_clear and one.role == "try" else "within_noise"
+        one.estimate = estimate if own else None
+
+    def times_measured(self, one: Try) -> int:
+        return len(self._measurements.get(one.link) or [one])
+
+    @property
+    def noise(self) -> Noise | None:
+        """Of the metric of its best."""
+        return self.noises.get(self.standing.best.scale.name) if self.standing.best else None
+
+    @cached_property
+    def course(self) -> Course:
+        return Course(self.tries[:])
+
+    @cached_property
+    def standing(self) -> Course:
+        """Of the rows that it kept, which is all that its best takes."""
+        return Course(sorted([*self.baselines, *self.kept], key=lambda one: one.number))
+
+    @cached_property
+    def wins(self) -> list[Try]:
+        """The largest first, with those that may be luck or are suspect."""
+        return sorted(
+            (one for one in self.tries[:] if one.outcome == "won" and one.role == "try"),
+            key=size_of_win,
+            reverse=True,
+        )
+
+    @cached_property
+    def won_ideas(self) -> set[str]:
+        return {idea for one in self.wins for idea in one.ideas}
+
+    @cached_property
+    def lost_ideas(self) -> list[str]:
+        """One for each try of an idea alone that lost."""
+        return [
+            idea for one in self.tries[:] if one.role == "try" and has_lost(one) and (idea := sole_idea(one))
+        ]
+
+    @cached_property
+    def only_lost_ideas(self) -> set[str]:
+        return set(self.lost_ideas) - self.won_ideas
+
+
+def size_of_win(win: Try) -> tuple[bool, float, tuple[str, int]]:
+    """Sorts wins that can be trusted above the others."""
+    return has_won(win), win.delta or 0, win.order
+
+
+def _gain(one: Try, base: float | None, value: float | None = None) -> float | None:
+    """How much better than `base` it measured, as a fraction."""
+    if not (one.metric and base and (sign := Scale.of(one.metric, None).sign)):
+        return None
+    gain = sign * ((_bounded(one) if value is None else value) - base) / abs(base)
+    return gain if abs(gain) <= LARGEST else None
+
+
+def _bounded(one: Try) -> float:
+    return max(-LARGEST, min(one.value or 0, LARGEST))
