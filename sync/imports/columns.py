@@ -100,11 +100,9 @@ class Columns:
         self.status = self._take("status", self._statuses())
         self.decides = bool(self.status and self._share(self.status, _is_decision) > 0)
         # pandas writes its index under no name. Where no column describes its rows, their settings do.
-        is_frame = (
-            self.names[:1] == ["column_1"]
-            and self.names[1:2] != ["column_2"]
-            and not self._named("description")
-        )
+        unnamed = [name for name in self._mostly(str.isdecimal) if re.fullmatch(r"column_\d+", name)]
+        has_header = not all(name.startswith("column_") for name in self._cells)
+        is_frame = len(unnamed) == 1 and has_header and not self._named("description")
         is_export = sheet.is_export or is_frame or trackers.is_export(self.names)
         self.is_export = is_export and not (self.decides or sheet.roles)
         marked = [name for name in self._free if trackers.marked_setting(name)]
@@ -303,7 +301,7 @@ class Columns:
 
     def _counts(self, name: str) -> bool:
         """Whether the column only numbers the rows, as `design_id` and `eval_index` do."""
-        cells = [cell for cell in self._cells[name] if is_number(cell)]
+        cells = [cell.removesuffix(".0") for cell in self._cells[name] if is_number(cell)]
         if not all(map(str.isdecimal, cells)) or directions.named(name) or key_of(name) in NAMES["metric"]:
             return False
         steps = {int(after) - int(before) for before, after in pairwise(cells)}

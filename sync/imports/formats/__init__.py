@@ -52,7 +52,7 @@ def lines_of(content: bytes) -> list[str]:
     check_size(len(content))
     if content.startswith(_SPREADSHEETS):
         raise Refusal("file: this is a spreadsheet or an archive, not text: export the sheet as CSV")
-    if b"\0" in content[:100]:
+    if b"\0" in content[:16]:
         raise Refusal("file: this is a binary or UTF-16 file: save the log as UTF-8 text")
     # A loop that is killed may leave half a character or a stretch of NULs, which must cost no other row.
     text = content.decode("utf-8-sig", errors="replace").replace("\0", "")

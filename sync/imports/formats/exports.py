@@ -4,7 +4,7 @@ import re
 
 from kb.protocol.errors import Refusal
 from kb.text.verdicts import DISCARD, INFRA, SKIP
-from sync.imports.dates import is_date
+from sync.imports.dates import read_dates
 from sync.imports.log import Record, Sheet, key_of
 from sync.imports.numbers import read_column
 
@@ -13,7 +13,6 @@ _RAYS_OWN = re.compile(
     r"done|date|pid|hostname|node_ip|logdir|loc|iter|total_time_s|time_this_iter_s|time_total_s|warmup_time"
     r"|training_iteration|\w+_since_restore|(?:episodes|timesteps)_total|experiment_(?:id|tag)|\w*checkpoint\w*"
 )
-_CORALS_STATUSES = {"improved", "baseline", "regressed", "reverted", "crashed", "timeout", "pending"}
 
 
 def adapt(sheet: Sheet) -> Sheet:
@@ -27,10 +26,7 @@ def adapt(sheet: Sheet) -> Sheet:
     elif "parent_metric" in names:  # OpenEvolve forgets programs, so a later checkpoint lacks some rows
         sheet.records = [record._replace(key=record.cells.get("id", "")) for record in sheet.records]
         sheet.editable = sheet.has_parents = True
-    elif (
-        "score" in names
-        and {"improved"} <= {r.cells.get("status") for r in sheet.records} <= _CORALS_STATUSES
-    ):
+    elif {"score", "status"} <= names.keys():
         _coral(sheet, names)
     return sheet
 
@@ -51,7 +47,7 @@ def _dvc(sheet: Sheet, names: dict[str, str]) -> None:
         own = {
             "name": name or commit,
             "commit": commit,
-            "created": cells["created"] * is_date(cells["created"]),
+            "created": cells["created"] if read_dates([cells["created"]]).values[0] else "",
         }
         for column, cell in record.cells.items():
             is_dependency = re.fullmatch(r"[0-9a-f]{32}(?:\.dir)?", cell)
@@ -65,8 +61,8 @@ def _dvc(sheet: Sheet, names: dict[str, str]) -> None:
 
 
 def _ray(sheet: Sheet, names: dict[str, str]) -> None:
-    trials = [record.cells.get(names.get("trial_id", "")) for record in sheet.records]
-    if "trial_id" in names and len(set(trials)) < len(trials):
+    trials = [trial for record in sheet.records if (trial := record.cells.get(names.get("trial_id", "")))]
+    if len(set(trials)) < len(trials):
         raise Refusal(
             "file: this has a row for each step of a trial: export `results.get_dataframe()` instead"
         )
@@ -78,21 +74,21 @@ def _ray(sheet: Sheet, names: dict[str, str]) -> None:
 
 def _coral(sheet: Sheet, names: dict[str, str]) -> None:
     """Its `baseline` is a tie, and `improved` only beats the same agent's earlier attempts."""
+    statuses = [key_of(record.cells.get(names["status"], "")) for record in sheet.records]
+    if "improved" not in statuses or not ("regressed" in statuses or "agent_id" in names):
+        return
     scores = read_column([r.cells.get(names["score"], "") for r in sheet.records], decimal_comma=False).values
     firsts: dict[str, float] = {}
     sign = 0
-    for record, score in zip(sheet.records, scores, strict=True):
-        if score is not None and record.cells["status"] in ("improved", "regressed") and not sign:
+    for record, status, score in zip(sheet.records, statuses, scores, strict=True):
+        if score is not None and status in ("improved", "regressed") and not sign:
             step = score - firsts.setdefault(record.cells.get("agent_id", ""), score)
-            sign = ((step > 0) - (step < 0)) * (1 if record.cells["status"] == "improved" else -1)
+            sign = ((step > 0) - (step < 0)) * (1 if status == "improved" else -1)
     is_shared = sheet.editable = "agent_id" in names
     earlier: set[float] = set()
     best = None
-    for index, (record, score) in enumerate(zip(sheet.records, scores, strict=True)):
-        status, kind = (
-            record.cells["status"],
-            re.search(r'"budget_class": "(\w+)', record.cells.get("metadata", "")),
-        )
+    for index, (record, status, score) in enumerate(zip(sheet.records, statuses, scores, strict=True)):
+        kind = re.search(r'"budget_class": "(\w+)', record.cells.get("metadata", ""))
         meaning = {"grader_error": INFRA, "tune": SKIP}.get(kind[1]) if kind else None
         if score is not None and not meaning:
             is_beaten = is_shared and sign and best is not None and sign * score <= best

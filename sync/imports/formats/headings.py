@@ -105,7 +105,7 @@ def _split_verdict(heading: str) -> tuple[str, Verdict | None]:
     for start in _LAST_PART.finditer(heading):
         rest = heading[start.end() :]
         is_inside = re.match(r"[^()]*\) +[^\W\d]", rest)  # as in "a (rejected) or b"
-        if not is_inside and (verdict := tag_in(rest)):
+        if (verdict := tag_in(rest)) and (verdict.word.isupper() or not is_inside):
             return heading[: start.start()].strip(_EDGES), verdict
     return heading, tag_in(heading[:1]) if heading[:1] in MEANING_OF_SIGN else None
 

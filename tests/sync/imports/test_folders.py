@@ -1,6 +1,7 @@
 """The layouts are those that MLflow 3.19, OpenEvolve 0.4 and CORAL write."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -86,6 +87,14 @@ def test_corals_attempts_win_only_against_the_best_of_all_agents(tmp_path):
     write(tmp_path / ".coral" / "public" / "attempts", attempts)
     log = log_in(tmp_path)
     assert (outcomes(log), log.rows[-1].role) == ([None, "regress", "won", "neutral", "broken"], "unmeasured")
+
+
+@pytest.mark.parametrize(
+    ("written", "otherwise"), [('"regressed"', '"Regressed."'), (r'(_index": \d+)', r"\1.0")]
+)
+def test_corals_attempts_read_the_same_however_they_are_spelled(written, otherwise):
+    text = re.sub(written, otherwise, (FILES / "coral-attempts.json").read_text())
+    assert read(text, name="attempts.json").summary()["best"] == {"row": 3, "value": 0.6}
 
 
 @pytest.mark.parametrize("text", ["{", "[]", '{"id": "a"}'])
