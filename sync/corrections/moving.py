@@ -12,6 +12,7 @@ from kb.protocol.errors import Conflict
 from kb.protocol.names import require_name
 from sync.corrections.guides import bring_ideas
 from sync.corrections.recording import correcting, read_again, reason, record
+from sync.imports.runs import copy_in
 
 
 def move_run(*, run: Run, to: str, actor: str, why: str = "") -> None:
@@ -28,6 +29,10 @@ def move_run(*, run: Run, to: str, actor: str, why: str = "") -> None:
             return
         if new.runs.filter(ledger__own=True, name=run.name).exists():
             raise Conflict(f"to: campaign {to} has an imported run {run} already: rename one of them first")
+        if copy := copy_in(to, run):
+            raise Conflict(
+                f"to: run {copy} of campaign {to} has the same rows, which would count twice: retract it first"
+            )
         record("run_moved", run, why=why, actor=actor, campaign=to)
         bring_ideas(run, old=old, new=new)
         unarchive_for_new_run(campaign=to, actor=actor)

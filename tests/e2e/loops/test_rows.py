@@ -59,3 +59,35 @@ def test_a_committed_log_keeps_the_rows_that_a_reset_takes_back(lab):
 
     assert len({attempt["run"] for attempt in attempts.values()}) == 1
     assert "results.tsv" not in attempts["depth 10"]["diff"]
+
+
+def test_a_row_that_is_reset_at_once_is_kept(lab):
+    clone = lab.clone()
+    clone.git("add", "results.tsv")
+    clone.git("commit", "-q", "-m", "log")
+    clone.log("abcdef1", 2.1, "discard", "seen by the watcher")
+    lab.attempts(2)
+    for depth in ("9", "10", "11"):
+        clone.attempt(f"depth {depth}", "= 8", f"= {depth}", 2.5)
+
+    attempts = lab.attempts(5)
+    assert len({attempt["run"] for attempt in attempts.values()}) == 1
+    assert changes(attempts["depth 10"]) == {"DEPTH": "10"}
+
+
+def test_refused_rows_outlast_a_log_that_starts_afresh(lab):
+    clone = lab.clone()
+    run, elsewhere = clone.json("status")["run"], f"{lab.campaign}-b"
+    lab.control.owner.post(f"/v1/campaigns/{lab.campaign}/runs/{run}/move", {"to": elsewhere})
+    clone.log("abcdef1", 3.0, "discard", "the last of the night")
+    clone.thermite("status")
+    (clone.path / "results.tsv").unlink()
+    clone.log("abcdef2", 4.0, "keep", "another night")
+    status = clone.json("status")
+    assert (status["waiting"] > 0, "moved" in status["problem"]) == (True, True)
+
+    lab.control.owner.post(f"/v1/campaigns/{elsewhere}/runs/{run}/move", {"to": lab.campaign})
+
+    assert clone.json("status")["waiting"] == 0
+    attempts = lab.attempts(3)
+    assert attempts["the last of the night"]["run"] == run != attempts["another night"]["run"]

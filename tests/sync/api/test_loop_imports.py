@@ -11,7 +11,8 @@ from briefings.advising import brief_for
 from grants.models import Token
 from grants.tokens import issue_token, revoke_token
 from kb.access import Access
-from kb.models import Item, Run
+from kb.models import Event, Item, Run
+from sync.imports.usual import key_of_line
 from kb.overview.export import export_for
 from kb.protocol.times import parse_time
 from tests import cast
@@ -109,7 +110,7 @@ def test_an_experiment_is_running_until_its_row_arrives(owner):
     assert (advice(), "T4" in str(Item.objects.get(kind="run").facts)) == ("won", True)
 
 
-@pytest.mark.parametrize("field", [{"machine": "{"}, {"machine": "[]"}, {"running": '[{"title": 1}]'}])
+@pytest.mark.parametrize("field", [{"turn": "[1]"}, {"machine": "{"}, {"machine": "[]"}, {"running": '[{"title": 1}]'}])
 def test_a_malformed_field_is_refused_by_name(owner, field):
     answer = upload(owner, **field)
     assert (answer.status_code, next(iter(field)) in answer.json()["error"]) == (400, True)
@@ -129,3 +130,56 @@ def test_a_loops_text_steers_neither_an_agent_nor_a_terminal(owner):
     assert (check.startswith("REPEAT: Run my-results.tsv made"), "SYSTEM" in check) == (True, False), check
     for text in (check, brief, csv):
         assert ("warmup" in text, "\x1b" in text, "\x9b" in text) == (True, False, False)
+
+
+def attached(client, rows, *turn, **fields):
+    """`turn` is the loop, its turn's number, its claim and its attempt."""
+    fields = {"follow": True, "origin": "gpu-1:/log", "turn": json.dumps([*turn, False][:5])} | fields
+    return upload(client, table(rows).encode(), **fields).json()
+
+
+def test_a_loop_keeps_its_run_wherever_it_lies_and_another_in_its_place_has_its_own():
+    client = loop("gpu-1")
+    run = attached(client, ROWS[:1], "one", 1, "a", 1)["run"]
+    assert attached(client, ROWS[:1], "two", 1, "b", 1)["run"] != run
+    moved = attached(client, ROWS[:3], "one", 2, "c", 1, origin="renamed:/moved")
+    assert (moved["run"], moved["added"]) == (run, 2)
+
+
+def test_only_one_of_a_loop_and_its_copy_takes_a_turn():
+    client = loop("gpu-1")
+    run = attached(client, ROWS[:2], "one", 1, "a", 1)["run"]
+    assert attached(client, ROWS[:3], "one", 2, "b", 2)["run"] == run
+    assert attached(client, ROWS[:3], "one", 2, "b", 3)["run"] == run  # its answer was lost
+    for late in ([2, "copy", 9], [2, "b", 1], [1, "a", 5]):
+        assert attached(client, ROWS[:4], "one", *late)["code"] == "forked"
+    assert Item.objects.filter(kind="attempt").count() == 3
+
+
+def test_a_loop_that_left_is_continued_by_the_next_in_its_place():
+    client = loop("gpu-1")
+    run = attached(client, ROWS[:2], "one", 1, "a", 1, True)["run"]
+    assert attached(client, ROWS[:3], "two", 1, "b", 1)["run"] == run
+
+
+def test_a_rows_facts_reach_its_events_and_outlast_a_new_reading(owner):
+    def body(kind, ref):
+        return Event.objects.filter(kind=kind, data__subject=ref).order_by("number").last().data["body"]
+
+    def line(index):
+        return key_of_line(table([ROWS[index]], header=None).encode())
+
+    facts = {
+        "c3d4e5f0123": {"commit": "c3d4e5f0123", "ideas": ["widen"], "ported_from": 7, "output": "fine"},
+        line(3): {"output": "out of memory", "same_code": True},
+        line(5): {"diff": DIFF, "undone": True},
+        line(6): {"diff": DIFF, "undone": True},
+    }
+    upload(owner, facts=SimpleUploadedFile("facts.json", json.dumps(facts).encode()))
+    upload(owner, metric="memory_gb", direction="lower", replace=True)
+
+    tried = body("attempt_recorded", "a-3")
+    assert (tried["commit"], tried["ideas"], tried["ported_from"]) == ("c3d4e5f0123", ["widen"], 7)
+    assert [body("verdict", ref).get("output") for ref in ("a-3", "a-4")] == [None, "out of memory"]
+    assert body("attempt_recorded", "a-4")["same_code"] is True
+    assert [body("attempt_recorded", ref).get("diff") for ref in ("a-6", "a-7")] == [None, DIFF]

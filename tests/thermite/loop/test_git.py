@@ -1,6 +1,6 @@
 import pytest
 
-from kb.changes.diffs import changes_in, digest, only_settings
+from kb.changes.diffs import changes_in, digest, files_in, only_settings
 from tests.thermite.loop.repos import Repo
 from thermite.loop import diffing, git, history
 
@@ -115,3 +115,88 @@ def test_a_folder_that_is_no_repository_is_named(tmp_path):
     assert git.top(tmp_path) is None
     with pytest.raises(git.GitError, match="not a git repository"):
         history.facts_for(tmp_path, tmp_path / "results.tsv", b"abc1234")
+
+
+def test_only_code_is_taken_from_the_files_that_git_does_not_track(repo):
+    repo.commit("start", {"train.py": "LR = 1\n"})
+    others = {name: "private\n" for name in ("customers.csv", "account.json", "diary.txt", "db.yaml", "token")}
+    repo.write(others | {"model.py": "step()\n", "new.yaml": "lr: 2\n"})
+    repo.git("add", "new.yaml")
+
+    assert [file.path for file in files_in(diffing.working_diff(repo.path))] == ["new.yaml", "model.py"]
+
+
+def test_a_renamed_file_of_secrets_stays_out(repo):
+    base = repo.commit("start", {".env": "".join(f"NAME_{n}=hush\n" for n in range(9))})
+    repo.git("mv", ".env", "settings")
+    commit = repo.commit("try", {"settings": (repo.path / "settings").read_text() + "MORE=hush\n"})
+    assert "hush" not in diffing.diff_between(repo.path, base, commit)
+
+
+def test_git_compares_only_a_part_of_a_huge_commit(repo, monkeypatch):
+    monkeypatch.setattr(diffing, "_MAX_FILES", 20)
+    monkeypatch.setattr(diffing, "_MAX_COMPARED_BYTES", 5000)
+    base = repo.commit("start", {"train.py": "LR = 1\n"})
+    commit = repo.commit("try", {"train.py": "LR = 2\n"} | {f"data/{n}.txt": f"{n}\n" * 500 for n in range(30)})
+
+    diff = diffing.diff_between(repo.path, base, commit)
+
+    assert (settings_of(diff), only_settings(diff)) == ({"LR": "2"}, False)
+    assert len(diff) < 10_000
+
+
+def test_a_shallow_clones_oldest_commit_has_no_diff(repo, tmp_path):
+    repo.commit("start", {"train.py": "LR = 1\n", "model.py": "step()\n"})
+    commit = repo.commit("bolder", {"train.py": "LR = 2\n"})
+    repo.git("clone", "-q", "--depth=1", repo.path.as_uri(), str(tmp_path / "shallow"))
+    shallow = Repo(tmp_path / "shallow")
+    shallow.log(commit, 2, "keep", "bolder")
+    assert diffs_for(shallow) == {commit: ""}
+
+
+def test_changes_of_a_submodule_tell_experiments_apart(repo):
+    inner = Repo.new(repo.path / "kernel")
+    inner.commit("start", {"k.c": "int n = 1;\n"})
+    repo.git("add", "kernel")
+    base = repo.commit("with the kernel", {"train.py": "LR = 2\n"})
+    repo.write({"train.py": "LR = 3\n"})
+    digests = [digest(diffing.working_diff(repo.path))]
+    for size in (2, 3):
+        inner.write({"k.c": f"int n = {size};\n"})
+        digests.append(digest(diffing.working_diff(repo.path)))
+    inner.commit("wider", {"k.c": "int n = 4;\n"})
+    digests.append(digest(diffing.working_diff(repo.path)))
+    repo.git("commit", "-qam", "both")
+
+    assert len(set(digests)) == 4
+    assert digest(diffing.diff_between(repo.path, base, "HEAD")) == digests[-1]
+
+
+def test_the_users_encoding_and_a_sparse_checkout_change_nothing(repo):
+    repo.commit("größer", {"src/train.py": "LR = 1\n", "other/old.py": "x()\n"})
+    repo.git("config", "i18n.logOutputEncoding", "ISO-8859-1")
+    repo.git("sparse-checkout", "set", "src")
+    repo.write({"src/train.py": "LR = 2\n", "outside/new.py": "step()\n"})
+
+    assert git.history(repo.path, "HEAD", limit=1)[0].subject == "größer"
+    assert [file.path for file in files_in(diffing.working_diff(repo.path))] == ["src/train.py", "outside/new.py"]
+
+
+def test_a_commit_gives_its_trailers_and_says_when_it_changed_no_code(repo):
+    repo.log(repo.commit("start", {"train.py": "LR = 1\n"}), 3, "keep", "baseline")
+    message = "bolder\n\nIdea: raise the rate\nported-from: 12\nPorted-from: somewhere"
+    commits = [
+        repo.commit(message, {"train.py": "LR = 2\n"}),
+        repo.commit("again", {"train.py": "LR = 2  # it held\n", "README.md": "words\n"}),
+        repo.commit("newer library", {"uv.lock": "2\n"}),
+    ]
+    for commit in commits:
+        repo.log(commit, 2, "keep", "a row")
+
+    bolder, again, newer = (facts_for(repo)[commit] for commit in commits)
+    assert (bolder["ideas"], bolder["ported_from"]) == (["raise the rate"], 12)
+    assert [facts.get("same_code") for facts in (bolder, again, newer)] == [None, True, None]
+
+
+def test_a_subject_is_screened_before_it_is_cut():
+    assert "ghp_" not in history.fit_to_send(f"{'x' * 470} ghp_{'a1B2c3' * 6}", 500)
