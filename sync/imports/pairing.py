@@ -1,5 +1,6 @@
 """Which rows of a file a run holds already."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from itertools import product, takewhile
@@ -10,6 +11,7 @@ from sync.imports.history import History, RowMark, words_digest
 from sync.imports.log import Record, Row
 
 _MOST_CELLS = 60
+_NUMBER = re.compile(r"-?\d{1,30}(?:\.\d{1,30})?(?:e-?\d{1,3})?")
 
 
 class Pairing:
@@ -59,10 +61,13 @@ class Pairing:
 
     def is_same_log(self) -> bool:
         """Whether this may be the run's log after edits: half of the shorter one's tries are the same."""
-        same = sum(self._is_same_try(index) for index in self.numbers.keys() - self.starts)
+        same = set(filter(self._is_same_try, self.numbers.keys() - self.starts))
         half = self._telling_tries() / 2
         is_keyed = any(mark.key for mark in self.marks)
-        return same >= max(1, min(3, half) if is_keyed else half) or bool(self.copied())
+        # What is left of a trimmed log stands at its top, and new rows may soon outnumber it.
+        top = takewhile(lambda index: index in self.numbers and self.is_repeat(index), range(len(self.marks)))
+        is_trimmed = any(index in same and self.numbers[index] > index + 1 for index in top)
+        return len(same) >= max(1, min(3, half) if is_keyed else half) or is_trimmed or bool(self.copied())
 
     def copied(self) -> set[int]:
         """The rows that were copied from the run's log, or that both logs were copied from a third.
@@ -92,8 +97,13 @@ class Pairing:
         held, mark = self.history.rows[self.numbers[index]], self.marks[index]
         if _differ(held.commit, mark.commit) or not (_is_telling(mark) or index in self.reread):
             return False
-        if held.measure != mark.measure or index in self.reread or mark.value is None:
-            return held.words == mark.words or index in self.reread
+        if index in self.reread:
+            return True
+        if held.measure != mark.measure or mark.value is None:
+            # Read by another metric, a copy still has the run's measurement in one of its cells.
+            cells = [cell for row in self.rows[index : index + 1] for cell in row.details.values()]
+            numbers = {None, mark.value, *(float(n) for cell in cells for n in _NUMBER.findall(cell))}
+            return held.words == mark.words and bool(held.value in numbers or mark.key or mark.commit)
         if held.commit and mark.commit:
             return held.words == mark.words or held.value == mark.value
         return held.value == mark.value and (held.words == mark.words or not mark.key or held.key == mark.key)

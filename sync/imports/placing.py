@@ -146,13 +146,18 @@ class _Placing:
 
     def _among_own(self, log: Log, own: list[History]) -> History | None:
         request = self.request
-        if own and (request.replace or (request.run and not request.follow) or _is_other_format(log, own[0])):
+        is_reread = own and (
+            _is_other_format(log, own[0]) or (isinstance(log, Results) and log.has_other_reader(own[0]))
+        )
+        if own and (request.replace or (request.run and not request.follow) or is_reread):
             return own[0]
         if own and isinstance(log, Results) and log.has_other_reader(own[0]):
             return own[0]
         if own and (log.continues(own[0]) or not (own[0].rows or own[0].ideas)):
             return own[0]
-        return next((history for history in own if log.resembles(history)), None)
+        # An earlier night's last rows may come late, if they were refused at first.
+        earlier = (history for history in own if history.rows and log.continues(history))
+        return next(filter(log.resembles, own), None) or next(earlier, None)
 
     def _among_others(self, log: Log, *, afresh: bool) -> History:
         request, plain = self.request, default_run(self.request.name)

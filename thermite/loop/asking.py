@@ -1,12 +1,11 @@
 """Asks control, as this loop, what is known."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from urllib.parse import urlencode
 
 from kb.changes.diffs import digest
 from thermite.loop import connection
-from thermite.loop.delivery import sent_by
+from thermite.loop.delivery import deliver_within, sent_by
 from thermite.loop.state import Loop
 
 
@@ -16,11 +15,10 @@ def ask(loop: Loop, *, idea: str, diff: str, also: Sequence[str] = ()) -> connec
     question = {"q": idea, "diff": diff if settings.diffs else None, "also": also}
     answer = connection.post(settings, "/v1/kb/tried", question | {"run": run})
     if answer["advice"]["kind"] == "running":
-        # A request that is still under way may have begun the run.
-        with suppress(OSError), loop.locked("sending"):
-            begun = sent_by(loop).run
-            if begun != run:
-                return connection.post(settings, "/v1/kb/tried", question | {"run": begun})
+        # A request whose answer has not come may have begun the run.
+        deliver_within(loop, connection.QUICK_SECONDS)
+        if (begun := sent_by(loop).run) != run:
+            return connection.post(settings, "/v1/kb/tried", question | {"run": begun})
     return answer
 
 

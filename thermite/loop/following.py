@@ -2,6 +2,7 @@
 
 import codecs
 import collections
+import io
 import json
 import re
 import time
@@ -84,7 +85,7 @@ def whole_rows(path: Path, *, earlier: bytes = b"", settle: float = 0, content: 
     if path.suffix.lower() == ".json" or raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return raw
     end = raw.rfind(b"\n") + 1
-    header = raw[: raw.find(b"\n")]
+    header = next((line for line in io.BytesIO(earlier or raw) if not line.startswith(b"#")), b"")
     is_whole = raw[end:].strip() and _looks_whole(raw[end:], header)
     if is_whole and (not settle or time.time() - path.stat().st_mtime >= settle):
         raw, end = raw + b"\n", len(raw) + 1

@@ -54,7 +54,7 @@ class Lab:
             return len(found) >= count and found
 
         found = wait_for(arrived, f"{count} rows", seconds=30)
-        assert len(found) == count
+        assert len(found) == count, [(item["run"], item["title"]) for item in found]
         return {item["title"]: self.control.owner.get(f"/v1/kb/items/{item['id']}") for item in found}
 
 

@@ -31,6 +31,7 @@ def test_a_row_gets_its_trailers_its_crashs_output_and_whether_it_is_a_rerun(lab
     clone.log(commit, 1.9, "keep", "bolder")
     clone.thermite("status")
     clone.log(commit, 1.91, "discard", "once more")
+    clone.thermite("status")
     clone.git("commit", "-q", "--allow-empty", "-m", "nothing")
     clone.log(clone.git("rev-parse", "HEAD"), 1.92, "discard", "and again")
     crashed = clone.commit("deeper", clone.edit("= 8", "= 99"))
@@ -81,9 +82,9 @@ def test_a_claim_whose_answer_was_lost_is_the_loops_own_and_is_withdrawn(lab, mo
 
     with monkeypatch.context() as dying:
         dying.setattr(connection, "upload", upload_and_die)
-        told = clone.json("check", "--starting")["advice"]["kind"]
+        clone.thermite("check", "--starting")
     assert (is_running(), delivery.sent_by(loop).run) == (True, None)
-    assert "running" not in (told, asking.ask(loop, idea="DEPTH 8 -> 9", diff="")["advice"]["kind"])
+    assert asking.ask(loop, idea="DEPTH 8 -> 9", diff="")["advice"]["kind"] != "running"
 
     clone.git("checkout", "--", "train.py")
     clone.thermite("check", "--starting")
