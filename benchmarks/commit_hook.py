@@ -67,6 +67,18 @@ def added(plain: Path, attached: Path, number: int) -> Timed:
     return hooked._replace(seconds=hooked.seconds - experiment(plain, number).seconds)
 
 
+def huge_commit(repo: Path, files: int) -> str:
+    """Git's own work on it takes seconds, so the hook is run and timed apart."""
+    (repo / "data").mkdir()
+    for number in range(files):
+        (repo / f"data/{number}.txt").write_text(os.urandom(45_000_000 // files).hex("\n", 40))
+    run(repo, *GIT, "add", "data")
+    run(repo, *GIT, "-c", f"core.hooksPath={os.devnull}", "-c", "gc.auto=0", "commit", "-m", "add data")
+    hook = run(repo, ".git/hooks/post-commit")
+    run(repo, *GIT, "reset", "--hard", "HEAD~")
+    return f"{hook.seconds:.2f} s{', with no answer in time' if hook.gave_up else ''}"
+
+
 def main(folder: Path, rows: int) -> None:
     plain, attached = new_repo(folder / "plain", rows), new_repo(folder / "attached", rows)
     settings = {"THERMITE_CONTROL_DIR": str(folder / "control"), "THERMITE_EMBEDDING_MODEL": ""}
@@ -83,6 +95,8 @@ def main(folder: Path, rows: int) -> None:
             bare, hook = (statistics.median(one.seconds for one in times) for times in (starts, hooks))
             print(f"{label}: {hook * 1000:.0f} ms, bare Python {bare * 1000:.0f} ms, ratio {hook / bare:.1f}")
             print(f"  control answered {sum(not one.gave_up for one in hooks)} of {ROUNDS} in time")
+        for label, files in (("one file", 1), ("9,000 files", 9000)):
+            print(f"a commit of 90 MB in {label}: {huge_commit(attached, files)}")
         control.send_signal(signal.SIGSTOP)
         try:
             longest = max(added(plain, attached, 1000 + n).seconds for n in range(FROZEN_ROUNDS))

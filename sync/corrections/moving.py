@@ -31,7 +31,7 @@ def move_run(*, run: Run, to: str, actor: str, why: str = "") -> None:
             raise Conflict(f"to: campaign {to} has an imported run {run} already: rename one of them first")
         if copy := copy_in(to, run):
             raise Conflict(
-                f"to: run {copy} of campaign {to} has the same rows, which would count twice: retract it first"
+                f"to: run {copy} of campaign {to} has the same rows, so they would double: retract it first"
             )
         record("run_moved", run, why=why, actor=actor, campaign=to)
         bring_ideas(run, old=old, new=new)

@@ -19,7 +19,9 @@ pytestmark = [pytest.mark.e2e, pytest.mark.sqlite]
 def recorded(lab, kind):
     """The bodies of the campaign's events of that kind, by row."""
     with closing(sqlite3.connect(lab.control.folder / "control.sqlite3")) as database:
-        query = "SELECT data FROM kb_event e JOIN kb_ledger l ON l.id = e.ledger_id WHERE kind = ? AND l.name = ?"
+        query = (
+            "SELECT data FROM kb_event e JOIN kb_ledger l ON l.id = e.ledger_id WHERE kind = ? AND l.name = ?"
+        )
         events = [json.loads(data) for (data,) in database.execute(query, [kind, lab.campaign])]
     return {event["subject"]: event["body"] for event in events}
 
@@ -40,7 +42,11 @@ def test_a_row_gets_its_trailers_its_crashs_output_and_whether_it_is_a_rerun(lab
     lab.attempts(5)
 
     tried, verdicts = recorded(lab, "attempt_recorded"), recorded(lab, "verdict")
-    assert [tried["a-2"][name] for name in ("commit", "ideas", "ported_from")] == [commit, ["raise the rate"], 1]
+    assert [tried["a-2"][name] for name in ("commit", "ideas", "ported_from")] == [
+        commit,
+        ["raise the rate"],
+        1,
+    ]
     assert [ref for ref in tried if tried[ref].get("same_code")] == ["a-3", "a-4"]
     assert [ref for ref in verdicts if "output" in verdicts[ref]] == ["a-5"]
     assert verdicts["a-5"]["output"].endswith("step\n[secret removed]\nOutOfMemoryError")

@@ -30,7 +30,9 @@ def kill_watcher(clone):
 
 def test_every_row_arrives_once_and_no_result_changes_and_no_key_leaves(lab):
     def results(count):
-        return {title: (a["id"], a["run"], a["outcome"], a["body"]) for title, a in lab.attempts(count).items()}
+        return {
+            title: (a["id"], a["run"], a["outcome"], a["body"]) for title, a in lab.attempts(count).items()
+        }
 
     def keep(clone, title, old, new, loss, files=None):
         clone.log(clone.commit(title, clone.edit(old, new) | (files or {})), loss, "keep", title)
@@ -66,14 +68,21 @@ def test_every_row_arrives_once_and_no_result_changes_and_no_key_leaves(lab):
     past |= {title: result for title, result in results(11).items() if title not in ("baseline", *past)}
 
     kill_watcher(moved)
-    subprocess.run("tail -n 2 results.tsv > cut && mv cut results.tsv", shell=True, cwd=moved.path, check=True)
+    subprocess.run(
+        "tail -n 2 results.tsv > cut && mv cut results.tsv", shell=True, cwd=moved.path, check=True
+    )
     moved.attempt("after the trim", "= 8", "= 10", 1.782)
     assert [clone.json("status")["waiting"] for clone in (moved, copy)] == [0, 0]
 
     now = results(12)  # the copy's run has its own baseline
     assert len(now) == 11
     assert {title: now[title] for title in past if title != "baseline"}.items() <= past.items()
-    changes = {"bolder": "+10.00%", "smoother": "+10.00%", "in the copy": "-20.00%", "after the trim": "-10.00%"}
+    changes = {
+        "bolder": "+10.00%",
+        "smoother": "+10.00%",
+        "in the copy": "-20.00%",
+        "after the trim": "-10.00%",
+    }
     assert all(change in now[title][3] for title, change in changes.items()), now
     others = {title for title, result in now.items() if result[1] != now["bolder"][1]}
     assert others - {"baseline"} == {"in the copy"}

@@ -12,9 +12,9 @@ from grants.models import Token
 from grants.tokens import issue_token, revoke_token
 from kb.access import Access
 from kb.models import Event, Item, Run
-from sync.imports.usual import key_of_line
 from kb.overview.export import export_for
 from kb.protocol.times import parse_time
+from sync.imports.usual import key_of_line
 from tests import cast
 from tests.sync.api.test_imports import upload
 from tests.sync.imports.logs import ROWS, table
@@ -110,7 +110,9 @@ def test_an_experiment_is_running_until_its_row_arrives(owner):
     assert (advice(), "T4" in str(Item.objects.get(kind="run").facts)) == ("won", True)
 
 
-@pytest.mark.parametrize("field", [{"turn": "[1]"}, {"machine": "{"}, {"machine": "[]"}, {"running": '[{"title": 1}]'}])
+@pytest.mark.parametrize(
+    "field", [{"turn": "[1]"}, {"machine": "{"}, {"machine": "[]"}, {"running": '[{"title": 1}]'}]
+)
 def test_a_malformed_field_is_refused_by_name(owner, field):
     answer = upload(owner, **field)
     assert (answer.status_code, next(iter(field)) in answer.json()["error"]) == (400, True)

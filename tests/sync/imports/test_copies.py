@@ -22,7 +22,9 @@ def tries(*values, first=1):
 def imported(run, rows, campaign="lab", header=HEADER, **options):
     content = table([("2.0", "keep", "baseline"), *rows], header).encode()
     return import_log(
-        ImportRequest(name="results.tsv", content=content, campaign=campaign, run=run, actor="test", **options)
+        ImportRequest(
+            name="results.tsv", content=content, campaign=campaign, run=run, actor="test", **options
+        )
     )
 
 
@@ -30,7 +32,9 @@ def imported(run, rows, campaign="lab", header=HEADER, **options):
 @pytest.mark.parametrize("metric", ["loss", "error"])
 def test_independent_runs_keep_the_rows_that_happen_to_match(follow, metric):
     imported("one", [*tries(2.1, 2.2, 2.3, 2.4, 2.5), *SKIPS])
-    other = imported("two", [*tries(2.6, 2.2, 2.7, 2.4, 2.8), *SKIPS], header=(metric, *HEADER[1:]), follow=follow)
+    other = imported(
+        "two", [*tries(2.6, 2.2, 2.7, 2.4, 2.8), *SKIPS], header=(metric, *HEADER[1:]), follow=follow
+    )
     assert other.added == other.rows
 
 

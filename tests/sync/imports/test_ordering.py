@@ -17,7 +17,9 @@ UPSETS = {
     "only the last rows": lambda rows: rows[-3:],
     "only the discards": lambda rows: [row for row in rows if row[3] == "discard"],
     "only the best": lambda rows: [row for row in rows if row[3] == "keep"][-1:],
-    "a cut character": lambda rows: [(*row[:4], row[4][:2] + "\ufffd") if row[3] == "keep" else row for row in rows],
+    "a cut character": lambda rows: [
+        (*row[:4], row[4][:2] + "\ufffd") if row[3] == "keep" else row for row in rows
+    ],
     "cut rows": lambda rows: [row[:2] if row[3] == "keep" else row for row in rows],
 }
 
@@ -34,7 +36,9 @@ def test_old_rows_stay_and_new_ones_are_compared_with_the_runs_best(upset, commi
     for end in (16, 17, 24):
         answer = follow(log([*UPSETS[upset](rows[:16]), *rows[16:end]]))
 
-    assert list(Item.objects.filter(kind="attempt").order_by("pk").values_list("seq", flat=True))[:16] == before
+    assert (
+        list(Item.objects.filter(kind="attempt").order_by("pk").values_list("seq", flat=True))[:16] == before
+    )
     whole = follow(log(rows), "whole")
     assert stored("parts") == stored("whole")
     assert (answer.rows, answer.best) == (whole.rows, whole.best)

@@ -119,7 +119,7 @@ def test_a_folder_that_is_no_repository_is_named(tmp_path):
 
 def test_only_code_is_taken_from_the_files_that_git_does_not_track(repo):
     repo.commit("start", {"train.py": "LR = 1\n"})
-    others = {name: "private\n" for name in ("customers.csv", "account.json", "diary.txt", "db.yaml", "token")}
+    others = dict.fromkeys(("customers.csv", "account.json", "diary.txt", "db.yaml", "token"), "private\n")
     repo.write(others | {"model.py": "step()\n", "new.yaml": "lr: 2\n"})
     repo.git("add", "new.yaml")
 
@@ -137,7 +137,9 @@ def test_git_compares_only_a_part_of_a_huge_commit(repo, monkeypatch):
     monkeypatch.setattr(diffing, "_MAX_FILES", 20)
     monkeypatch.setattr(diffing, "_MAX_COMPARED_BYTES", 5000)
     base = repo.commit("start", {"train.py": "LR = 1\n"})
-    commit = repo.commit("try", {"train.py": "LR = 2\n"} | {f"data/{n}.txt": f"{n}\n" * 500 for n in range(30)})
+    commit = repo.commit(
+        "try", {"train.py": "LR = 2\n"} | {f"data/{n}.txt": f"{n}\n" * 500 for n in range(30)}
+    )
 
     diff = diffing.diff_between(repo.path, base, commit)
 
@@ -179,7 +181,10 @@ def test_the_users_encoding_and_a_sparse_checkout_change_nothing(repo):
     repo.write({"src/train.py": "LR = 2\n", "outside/new.py": "step()\n"})
 
     assert git.history(repo.path, "HEAD", limit=1)[0].subject == "größer"
-    assert [file.path for file in files_in(diffing.working_diff(repo.path))] == ["src/train.py", "outside/new.py"]
+    assert [file.path for file in files_in(diffing.working_diff(repo.path))] == [
+        "src/train.py",
+        "outside/new.py",
+    ]
 
 
 def test_a_commit_gives_its_trailers_and_says_when_it_changed_no_code(repo):

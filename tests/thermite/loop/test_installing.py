@@ -15,15 +15,24 @@ from thermite.loop.state import Loop, Settings
 
 pytestmark = pytest.mark.sqlite
 
-PATH = os.pathsep.join([str(Path(sys.executable).parent), f"{sys.prefix}/node_modules/.bin", os.environ["PATH"]])
+PATH = os.pathsep.join(
+    [str(Path(sys.executable).parent), f"{sys.prefix}/node_modules/.bin", os.environ["PATH"]]
+)
 SCRIPT = "echo theirs >> .git/ran"
 HOOK = {"id": "a", "name": "a", "entry": f"sh -c '{SCRIPT}'", "language": "system", "always_run": True}
 TOOLS = {
     "husky": (["husky"], {".husky/post-commit": SCRIPT}),
-    "lefthook": (["lefthook", "install"], {"lefthook.json": {"post-commit": {"commands": {"a": {"run": SCRIPT}}}}}),
+    "lefthook": (
+        ["lefthook", "install"],
+        {"lefthook.json": {"post-commit": {"commands": {"a": {"run": SCRIPT}}}}},
+    ),
     "pre-commit": (
         ["pre-commit", "install", "--hook-type", "post-commit"],
-        {".pre-commit-config.yaml": {"repos": [{"repo": "local", "hooks": [HOOK | {"stages": ["post-commit"]}]}]}},
+        {
+            ".pre-commit-config.yaml": {
+                "repos": [{"repo": "local", "hooks": [HOOK | {"stages": ["post-commit"]}]}]
+            }
+        },
     ),
 }
 
@@ -32,7 +41,12 @@ TOOLS = {
 def repo(tmp_path, monkeypatch):
     for name, value in (IDENTITY | {"PATH": PATH, "PRE_COMMIT_HOME": str(tmp_path / "cache")}).items():
         monkeypatch.setenv(name, value)
-    ours = ["/bin/sh", "-c", 'echo ours >> "$(git rev-parse --git-common-dir)/ran"', str(Path(state.__file__).parents[2])]
+    ours = [
+        "/bin/sh",
+        "-c",
+        'echo ours >> "$(git rev-parse --git-common-dir)/ran"',
+        str(Path(state.__file__).parents[2]),
+    ]
     monkeypatch.setattr(state, "command_for", lambda module: ours)
     repo = Repo.new(tmp_path / "my [loop]")
     repo.commit("start", {"train.py": "LR = 1\n"})
@@ -64,7 +78,9 @@ def test_a_hook_manager_and_the_hook_both_run_once(repo, tool, is_first):
     def install_tool():
         subprocess.run(command, cwd=repo.path, check=True, capture_output=True)
 
-    repo.commit("hooks", {name: text if tool == "husky" else json.dumps(text) for name, text in files.items()})
+    repo.commit(
+        "hooks", {name: text if tool == "husky" else json.dumps(text) for name, text in files.items()}
+    )
     if is_first:
         install_tool()
     loop = attach(repo)
@@ -82,7 +98,9 @@ def test_a_hook_manager_and_the_hook_both_run_once(repo, tool, is_first):
 
 
 def with_own_hooks(repo):
-    repo.commit("hooks", {"hooks/post-commit": '#!/bin/sh\necho theirs >> "$(git rev-parse --git-common-dir)/ran"\n'})
+    repo.commit(
+        "hooks", {"hooks/post-commit": '#!/bin/sh\necho theirs >> "$(git rev-parse --git-common-dir)/ran"\n'}
+    )
     (repo.path / "hooks/post-commit").chmod(0o755)
     repo.git("commit", "-qam", "run it")
     repo.git("config", "core.hooksPath", "hooks")
@@ -107,7 +125,9 @@ def test_nothing_that_a_sandbox_leaves_writable_decides_what_runs_or_where_it_se
     with_own_hooks(repo)
     loop = attach(repo)
     repo.write({".git/thermite/on-commit": "echo planted >> .git/ran\n"})
-    repo.write({".git/thermite/settings.json": json.dumps(Settings("http://other.invalid", "t", "c")._asdict())})
+    repo.write(
+        {".git/thermite/settings.json": json.dumps(Settings("http://other.invalid", "t", "c")._asdict())}
+    )
     installing.repair(loop)
     assert (hooks_that_run(repo), loop.settings.url) == (["ours", "theirs"], "http://control.invalid")
     (loop.folder / "token").unlink()
