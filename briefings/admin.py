@@ -1,4 +1,3 @@
-from typing import Any
 from urllib.parse import urlsplit
 
 from django.contrib import admin
@@ -49,5 +48,5 @@ class McpServerAdmin(ReadOnlyAdmin):
     def host(self, server: McpServer) -> str | None:
         return urlsplit(server.url).hostname
 
-    def lookup_allowed(self, *_: Any, **__: Any) -> bool:
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
         return False  # a filter typed into the page's address would spell the key out
