@@ -12,7 +12,7 @@ from django.utils.text import capfirst
 
 from grants.models import AuditEntry
 from kb.admin_base import ReadOnlyAdmin
-from kb.models import Item
+from kb.models import Item, StoredTry
 from kb.pages.access import actor_of
 from kb.protocol.errors import Refusal
 
@@ -58,7 +58,7 @@ def _act_on(row: Model, act: Act, request: HttpRequest, fields: dict[str, Any]) 
     """Every action audits what it changes, so one that audited nothing found its work done already."""
     actor, newest = actor_of(request), AuditEntry.objects.aggregate(pk=Max("pk", default=0))["pk"]
     # An item goes by its id, since its title would stay in the session's messages after a redaction.
-    name = f"{capfirst(row._meta.verbose_name)} {row.pk if isinstance(row, Item) else row}"
+    name = f"{capfirst(row._meta.verbose_name)} {row.pk if isinstance(row, Item | StoredTry) else row}"
     try:
         said = act(row, actor, **fields)
     except Refusal as refusal:

@@ -92,7 +92,7 @@ class Token(models.Model):
         actor = _ACTORS.get(self.role, "{role}:{name}").format(role=self.role, name=self.name, way=way)
         if self.campaign:
             own = self.campaign.name
-            return Access(self.role, actor, Grant.objects.readable_by(own), campaign=own)
+            return Access(self.role, actor, Grant.objects.readable_by(own), campaign=own, loop=self.pk)
         return Access(self.role, actor, self.campaigns)
 
 

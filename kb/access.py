@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from kb.protocol.errors import NotFound
+from kb.protocol.errors import Forbidden, NotFound
 
 
 @dataclass(frozen=True)
@@ -12,6 +12,7 @@ class Access:
     actor: str  # as the audit log names the caller
     folders: list[str] | None = None  # None is every folder
     campaign: str | None = None  # a loop's own
+    loop: int | None = None  # the id of a loop's token
 
     def may_read(self, folder: str) -> bool:
         return self.folders is None or folder in self.folders
@@ -20,6 +21,12 @@ class Access:
         """A folder that the caller may not read is refused like one that does not exist."""
         if not self.may_read(folder):
             raise NotFound(f"no campaign {folder}")
+        return folder
+
+    def require_own(self, folder: str) -> str:
+        """A folder to write in. A loop only reads those that it was granted."""
+        if self.campaign not in (None, self.require(folder)):
+            raise Forbidden(f"campaign: this token writes only in {self.campaign}")
         return folder
 
     def within(self, asked: Collection[str] | None) -> list[str] | None:

@@ -17,11 +17,12 @@ from kb.standing import TAG_KINDS, TRY_KINDS, Name, corrections_of, names_in
 Json = Mapping[str, Any]
 TAGGED, TAGS_UNDONE = TAG_KINDS
 IDEAS_NAMED, IDEAS_UNDONE = IDEA_KINDS = ("ideas_named", "ideas_undone")
+FORGOTTEN = {"forgotten": True}  # said of a try whose place in its log another row has taken
 
 
 def is_owner(tagger: str) -> bool:
     """A program that tags with the owner's token has a longer name, and is not the owner."""
-    return tagger in ("owner:ui", "owner:api", "owner:mcp") or tagger.startswith("staff:")
+    return tagger in ("owner:ui", "owner:api", "owner:mcp") or tagger.startswith(("superuser:", "staff:"))
 
 
 def tag_events(run: Run) -> QuerySet[Event]:
@@ -46,6 +47,8 @@ def in_force(events: QuerySet[Event]) -> list[Json]:
 
 def tag_after(before: Tag | None, said: Json, *, tagger: str) -> Tag | None:
     """A try's tag once `tagger` has said this of it. A denial holds until the owner names that idea."""
+    if said == FORGOTTEN:
+        return None
     tag: dict[str, Any] = dict(before or {})
     if is_owner(tag.get("by", "")) and not is_owner(tagger):
         return before

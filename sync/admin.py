@@ -1,14 +1,18 @@
 """The corrections, as actions of the admin."""
 
+from typing import Any
+
 from django import forms
 
 import kb.admin  # noqa: F401 - registers the lists that these actions join
 from grants.admin_actions import action_on
-from kb.models import Campaign, Item, Rig, Run
+from kb.models import Campaign, Item, Rig, Run, StoredTry
 from sync import corrections
 from sync.corrections import said
 from sync.corrections.redacting import OUT_OF_REACH
+from sync.pages import ideas
 from sync.pages.corrections import MoveForm, RedactForm, RenameForm, WhyForm, WhyIfAnyForm
+from sync.tagging import mending, tags
 
 CORRECT = "kb.correct_item"
 
@@ -80,3 +84,30 @@ def archive(campaign: Campaign, actor: str, why: str) -> str:
 def unarchive(campaign: Campaign, actor: str, why: str) -> str:
     corrections.archive(campaign=campaign.name, archived=False, why=why, actor=actor)
     return said.archived(campaign.name, False)
+
+
+@action_on(StoredTry, "Retag the selected tries", permission=CORRECT, form=ideas.RetagForm)
+def retag(stored: StoredTry, actor: str, **given: Any) -> str:
+    return mending.retag(item=stored.item, actor=actor, **given)
+
+
+@action_on(StoredTry, "Split the selected tries off an idea", permission=CORRECT, form=ideas.SplitForm)
+def split_idea(stored: StoredTry, actor: str, idea: str, name: str) -> str:
+    return mending.split_idea(
+        campaign=str(stored.run.campaign), idea=idea, tries=[stored.pk], name=name, actor=actor
+    )
+
+
+@action_on(Campaign, "Rename an idea of the selected campaigns", permission=CORRECT, form=ideas.RenameForm)
+def rename_idea(campaign: Campaign, actor: str, idea: str, name: str) -> str:
+    return mending.change_idea(campaign=campaign.name, idea=idea, name=name, actor=actor)
+
+
+@action_on(Campaign, "Merge two ideas of the selected campaigns", permission=CORRECT, form=ideas.MergeForm)
+def merge_ideas(campaign: Campaign, actor: str, idea: str, into: str) -> str:
+    return mending.merge_ideas(campaign=campaign.name, idea=idea, into=into, actor=actor)
+
+
+@action_on(Campaign, "Undo a tagger in the selected campaigns", permission=CORRECT, form=ideas.UndoForm)
+def undo_tagger(campaign: Campaign, actor: str, by: str) -> str:
+    return tags.undo_tagger(campaign=campaign.name, by=by, actor=actor)

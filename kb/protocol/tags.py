@@ -14,6 +14,7 @@ MAX_DENIED = 100  # of one try
 
 Role = Literal["try", "baseline", "rerun", "note", "unmeasured"]
 ROLES: tuple[Role, ...] = get_args(Role)
+QuotedOutcome = Literal["won", "regress", "neutral", "broken", "dropped"]
 
 
 class Idea(TypedDict):
@@ -47,14 +48,14 @@ class Guide(TypedDict, total=False):
 
 
 def _line(text: str) -> str:
-    if not (line := one_line(text)) or not line.isprintable():
-        raise ValueError("must be printable text, and not empty")
+    if not (line := one_line(text)):
+        raise ValueError("must not be empty")
     return line
 
 
-Key = Annotated[str, Field(max_length=200, pattern=r"^[^\s/]+$"), AfterValidator(_line)]
+Key = Annotated[str, Field(max_length=200, pattern=r"^[^\s/.][^\s/]*$"), AfterValidator(_line)]
 Words = Annotated[str, Field(max_length=200), AfterValidator(_line)]
-Sentence = Annotated[str, Field(max_length=1000), AfterValidator(_line)]
+Sentence = Annotated[str, Field(max_length=2000), AfterValidator(_line)]
 
 
 class _Given(BaseModel):
@@ -72,9 +73,7 @@ class TryTag(_Given):
     id: int = Field(gt=0, lt=2**63, description="Of either half of the try.")
     ideas: list[Key] | None = Field(None, max_length=10, description="Keys. Empty if it tried no idea.")
     role: Role | None = None
-    outcome: Literal["won", "regress", "neutral", "broken", "dropped"] | None = Field(
-        None, description="Only for a try that is `unclear`."
-    )
+    outcome: QuotedOutcome | None = Field(None, description="Only for a try that is `unclear`.")
     quote: Sentence | None = Field(None, description="The words of the try that give that outcome.")
     denied: list[Sentence] | None = Field(
         None, max_length=10, description="Ideas that it is not: keys, or questions as they were asked."
@@ -97,6 +96,15 @@ class Tagging(_Given):
     lenient: bool = Field(False, description="Leave out what is refused, and save the rest.")
 
 
+class OwnersEvidence(_Given):
+    noise: float | None = Field(
+        None, ge=0, le=1e300, strict=True, description="A standard deviation, in the metric's unit."
+    )
+    evaluation: list[Words] | None = Field(
+        None, max_length=100, description="The files that measure, as in a .gitignore."
+    )
+
+
 class LeftOut(TypedDict):
     id: int
     why: str
@@ -109,3 +117,13 @@ class Tagged(TypedDict):
     ideas: int
     tries: int
     left_out: list[LeftOut]
+
+
+class Tagger(TypedDict):
+    by: str
+    tries: int
+    ideas: int
+
+
+class Taggers(TypedDict):
+    taggers: list[Tagger]

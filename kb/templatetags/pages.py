@@ -121,6 +121,9 @@ def clock(when: datetime | str) -> str:
 
 @register.filter
 def who(actor: str) -> str:
+    caller, _, program = actor.partition("/")
+    if program and caller in _ACTORS:
+        return f"{program} (for {_ACTORS[caller].partition(',')[0]})"
     role, _, name = actor.partition(":")
     return _ACTORS.get(actor) or (f"{name} ({_ROLES[role]})" if name and role in _ROLES else actor)
 

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from sync.api import corrections, rigs
+from sync.api import corrections, ideas, rigs
 from sync.api.imports import ImportView
 from sync.api.notes import NotesView
 from sync.api.waiting import WaitView
@@ -14,4 +14,5 @@ urlpatterns = [
     path("imports", ImportView.as_view(), name="imports"),
     path("campaigns/<str:campaign>/notes", NotesView.as_view(), name="notes"),
     *corrections.urlpatterns,
+    *ideas.urlpatterns,
 ]

@@ -3,9 +3,8 @@
 import json
 from collections.abc import Sequence
 
-from django.utils.text import slugify
-
 from grants import audit
+from kb.engine.tried.ideas import key_of
 from kb.models import Campaign, Run
 from kb.protocol.errors import TooLarge
 from kb.protocol.tags import Idea
@@ -41,7 +40,3 @@ def bring_ideas(run: Run, *, old: Campaign, new: Campaign) -> None:
         )
     ]
     name_ideas(new, ideas, tagger=audit.CONTROL)
-
-
-def key_of(name: str) -> str:
-    return slugify(name, allow_unicode=True)[:80]

@@ -11,6 +11,7 @@ from django.db.models import Q
 from briefings.keys import signer
 from briefings.models import Command
 from kb import item_store
+from kb.engine.tried.ideas import key_of
 from kb.models import Campaign, Event, Item, Ledger, Run, SeqCounter
 from kb.protocol.canonical import sha256
 from kb.protocol.erasing import (
@@ -32,7 +33,6 @@ from kb.protocol.text import one_line
 from kb.standing import Name, corrections_of, with_other_halves
 from sync.corrections import traces
 from sync.corrections.erasing_tags import erase_from_tags, erase_quotes
-from sync.corrections.guides import key_of
 from sync.corrections.handed import folders_of, handed_over
 from sync.corrections.recording import correcting, read_again, reason, record
 from sync.kept_out import about_rows
@@ -143,7 +143,7 @@ class _Redaction:
 
     def _erase_from_tags(self) -> None:
         """Also as a key would spell it. From other folders' tags, only a text that is particular."""
-        keys = {key for text in self.fingerprints if len(key := key_of(text)) >= MIN_TEXT}
+        keys = {key for text in self.fingerprints if len(key := key_of(text)) >= MIN_TEXT} - {key_of("")}
         here = self.all_fingerprints + [self._fingerprint(key) for key in keys]
         by_folder = {
             folder: here if folder.name in self.folders else particular(here)

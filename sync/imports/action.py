@@ -64,6 +64,8 @@ def _import(request: ImportRequest, placement: Placement, written: Written) -> I
         "choices": None if placement.reading.as_before else placement.reading.choices.made(),
         "renumbered": out_of_order or (history.renumbered and not request.replace),
     }
+    if isinstance(log, Results):
+        rereading.untag_other_rows(log, history, due)
     writer.begin(about_run, placement.shared)
     writer.add(due, batch=BATCH)
     if not remaining:

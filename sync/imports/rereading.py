@@ -14,6 +14,7 @@ from sync.imports.history import History
 from sync.imports.log import Row
 from sync.imports.placing import Placement
 from sync.imports.request import ImportRequest
+from sync.tagging.tags import forget_tags
 
 GONE = "the log no longer has this row"
 _BATCH = 2000
@@ -45,6 +46,16 @@ def remark(request: ImportRequest, placement: Placement, entries: Entries) -> No
             f"run {history.run} holds {absent} more than this file has now: "
             "they stay as they are, unless you use --replace"
         )
+
+
+def untag_other_rows(log: Results, history: History, entries: Entries) -> None:
+    """A tag is about a row's words, so it goes when another row takes that row's place."""
+    pairs = ((n, history.rows[n], log.marks[index]) for index, n in entries if n in history.rows)
+    others = [
+        n for n, was, now in pairs if was.words != now.words and (not was.commit or was.commit != now.commit)
+    ]
+    for start in range(0, len(others), _BATCH):
+        forget_tags(runs.items_of(history, others[start : start + _BATCH], "experiment"))
 
 
 def correct(request: ImportRequest, history: History, *, revived: list[int]) -> int:

@@ -8,12 +8,15 @@ from pydantic import BaseModel
 
 from grants import audit
 from kb import item_store
+from kb.access import Access
 from kb.models import Campaign, Item, Run
+from kb.models.items import ItemQuerySet
 from kb.protocol.errors import Conflict, Forbidden, NotFound, Refusal
-from kb.protocol.tags import MAX_DENIED, Idea, LeftOut, Tag, Tagged, Tagging, TryTag
-from kb.protocol.text import one_line, storable
+from kb.protocol.tags import MAX_DENIED, Idea, LeftOut, Tag, Tagged, Tagger, Tagging, TryTag
+from kb.protocol.text import counted, one_line, storable
 from kb.standing import TRY_KINDS, Name, names_in, with_other_halves
 from kb.tags import (
+    FORGOTTEN,
     IDEAS_UNDONE,
     TAGGED,
     TAGS_UNDONE,
@@ -25,17 +28,25 @@ from kb.tags import (
     tag_events,
     wordings,
 )
+from kb.tried import past
 from sync.corrections.guides import name_ideas
 from sync.corrections.recording import correcting, record, record_for_campaign
 from sync.imports.runs import token_of
 from sync.ledgers import fit_to_store
+from sync.tagging.reading import record_of
+
+
+def tag_as(access: Access, *, campaign: str, batch: Tagging) -> Tagged:
+    return tag(campaign=access.require_own(campaign), batch=batch, actor=access.actor, loop=access.loop)
 
 
 def tag(*, campaign: str, batch: Tagging, actor: str, loop: int | None = None) -> Tagged:
     """Save the batch's ideas and tags: all of them or, if one is refused, none. `loop` is its token's id."""
     tagger = f"{actor}/{batch.by}" if batch.by and not loop else actor
+    derived = _derived_ideas(Campaign.objects.require(campaign), batch)
     with correcting() as counter:
         folder = Campaign.objects.require(campaign)
+        name_ideas(folder, derived, tagger=audit.CONTROL)
         ideas = [_stored(idea) for idea in batch.ideas]
         for idea in ideas:
             idea["also"] = wordings(idea["also"], name=idea["name"])
@@ -59,6 +70,14 @@ def tag(*, campaign: str, batch: Tagging, actor: str, loop: int | None = None) -
                 item_store.mark(counter=counter, run=run, marks=marks)
                 tagged += len(set(names))
     return {"by": tagger, "ideas": named, "tries": tagged, "left_out": checks.left_out}
+
+
+def _derived_ideas(campaign: Campaign, batch: Tagging) -> list[Idea]:
+    """Those that the batch uses and nobody has saved. They would go with the last try that they came from."""
+    saved = {idea["key"] for idea in campaign.guide.get("ideas", [])} | {idea.key for idea in batch.ideas}
+    keys = {key for one in batch.tries for key in one.ideas or ()} - saved
+    known = past([campaign.name]).folder(campaign.name).ideas if keys else {}
+    return [record_of(known[key]) for key in sorted(keys & known.keys())]
 
 
 def _stored(given: BaseModel, *, leaving: str = "") -> dict[str, Any]:
@@ -140,7 +159,16 @@ def _unquoted(quote: str | None, halves: list[Item]) -> str | None:
     return None
 
 
-def taggers_of(campaign: Campaign) -> list[dict[str, Any]]:
+def forget_tags(items: ItemQuerySet) -> None:
+    """Take away all that was said of these tries of one run."""
+    if tagged := list(items.filter(tag__isnull=False).with_origin().defer("facts", "body")):
+        with correcting() as counter:
+            run, names = tagged[0].run, [(item.kind, item.ref) for item in tagged]
+            record(TAGGED, run, why="", actor=audit.CONTROL, items=names, tags=[FORGOTTEN] * len(names))
+            item_store.settle(counter=counter, run=run)
+
+
+def taggers_of(campaign: Campaign) -> list[Tagger]:
     """Whose words are in force, with how many tries and ideas each has spoken of."""
     tries, ideas = Counter[str](), Counter[str]()
     for run in campaign.runs.filter(corrected=True):
@@ -153,7 +181,7 @@ def taggers_of(campaign: Campaign) -> list[dict[str, Any]]:
     return [{"by": by, "tries": tries[by], "ideas": ideas[by]} for by in taggers]
 
 
-def undo_tagger(*, campaign: str, by: str, actor: str) -> Tagged:
+def undo_tagger(*, campaign: str, by: str, actor: str) -> str:
     """Bring back what was there before. An idea that other taggers' tags use is kept."""
     with correcting() as counter:
         folder = Campaign.objects.require(campaign)
@@ -172,4 +200,5 @@ def undo_tagger(*, campaign: str, by: str, actor: str) -> Tagged:
         used = sorted({key for one in tags for key in one.get("ideas", [])})
         kept = [idea for key in used if not after.get(key) and (idea := before.get(key))]
         name_ideas(folder, kept, tagger=audit.CONTROL)
-    return {"by": by, "ideas": taggers[by]["ideas"], "tries": taggers[by]["tries"], "left_out": []}
+    amounts = f"{counted(taggers[by]['tries'], 'try', 'tries')} and {counted(taggers[by]['ideas'], 'idea')}"
+    return f"Undid what {by} said of {amounts}."

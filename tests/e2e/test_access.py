@@ -71,6 +71,16 @@ ROUTES = {
     "PUT /v1/campaigns/{campaign}/archived": OWNER,
     "DELETE /v1/campaigns/{campaign}/archived": OWNER,
     "POST /v1/campaigns/{campaign}/notes": {"owner", "loop"},
+    "GET /v1/campaigns/{campaign}/ideas": READERS,
+    "GET /v1/campaigns/{campaign}/untagged": {"owner", "loop"},
+    "POST /v1/campaigns/{campaign}/tags": {"owner", "loop"},
+    "GET /v1/campaigns/{campaign}/taggers": OWNER,
+    "DELETE /v1/campaigns/{campaign}/taggers": OWNER,
+    "PATCH /v1/campaigns/{campaign}/ideas/{idea}": OWNER,
+    "POST /v1/campaigns/{campaign}/ideas/{idea}/merge": OWNER,
+    "POST /v1/campaigns/{campaign}/ideas/{idea}/split": OWNER,
+    "GET /v1/campaigns/{campaign}/evidence": OWNER,
+    "PATCH /v1/campaigns/{campaign}/evidence": OWNER,
     "POST /v1/imports": {"owner", "loop"},
     "GET /v1/audit": OWNER,
     "POST /v1/rigs/{rig}/token": OWNER,  # after the rig's own routes, since it ends the rig's token
@@ -86,10 +96,12 @@ READING_TOOLS = (
     "kb_brief",
     "kb_summary",
     "kb_setting",
+    "kb_ideas",
 )
 TOOLS = {
     **{name: READERS | {"operator"} for name in READING_TOOLS},
     "kb_note": {"owner", "operator", "loop"},
+    **{name: {"owner", "operator", "loop"} for name in ("kb_untagged", "kb_tag")},
     **{name: {"owner", "operator"} for name in ("kb_grant", "kb_revoke")},
     **{name: {"owner", "operator", "agent"} for name in ("get_run", "issue_command")},
 }
@@ -178,6 +190,7 @@ def questions(hidden_ids):
     return {
         "GET /v1/campaigns/{campaign}": own,
         "GET /v1/campaigns/{campaign}/brief": own,
+        "GET /v1/campaigns/{campaign}/ideas": own,
         "GET /v1/kb/folders": [{}],
         "GET /v1/kb/search": [*searches, named],
         "GET /v1/kb/tried": [*ideas, ideas[0] | named],
@@ -194,6 +207,7 @@ def questions(hidden_ids):
         "kb_tried": [ideas[0], ideas[0] | named],
         "kb_check": diffs,
         "kb_brief": own,
+        "kb_ideas": own,
         "kb_summary": [{}, named],
         "kb_setting": [{}, named],
     }

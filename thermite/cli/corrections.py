@@ -11,7 +11,7 @@ from thermite.cli.remote import control, segment
 items = typer.Typer()
 runs = typer.Typer(help="Correct a whole run.", no_args_is_help=True)
 rigs = typer.Typer()
-campaigns = typer.Typer(help="Archive a campaign, or list it again.", no_args_is_help=True)
+campaigns = typer.Typer(help="Archive a campaign, or say how its evidence is weighed.", no_args_is_help=True)
 
 Id = Annotated[int, typer.Argument(help="The item's id, from a search.")]
 Why = Annotated[str, typer.Option(help="The reason. It is shown with the item, and audited.")]

@@ -9,6 +9,7 @@ from thermite.cli import (
     backup,
     commands,
     corrections,
+    ideas,
     imports,
     kb,
     loops,
@@ -28,10 +29,12 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands_of in (serve, loops, porting, notes, imports, commands, operations, backup):
+for commands_of in (serve, loops, porting, notes, ideas, imports, commands, operations, backup):
     app.add_typer(commands_of.app)
 app.add_typer(kb.app, name="kb")
 app.add_typer(corrections.runs, name="run")
+app.add_typer(ideas.mending, name="idea")
+corrections.campaigns.add_typer(ideas.campaigns)
 app.add_typer(corrections.campaigns, name="campaign")
 app.add_typer(tokens.app, name="token")
 rig.app.add_typer(corrections.rigs)

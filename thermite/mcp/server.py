@@ -15,7 +15,7 @@ from kb.protocol.errors import Refusal
 from kb.protocol.wire import MAX_BODY_BYTES
 from sync.catchup import catch_up
 from thermite.errors import DATABASE_AWAY
-from thermite.mcp import notes, overview, tools, tried  # noqa: F401 - each registers its tools
+from thermite.mcp import ideas, notes, overview, tools, tried  # noqa: F401 - each registers its tools
 from thermite.mcp.adapter import Endpoint, Result
 from thermite.mcp.registry import TOOLS
 from thermite.mcp.tool import Answer, Tool

@@ -10,6 +10,7 @@ owner_pages: list[URLPattern | URLResolver] = [
     path("", home),
     path("", include("sync.pages.urls")),
     path("", include("sync.pages.corrections")),
+    path("", include("sync.pages.ideas")),
     path("", include("briefings.pages.urls")),
     path("", include("grants.pages.urls")),
     path("", include("kb.pages.urls")),

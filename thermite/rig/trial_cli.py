@@ -117,6 +117,7 @@ def _parser() -> argparse.ArgumentParser:
 
     one = verb("submit", "submit_attempt", "hypothesis", "hand your attempt to the judge")
     one.add_argument("--claim", help="the effect that you expect or measured")
+    one.add_argument("--idea", metavar="NAME", help="the kind of change, such as “raise the batch size”")
     one.add_argument("--flaw", dest="known_flaws", action="append", metavar="TEXT", help="may be repeated")
     one.add_argument("--id", help="an id of your own, such as a- and the commit")
     changes(one)

@@ -127,7 +127,7 @@ def test_undoing_a_tagger_brings_back_what_was_there_and_keeps_ideas_in_use():
     say({"id": row(2), "ideas": ["junk"]}, {"id": row(4), "ideas": ["junk"]}, ideas=junk, by="second")
     say({"id": row(3), "ideas": ["depth-up"]})
 
-    assert undo_tagger(campaign="lm", by=f"{OWNER}/second", actor=OWNER)["tries"] == 2
+    assert "of 2 tries" in undo_tagger(campaign="lm", by=f"{OWNER}/second", actor=OWNER)
 
     assert (tags_of(2), tags_of(4)) == ({"ideas": ["lr-up"], "by": f"{OWNER}/first"}, None)
     assert ideas_of() == [BOLDER, DEEPER]
@@ -166,7 +166,7 @@ def test_the_feed_brings_tags_and_a_guide_only_when_it_has_changed(rig):
     assert "guides" not in follower.step()
     undo_tagger(campaign="lm", by=f"{OWNER}/model", actor=OWNER)
     assert follower.step()["guides"] == {"lm": {}}
-    assert follower.holds_exactly(["lm"])
+    assert follower.items[row(2)]["tag"] is None
 
 
 def test_a_rig_is_told_as_corrections_only_the_tags_of_its_own_tries(rig):
@@ -211,6 +211,14 @@ def test_verify_finds_a_tag_and_ideas_that_no_event_gives():
     folder, stray = Campaign.objects.require("lm"), QuerySet(Item).filter(pk=row(3))
     stray.update(tag={"ideas": []})
     folder.change_guide(ideas=[DEEPER])
-    assert len(list(verify.differences())) == 2
+    found = "; ".join(verify.differences())
+    assert f"item {row(3)} differs from its corrections" in found
+    assert "its ideas differ" in found
     stray.update(tag=None)
     folder.change_guide(ideas=[BOLDER])
+
+
+def test_a_tag_goes_when_another_row_replaces_its_own():
+    say({"id": row(2), "ideas": ["lr-up"]}, {"id": row(3), "ideas": ["depth-up"]}, ideas=[BOLDER, DEEPER])
+    imported(text=LOG.replace("a000003\t0.95\tdiscard\tstack", "c000003\t0.95\tdiscard\tdrop"), replace=True)
+    assert (tags_of(2)["ideas"], tags_of(3)) == (["lr-up"], None)

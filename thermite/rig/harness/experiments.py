@@ -76,7 +76,8 @@ def take_next(ledger: Ledger, run: str) -> Item | None:
 
 def submit_attempt(ledger: Ledger, writer: Writer, given: inputs.Attempt) -> Json:
     ref = new_id(ledger, writer.run, "attempt", given.id)
-    body = {"run": writer.run, "lane": writer.name, **given.model_dump(exclude={"id"}), "trial": writer.trial}
+    said = given.model_dump(exclude={"id", "idea"}) | ({"ideas": [given.idea]} if given.idea else {})
+    body = {"run": writer.run, "lane": writer.name, **said, "trial": writer.trial}
     ledger.append("attempt_recorded", body, run=writer.run, actor=writer.name, subject=ref)
     trials.note_attempt(ledger, writer, ref)
     return {"id": ref}

@@ -121,6 +121,10 @@ class Attempt(Input):
     known_flaws: list[Text] | None = Field(None, max_length=50)
     diff: Diff | None = None
     changes: Changes | None = None
+    idea: Id | None = Field(
+        None,
+        description="The kind of change with its direction, such as “raise the batch size”. Reuse a name",
+    )
     id: NewId | None = Field(None, validation_alias=AliasChoices("id", "attempt"))
 
 

@@ -142,3 +142,8 @@ def test_documents_come_back_after_the_scratch_folder_is_emptied(rig):
 
     assert (area_of(rig) / "outline.md").read_text() == "Kept"
     assert changes_in_a_trial(rig) == []
+
+
+def test_a_submission_names_its_idea(rig):
+    rig.call(rig.trial(), "submit_attempt", hypothesis="Unroll by 8", idea="unroll the loop")
+    assert [event["body"]["ideas"] for event in rig.events("attempt_recorded")] == [["unroll the loop"]]

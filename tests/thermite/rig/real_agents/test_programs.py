@@ -261,6 +261,26 @@ def test_asking_for_json_offers_no_tool_and_reads_no_file_that_the_prompt_names(
     assert not (tmp_path / "touched").exists()
 
 
+def test_tagging_a_backlog(agent, folder):
+    (folder / "project/log.tsv").write_text(
+        "loss\tstatus\tdescription\n2\tkeep\tbaseline\n3\tdiscard\tbolder steps\n"
+    )
+    named = shlex.join([agent.name, *TO_THE_STAND_IN[agent.name]])
+    commands = [
+        [THERMITE, *words, "-c", "lm"]
+        for words in (["import", "log.tsv"], ["tag", "--with", named], ["ideas"])
+    ]
+    # The answer is written beforehand, so it gives every id that the try may get.
+    tags = [{"id": id, "ideas": ["lr-up"]} for id in range(1, 9)]
+    answer = json.dumps({"ideas": [{"key": "lr-up", "name": "raise the learning rate"}], "tries": tags})
+    _, tagged, listed = play(folder, agent.name, commands, answer=answer, control=True)
+
+    assert tagged.out == f"Saved 1 tag and 1 idea, as owner:api/{agent.name}.\n"
+    assert offered(tagged) == set()
+    assert "bolder steps" in json.dumps(tagged.requests)
+    assert listed.out.startswith("lr-up: raise the learning rate. tried 1 time")
+
+
 def test_codex_is_asked_at_the_provider_that_the_user_chose(folder):
     secrets = ', experimental_bearer_token = "hush", http_headers = {Key = "hush"}}'
     settings = [setting.replace("}", secrets) for setting in TO_THE_STAND_IN["codex"][3::2]]

@@ -1,0 +1,28 @@
+"""What tags add to the page of an item, whose app cannot import this one."""
+
+from typing import Any
+
+from django import template
+
+from kb.models import Item
+from kb.tried import try_of
+from sync.pages.ideas import RetagForm
+from sync.tagging.mending import folder_of
+
+register = template.Library()
+
+
+@register.simple_tag
+def tags_of(item: Item) -> dict[str, Any] | None:
+    if not (one := try_of(item)):
+        return None
+    folder = folder_of(one.campaign)
+    ideas = [folder.ideas[key] for key in one.ideas if key in folder.ideas]
+    denied = [folder.ideas[key].name if key in folder.ideas else key for key in one.denied]
+    return {
+        "try": one,
+        "folder": folder,
+        "ideas": ideas,
+        "denied": denied,
+        "form": RetagForm(initial=item.tag),
+    }
