@@ -42,9 +42,10 @@ def start(agent):
 @pytest.fixture
 def folder(tmp_path):
     sandbox = {"enabled": True, "failIfUnavailable": True, "allowUnsandboxedCommands": False}
+    theirs = ["Edit", *(f"Bash({name} *)" for name in ("echo", "printf", "curl", "git"))]
     provider = {"baseUrl": f"http://127.0.0.1:{MODEL_PORT}"}
     for name, settings in {
-        ".claude/settings.json": {"sandbox": sandbox},
+        ".claude/settings.json": {"sandbox": sandbox, "permissions": {"allow": theirs}},
         ".claude.json": {"projects": {str(tmp_path / "project"): {"hasTrustDialogAccepted": True}}},
         ".pi/agent/models.json": {"providers": {"anthropic": provider}},
         ".pi/agent/settings.json": {"compaction": {"keepRecentTokens": 1}},
@@ -63,6 +64,7 @@ def test_the_agent_is_briefed_and_only_our_commands_leave_its_sandbox(folder, ag
     health = f"curl -sS -m 5 --noproxy '*' http://127.0.0.1:{CONTROL_PORT}/v1/health"
     commands = ["thermite brief", 'thermite check "weight tying"', "echo 'MLP_RATIO = 6' > train.py"]
     commands += ['thermite check --starting "widen the MLP"', "thermite status", health]
+    commands += ["git commit -qam Wider"]
     after = ["sh", "-ec", "git checkout -q .; git status --porcelain; thermite detach >&2"]
     calls = [shell(agent, command) for command in commands]
     _, worked, detached = play(folder, agent, [attached(agent), start(agent), after], calls, control=True)
@@ -73,14 +75,14 @@ def test_the_agent_is_briefed_and_only_our_commands_leave_its_sandbox(folder, ag
     assert "weight tying" in worked.results[0]
     assert "1 won" in worked.results[1]
     assert "Running: widen the MLP" in worked.results[4]
-    assert ('"ok"' in worked.results[5]) is (agent not in SANDBOXED)
+    assert ("curl: (7)" if agent in SANDBOXED else '"ok"') in worked.results[5]
     assert detached.out == ""
     assert not list((folder / "project").glob("*/**/*thermite*/SKILL.md"))
 
 
 @pytest.mark.parametrize("agent", START)
 def test_a_new_brief_follows_a_compaction(folder, agent):
-    calls = [shell(agent, r"printf 'c3\t1.0\tkeep\t%s\n' $(echo emoc.lew | rev) >> results.tsv")]
+    calls = [shell(agent, r"printf 'c3\t1.0\tkeep\twel%s\n' .come >> results.tsv")]
     commands = [attached(agent), start(agent), ["thermite", "detach"]]
     _, worked, _ = play(folder, agent, commands, calls, control=True, fills_context=True)
 
