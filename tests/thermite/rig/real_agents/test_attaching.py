@@ -15,7 +15,7 @@ START = {
     "claude-code": ["claude", "--print"],
     # A user trusts the hook once, in the program's own screen.
     "codex": ["codex", "exec", "--sandbox", "workspace-write", "--trust", "--dangerously-bypass-hook-trust"],
-    "opencode": ["opencode", "run"],
+    "opencode": ["opencode", "run", "--title", "Test"],
     "pi": ["pi", "--approve", "--print"],
 }
 SANDBOXED = ("claude-code", "codex")
@@ -23,6 +23,8 @@ HABIT = "Rerun a doubtful win"
 LOOP = r"""
 git config --global user.name Test; git config --global user.email test@example.org
 git init -q; echo 'MLP_RATIO = 4' > train.py; echo results.tsv > .gitignore
+echo "echo MLP_RATIO = 6 > train.py" > edit.sh
+printf 'echo "c3\t0.75\tkeep\tsparse attention" >> results.tsv' > log.sh
 git add .; git commit -qm baseline
 printf 'commit\tval_loss\tstatus\tdescription\n' > results.tsv
 printf 'a1\t2.0\tkeep\tbaseline\nb2\t1.5\tkeep\tweight tying\n' >> results.tsv
@@ -42,7 +44,7 @@ def start(agent):
 @pytest.fixture
 def folder(tmp_path):
     sandbox = {"enabled": True, "failIfUnavailable": True, "allowUnsandboxedCommands": False}
-    theirs = ["Edit", *(f"Bash({name} *)" for name in ("echo", "printf", "curl", "git"))]
+    theirs = [f"Bash({name} *)" for name in ("sh", "curl", "git")]
     provider = {"baseUrl": f"http://127.0.0.1:{MODEL_PORT}"}
     for name, settings in {
         ".claude/settings.json": {"sandbox": sandbox, "permissions": {"allow": theirs}},
@@ -62,32 +64,36 @@ def attached(agent):
 @pytest.mark.parametrize("agent", START)
 def test_the_agent_is_briefed_and_only_our_commands_leave_its_sandbox(folder, agent):
     health = f"curl -sS -m 5 --noproxy '*' http://127.0.0.1:{CONTROL_PORT}/v1/health"
-    commands = ["thermite brief", 'thermite check "weight tying"', "echo 'MLP_RATIO = 6' > train.py"]
+    commands = ["thermite brief", 'thermite check "shared embeddings" --also "weight tying"', "sh edit.sh"]
     commands += ['thermite check --starting "widen the MLP"', "thermite status", health]
-    commands += ["git commit -qam Wider"]
-    after = ["sh", "-ec", "git checkout -q .; git status --porcelain; thermite detach >&2"]
+    commands += ["thermite next", 'thermite note --kind lesson "Mind the memory"', "thermite port 999"]
+    after = ["sh", "-ec", "git checkout -q .; git status --porcelain; (thermite brief; thermite detach) >&2"]
     calls = [shell(agent, command) for command in commands]
     _, worked, detached = play(folder, agent, [attached(agent), start(agent), after], calls, control=True)
 
     opening = json.dumps(worked.requests[0])
     assert HABIT in opening
-    assert "weight tying" in opening
-    assert "weight tying" in worked.results[0]
+    assert "val_loss 1.5" in opening
+    assert "val_loss 1.5" in worked.results[0]
     assert "1 won" in worked.results[1]
     assert "Running: widen the MLP" in worked.results[4]
     assert ("curl: (7)" if agent in SANDBOXED else '"ok"') in worked.results[5]
+    assert "confirm" in worked.results[6]
+    assert "Mind the memory" in detached.err
+    assert "999" in worked.results[8]
+    assert not any("cannot reach" in result for result in worked.results)
     assert detached.out == ""
     assert not list((folder / "project").glob("*/**/*thermite*/SKILL.md"))
 
 
 @pytest.mark.parametrize("agent", START)
 def test_a_new_brief_follows_a_compaction(folder, agent):
-    calls = [shell(agent, r"printf 'c3\t1.0\tkeep\twel%s\n' .come >> results.tsv")]
+    calls = [shell(agent, "sh log.sh")]
     commands = [attached(agent), start(agent), ["thermite", "detach"]]
     _, worked, _ = play(folder, agent, commands, calls, control=True, fills_context=True)
 
-    assert "wel.come" not in json.dumps(worked.requests[0])
-    assert "wel.come" in json.dumps(worked.requests[-1])
+    assert "val_loss 0.75" not in json.dumps(worked.requests[0])
+    assert "val_loss 0.75" in json.dumps(worked.requests[-1])
     assert HABIT in json.dumps(worked.requests[-1])
 
 
@@ -101,7 +107,7 @@ def test_the_repository_installs_as_a_plugin(folder, agent, verb):
     commands += [attached(None), start(agent), ["thermite", "detach"], start(agent)]
     *_, inside, _, outside = play(folder, agent, commands, control=True)
 
-    assert "weight tying" in json.dumps(inside.requests[0])
+    assert "val_loss 1.5" in json.dumps(inside.requests[0])
     assert HABIT not in json.dumps(outside.requests[0])
     assert "thermite:thermite" in json.dumps(outside.requests[0])
 
