@@ -3,6 +3,7 @@
 import http.client
 import json
 import os
+import socket
 import urllib.request
 from typing import Any
 from urllib.parse import urlsplit
@@ -61,6 +62,8 @@ def why_unreachable(error: object) -> str:
             f"{_BLOCKED} ({error}), so control may well be up. Ask the user to allow it: "
             "`thermite attach --agent AGENT`, run outside the sandbox, does that"
         )
+    if [name for _, name in socket.if_nameindex()] == ["lo"]:
+        return f"{error}. This process has no network beyond its own loopback: a sandbox may be blocking it"
     return str(error)
 
 

@@ -69,6 +69,8 @@ def read_log(loop: Loop, *, settle: float = 0, replaced: bytes | None = None) ->
     copy = log.copy_of(loop)
     rows = following.whole_rows(log.path_of(loop), earlier=copy, settle=settle, content=replaced)
     content = log.next_copy(loop, copy, rows)
+    if replaced is not None and not content.startswith(copy):
+        return copy  # it can add rows, but must not undo an edit
     if content != copy:
         # pi-autoresearch also logs its settings and hooks.
         gained = [line for line in following.lines_gained(copy, content) if b'"type":' not in line]

@@ -38,6 +38,7 @@ def facts_for(
     root = git.top(repo) or repo
     without = [inside(root, log) or log.name]
     shas = git.resolve(root, named)
+    measured = set(shas.values())
     facts: dict[str, Facts] = {}
     previous = None
     for name, sha in shas.items():
@@ -45,15 +46,13 @@ def facts_for(
             # Before the first row lies the project's own history.
             commits = git.history(root, sha, limit=MAX_COMMITS + 1 if previous else 1)
             last_diff = facts.get(previous or "", {}).get("diff", "")
-            chain = _chain(root, commits, shas.values(), last_diff, without)
+            chain = _chain(root, commits, measured, last_diff, without)
             while len(chain) > 1 and not _may_belong(chain[-1], chain[0], named[name], without):
                 chain.pop()
-            if _repeats_measured_code(root, commits, shas.values(), without):
-                facts[sha] = {"commit": sha, "same_code": True}
-            else:
-                diff = diffing.diff_between(root, chain[-1].parent, sha, without=without)
-                trailers = [line for commit in reversed(chain) for line in trailers_of(commit)]
-                facts[sha] = {"commit": sha, "diff": diff, **said_by(trailers)}
+            diff = diffing.diff_between(root, chain[-1].parent, sha, without=without)
+            trailers = [line for commit in reversed(chain) for line in trailers_of(commit)]
+            same_code = not digest(diff) and _follows_measured_code(commits, measured, without)
+            facts[sha] = {"commit": sha, "diff": diff, "same_code": same_code, **said_by(trailers)}
         previous = sha
     return facts
 
@@ -103,18 +102,14 @@ def changes_work(commit: Commit, without: Collection[str]) -> bool:
     return any(sort_of(path) is Sort.WORK and path not in without for path in commit.paths)
 
 
-def _repeats_measured_code(
-    repo: Path, commits: list[Commit], named: Collection[str], logs: Collection[str]
-) -> bool:
-    """Whether the first commit has the code of the nearest one behind it that a row names."""
-    index = next((index for index, commit in enumerate(commits) if index and commit.sha in named), 0)
+def _follows_measured_code(commits: list[Commit], measured: Collection[str], logs: Collection[str]) -> bool:
+    """Whether only the first commit's own diff can differ from the code of a commit that has a row."""
+    index = next((index for index, commit in enumerate(commits) if index and commit.sha in measured), 0)
     paths = {path for commit in commits[:index] for path in commit.paths}
-    # No diff shows these, and yet they can change a result.
+    # No digest shows these, and yet they can change a result.
     if any(sort_of(p) in (Sort.LOCK, Sort.SECRET) or Path(p).stem.lower() in _INSTRUCTIONS for p in paths):
         return False
-    return bool(index) and not digest(
-        diffing.diff_between(repo, commits[index].sha, commits[0].sha, without=logs)
-    )
+    return bool(index) and not any(changes_work(commit, logs) for commit in commits[1:index])
 
 
 def _chain(

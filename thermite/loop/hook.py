@@ -26,5 +26,5 @@ def main() -> None:
     while select.select([from_child], [], [], max(deadline - time.monotonic(), 0))[0]:
         if not (said := os.read(from_child, 65536)):
             return
-        sys.stderr.buffer.write(said)
+        os.write(sys.stderr.fileno(), said)
     print("thermite: this commit was not checked: there was no answer in time", file=sys.stderr)

@@ -52,12 +52,13 @@ def repair(loop: Loop) -> None:
         hook = loop.git_dir / "hooks/post-commit"
         is_plain = not (theirs or hook.is_symlink() or hook.parent.is_symlink())
         if is_plain and (not hook.exists() or (os.access(hook, os.X_OK) and _SHELL.match(hook.read_bytes()))):
-            _remove_stand_ins(loop)
+            if _hooks_path(loop).endswith(_STAND_INS):
+                _remove_stand_ins(loop)
             _remove_lines(loop, keep=hook)
             hook.parent.mkdir(exist_ok=True)
             _add_line(hook)
         else:
-            _remove_lines(loop)
+            _remove_lines(loop, keep=hook if scope == "worktree" else None)  # other worktrees may need it
             _stand_in(loop, scope, loop.root / Path(theirs).expanduser() if theirs else hook.parent)
 
 
@@ -80,9 +81,10 @@ def is_outdated(loop: Loop) -> bool:
     return HOOK_KEY not in loop.config
 
 
-def watched(loop: Loop) -> list[Path]:
-    """The files that another tool changes when it displaces the hook."""
-    return [loop.git_dir / "config", loop.git_dir / "hooks/post-commit", _stand_ins(loop) / "post-commit"]
+def stamps(loop: Loop) -> list[tuple[int, ...]]:
+    """Of the files that another tool changes when it displaces the hook."""
+    hooks = [folder / "post-commit" for folder in (loop.git_dir / "hooks", _stand_ins(loop))]
+    return [state.stamp(path) for path in (loop.git_dir / "config", *hooks)]
 
 
 @contextlib.contextmanager
@@ -160,15 +162,14 @@ def _stand_in(loop: Loop, scope: str, theirs: Path) -> None:
     # repository is in this place. After a move the main worktree falls back on the relative one.
     here = re.sub(r"[][*?\\]", r"\\\g<0>", str(loop.git_dir))
     paths = {"**/.git": Path(".git", folder.relative_to(loop.git_dir)), here: folder, f"{here}/": folder}
-    wanted = {}
+    wanted, beside = {}, loop.folder.parent if scope == "worktree" else loop.git_dir
     for pattern, path in paths.items():
         file = folder / ("here.config" if path.is_absolute() else "moved.config")
         quoted = re.sub(r'["\\]', r"\\\g<0>", str(path))
         if state.read_bytes(file) != (content := os.fsencode(f'[core]\n\thooksPath = "{quoted}"\n')):
             state.write(file, content, mode=0o644)
-        wanted[f"includeif.gitdir:{pattern}.path"] = str(file.relative_to(loop.git_dir))
-    is_in_force = git.run(loop.root, "config", "core.hooksPath", may_fail=True) == f"{folder}\n"
-    if not is_in_force:
+        wanted[f"includeif.gitdir:{pattern}.path"] = os.path.relpath(file, beside)
+    if _hooks_path(loop) != str(folder):
         _remove_includes(loop)
         for key, value in wanted.items():
             git.run(
@@ -189,6 +190,10 @@ def _remove_includes(loop: Loop) -> None:
             entry.partition("\n")[0] for entry in listed if re.search(f"{_STAND_INS}/.*config$", entry)
         }:
             git.run(loop.root, "config", scope, "--unset-all", key, _STAND_INS)
+
+
+def _hooks_path(loop: Loop) -> str:
+    return git.run(loop.root, "config", "core.hooksPath", may_fail=True).removesuffix("\n")
 
 
 def _their_hooks_path(loop: Loop) -> tuple[str, str]:

@@ -5,6 +5,7 @@ repository is detached or the loop has been still for long.
 """
 
 import contextlib
+import itertools
 import os
 import queue
 import subprocess
@@ -62,10 +63,10 @@ def _watch(loop: Loop) -> None:
     # After `detach` and `attach` the lock is another file, and another watcher's.
     while stamp(lock)[:1] == mine[:1] and loop.root.exists() and loop.is_attached:
         now = time.monotonic()
-        before, hooks = hooks, [stamp(path) for path in installing.watched(loop)]
+        before, hooks = hooks, installing.stamps(loop)
         if before == hooks != repaired:  # only once the other tool has finished writing
-            repaired = hooks
             installing.repair(loop)
+            repaired = installing.stamps(loop)
         watched = (
             log.path_of(loop),
             *log.lists_of_ideas(loop),
@@ -98,20 +99,27 @@ def _deliver(loop: Loop, changed_at: float) -> float | None:
 
 def _keep_replaced_logs(loop: Loop) -> None:
     """Keeps the log open. A reset puts a new file in its place, and the old one still has the last rows."""
-    replaced: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    replaced: queue.SimpleQueue[tuple[Path, bytes]] = queue.SimpleQueue()
 
     def keep() -> None:  # apart, since the next file must be opened without waiting for the lock
-        while content := replaced.get():
+        while True:
+            path, content = replaced.get()
             with contextlib.suppress(Refusal, OSError):
-                if loop.is_attached:
+                if path == log.path_of(loop):
                     with loop.locked("state"):
                         experiments.read_log(loop, replaced=content)
 
     threading.Thread(target=keep, daemon=True).start()
     while True:
-        with contextlib.suppress(Refusal, OSError), (path := log.path_of(loop)).open("rb") as file:
-            while stamp(path)[:1] == (os.fstat(file.fileno()).st_ino,):
-                time.sleep(REOPEN_SECONDS)
-            if content := file.read():
-                replaced.put(content)
-        time.sleep(REOPEN_SECONDS)
+        try:
+            with (path := log.path_of(loop)).open("rb") as file:
+                for tick in itertools.count():
+                    time.sleep(REOPEN_SECONDS)
+                    if stamp(path)[:1] != (os.fstat(file.fileno()).st_ino,):
+                        break
+                    if not tick % 100 and path != log.path_of(loop):
+                        break
+                replaced.put((path, file.read()))
+            time.sleep(REOPEN_SECONDS)
+        except (Refusal, OSError):
+            time.sleep(POLL_SECONDS)

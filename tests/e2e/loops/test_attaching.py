@@ -8,9 +8,11 @@ import pytest
 
 from kb.protocol.errors import Refusal
 from tests.disk import contents, files_holding
-from tests.e2e.control import THERMITE
+from tests.e2e.control import THERMITE, wait_for
 from tests.e2e.loops.lab import TRAIN, Clone
 from tests.thermite.loop.repos import HEADER
+from thermite.loop import installing
+from thermite.loop.state import Loop
 
 pytestmark = [pytest.mark.e2e, pytest.mark.sqlite]
 
@@ -144,3 +146,11 @@ def test_a_broken_installation_does_not_fail_a_commit(lab):
     assert clone.json("status")["hook"]
     clone.commit("deepest", clone.edit("= 10", "= 11"))
     assert "deepest" in clone.json("status")["running"]
+
+
+def test_a_displaced_hook_is_put_back_with_no_command(lab):
+    clone = lab.clone()
+    clone.git("config", "core.hooksPath", ".husky/_")
+    wait_for(lambda: installing.is_installed(Loop.at(clone.path)), "the hook", seconds=30)
+    clone.commit("deeper", clone.edit("= 8", "= 9"))
+    assert clone.json("status")["running"] == "deeper"

@@ -200,7 +200,7 @@ def test_a_commit_gives_its_trailers_and_says_when_it_changed_no_code(repo):
 
     bolder, again, newer = (facts_for(repo)[commit] for commit in commits)
     assert (bolder["ideas"], bolder["ported_from"]) == (["raise the rate"], 12)
-    assert [facts.get("same_code") for facts in (bolder, again, newer)] == [None, True, None]
+    assert [facts.get("same_code") for facts in (bolder, again, newer)] == [False, True, False]
 
 
 def test_a_subject_is_screened_before_it_is_cut():

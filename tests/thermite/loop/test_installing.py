@@ -153,3 +153,15 @@ def test_the_hook_of_the_last_release_is_moved_out_of_a_sandboxs_reach(repo, had
 
     assert (hooks_that_run(repo), loop.settings) == (["ours", "theirs"], settings)
     assert [path.name for path in loop.folder.iterdir()] == ["token"]
+
+
+def test_a_worktree_with_hooks_of_its_own_disturbs_no_other(repo, tmp_path):
+    with_own_hooks(repo)
+    repo.git("config", "--unset", "core.hooksPath")
+    repo.git("config", "extensions.worktreeConfig", "true")
+    repo.git("worktree", "add", "-q", str((lane := Repo(tmp_path / "lane")).path))
+    lane.git("config", "--worktree", "core.hooksPath", "hooks")
+    main = attach(repo)
+    for loop in (Loop.at(lane.path), main):
+        installing.repair(loop)
+    assert (hooks_that_run(repo), hooks_that_run(lane, repo)) == (["ours"], ["ours", "theirs"])
