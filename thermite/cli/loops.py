@@ -251,11 +251,9 @@ def _attached(campaign: str | None) -> "Loop | None":
 
 
 def _catch_up(loop: "Loop") -> None:
-    from thermite.loop import attaching, delivery
+    from thermite.loop import attaching
 
     attaching.catch_up(loop=loop, seconds=SEND_SECONDS)
-    for line in delivery.take_news(loop):
-        say(line, err=True)
 
 
 def _say_status(found: dict[str, Any]) -> None:

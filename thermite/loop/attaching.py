@@ -71,7 +71,7 @@ def attach(
             delivery.withdraw(loop, before)
         delivery.start_over(loop, keep_run=is_same and settings.token == (before and before.token))
         if before and before.log != settings.log:
-            log.keep(loop, log.copy_of(loop), b"")
+            log.keep(loop, log.copy_of(loop) if is_same else b"", b"")
         loop.store_settings(loop.folder, settings)
     installing.repair(loop)
     try:

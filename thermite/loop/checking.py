@@ -46,7 +46,6 @@ def after_commit(loop: Loop) -> Iterator[str]:
     if any(line.startswith("+") and MARK in line for line in questions[-1][1].splitlines()):
         yield "this commit holds a secret. It is kept out of the saved diff, but git has it"
     delivery.deliver_within(loop, SEND_SECONDS)
-    yield from delivery.take_news(loop)
     if problem := delivery.sent_by(loop).problem:
         yield f"the log was not imported: {problem}"
     try:

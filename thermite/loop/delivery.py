@@ -27,7 +27,6 @@ class Sent(NamedTuple):
     ideas: int = 0  # the checksum of the lists of ideas
     warnings: list[str] = []
     problem: str | None = None
-    say: list[str] = []  # what control wants the agent to read about its rows
 
 
 def sent_by(loop: Loop) -> Sent:
@@ -65,16 +64,6 @@ def deliver_within(loop: Loop, seconds: float) -> bool:
     sender.start()
     sender.join(seconds)
     return done.is_set()
-
-
-def take_news(loop: Loop) -> list[str]:
-    """What control said about the last rows. It is given once."""
-    if sent_by(loop).say:
-        with contextlib.suppress(OSError), loop.locked("sending", wait=False):
-            sent = sent_by(loop)
-            _note(loop, sent._replace(say=[]))
-            return sent.say
-    return []
 
 
 def withdraw(loop: Loop, settings: Settings) -> None:
@@ -154,8 +143,7 @@ def _send(loop: Loop, content: bytes, running: list[dict[str, Any]], earlier: by
             for key in facts.keys() & set(answer.get("diffs_taken", ())):
                 (loop.folder / "diffs" / f"{key}.json").unlink(missing_ok=True)
             warnings = answer["warnings"] or (sent.warnings if has_rows else [])
-            say = [*sent.say, *answer.get("hook", ())][-5:]
-            sent = sent._replace(position=position, rows=answer["rows"], warnings=warnings, say=say)
+            sent = sent._replace(position=position, rows=answer["rows"], warnings=warnings)
     except Refusal as refusal:
         if connection.may_pass(refusal) or refusal.extra.get("code") == "forked":
             raise

@@ -8,7 +8,7 @@ import select
 import sys
 import time
 
-SECONDS = 1.8
+SECONDS = 1.7
 
 
 def main() -> None:
