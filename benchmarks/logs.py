@@ -3,7 +3,7 @@
 import json
 import os
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ import django
 from django.db import connection
 
 from kb.engine.tried import MAX_LIMIT, Answer, Found
+from kb.protocol.tries import Try
 
 Row = tuple[str, int]  # a log's file name and an experiment's number in it
 
@@ -34,12 +35,17 @@ def empty_store(*, meaning: bool) -> Iterator[None]:
 
 
 def embed() -> None:
+    """The items, and then the wordings of the ideas, which a first question starts on."""
     from kb.search import embed_pending, meaning_status
+    from kb.tried import past, tried
 
     while (status := meaning_status()).state != "ready":
         if status.reason:
             raise SystemExit(status.reason)
         embed_pending(seconds=10)
+    tried(q="warm up", campaigns=None)
+    if embedder := past(None).catalog.embedder:
+        embedder.join()
 
 
 def lines_of(path: Path) -> list[dict[str, Any]]:
@@ -71,12 +77,27 @@ class Logs:
                 )
             )
 
-    def ask(self, idea: str, among: Collection[str] | None = None) -> Answer:
+    def ask(
+        self, idea: str, *, also: Sequence[str] = (), among: Collection[str] = (), limit: int = MAX_LIMIT
+    ) -> Answer:
         from kb.tried import tried
 
         return tried(
-            q=idea, campaigns=[self.campaigns[file] for file in among or self.campaigns], limit=MAX_LIMIT
+            q=idea,
+            also=also,
+            campaigns=[self.campaigns[file] for file in among or self.campaigns],
+            limit=limit,
         )
 
+    def tries(self, file: str) -> dict[Row, Try]:
+        from kb.tried import past
+
+        campaign = self.campaigns[file]
+        stored = past([campaign]).catalog.by_id.values()
+        return {self.row(campaign, one.ref): one for one in stored if one.campaign == campaign}
+
     def rows(self, tries: list[Found]) -> list[Row]:
-        return [(self.files[one["campaign"]], int(one["ref"][2:])) for one in tries]
+        return [self.row(one["campaign"], one["ref"]) for one in tries]
+
+    def row(self, campaign: str, ref: str) -> Row:
+        return self.files[campaign], int(ref[2:])

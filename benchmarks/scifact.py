@@ -17,7 +17,7 @@ from typing import Any, Literal
 
 from django.db import connection
 
-from benchmarks.repeats import embed, empty_store
+from benchmarks.logs import embed, empty_store
 from kb.engine.search import MAX_QUERY
 from kb.protocol.reports import signed_report
 from kb.protocol.signing import Signer, new_private_pem

@@ -19,7 +19,7 @@ from kb.protocol.commands import MAX_BRIEFING_ITEMS
 from kb.protocol.errors import Refusal
 from kb.protocol.outcomes import percent
 from kb.protocol.tries import Try
-from kb.text.names import MINOR, canonical_terms
+from kb.text.names import LIGHT, canonical_terms
 from kb.tried import past
 
 DEFAULT_BUDGET = 8000
@@ -70,7 +70,7 @@ class _Goal:
         self.past = past(folders)
         # A goal names its metric, and in some logs so does every description.
         metrics = {run.last.metric["name"] for run in self.past.runs.values() if run.last.metric}
-        self.subjects = set(canonical_terms(text)).difference(MINOR, *map(canonical_terms, metrics))
+        self.subjects = set(canonical_terms(text)).difference(LIGHT, *map(canonical_terms, metrics))
         self.terms = [*query_terms(text), *self.subjects]
         self._fits: dict[int, float] = {}
 

@@ -1,61 +1,51 @@
 """What a description says that its try changed, read against the settings that its run has kept."""
 
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
-from kb.changes.moves import Move, Written, read_head
-from kb.text.names import setting_key
-from kb.text.values import value_key
-
-# A word of a row that lists its whole configuration, such as `int6`, `MLP3x` or `SmearGate`.
-_LABEL = re.compile(r"(?<![\w=.^])[A-Za-z][\w-]*(?![\w=-])")
-_ASSIGNED = re.compile(r"\w=")
-_MAY_SET = re.compile(r"[\d=>→⟶]")
+from kb.changes.moves import Move, Written, read_description
+from kb.text.names import LIGHT, WELL_KNOWN, canonical_terms, setting_key
+from kb.text.values import amount, value_key, way
+from kb.text.vocabulary import ON
 
 
 class Reading(NamedTuple):
     changes: list[Written]
-    restated: list[str]  # settings and words that it only repeats from what the run had kept
+    restated: list[str]  # the settings that it only repeats from what the run had kept
+    only_changes: bool  # false when it also tells of something that is no setting
 
 
-def read_changes(text: str, *, settings: Mapping[str, str], labels: Iterable[str] = ()) -> Reading:
-    """`settings` holds the run's values by `setting_key`, and `labels` the `labels_in` its kept tries."""
+def read_changes(text: str, *, settings: Mapping[str, str]) -> Reading:
+    """`settings` holds the run's values by `setting_key`."""
     changes: dict[str, Written] = {}
-    restated = []
-    for move in read_head(text) if _MAY_SET.search(text) else ():
-        if move.change is None:
+    restated, only_changes = [], True
+    for move in read_description(text).moves:
+        if move.change is None or (setting_key(move.change.setting) not in settings and _may_count(move)):
+            only_changes = False
             continue
-        setting = _setting(move, move.change, settings)
-        before = move.change.before or settings.get(setting_key(setting))
-        if before is not None and value_key(before) == value_key(move.change.after):
-            if move.direction == 0:
-                restated.append(setting)
-                continue
-            before = None  # "raise it to 8": the run's value is not what it last wrote down
-        changes[setting_key(setting)] = Written(setting, before, move.change.after)
-    named = {word for change in changes.values() for word in change.setting.split()}
-    repeated = set(labels) - named
-    restated += [label for label in labels_in(text) if label in repeated] if repeated else []
-    return Reading(list(changes.values()), restated)
+        setting, before, after = move.change
+        before = before or settings.get(setting_key(setting))
+        if not move.direction and before is not None and value_key(before) == value_key(after):
+            restated.append(setting)
+            continue
+        if not move.change.before and move.direction and not _may_start(move, before):
+            before = None  # "raise it to 8" after 8 or 16: the run's value is not what it last wrote down
+        changes[setting_key(setting)] = Written(setting, before, after)
+    return Reading(list(changes.values()), restated, only_changes)
 
 
-def labels_in(text: str) -> list[str]:
-    """The loose words of a description that lists a configuration. One in prose has none."""
-    head = read_head(text)
-    if any(move.change and move.change.before for move in head):
-        return []
-    labels = [label for move in head for label in _LABEL.findall(move.text)]
-    is_a_list = any(_ASSIGNED.search(move.text) for move in head) or (
-        sum(not label[1:].islower() for label in labels) > len(labels) / 2
-    )
-    return list(dict.fromkeys(labels)) if is_a_list else []
+def _may_start(move: Move, before: str | None) -> bool:
+    assert move.change
+    old, new = amount(before), amount(move.change.after)
+    if old is None or new is None:
+        return value_key(before or "") != value_key(move.change.after)
+    return way(old, new) == move.direction or (move.verb in ON and way(old, new) != 0)
 
 
-def _setting(move: Move, written: Written, settings: Mapping[str, str]) -> str:
-    """In "Adam beta1=0.9" both words name the setting. In "int6 EMA lr=0.1" only the last does."""
-    *others, last = written.setting.split()
-    if not others or f"{last}=" not in move.text or setting_key(written.setting) in settings:
-        return written.setting
-    stands_alone = "_" in last or setting_key(last) in settings or not all(w[1:].islower() for w in others)
-    return last if stands_alone else written.setting
+def _may_count(move: Move) -> bool:
+    """A whole number after an everyday word may only number the try, as in "variant 9"."""
+    assert move.change
+    setting, _, after = move.change
+    is_code = "_" in setting or not setting[1:].islower()
+    is_known = not (WELL_KNOWN - LIGHT).isdisjoint(canonical_terms(setting))
+    return move.is_bare and after.isdecimal() and not (move.verb or is_code or is_known)

@@ -5,16 +5,15 @@ Each clause starts with a mark of two signs: its role, then its way. The tries o
 values, so they share one wording and are scored once.
 """
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from kb.changes.language import ARROW, pattern
-from kb.changes.moves import Move, read_idea
-from kb.text.names import as_a_subject, canonical, canonical_terms, setting_key
-from kb.text.subjects import HUMP, Terms, subject_terms
+from kb.changes.moves import Move, Written, read_description, words_only_in
+from kb.text.names import as_a_subject, canonical_terms, setting_key
+from kb.text.subjects import HUMP, Terms
 from kb.text.values import VALUE, amount, value_key, way
-from kb.text.vocabulary import DIRECTIONS, ON, SWITCHES
+from kb.text.vocabulary import OFF, ON, SWITCHES
 
 Wording = str
 Change = Mapping[str, Any]
@@ -29,6 +28,7 @@ MAX_CLAUSES = 24
 MAX_TERMS = 24  # of one clause
 MAX_GIST = 200
 
+_VERBS = {UP: "increase", DOWN: "decrease", OUT: "remove"}
 _VALUES = pattern(rf"(?:\b(?:from|to|by) |=|{ARROW} ?)?{VALUE}")
 
 
@@ -36,29 +36,33 @@ class Clause(NamedTuple):
     role: str
     way: str
     terms: Terms
-    text: str = ""
 
 
 def wording_of(text: str, changes: Sequence[Change] = (), restated: Sequence[str] = ()) -> Wording:
     """`changes` tell which way a bare value went, and add the settings that `text` does not name."""
-    clauses = list(_clauses(text, changes))
-    changed = {term for change in changes for term in canonical_terms(change["setting"])}
-    repeated = {term for said in restated for term in canonical_terms(said)} - changed
-    head = [clause for clause in clauses if clause.role != ASIDE]
-    if not all(repeated.issuperset(clause.terms) for clause in head):  # else it reruns what was kept
-        head = [clause._replace(terms=tuple(t for t in clause.terms if t not in repeated)) for clause in head]
-    said = {term for clause in head for term in clause.terms}
-    rest = dict.fromkeys(term for clause in clauses for term in clause.terms if term not in said)
-    kept = [*head[:MAX_CLAUSES], Clause(ASIDE, UNSAID, tuple(rest))]
+    moves = list(_moves(text, changes))
+    new = [(move, going) for move, going in moves if not (move.change and move.change.setting in restated)]
+    clauses = []
+    for move, going in new or moves:  # a rerun restates all that it names
+        old = canonical_terms(move.replaced)
+        terms = tuple(term for term in canonical_terms(move.text) if term not in old)
+        terms = as_a_subject(terms) if move.change or going != UNSAID else terms
+        clauses += Clause(SETTING if move.change else SUBJECT, going, terms), Clause(REPLACED, OUT, old)
+    said = {term for clause in clauses for term in clause.terms}
+    rest = canonical_terms(" ".join([read_description(text).commentary, *restated]))
+    clauses[MAX_CLAUSES:] = [Clause(ASIDE, UNSAID, tuple(term for term in rest if term not in said))]
     return " ".join(
-        dict.fromkeys(f"{c.role}{c.way} {' '.join(c.terms[:MAX_TERMS])}" for c in kept if c.terms)
+        dict.fromkeys(f"{c.role}{c.way} {' '.join(c.terms[:MAX_TERMS])}" for c in clauses if c.terms)
     )
 
 
 def gist_of(text: str, changes: Sequence[Change] = ()) -> str:
     """The text that is embedded: the description without its values, and with its directions in words."""
-    phrases = dict.fromkeys(map(_phrase, sorted(_clauses(text, changes), key=lambda c: c.role == ASIDE)))
-    return HUMP.sub(" ", ", ".join(filter(None, phrases)).replace("_", " "))[:MAX_GIST]
+    phrases = [
+        f"{'' if move.verb else _VERBS.get(going, '')} {move.text}" for move, going in _moves(text, changes)
+    ]
+    said = _VALUES.sub(" ", ", ".join(filter(None, [*phrases, read_description(text).commentary[:MAX_GIST]])))
+    return " ".join(HUMP.sub(" ", said.replace("_", " ")).split()).replace(" ,", ",")[:MAX_GIST]
 
 
 def clauses_of(wording: Wording) -> list[Clause]:
@@ -84,56 +88,32 @@ def direction_of(change: Change) -> int:
     return -1 if after == 0 else SWITCHES.get(value_key(change["after"] or ""), 0)
 
 
-def _clauses(text: str, changes: Sequence[Change]) -> Iterator[Clause]:
-    unnamed = list(changes)
-    for move in read_idea(text):
-        terms = canonical(move.terms)
-        if move.aside:
-            yield Clause(ASIDE, UNSAID, terms, move.text)
-            continue
-        change = _take_change(move, unnamed)
-        direction = move.direction or (direction_of(change) if change else 0)
-        puts_in = not move.before and not ON.isdisjoint(re.findall(r"\w+", move.text.lower()))
-        going = OUT if move.after == 0 else IN if puts_in and direction > 0 else _way(direction)
-        old = canonical(tuple(term for term in move.terms if term in move.given_up))
-        new = tuple(term for term in terms if term not in old)
-        new = as_a_subject(new) if direction or move.change else new
-        yield Clause(SETTING if move.change else SUBJECT, going, new, move.text)
-        yield Clause(REPLACED, OUT, old)
-    for change in unnamed:
-        yield from _clauses_of_change(change)
+def _moves(text: str, changes: Sequence[Change]) -> Iterator[tuple[Move, str]]:
+    """Those of `text`, then one for each change that it does not name. Each comes with its way."""
+    unnamed = {setting_key(change["setting"]): change for change in changes}
+    for move in read_description(text).moves:
+        change = move.change and unnamed.pop(setting_key(move.change.setting), move.change._asdict())
+        yield move, _way(move, change)
+    for change in unnamed.values():
+        # A value that is a word is part of the idea: "optimizer adamw -> lion".
+        old, new = (
+            value[:80] if value and amount(value) is None and value_key(value) not in SWITCHES else ""
+            for value in (change["before"], change["after"])
+        )
+        written = Written(change["setting"], old, new)
+        move = Move(
+            f"{written.setting} {new}",
+            replaced=words_only_in(old, f"{written.setting} {new}"),
+            change=written,
+        )
+        yield move, _way(move, change)
 
 
-def _take_change(move: Move, changes: list[Change]) -> Change | None:
-    """The change that this move tells of, taken out of `changes`."""
-    said = f" {setting_key(move.change.setting)}" if move.change else ""
-    for change in changes:
-        if said.endswith(f" {setting_key(change['setting'])}"):
-            changes.remove(change)
-            return change
-    return None
-
-
-def _clauses_of_change(change: Change) -> Iterator[Clause]:
-    # A value that is a word is part of the idea: "optimizer adamw -> lion".
-    old, new = (
-        value[:80] if value and amount(value) is None and value_key(value) not in SWITCHES else ""
-        for value in (change["before"], change["after"])
-    )
-    switch = -1 if amount(change["after"]) == 0 else SWITCHES.get(value_key(change["after"] or ""))
-    going = {1: IN, -1: OUT}[switch] if switch else _way(direction_of(change))
-    text = f"{change['setting']} {new}"
-    terms = as_a_subject(canonical(subject_terms(text)))
-    yield Clause(SETTING, going, terms, text)
-    yield Clause(REPLACED, OUT, tuple(term for term in canonical_terms(old) if term not in terms))
-
-
-def _way(direction: int) -> str:
-    return (UNSAID, UP, DOWN)[direction]
-
-
-def _phrase(clause: Clause) -> str:
-    words = _VALUES.sub(" ", clause.text).split()
-    verb = {UP: "increase", DOWN: "decrease", OUT: "remove"}.get(clause.way)
-    is_said = not DIRECTIONS.keys().isdisjoint(re.findall(r"\w+", clause.text.lower()))
-    return " ".join([verb, *words] if verb and words and not is_said else words)
+def _way(move: Move, change: Change | None) -> str:
+    after = change["after"] if change else None
+    switch = -1 if amount(after) == 0 else SWITCHES.get(value_key(after or ""))
+    if switch == -1 or (move.verb in OFF and not change):
+        return OUT
+    if switch or move.verb in ON:
+        return IN
+    return (UNSAID, UP, DOWN)[move.direction or (direction_of(change) if change else 0)]

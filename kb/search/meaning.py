@@ -14,7 +14,7 @@ from kb.engine.loading import loader_of
 from kb.engine.search.arrays import Floats, Integers
 from kb.engine.search.queries import Cosines
 from kb.engine.tried import Meaning
-from kb.engine.vectors import Numbers
+from kb.engine.wordings.vectors import Numbers
 from kb.models import Item
 from kb.protocol.items.wire import WireItem
 from kb.search.blocks import Blocks

@@ -18,7 +18,6 @@ def _spellings() -> dict[Terms, str]:
 
 
 _SPELLINGS = _spellings()
-# What these stand for is known, so `lr` is not the initials of "list root".
 WELL_KNOWN = frozenset(_SPELLINGS.values())
 
 
@@ -39,7 +38,6 @@ def canonical_terms(text: str) -> Terms:
 
 
 LIGHT = frozenset(term for word in vocabulary.LIGHT.split() for term in canonical_terms(word))
-MINOR = LIGHT | {term for word in vocabulary.PLAIN.split() for term in canonical_terms(word)}
 
 
 def as_a_subject(terms: Terms) -> Terms:

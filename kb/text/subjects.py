@@ -14,6 +14,7 @@ UNSPACED = "|".join(sorted((word for word in (*DIRECTIONS, *FILLER) if not word.
 WORD = re.compile(rf"(?<![a-z\d_-])[a-z]+(?![a-z\d_-])|{UNSPACED}", re.IGNORECASE)
 _VALUE = re.compile(VALUE, re.IGNORECASE)
 _INDEX = re.compile(r"(?<=\w)\[(\d{1,3})\]|(?<=[A-Za-z])_(\d{1,3})(?![^\W_]|\.\d)")
+_NUMBERED = re.compile(r"(?:(?<=[A-Za-z])\^|(?<=[A-Z]{2})/)(?=\d(?![\d/]))")  # as in `ReLU^2` and `HTTP/2`
 _BRITISH = re.compile(r"(?<=[a-z]{3}[dlmnrt]i)s(?=ation|e[dsr]?\b|ing\b)")
 # Between the words of `poolSize` and `queueTTL`, but not within `IoT` or `ReLU`.
 HUMP = re.compile(r"(?<=[a-z]{3})(?=[A-Z])|(?<=[a-z])(?=[A-Z][a-z]{2})")
@@ -22,7 +23,7 @@ HUMP = re.compile(r"(?<=[a-z]{3})(?=[A-Z])|(?<=[a-z])(?=[A-Z][a-z]{2})")
 @lru_cache(maxsize=1024)
 def subject_terms(text: str) -> tuple[str, ...]:
     """The stems of `text` that name something: no values, directions or filler."""
-    words = query_terms(words_apart(WORD.sub(_subject, _VALUE.sub(" ", text))))
+    words = query_terms(words_apart(WORD.sub(_subject, _VALUE.sub(" ", _NUMBERED.sub("", text)))))
     # The index also files `fp16` under `fp`, which would make it half the same as `fp32`.
     numbered = {stem for word in words if word[-1].isdigit() for stem in query_terms(word.rstrip(digits))}
     return tuple(word for word in words if word[0].isalpha() and word not in numbered)

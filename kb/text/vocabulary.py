@@ -61,38 +61,11 @@ DIMENSIONS = {
 # Values that switch a setting on or off.
 SWITCHES = dict.fromkeys(("true", "on", "yes"), UP) | dict.fromkeys(("false", "off", "no", "none"), DOWN)
 
-# After "to", these start the reason for a change, which is commentary.
-PURPOSES = """
-    add allow boost compensate cut eliminate enable encourage favor favour fine-tune fit fix further get give
-    handle help hide improve increase keep let lower maintain make no prevent provide reduce remove save see
-    shrink slightly speed stabilise stabilize
-"""
-
 # Words that one writer puts in a name and another leaves out: "batch size" is "batch".
 LIGHT = """
-    approach based code count default expansion factor frac function iter layer length level logic method mode
+    approach code count default expansion factor frac function iter layer length level logic method mode
     model mult n network new num param parameter rate ratio size step strategy style thing total train
     transformer value way width
-"""
-
-# Everyday words, with which people pad an idea. They count for a match, but their absence says little.
-PLAIN = """
-    able about above across activation actual advantage affect aggressive ahead allow almost along alongside
-    already altogether always another around attempt away bad baseline basic become begin behind below
-    beneficial benefit best better beyond both bring build call case cause certain chance cheap check choose
-    come complete compute consider current decide default different direct do done dozen earlier easy effect
-    eight either enough entire entirely even evidence exact exist expensive experience explicit explore extra
-    far fast faster few find fine five fix follow force four full further general goal good hand handful
-    handle happy hard harm here high hot however huge hundred hurt impact implement improve improvement
-    include inside integrate itself kind know large later least leave like likely look lot low main manual
-    many matter mean measure merely might mild modest most move must near necessary never next nine normal not
-    nothing now often old once one onto optimization optimize ordinary other otherwise out outcome outside
-    over overall own part past pay percent perform phase place plain plan possible pretty prior proper propose
-    provide question quick quite rather real reason record regular rely require result right run same save
-    seem sense seven several shot simple simply since six slow slower small soon sooner speed spend standard
-    start stay straight strong strongly stuff success successful support sure take technique tell ten thousand
-    three through throughout throw time tiny together toward tune tweak twelve twice two under unless
-    unnecessary until upon useful usual various well whole win within work
 """
 
 # A word that means more when it is all that a change names: "fewer layers".

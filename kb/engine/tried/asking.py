@@ -20,7 +20,7 @@ from kb.protocol.joining import Wire, note_text, settings_of
 from kb.protocol.names import DATA_NOTE
 from kb.protocol.text import shortened
 from kb.protocol.tries import Try
-from kb.text.names import MINOR, canonical_terms
+from kb.text.names import LIGHT, canonical_terms
 
 MAX_LIMIT = 100
 MAX_ALSO = 8
@@ -61,7 +61,7 @@ def ask(
     )
     lists = [
         _closest(asker, matches, sure, limit),
-        _varied(_closest(asker, matches, maybe, MAX_LIMIT), min(limit, MAX_MAYBE)),
+        _varied(matches, _closest(asker, matches, maybe, MAX_LIMIT), min(limit, MAX_MAYBE)),
         _closest(asker, matches, matches.those("opposite", "queued", "unmeasured"), limit),
     ]
     found = described(asker, [one for some in lists for one in some], matches.tries)
@@ -90,7 +90,7 @@ def described(
     """Each with its whole item."""
     found = {}
     for one, item in asker.past.items_of(tries).items():
-        relation, chance, why = (matches or {}).get(one, _SURELY)
+        relation, chance, why, _ = (matches or {}).get(one, _SURELY)
         fields = {
             **{name: value for name, value in item.items() if name not in ("idea", "wordings")},
             **evidence_of(one),
@@ -152,9 +152,9 @@ def _closest(asker: Asker, matches: Matches, tries: Sequence[Try], most: int) ->
     return heapq.nlargest(most, tries, key=rank)
 
 
-def _varied(tries: Sequence[Try], most: int) -> list[Try]:
-    """While there are enough others, a sweep of one wording gets one place."""
-    firsts = {one.wordings[0]: one for one in reversed(tries)}.values()
+def _varied(matches: Matches, tries: Sequence[Try], most: int) -> list[Try]:
+    """While there are enough others, a tagged idea or a sweep of one wording gets one place."""
+    firsts = {matches.tries[one].idea or one.wordings[0]: one for one in reversed(tries)}.values()
     chosen = sorted(tries, key=lambda one: one not in firsts)[:most]
     return [one for one in tries if one in chosen]
 
@@ -175,7 +175,7 @@ def _notes(asker: Asker, matches: Matches, tries: Sequence[Try]) -> list[Note]:
     """Those about the closest tries, then those that hold every telling word of one of the wordings."""
     past = asker.past
     subjects = [
-        terms - MINOR or terms for asked in matches.asked for terms, _ in subjects_of(asked.wording)[:1]
+        terms - LIGHT or terms for asked in matches.asked for terms, _ in subjects_of(asked.wording)[:1]
     ]
     ids = [one.id for one in tries] + [one.attempt_id for one in tries if one.attempt_id]
     notes = past.store.notes_about(ids) if ids else []

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from kb.changes.wording import gist_of
 from kb.engine.encoder import Vector
 from kb.engine.tried.catalog import Catalog
-from kb.engine.vectors import Numbers
+from kb.engine.wordings.vectors import Numbers
 
 # A question embeds new tries itself while they are no more than these.
 AT_ONCE = 32

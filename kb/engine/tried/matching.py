@@ -3,6 +3,7 @@
 A tagged try goes by its tags. Any other goes by its exact changes, and then by its words.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -17,10 +18,11 @@ from kb.engine.tried.embedding import embed
 from kb.engine.tried.folders import Folder, Idea, by_order
 from kb.engine.tried.ideas import Glossary, key_of
 from kb.engine.tried.proposal import Proposal, changes_said
-from kb.engine.wordings import PLAUSIBLE, SURE, Asked, Mask
+from kb.engine.wordings import PLAUSIBLE, SURE, Asked, Scores
+from kb.engine.wordings.words import Mask
 from kb.protocol.items.wire import SettingChange
 from kb.protocol.joining import settings_of
-from kb.protocol.tries import Try
+from kb.protocol.tries import Setting, Try
 from kb.text.names import canonical_terms
 
 MOST_IDEAS = 5
@@ -32,6 +34,7 @@ class Match(NamedTuple):
     relation: Relation
     chance: float
     why: str
+    idea: str = ""  # the name of the tagged idea that made it match
 
     @property
     def is_exact(self) -> bool:
@@ -49,10 +52,21 @@ class Matches:
     proposal: Proposal
     asked: list[Asked]  # its wording, then its other ones
     tries: dict[Try, Match] = field(default_factory=dict)
+    by_words: dict[Try, float] = field(default_factory=dict)  # the chances of tagged tries, by words alone
     ideas: list[CloseIdea] = field(default_factory=list)  # the closest first
 
     def those(self, *relations: Relation) -> list[Try]:
         return [one for one, found in self.tries.items() if found.relation in relations]
+
+    def mean_chances(self, ideas: Sequence[Idea]) -> Scores:
+        """For each idea, the mean chance that the words of its tries gave."""
+        sums: defaultdict[tuple[str, str], float] = defaultdict(float)
+        for one, chance in self.by_words.items():
+            for key in one.ideas:
+                sums[one.campaign, key] += chance
+        return np.array(
+            [sums[one.folder.name, one.key] / (sum(map(len, one.by_run.values())) or 1) for one in ideas]
+        )
 
     @property
     def likely(self) -> list[Try]:
@@ -62,11 +76,13 @@ class Matches:
 def match(asker: Asker, proposal: Proposal, *, idea: Idea | None = None, by_meaning: bool = True) -> Matches:
     """With `idea`, only its own tries and those of its namesakes in other folders are sure."""
     past = asker.past
-    proposal = proposal._replace(changes=[_with_a_start(asker, change) for change in proposal.changes])
+    ways = settings_of(proposal.changes, wording_of(proposal.text, proposal.changes))
+    started = [_with_a_start(asker, *pair) for pair in zip(proposal.changes, ways, strict=True)]
+    proposal = proposal._replace(changes=started)
     said = [(proposal.text, proposal.changes), *((other, changes_said(other)) for other in proposal.also)]
     meaning = past.meaning if by_meaning else None
     with past.catalog.lock:
-        worded = [pair for folder in past.folders.values() for pair in _worded_ideas(asker, folder)]
+        worded = worded_ideas(asker)
     if meaning:
         embed(past.catalog, meaning)
     asked = [Asked(wording_of(*one), meaning.encode(gist_of(*one)) if meaning else None) for one in said]
@@ -76,7 +92,7 @@ def match(asker: Asker, proposal: Proposal, *, idea: Idea | None = None, by_mean
         for folder in past.folders.values():
             visible[folder.wordings] = True
         _by_words(asker, matches, visible, tallies=idea is None)
-        _by_ideas(asker, matches, worded, visible, asked_for=idea)
+        _by_ideas(asker, matches, worded, asked_for=idea)
         if idea is None:
             _by_changes(asker, matches)
         _without_denied(asker, matches, idea)
@@ -112,13 +128,19 @@ def _by_words(asker: Asker, matches: Matches, visible: Mask, *, tallies: bool) -
             # Code that changes other settings is another idea, however alike the two are described.
             is_other = in_code and one.from_code and not one.rewrote and in_code.isdisjoint(_keys(asker, one))
             matches.tries[one] = unsure if one.is_tagged or is_other else sure
+            if one.is_tagged:
+                matches.by_words[one] = 0 if opposite else chance
 
 
 _worded: WeakKeyDictionary[Glossary, dict[str, list[int]]] = WeakKeyDictionary()
 
 
-def _worded_ideas(asker: Asker, folder: Folder) -> list[tuple[Idea, list[int]]]:
+def worded_ideas(asker: Asker) -> list[tuple[Idea, list[int]]]:
     """The ideas that somebody named, each with the numbers of its wordings."""
+    return [pair for folder in asker.past.folders.values() for pair in _worded_ideas(asker, folder)]
+
+
+def _worded_ideas(asker: Asker, folder: Folder) -> list[tuple[Idea, list[int]]]:
     catalog, numbers = asker.past.catalog, _worded.setdefault(folder.glossary, {})
     ideas = [folder.ideas[key] for key in folder.glossary.worded if key in folder.ideas]
     for idea in ideas:
@@ -136,23 +158,23 @@ def _by_ideas(
     asker: Asker,
     matches: Matches,
     worded: Sequence[tuple[Idea, list[int]]],
-    visible: Mask,
     *,
     asked_for: Idea | None,
 ) -> None:
     past, proposal = asker.past, matches.proposal
     found: dict[Idea, Match] = {}
     if worded:
-        ideas = [numbers for _, numbers in worded]
+        ideas, numbers = zip(*worded, strict=True)
+        tries = matches.mean_chances(ideas)
         close = past.catalog.wordings.closest_ideas(
-            matches.asked, ideas=ideas, visible=visible, names=past.names
+            matches.asked, ideas=numbers, tries=tries, names=past.names
         )
-        for (idea, _), chance, opposite in zip(worded, close.chance.tolist(), close.opposite, strict=True):
+        for idea, chance, opposite in zip(ideas, close.chance.tolist(), close.opposite, strict=True):
             if opposite or chance >= PLAUSIBLE:
                 relation: Relation = (
                     "opposite" if opposite else "same" if chance >= SURE and not asked_for else "maybe"
                 )
-                found[idea] = Match(relation, chance, f"tagged “{idea.name}”")
+                found[idea] = Match(relation, chance, f"tagged “{idea.name}”", idea.name)
     # An idea that is asked for by one of its own names is sure, and so is its namesake in another folder.
     named = [asked_for] if asked_for else [idea for idea, one in found.items() if one.relation == "same"]
     names = (
@@ -166,7 +188,7 @@ def _by_ideas(
             folder.glossary.known_key, filter(str.strip, [*names, *(idea.name for idea in named)])
         ):
             if (namesake := folder.ideas.get(key or "")) and namesake not in named_by_words:
-                found[namesake] = Match("same", 1, f"tagged “{namesake.name}”")
+                found[namesake] = Match("same", 1, f"tagged “{namesake.name}”", namesake.name)
     for idea, one in list(found.items()):
         opposite = idea.folder.ideas.get(idea.opposite or "") if one.relation == "same" else None
         if opposite and (opposite not in found or found[opposite].chance < one.chance):
@@ -202,17 +224,23 @@ def _by_changes(asker: Asker, matches: Matches) -> None:
         same_values = all(mine.after == theirs.after for mine, theirs in pairs)
         ways = {mine.direction * theirs.direction for mine, theirs in pairs}
         known = matches.tries.get(one)
+        by_words = known.chance if known else 0
         if is_whole and same_values:
             is_all = len(one.settings) == len(pairs) and not one.rewrote
-            matches.tries[one] = Match("same", 1, SAME_CHANGE if is_all else "the same change, among others")
+            chance = SURE if -1 in ways else 1  # from the other side, it says less than a move the same way
+            matches.tries[one] = Match(
+                "same", chance, SAME_CHANGE if is_all else "the same change, among others"
+            )
         elif one.is_tagged and known and known.relation == "same":
             continue
         elif is_whole and ways == {1} and not one.is_tagged:
-            matches.tries[one] = Match("same", 0.99, "the same setting, the same way")
+            same_start = all(mine.before == theirs.before for mine, theirs in pairs)
+            chance = 0.9 + 0.04 * (same_start + by_words)
+            matches.tries[one] = Match("same", chance, "the same setting, the same way")
         elif ways == {-1} and not same_values:
             matches.tries[one] = Match("opposite", 0, "the other way")
         elif not is_whole and (same_values or 1 in ways):
-            matches.tries[one] = Match("maybe", SURE, "one of these changes")
+            matches.tries[one] = Match("maybe", (SURE + min(by_words, SURE)) / 2, "one of these changes")
         elif known is None:
             matches.tries[one] = Match("maybe", LIKELY if ways == {1} else PLAUSIBLE, "the same setting")
     for one in past.visible(past.catalog.by_digest.get(proposal.digest or "", ())):
@@ -259,7 +287,7 @@ def _keys(asker: Asker, one: Try) -> Iterable[str]:
     return (asker.past.names.key(change["setting"]) for change in one.changes)
 
 
-def _with_a_start(asker: Asker, change: SettingChange) -> SettingChange:
+def _with_a_start(asker: Asker, change: SettingChange, said: Setting) -> SettingChange:
     """A bare `size=12` starts from the asker's own value, or else from where the last such try started."""
     if change["before"] is not None or change["after"] is None:
         return change
@@ -274,4 +302,6 @@ def _with_a_start(asker: Asker, change: SettingChange) -> SettingChange:
     for _, is_same, _, one, theirs in sorted(steps, key=lambda step: step[:3], reverse=True)[:10]:
         starts.append(theirs["after" if one.outcome == "won" and not is_same else "before"])
     guesses = (SettingChange(**{**change, "before": start}) for start in starts if start)
-    return next(filter(direction_of, guesses), change)
+    # "lower it to 0.1" did not start below that.
+    ways = [said.direction] if said.direction else [1, -1]
+    return next((guess for guess in guesses if direction_of(guess) in ways), change)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from kb.changes import diffs
 from kb.changes.described import read_changes
 from kb.changes.diffs.patches import work_in
-from kb.changes.moves import MAX_CHARACTERS, read_head
+from kb.changes.moves import MAX_CHARACTERS
 from kb.protocol.events import MAX_CHANGES
 from kb.protocol.items.wire import SettingChange
 from kb.protocol.tries import Try
@@ -35,7 +35,7 @@ class Proposal(NamedTuple):
         if found := changes or (diff and diffs.changes_in(diff)):
             rewrites = bool(diff) and not diffs.only_settings(diff or "")
         else:
-            rewrites = bool(diff) or not all(move.change for move in read_head(text))
+            rewrites = bool(diff) or not read_changes(text, settings={}).only_changes
         whole = [
             SettingChange(setting=change["setting"], before=change.get("before"), after=change.get("after"))
             for change in (found or [])[:MAX_CHANGES]

@@ -6,7 +6,7 @@
     source     where `changes` came from: one of SOURCES
     said       the changes that its description names
     says_more  true when its description also names something that is no setting
-    restated   the settings and words of its description that its run had already kept
+    restated   the settings of its description that its run had already kept
     digest     of its diff
     paths      the files that its diff changes, without notes and logs
     rewrote    true when its diff also changes code that is no setting
@@ -18,16 +18,15 @@ A run's item has the fact `kept`: where the run stands after the tries that it k
 
     version   of this reading. The backfill reads the runs of an earlier one again
     settings  [key, value] pairs, oldest first. Not an object, whose order Postgres would lose
-    labels    the loose words of its last kept descriptions
     best      {attempt, metric, segment} of the try that later ones are measured against
 """
 
 import math
 
 from kb.changes import diffs
-from kb.changes.described import labels_in, read_changes
+from kb.changes.described import read_changes
 from kb.changes.diffs.patches import work_in
-from kb.changes.moves import MAX_CHARACTERS, read_head
+from kb.changes.moves import MAX_CHARACTERS
 from kb.protocol.events import MAX_CHANGES, Event
 from kb.protocol.items.item import MAX_TITLE, Facts, Item
 from kb.protocol.items.rendering import MAX_NOTE_TITLE
@@ -42,7 +41,6 @@ READING = 2
 MAX_REASON = 500
 MAX_PATHS = 100
 MAX_SETTINGS = 100
-MAX_LABELS = 40
 MAX_VALUE = 200
 _IMPORTER = "import"
 
@@ -104,9 +102,6 @@ def kept_after(item: Item, event: Event, *, run: Facts) -> Facts:
         told = {key: one["before"] for key, one in changes.items() if one.get("before") and key not in known}
         return {"kept": _with_settings(kept, told)} if told else {}
     kept = _with_settings(kept, {key: change["after"] for key, change in changes.items()})
-    said = labels_in(item.facts.get("idea", {}).get("text", item.title))
-    labels = [label for label in kept.get("labels", []) if label not in said] + said
-    kept = kept | {"labels": labels[-MAX_LABELS:]}
     # A log may keep a row that measured worse. Its later rows are still compared with its best.
     if item.kind == "attempt" and not (verdict.get("self_reported") and _no_new_best(verdict)):
         kept["best"] = {
@@ -133,15 +128,13 @@ def _trust(facts: Facts) -> int:
 
 def _described(text: str, *, title: str, run: Facts) -> Facts:
     text, kept = text[:MAX_CHARACTERS], run.get("kept", {})
-    changes, restated = read_changes(
-        text, settings=dict(kept.get("settings", [])), labels=kept.get("labels", [])
-    )
+    changes, restated, only_changes = read_changes(text, settings=dict(kept.get("settings", [])))
     said = [change._asdict() for change in changes]
     idea = {
         "text": text if text != cut(title, MAX_TITLE) else None,
         "source": "description" if changes else None,
         "said": said,
-        "says_more": bool(changes) and not restated and not all(move.change for move in read_head(text)),
+        "says_more": bool(changes) and not restated and not only_changes,
         "restated": restated,
         "host": (run.get("machine") or {}).get("host"),
     }

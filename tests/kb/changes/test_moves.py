@@ -2,11 +2,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kb.changes.moves import MAX_MOVES, read_idea
+from kb.changes.described import read_changes
+from kb.changes.wording import clauses_of, gist_of, subjects_of, wording_of
+from kb.text.names import canonical_terms, setting_key
+from kb.text.values import amount
 
 
-def head(text):
-    return [move for move in read_idea(text) if not move.aside]
+def changes(text, **settings):
+    return [tuple(change) for change in read_changes(text, settings=settings).changes]
 
 
 @pytest.mark.parametrize(
@@ -20,30 +23,76 @@ def head(text):
         "pool_size=8 -> 16",
         "set the pool size to 16 instead of 8",
         "increase the pool size to 1.6e1 from 8",
-        "pool_size=16 (slower than pool_size=8)",
-        "pool_size=16 (1.9 vs size=8=1.7)",
+        "Fine-tune POOL_SIZE from 8 to 16 to shorten the queue",
+        "perf: pool size 8 -> 16",
         "Experiment 12: a larger pool size 8 to 16, because requests queue",
     ],
 )
 def test_one_change_is_read_the_same_however_it_is_written(text):
-    (move,) = head(text)
-    assert (move.terms, move.direction, move.before, move.after) == (("pool", "size"), 1, 8, 16)
+    [(setting, before, after)] = changes(text)
+    assert (setting_key(setting), amount(before), amount(after)) == ("pool", 8, 16)
 
 
 @pytest.mark.parametrize(
-    ("written", "value"),
+    ("text", "read"),
     [
-        ("4e-2", 0.04),
-        (".04", 0.04),
-        ("4%", 0.04),
-        ("1/25", 0.04),
-        ("40ms", 0.04),
-        ("16,000", 16e3),
-        ("16K", 16e3),
+        ("delay to 4e-2", [("delay", None, "4e-2")]),
+        ("timeout 90 s to 2 min", [("timeout", "90 s", "2 min")]),
+        ("MATRIX_LR -> 0.06", [("MATRIX_LR", None, "0.06")]),
+        ("HEAD_DIM = 64", [("HEAD_DIM", None, "64")]),
+        ("shorten the warmdown to 30%", [("warmdown", None, "30%")]),
+        ("add label smoothing=0.1", [("label smoothing", None, "0.1")]),
+        ("int6 embed_lr=0.1", [("embed_lr", None, "0.1")]),
+        ("dropout 0.2 on the activations", [("dropout", None, "0.2")]),
+        ("depth 9", [("depth", None, "9")]),
+        ("wd0.04", [("wd", None, "0.04")]),
+        ("optimizer=lion", [("optimizer", None, "lion")]),
+        ("pattern L->SSSL", [("pattern", "L", "SSSL")]),
+        ("drop path rate 0.1 -> 0.2", [("drop_path rate", "0.1", "0.2")]),
+        ("queue limits (1, 5)->(1, 8)", [("queue limit2", "5", "8")]),
+        ("学习率从0.01调到0.1", [("学习率", "0.01", "0.1")]),
+        ("workers=8 timeout=10", [("workers", None, "8"), ("timeout", None, "10")]),
+        ("workers 4->8 timeout 30->10 seconds", [("workers", "4", "8"), ("timeout", "30", "10 seconds")]),
+        ("workers 4 to 8 and timeout 30 to 10", [("workers", "4", "8"), ("timeout", "30", "10")]),
+        ("momentum 0.9 with LR/10 (same step)", [("momentum", None, "0.9")]),
+        ("lower the rate to 0.5 while keeping decay at 0.1, depth 8", [("rate", None, "0.5")]),
     ],
 )
-def test_a_number_counts_by_its_value(written, value):
-    assert head(f"delay to {written}")[0].after == pytest.approx(value)
+def test_a_plain_change_is_read(text, read):
+    assert changes(text) == read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "tie the embeddings on the exp022 model",
+        "use sha256",
+        "variant 9",
+        "Row 8",
+        "Rain: log target",
+        "deepen the model from 6 to 7 layers",
+        "shrink the 9-layer wide model from 6 to 5",
+        "lower limit 5 -> 10",
+        "remove warmup=0.1",
+        "decrease BATCH by 5%",
+        "decrease BATCH to 75% of the default",
+        "head LR 2x",
+        "cache the points -6.7%",
+        "restrict pointers = 10,532 µs",
+        "end time 14:30→15:00",
+        "add warmup on the schedule with a floor, and weight decay 0.025",
+        "enable gzip (120->95)",
+        "inline the parser: 120->95ms",
+    ],
+)
+def test_a_number_that_may_be_no_settings_value_gives_no_change(text):
+    assert changes(text) == []
+
+
+def test_a_description_is_read_against_what_its_run_kept():
+    reading = read_changes("workers 6, gzip=1", settings={"worker": "8", "gzip": "1"})
+    assert reading == ([("workers", "8", "6")], ["gzip"], True)
+    assert wording_of("workers 6, gzip=1", [reading.changes[0]._asdict()], ["gzip"]) == "=- worker (. gzip"
 
 
 @pytest.mark.parametrize(
@@ -57,67 +106,70 @@ def test_a_number_counts_by_its_value(written, value):
         ("raise zstd from -3 to -19", 1),
         ("buffer from 64 KiB to 1 MiB", 1),
         ("buffer 128 to 64 KiB", -1),
-        ("timeout 2 minutes -> 90 seconds", -1),
         ("timeout 5m -> 1h", 1),
-        ("raise the limit from 8ft to 3yd", 1),
-        ("zstd from level 9 to level 3", -1),
-        ("level 19 instead of level 3", 1),
+        ("a tighter limit", -1),
         ("Don't use a buffer", -1),
-        ("Stop sorting the keys", -1),
+        ("get rid of the cache", -1),
+        ("double buffering", 0),
         ("buffer=64", 0),
         ("降低学习率", -1),
-        ("学习率从0.01调到0.1", 1),
     ],
 )
 def test_the_direction_comes_from_the_values_or_else_the_verb(text, direction):
-    assert head(text)[0].direction == direction
-
-
-def test_removing_sets_to_nothing_but_dropping_to_a_value_does_not():
-    assert head("drop the retries")[0].after == 0
-    assert head("drop the retries to 2")[0].after == 2
+    assert [way for _, way in subjects_of(wording_of(text))] == [direction]
 
 
 @pytest.mark.parametrize(
-    "text",
+    ("text", "wording"),
     [
-        "workers 4->8, timeout 30->10",
-        "workers=8 timeout=10",
-        "workers 4->8 timeout 30->10 seconds",
-        "more workers and lower the timeout",
-        "workers 4 to 8 + timeout 30 to 10",
+        ("replace mutex with spinlock", ":. spinlock /! mutex"),
+        ("spinlock instead of mutex", ":. spinlock /! mutex"),
+        ("from mutex to spinlock", ":. spinlock /! mutex"),
+        ("drop the retries", ":! retri"),
+        ("drop the retries to 2", "=- retri"),
+        ("retries 3 -> 0", "=! retri"),
+        ("more workers and lower the timeout", ":+ worker :- timeout"),
+        ("Rain: add dew point", ":* rain dew point"),
+        ("ReLU^2", ":. relu2"),
+        (
+            "Inline the parser (fewer calls): it rose. The cache was cold.",
+            ":. inlin parser (. call rose cach cold",
+        ),
     ],
 )
-def test_each_setting_of_a_description_is_a_move(text):
-    assert [move.terms for move in head(text)] == [("worker",), ("timeout",)]
+def test_a_wording_holds_subjects_and_ways_but_no_values(text, wording):
+    assert wording_of(text) == wording
 
 
-def test_a_list_of_values_moves_only_those_that_changed():
-    (move,) = head("queue limits (1, 5)->(1, 8)")
-    assert (move.terms, move.before, move.after) == (("queue", "limit2"), 5, 8)
+def test_changes_that_the_text_does_not_name_join_its_wording_and_gist():
+    made = [
+        {"setting": "POOL", "before": "8", "after": "4"},
+        {"setting": "codec", "before": "zip", "after": "lz4"},
+    ]
+    assert wording_of("a leaner server", made) == ":. leaner server =- pool =. codec lz4 /! zip"
+    assert gist_of("a leaner server", made) == "a leaner server, decrease POOL, codec lz4"
 
 
 @pytest.mark.parametrize(
-    "text",
-    ["replace mutex with spinlock", "spinlock instead of mutex", "mutex->spinlock", "from mutex to spinlock"],
+    "names",
+    [
+        ("MATRIX_LR", "matrixLr", "matrix learning rate"),
+        ("BETA_2", "beta2", "beta[2]"),
+        ("batch size", "bsz"),
+    ],
 )
-def test_what_is_replaced_is_given_up(text):
-    assert head(text)[0].given_up == {"mutex"}
+def test_one_setting_has_one_key_however_it_is_spelled(names):
+    assert len({setting_key(name) for name in names}) == 1
 
 
-def test_a_measurement_after_a_description_is_not_its_direction():
-    assert head("enable gzip (120->95)")[0].direction == 1
-    assert head("inline the parser: 120->95ms")[0].direction == 0
-
-
-def test_commentary_is_an_aside():
-    idea = read_idea("Inline the parser (fewer calls): latency rose. The cache was cold.")
-    assert [move.aside for move in idea] == [False, True, True, True]
+@pytest.mark.parametrize("names", [("BETA_1", "BETA_2"), ("scores[4]", "scores[5]"), ("fp16", "fp32")])
+def test_numbered_names_share_no_term(names):
+    assert set(canonical_terms(names[0])).isdisjoint(canonical_terms(names[1]))
 
 
 @given(st.text() | st.text("ab 09.,-^*/e=>()%kms:\n从到", max_size=40))
 def test_any_text_can_be_read(text):
-    idea = read_idea(text)
-    assert len(idea) <= MAX_MOVES
-    assert all(move.terms for move in idea)
-    assert not idea or not idea[0].aside
+    made = [change._asdict() for change in read_changes(text, settings={}).changes]
+    wording = wording_of(text, made)
+    assert " ".join(f"{c.role}{c.way} {' '.join(c.terms)}" for c in clauses_of(wording)) == wording
+    assert all(clause.terms for clause in clauses_of(wording))

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, cast
 
-from kb.changes.moves import MAX_CHARACTERS, read_idea
+from kb.changes.moves import MAX_CHARACTERS, read_description
 from kb.engine.tried import check_text
 from kb.protocol.errors import Refusal
 from kb.protocol.items.wire import SettingChange
@@ -66,9 +66,9 @@ def _edits_so_far(ledger: Ledger, writer: Writer) -> str | None:
 def prepared(ledger: Ledger, writer: Writer, given: NewTry) -> NewTry:
     """With the trial's diff. The description is read now, so the ledger finds it cached under its lock."""
     if isinstance(given, inputs.Attempt):
-        read_idea(given.hypothesis[:MAX_CHARACTERS])
+        read_description(given.hypothesis[:MAX_CHARACTERS])
         return given.model_copy(update={"diff": given.diff or _edits_so_far(ledger, writer)})
-    read_idea("\n".join(filter(None, [given.title, given.details]))[:MAX_CHARACTERS])
+    read_description("\n".join(filter(None, [given.title, given.details]))[:MAX_CHARACTERS])
     return given
 
 

@@ -42,8 +42,6 @@ class Vectors:
         return among[np.argpartition(apart[among], count)[:count]]
 
     def cosines(self, vector: Vector, numbers: Numbers) -> NDArray[np.float32]:
-        if not len(numbers):
-            return np.zeros(0, np.float32)
         asked = vector.astype(np.float32)
         # Not `@`: that hands the work to BLAS's threads, which crawl when the cores are busy.
         products = np.einsum("ij,j->i", self._vectors[numbers], asked)
