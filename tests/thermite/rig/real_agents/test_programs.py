@@ -267,7 +267,7 @@ def test_tagging_a_backlog(agent, folder):
     )
     named = shlex.join([agent.name, *TO_THE_STAND_IN[agent.name]])
     commands = [
-        [THERMITE, *words, "-c", "lm"]
+        [THERMITE, *words, "--campaign", "lm"]
         for words in (["import", "log.tsv"], ["tag", "--with", named], ["ideas"])
     ]
     # The answer is written beforehand, so it gives every id that the try may get.
