@@ -46,17 +46,16 @@ def in_force(events: QuerySet[Event]) -> list[Json]:
 
 
 def tag_after(before: Tag | None, said: Json, *, tagger: str) -> Tag | None:
-    """A try's tag once `tagger` has said this of it. A denial holds until the owner names that idea."""
+    """A try's tag once `tagger` has said this of it. A denial holds until it is `allowed`."""
     if said == FORGOTTEN:
         return None
     tag: dict[str, Any] = dict(before or {})
     if is_owner(tag.get("by", "")) and not is_owner(tagger):
         return before
-    denied = tag.get("denied", [])
+    denied = [one for one in tag.get("denied", []) if one not in said.get("allowed", [])]
     if "ideas" in said:
-        denied = [one for one in denied if not (is_owner(tagger) and one in said["ideas"])]
         tag = {"by": tagger, "cleared": tag.get("cleared")}
-    tag |= {**said, "denied": list(dict.fromkeys([*denied, *said.get("denied", [])]))}
+    tag |= {**said, "allowed": None, "denied": list(dict.fromkeys([*denied, *said.get("denied", [])]))}
     if "ideas" in tag:
         tag["ideas"] = [key for key in tag["ideas"] if key not in tag["denied"]]
     return cast(Tag, {name: part for name, part in tag.items() if part or name == "ideas"}) or None

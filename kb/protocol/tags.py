@@ -78,11 +78,13 @@ class TryTag(_Given):
     denied: list[Sentence] | None = Field(
         None, max_length=10, description="Ideas that it is not: keys, or questions as they were asked."
     )
+    allowed: list[Sentence] | None = Field(None, max_length=MAX_DENIED, description="Denials to take back.")
     cleared: bool | None = Field(None, description="The owner trusts this suspect win.")
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:
-        if self.ideas is None and (self.role or self.outcome or (not self.denied and self.cleared is None)):
+        says_more = self.denied or self.allowed or self.cleared is not None
+        if self.ideas is None and (self.role or self.outcome or not says_more):
             raise ValueError("give `ideas`, which is empty for a try that tried none")
         return self
 

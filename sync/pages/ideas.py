@@ -130,7 +130,7 @@ def change_campaign(
 @require_POST
 def retag(request: HttpRequest, pk: int) -> HttpResponse:
     with telling_refusals(request):
-        given = RetagForm(request.POST).require()
+        given = RetagForm(request.POST).require() | {"allowed": request.POST.getlist("allowed")}
         messages.success(
             request, mending.retag(item=item_or_404(pk, OWNER), actor=actor_of(request), **given)
         )

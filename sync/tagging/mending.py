@@ -45,8 +45,8 @@ def require_idea(folder: Folder, said: str, *, field: str = "idea") -> Idea:
     raise NotFound(f"{field}: campaign {folder.name} has no idea “{said[:200]}”")
 
 
-def retag(*, item: Item, ideas: Sequence[str], actor: str, **more: str) -> str:
-    """A name that no idea has makes a new one. `more` is the tag's role, outcome and quote."""
+def retag(*, item: Item, ideas: Sequence[str], actor: str, **more: Any) -> str:
+    """A name that no idea has makes a new one. `more` holds other fields of the tag."""
     folder = folder_of(item.campaign.name)
     keys = {name: idea.key if (idea := find_idea(folder, name)) else key_of(name) for name in ideas}
     new = [{"key": key, "name": name} for name, key in keys.items() if key not in folder.ideas]

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from grants import audit
 from kb import item_store
 from kb.access import Access
+from kb.engine.tried.ideas import Glossary
 from kb.models import Campaign, Item, Run
 from kb.models.items import ItemQuerySet
 from kb.protocol.errors import Conflict, Forbidden, NotFound, Refusal
@@ -28,6 +29,7 @@ from kb.tags import (
     tag_events,
     wordings,
 )
+from kb.text.names import Names
 from kb.tried import past
 from sync.corrections.guides import name_ideas
 from sync.corrections.recording import correcting, record, record_for_campaign
@@ -110,7 +112,12 @@ class _Checks:
         self.tagger, self.loop, self._lenient = tagger, loop, lenient
         self.left_out: list[LeftOut] = []
         ideas = folder.guide.get("ideas", [])
+        self._glossary = Glossary(ideas, Names())
         self._keys = {key: idea["key"] for idea in ideas for key in [idea["key"], *idea.get("merged", [])]}
+
+    def _meant(self, denial: str) -> str:
+        """The key of the idea that it names, or else the question as it is."""
+        return self._glossary.known_key(denial) or denial
 
     def refuse(self, given: TryTag, error: Callable[[str], Refusal], why: str) -> None:
         if not self._lenient:
@@ -121,9 +128,13 @@ class _Checks:
         """What may be recorded. A lenient batch keeps the ideas when only the role or outcome is wrong."""
         said, now = _stored(given, leaving="id"), cast(Tag, halves[0].tag or {})
         is_tagged = "ideas" in now or any(half.facts.get("ideas") for half in halves)
-        if not is_owner(self.tagger) and ("cleared" in said or is_owner(now.get("by", ""))):
-            why = "only the owner clears a win" if "cleared" in said else "the owner has tagged it"
-            return self.refuse(given, Forbidden, why)
+        by_owner = is_owner(self.tagger)
+        if not by_owner and (said.get("allowed") or said.pop("cleared", None)):
+            return self.refuse(given, Forbidden, "only the owner clears a win, or takes a denial back")
+        if not by_owner and is_owner(now.get("by", "")):
+            return self.refuse(given, Forbidden, "the owner has tagged it")
+        if said.get("cleared") and now.get("outcome", halves[-1].outcome) != "won":
+            return self.refuse(given, Conflict, "cleared: it is no win")
         if is_others and is_tagged and now.get("by") != self.tagger:
             return self.refuse(given, Forbidden, "it is another run's, and is tagged: the owner can retag it")
         if unknown := [key for key in said.get("ideas", []) if key not in self._keys]:
@@ -141,8 +152,12 @@ class _Checks:
             said.pop("quote", None)
         if "ideas" in said:
             said["ideas"] = list(dict.fromkeys(self._keys[key] for key in said["ideas"]))
+        if by_owner and (
+            named := [one for one in now.get("denied", []) if self._meant(one) in said.get("ideas", [])]
+        ):
+            said["allowed"] = [*said.get("allowed", []), *named]
         if "denied" in said:  # an earlier tag may hold the idea under a key that it has taken in
-            meant = [self._keys.get(one, one) for one in said["denied"]]
+            meant = list(map(self._meant, said["denied"]))
             said["denied"] = meant + [key for key in now.get("ideas", []) if self._keys.get(key) in meant]
         return said
 

@@ -18,11 +18,11 @@ def tags_of(item: Item) -> dict[str, Any] | None:
         return None
     folder = folder_of(one.campaign)
     ideas = [folder.ideas[key] for key in one.ideas if key in folder.ideas]
-    denied = [folder.ideas[key].name if key in folder.ideas else key for key in one.denied]
+    denied = {key: folder.ideas[key].name if key in folder.ideas else key for key in one.denied}
     return {
         "try": one,
         "folder": folder,
         "ideas": ideas,
-        "denied": denied,
+        "denied": list(denied.items()),
         "form": RetagForm(initial=item.tag),
     }

@@ -1,5 +1,6 @@
 """`thermite ideas`, `tag` and `deny`, and the owner's commands that mend ideas and weigh evidence."""
 
+import math
 import os
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -155,6 +156,8 @@ def evidence(
     as_json: AsJson = False,
 ) -> None:
     """Show or set a campaign's noise, and the files whose change makes a win suspect."""
+    if not math.isfinite(noise or 0):
+        raise Refusal("noise: must be a number")
     given = {"noise": noise, "evaluation": evaluation or None}
     given = {name: value for name, value in given.items() if reset or value is not None}
     now = control().request("PATCH", f"/v1/campaigns/{segment(campaign)}/evidence", json=given)

@@ -140,6 +140,8 @@ def test_not_this_idea_is_one_click_on_tried_and_sticks(owner, ui):
     ui.post(judge, {"denied": question})
     say({"id": row(4), "ideas": ["lr-up"]}, by="model")
     assert tried(owner, question) == tried(owner, "higher LR") == [row(2)]
+    ui.post(reverse("retag", args=[row(4)]), {"ideas": question})
+    assert row(4) in tried(owner, question)
 
 
 def test_a_suspect_win_is_cleared_or_retracted_with_one_click(ui):

@@ -57,6 +57,7 @@ def test_the_same_batch_again_records_nothing():
         (3, {"ideas": [], "outcome": "won", "quote": "two more"}, "only an unclear try"),
         (4, {"ideas": [], "outcome": "won", "quote": "came out better"}, "exactly as the try's text"),
         (4, {"ideas": [], "outcome": "won"}, "needs the words"),
+        (3, {"cleared": True}, "it is no win"),
     ],
 )
 def test_one_bad_tag_refuses_the_batch_unless_it_is_lenient(number, said, problem):
@@ -96,6 +97,7 @@ def test_a_loop_tags_what_is_untagged_and_retags_only_its_own(loop):
         {"id": row(3), "denied": ["depth-up"]},
         {"id": row(4), "ideas": [], "role": "note"},
         {"id": row(2, "mine"), "cleared": True},
+        {"id": row(2, "mine"), "allowed": ["lr-up"]},
     ):
         with pytest.raises(Forbidden):
             say(said, **loop)
@@ -112,13 +114,15 @@ def test_the_owners_tags_and_names_win(loop):
 
 def test_a_denial_sticks_until_the_owner_names_that_idea():
     say({"id": row(2), "ideas": ["lr-up", "depth-up"]}, ideas=[BOLDER, DEEPER], by="model")
-    say({"id": row(2), "denied": ["depth-up", "make it deeper"]}, {"id": row(2), "cleared": True})
+    say({"id": row(2), "denied": ["Add layers", "make it deeper"]}, {"id": row(2), "cleared": True})
     say({"id": row(2), "ideas": ["depth-up", "lr-up"]}, by="model")
     denied = ["depth-up", "make it deeper"]
     assert tags_of(2) == {"ideas": ["lr-up"], "by": f"{OWNER}/model", "denied": denied, "cleared": True}
 
     say({"id": row(2), "ideas": ["depth-up"]})
     assert (tags_of(2)["ideas"], tags_of(2)["denied"]) == (["depth-up"], ["make it deeper"])
+    say({"id": row(2), "allowed": ["make it deeper"]})
+    assert tags_of(2) == {"ideas": ["depth-up"], "by": OWNER, "cleared": True}
 
 
 def test_undoing_a_tagger_brings_back_what_was_there_and_keeps_ideas_in_use():
