@@ -78,7 +78,7 @@ class Recorder:
             return
         facts = (held.facts if held else {}) | ({"diff": row.diff} if row.diff else {})
         facts |= self.facts.get(row.number, {})
-        tried = {"lane": WRITER, "hypothesis": self._cut(row.description, MAX_BODY), **shared}
+        tried: dict[str, Any] = {"lane": WRITER, "hypothesis": self._cut(row.description, MAX_BODY), **shared}
         tried |= {name: facts.get(name) or None for name in ("diff", "same_code", "ported_from")}
         tried["commit"] = facts.get("commit") or (row.has_own_commit and row.commit) or None
         ideas = dict.fromkeys(self._cut(name, 200) for name in (*row.ideas, *facts.get("ideas", ())))

@@ -41,6 +41,11 @@ class Pairing:
                 _is_edit(held, mark) or (self._is_cut(index) and not _differ(held.commit, mark.commit))
             ):
                 self._pair(index, following)
+        # Many rows may name the commit that they started from. Only the first can have made it.
+        firsts = {mark.commit: index for index, mark in reversed(list(enumerate(marks))) if mark.commit}
+        self._with_own_commit = {
+            i for i in firsts.values() if i in self.numbers and history.rows[self.numbers[i]].commit
+        }
         # Independent runs start alike.
         self.starts = {
             index
@@ -80,8 +85,7 @@ class Pairing:
         shorter = min(len(self.marks), len(self.history.rows))
         if telling and 3 * len(telling) >= 2 * self._telling_tries() and 3 * len(repeats) >= 2 * shorter:
             return repeats
-        firsts = {mark.commit: index for index, mark in reversed(list(enumerate(self.marks))) if mark.commit}
-        own = {i for i in repeats.intersection(firsts.values()) if self.history.rows[self.numbers[i]].commit}
+        own = repeats & self._with_own_commit
         opening = set(takewhile(lambda i: i in repeats and self.numbers[i] == i + 1, range(shorter)))
         if own & telling:
             return {index for index in repeats if index <= max(own)} | opening
@@ -103,8 +107,10 @@ class Pairing:
             # Read by another metric, a copy still has the run's measurement in one of its cells.
             cells = [cell for row in self.rows[index : index + 1] for cell in row.details.values()]
             numbers = {None, mark.value, *(float(n) for cell in cells for n in _NUMBER.findall(cell))}
-            return held.words == mark.words and bool(held.value in numbers or mark.key or mark.commit)
-        if held.commit and mark.commit:
+            return held.words == mark.words and bool(
+                held.value in numbers or mark.key or index in self._with_own_commit
+            )
+        if index in self._with_own_commit:
             return held.words == mark.words or held.value == mark.value
         return held.value == mark.value and (held.words == mark.words or not mark.key or held.key == mark.key)
 

@@ -48,11 +48,13 @@ class _Placing:
         request = self.request
         own = self._own_runs()
         reading = self._read(own[0] if own else None)
+        if request.follow and own:
+            reading = self._with_held_measure(reading, own[0])
         history = self._among_own(reading.log, own) or self._among_others(reading.log, afresh=bool(own))
         if not history.is_empty and history is not (own[0] if own else None):
             reading = self._read(history)
         if request.follow and isinstance(reading.log, Results) and is_disordered(reading.log, history):
-            reading = self._in_held_order(reading, history)
+            reading.log = in_held_order(reading.log, history)
         placement = Placement(reading, history)
         if history.is_empty:
             placement = self._without_repeats(placement)
@@ -137,12 +139,17 @@ class _Placing:
             warnings.add(doubt.message)  # what a loop is trying counts before its first row does
             return Reading(Results([], [f"imported from {request.name}"]), choices, warnings)
 
-    def _in_held_order(self, reading: Reading, history: History) -> Reading:
-        if _other_measure(reading.log, history):  # the new order misled the guess
+    def _with_held_measure(self, reading: Reading, history: History) -> Reading:
+        """Sorting a log can change the guess at its metric or its direction. The run's own then hold."""
+        log = reading.log
+        if not (isinstance(log, Results) and log.marks and history.rows and is_disordered(log, history)):
+            return reading
+        if log.marks[-1].measure != history.rows[max(history.rows)].measure:
             with suppress(Refusal):
-                reading = self._read_with(replace(_measure_of(history), **reading.choices.made()))  # type: ignore[arg-type]
-        assert isinstance(reading.log, Results)
-        return replace(reading, log=in_held_order(reading.log, history))
+                again = self._read_with(replace(_measure_of(history), **reading.choices.made()))  # type: ignore[arg-type]
+                if again.log.resembles(history):
+                    return replace(again, choices=reading.choices)
+        return reading
 
     def _among_own(self, log: Log, own: list[History]) -> History | None:
         request = self.request

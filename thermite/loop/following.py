@@ -71,7 +71,9 @@ def send(
             on_part(sum(answer["added"] for answer in answers), remaining)
             answers.append(post({"limit": limit}, content, batches[0]))
         answers += [post({}, content, batch) for batch in batches[1:]]
-    whole = answers[-1] | {count: sum(a[count] for a in answers) for count in ("added", "updated", "diffs")}
+    whole: Answer = answers[-1] | {
+        count: sum(a[count] for a in answers) for count in ("added", "updated", "diffs")
+    }
     for listed in ("warnings", "diffs_taken"):
         if entries := [entry for answer in answers for entry in answer.get(listed, ())]:
             whole[listed] = list(dict.fromkeys(entries))

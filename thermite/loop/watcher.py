@@ -59,7 +59,8 @@ def _watch(loop: Loop) -> None:
     lock = loop.folder / "watching.lock"
     mine = stamp(lock)
     seen, changed_at, due_at = None, time.monotonic(), None
-    hooks, repaired = None, None
+    hooks: list[tuple[int, ...]] = []
+    repaired = hooks
     # After `detach` and `attach` the lock is another file, and another watcher's.
     while stamp(lock)[:1] == mine[:1] and loop.root.exists() and loop.is_attached:
         now = time.monotonic()

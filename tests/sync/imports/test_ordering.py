@@ -51,3 +51,16 @@ def test_an_unfinished_row_is_filled_in_after_a_sort():
     follow(table(rows), "whole")
     assert stored("parts") == stored("whole")
     assert Item.objects.filter(campaign__name="parts", kind="experiment").count() == 8
+
+
+def test_an_order_that_suggests_another_direction_changes_nothing():
+    rows, header = [row[1::2] + row[4:] for row in night(3, 30)], ("xq", "status", "description")
+    kept = [row for row in rows[:25] if row[1] == "keep"]
+    upset = table([*kept[::-1], *rows[25:]], header)
+    assert follow(table(rows[:25], header)).direction != follow(table(kept[::-1], header), "guess").direction
+
+    follow(table(kept[::-1], header))
+    follow(upset)
+
+    follow(table(rows, header), "whole")
+    assert stored("parts") == stored("whole")
