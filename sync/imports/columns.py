@@ -40,7 +40,7 @@ _NAMES = {
     "started_at when datum fecha дата 日期",
     "reason": "rollback_reason discard_reason failure_reason reason",
     "error": "error error_message exception",
-    "size": "n_tasks num_tasks total_tasks tasks n_questions num_questions n_problems num_problems n_cases "
+    "size": "n_tasks num_tasks total_tasks n_questions num_questions n_problems num_problems n_cases "
     "num_cases n_eval n_test eval_size eval_n eval_samples eval_examples eval_tasks eval_episodes",
     "metric_name": "metric_name metric",
     "metric": "metric primary_metric metric_value primary score value objective result fitness",
@@ -50,6 +50,7 @@ BEFORE = {"baseline", "before", "old", "prev", "previous", "parent"}  # words fo
 
 _COMMIT = re.compile(r"(?=\d*[a-f])[0-9a-f]{7,40}")
 _YES_OR_NO = re.compile("true|false|yes|no", re.I)
+_NO_ERROR = re.compile("no|false|ok|no error", re.I)
 _FLAGGED = (CRASH, FAILED, INFRA, RERUN)  # what a column such as `timed_out` may say of its row
 _SAMPLE = 500
 _RUN_NAMES = ("tags_mlflow_run_name", "tags_mlflow_runname", "mlflow_run_name", "run_name", "runname", "name")
@@ -74,10 +75,6 @@ def _role_of(key: str) -> str | None:
 
 def _is_decision(cell: str) -> bool:
     return answer_of(cell) not in (None, RAN, CRASH, FAILED, INFRA, PENDING) and cell.lower() != "pruned"
-
-
-def _is_no_error(cell: str) -> bool:
-    return cell.lower() in ("no", "false", "ok", "no error")
 
 
 class Columns:
@@ -107,16 +104,15 @@ class Columns:
         self.is_export = is_export and not (self.decides or sheet.roles)
         marked = [name for name in self._free if trackers.marked_setting(name)]
         self._free = [name for name in self._free if name not in marked]
-        self.commit = self._take("commit", self._named("commit") or self._commits())
+        hashes = [n for n in self._mostly(_COMMIT.fullmatch) if "id" not in words_of(n)]  # not a run's id
+        self.commit = self._take("commit", self._named("commit") or hashes)
         ids = [name for name in self._named("id") if not self._is_prose(name)]
-        self.id = self._take(
-            "id", ids or [name for name in self.names[:1] if name in self._free and self._counts(name)]
-        )
+        self.id = self._take("id", ids or [n for n in self.names[:1] if n in self._free and self._counts(n)])
         self.time = self._take("time", self._times())
         self.metric_name = self._take("metric_name", self._texts(self._named("metric_name")))
         self.group = self._take("group", self._groups(sheet))
         self.size = self._take("size", list(filter(self.holds_numbers, self._named("size"))))
-        errors = [name for name in self._texts(self._named("error")) if not self._share(name, _is_no_error)]
+        errors = [n for n in self._texts(self._named("error")) if not self._share(n, _NO_ERROR.fullmatch)]
         self.error = self._take("error", errors)
         self.description = self._take("description", self._descriptions(has_settings=bool(marked)))
         self.reason = self._take("reason", self._texts(self._named("reason")))
@@ -131,11 +127,6 @@ class Columns:
     @property
     def names(self) -> list[str]:
         return list(self._cells)
-
-    @property
-    def candidates(self) -> list[str]:
-        """Every column that could be the metric, the likeliest first."""
-        return self.numeric + list(filter(self.holds_numbers, self.settings))
 
     def used(self) -> ColumnsUsed:
         return {
@@ -202,15 +193,9 @@ class Columns:
             and not (self.holds_numbers(name) or directions.is_resource(name))
         }
 
-    def _commits(self) -> list[str]:
-        """A tracker's id of a run is hexadecimal too."""
-        return [name for name in self._mostly(_COMMIT.fullmatch) if "id" not in words_of(name)]
-
     def _times(self) -> list[str]:
         named = [n for n in self._named("time") if n.lower() != "time" or not self.holds_numbers(n)]
-        return sorted(named, key=lambda name: self._share(name, _CLOCK.fullmatch) > 0.5) or self._mostly(
-            is_date
-        )
+        return sorted(named, key=lambda n: self._share(n, _CLOCK.fullmatch) > 0.5) or self._mostly(is_date)
 
     def _descriptions(self, *, has_settings: bool) -> list[str]:
         keys = {key_of(name): name for name in self._free}
@@ -221,9 +206,7 @@ class Columns:
             whole = max(map(len, self._cells.values()))
             return [name for name in named if len(set(self._cells[name])) == whole] + run_names
         times = self._mostly(lambda cell: is_date(cell) or _CLOCK.fullmatch(cell))
-        others = [
-            name for name in self._texts(self._free) if name not in times and not trackers.names_setting(name)
-        ]
+        others = [n for n in self._texts(self._free) if n not in times and not trackers.names_setting(n)]
         if named or run_names or has_settings:
             return sorted(named + run_names, key=self._is_constant)
         return sorted(others, key=self._wordiness)[::-1]
@@ -232,15 +215,13 @@ class Columns:
         return len(self._cells[name]) > 2 and len(set(self._cells[name])) == 1
 
     def _groups(self, sheet: Sheet) -> list[str]:
+        def is_baseline(cells: dict[str, str]) -> bool:
+            said = (describes_baseline(cells.get(n, ""), first=True) for n in self._named("description"))
+            return answer_of(cells.get(self.status or "", "")) == BASELINE or any(said)
+
         def each_has_baseline(name: str) -> bool:
-            firsts = {record.cells.get(name, ""): record for record in reversed(sheet.records)}
             return all(
-                answer_of(record.cells.get(self.status or "", "")) == BASELINE
-                or any(
-                    describes_baseline(record.cells.get(n, ""), first=True)
-                    for n in self._named("description")
-                )
-                for record in firsts.values()
+                map(is_baseline, {r.cells.get(name, ""): r.cells for r in sheet.records[::-1]}.values())
             )
 
         def parts(name: str) -> bool:
@@ -281,10 +262,6 @@ class Columns:
 
     def _statuses(self) -> list[str]:
         """Those that say keep or discard come first: a log may also have a column of passed checks."""
-
-        def decisive(name: str) -> bool:
-            return self._share(name, lambda cell: answer_of(cell) not in (None, RAN)) > 0.5
-
         named = [
             name
             for name in self._named("status")
@@ -296,7 +273,8 @@ class Columns:
         unnamed = [name for name in unnamed if _role_of(key_of(name)) is None]
         checks = [name for name in named if key_of(name) == "correctness"]
         decided = self._mostly(lambda cell: is_status(cell) and answer_of(cell) in (KEEP, DISCARD))
-        named = sorted((name for name in named if name not in checks), key=decisive, reverse=True)
+        decisive = self._mostly(lambda cell: answer_of(cell) not in (None, RAN))
+        named = sorted((name for name in named if name not in checks), key=lambda name: name not in decisive)
         return named or [name for name in unnamed if name in decided] or checks or unnamed
 
     def _counts(self, name: str) -> bool:

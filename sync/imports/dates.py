@@ -9,20 +9,10 @@ from typing import NamedTuple
 from kb.protocol.times import parse_time
 
 # How each month's name starts in English, German, French, Spanish, Portuguese and Russian.
-_MONTHS = [
-    "jan|jän|ene|янв",
-    "feb|fév|fev|фев",
-    "mar|mär|mrz|мар",
-    "apr|avr|abr|апр",
-    "may|mai|ма[йя]",
-    "jun|juin|июн",
-    "jul|juil|июл",
-    "aug|aoû|ago|авг",
-    "sep|set|сен",
-    "oct|okt|out|окт",
-    "nov|ноя",
-    "dec|dez|déc|dic|дек",
-]
+_MONTHS = """
+jan|jän|ene|янв feb|fév|fev|фев mar|mär|mrz|мар apr|avr|abr|апр may|mai|ма[йя] jun|juin|июн jul|juil|июл
+aug|aoû|ago|авг sep|set|сен oct|okt|out|окт nov|ноя dec|dez|déc|dic|дек
+""".split()  # noqa: SIM905
 _MONTH = rf"(?P<name>(?:{'|'.join(_MONTHS)})[^\W\d]{{0,6}})\.?"
 _DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th|er)?"
 _YEAR = r"(?P<year>\d{4}|\d\d)(?![\d:])"

@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 from typing_extensions import TypedDict
 
 from kb.protocol.errors import Refusal, TooLarge
+from sync.imports.numbers import read_column
 
 MAX_BYTES = 16 * 2**20
 MAX_LINES = 250_000
@@ -109,7 +110,7 @@ class Record(NamedTuple):
     meaning: str | None = None  # of its status, where the format knows better than the word
     text: str = ""  # a journal's whole entry
     key: str = ""  # what stays the same when the entry is edited or moved
-    lines: range = range(0)  # those of that entry
+    last_line: int = 0  # of that entry
     diff: str = ""
 
 
@@ -139,9 +140,7 @@ class Sheet:
     decimal_comma: bool = False  # how to read 1,234 when nothing else in its column tells
     # A journal or a tracker's export is edited and sorted freely. A loop's log only grows at its end.
     editable: bool = False
-    is_export: bool = (
-        False  # of a tracker: its columns are settings and results, and it keeps or discards nothing
-    )
+    is_export: bool = False  # a tracker's table of settings and results, with no keeps or discards
     has_parents: bool = False  # each row is compared with the one that it was made from, not with the best
     # Each role's column, from a journal's reader. Its entries may well have no measurement.
     roles: dict[str, str | None] = field(default_factory=dict)
@@ -156,10 +155,17 @@ class Sheet:
             raise TooLarge(f"file: line {record.line}: a row has at most {MAX_COLUMNS} columns")
         self.records.append(record)
 
+    def cells(self, column: str | None) -> list[str]:
+        return [record.cells.get(column or "", "") for record in self.records]
+
+    def numbers(self, column: str | None) -> list[float | None]:
+        return read_column(self.cells(column), decimal_comma=self.decimal_comma).values
+
     def keep_other_lines(self, lines: list[str], taken: set[int], warnings: Warnings) -> None:
         """Makes a document of the lines that no entry has taken, unless they are only headings."""
         others = [(number, line) for number, line in enumerate(lines, 1) if number not in taken]
-        if texts := [number for number, line in others if _is_text(number, line, taken)]:
+        below = [(n, line) for n, line in others if not (line.startswith("|") and n + 2 in taken)]  # a header
+        if texts := [number for number, line in below if re.match(r"(?!#).*\w", line)]:
             self.document = re.sub(r"\n{3,}", "\n\n", "\n".join(line for _, line in others)).strip()
             warnings.add("no experiment, so kept as a document that can be searched", *texts)
 
@@ -198,11 +204,6 @@ class Row:
     samples: list[float] = field(default_factory=list)  # its own repeated measurements
     others: dict[str, float] = field(default_factory=dict)  # its other metrics
     against: "Row | None" = field(default=None, repr=False, compare=False)
-
-
-def _is_text(number: int, line: str, taken: set[int]) -> bool:
-    is_header = line.startswith("#") or (line.startswith("|") and number + 2 in taken)
-    return not is_header and re.search(r"\w", line) is not None
 
 
 def check_size(size: int) -> None:

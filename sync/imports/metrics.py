@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from dataclasses import replace
 
 from kb.protocol.errors import Refusal
 from kb.protocol.text import cut
@@ -9,7 +10,7 @@ from kb.text.verdicts import BASELINE, CRASH, FAILED, KEEP, RAN, SKIP
 from sync.imports import directions, trackers
 from sync.imports.columns import BEFORE, NAMES, Columns
 from sync.imports.descriptions import describes_failure
-from sync.imports.log import NONE, Direction, Metric, Row, Sheet, Undecided, Warnings, key_of, words_of
+from sync.imports.log import NONE, Choices, Metric, Row, Sheet, Undecided, Warnings, key_of, words_of
 from sync.imports.numbers import is_missing, is_zero, read_column
 
 # Columns that stand beside the metric: what is worked out from it, what a run used, and its settings.
@@ -22,27 +23,16 @@ _AFTER = {"new", "after", "result"}
 _MOST_COMPARED = 12
 
 
-def measure(
-    rows: list[Row],
-    sheet: Sheet,
-    columns: Columns,
-    *,
-    metric: str | None,
-    direction: Direction | None,
-    warnings: Warnings,
-) -> None:
-    """Sets each row's `metric` and `value`. `metric` and `direction` are the caller's flags."""
+def measure(rows: list[Row], sheet: Sheet, columns: Columns, choices: Choices, warnings: Warnings) -> None:
+    """Sets each row's `metric` and `value`."""
+    metric = choices.metric
     if metric == NONE or (sheet.roles and not (metric or sheet.metric)):
         return
     column = _asked_for(metric, sheet, columns) if metric else _choose(rows, sheet, columns, warnings)
-    columns.metric = column
+    columns.metric, cells = column, sheet.cells(column)
     if earlier := _earlier_column(column, columns):
-        written = [record.cells.get(earlier, "") for record in sheet.records]
-        for row, base in zip(
-            rows, read_column(written, decimal_comma=sheet.decimal_comma).values, strict=True
-        ):
+        for row, base in zip(rows, sheet.numbers(earlier), strict=True):
             row.base = base
-    cells = [record.cells.get(column, "") for record in sheet.records]
     read = read_column(cells, decimal_comma=sheet.decimal_comma)
     if read.guessed is not None:
         warnings.add(
@@ -77,7 +67,7 @@ def measure(
         name = cut(name, 200)
         seen = directions.evidence(group, (row.value for row in group))
         try:
-            better = directions.decide(name, seen, direction or stated, warnings)
+            better = directions.decide(name, seen, choices.direction or stated, warnings)
         except Undecided as doubt:
             if not sheet.roles:
                 raise
@@ -109,10 +99,7 @@ def _asked_for(metric: str, sheet: Sheet, columns: Columns) -> str:
     if column is None and sheet.metric and key_of(sheet.metric) == key_of(metric):
         column = next((name for name in columns.numeric if key_of(name) in NAMES["metric"]), None)
     if column is None or not (column in columns.empty or columns.holds_numbers(column)):
-        raise Refusal(
-            f"metric: the log has no column of numbers named {cut(metric, 80)}: "
-            f"pass --metric with {_listed(columns.candidates)}"
-        )
+        raise Refusal(f"metric: the log has no column of numbers named {cut(metric, 80)}: {_ways(columns)}")
     return column
 
 
@@ -122,9 +109,7 @@ def _choose(rows: list[Row], sheet: Sheet, columns: Columns, warnings: Warnings)
     if sheet.metric and (declared := columns.find(sheet.metric)):
         return declared
     # The metric's column is still empty while every run so far has crashed.
-    awaited = [
-        name for name in columns.empty if key_of(name) in ("metric", "value") or directions.named(name)
-    ]
+    awaited = [n for n in columns.empty if key_of(n) in ("metric", "value") or directions.named(n)]
     usable = [name for name in columns.numeric or awaited if not _mentions(name, _DERIVED)]
     usable = [name for name in usable if not trackers.names_setting(name)]
     if columns.is_export:
@@ -133,55 +118,33 @@ def _choose(rows: list[Row], sheet: Sheet, columns: Columns, warnings: Warnings)
     for name, cell in columns.unreadable_results().items():
         problem = f"{cut(name, 80)} holds values such as “{cut(cell, 40)}”, which are not one number"
         if all(_mentions(other, _INCIDENTAL) for other in usable):
-            raise Undecided(
-                f"metric: {problem}: give each number a column, or pass --metric {NONE} "
-                "to import the rows without"
-            )
+            raise Undecided(f"metric: {problem}: give each number a column, or {_ways(columns)}")
         warnings.add(f"{problem}: it cannot be the metric")
     if not usable:
-        way = (
-            f"pass --metric with {_listed(columns.candidates)}"
-            if columns.candidates
-            else "name one with --metric"
-        )
-        raise Undecided(
-            f"metric: no column holds a measurement: {way}, or pass --metric {NONE} "
-            "to import the rows without"
-        )
-    if columns.is_export:
-        return _goal_among(usable, columns, warnings)
+        raise Undecided(f"metric: no column holds a measurement: {_ways(columns)}")
     main = [name for name in usable if not _mentions(name, _INCIDENTAL)]
     main = main or [name for name in awaited if not _mentions(name, _INCIDENTAL)] or usable
-    if outright := [name for name in main if key_of(name) in NAMES["metric"][:4]]:
-        return outright[0]
-    return main[0] if len(usable) == 1 else _weigh(main, usable, rows, sheet, columns, warnings)
-
-
-def _goal_among(results: list[str], columns: Columns, warnings: Warnings) -> str:
-    """A tracker lists its results in no telling order, and says nothing of which were kept."""
-    chosen, *others = sorted(results, key=lambda name: (key_of(name) != "value", trackers.rank(name)))
-    if others and key_of(chosen) != "value":
-        if not directions.named(chosen):
-            raise _undecided(columns)
-        warnings.add(
-            f"{chosen} is taken as the metric: if that is wrong, pass --metric with {_listed(others)}"
-        )
+    if columns.is_export:  # it lists its results in no telling order, and says nothing of which were kept
+        first = min(usable, key=lambda name: (key_of(name) != "value", trackers.rank(name)))
+        is_sure = len(usable) == 1 or key_of(first) == "value"
+        chosen = first if is_sure or directions.named(first) else None
+    elif (outright := [name for name in main if key_of(name) in NAMES["metric"][:4]]) or len(usable) == 1:
+        return (outright or main)[0]
+    else:
+        chosen, is_sure = _weigh(main, usable, rows, sheet)
+    if chosen is None:
+        raise Undecided(f"metric: cannot tell which column it is: {_ways(columns)}")
+    if not is_sure:
+        warn_of_guess(chosen, usable, warnings)
     return chosen
 
 
-def _weigh(
-    main: list[str], usable: list[str], rows: list[Row], sheet: Sheet, columns: Columns, warnings: Warnings
-) -> str:
-    """Logs put their metric first, so that column stands unless the keeps and discards follow another."""
-    seen = {}
+def _weigh(main: list[str], usable: list[str], rows: list[Row], sheet: Sheet) -> tuple[str | None, bool]:
+    """The column and whether it is sure: the first, unless the keeps and discards follow another."""
+    seen, start = {}, replace(sheet, records=sheet.records[:1000])
     for name in list(dict.fromkeys(main + usable))[:_MOST_COMPARED]:
-        cells = [record.cells.get(name, "") for record in sheet.records[:1000]]
-        values = read_column(cells, decimal_comma=sheet.decimal_comma).values
-        failed = (
-            value == 0 and row.status not in (KEEP, BASELINE)
-            for row, value in zip(rows, values, strict=False)
-        )
-        measured = (None if zero else value for zero, value in zip(failed, values, strict=True))
+        values = zip(rows, start.numbers(name), strict=False)
+        measured = (value if value or row.status in (KEEP, BASELINE) else None for row, value in values)
         seen[name] = directions.evidence(rows[:1000], measured)
     # A running best follows the keeps perfectly, and is never the result.
     rivals = [name for name in seen if name in main or not {"best", *BEFORE} & set(words_of(name))]
@@ -190,26 +153,24 @@ def _weigh(
     if seen[leader].shows and seen[leader].agreement > seen[first].agreement + 0.3:
         chosen = leader
     elif len(main) == 1:
-        return first
-    elif followed:
-        chosen = followed[0]
-    elif directions.named(first) and any(row.status in (KEEP, BASELINE) or row.group for row in rows):
-        chosen = first
+        return first, True
+    elif followed or (directions.named(first) and any(r.status in (KEEP, BASELINE) or r.group for r in rows)):
+        chosen = (followed or main)[0]
     else:
-        raise _undecided(columns)
-    close = [
-        name for name in rivals if name != chosen and seen[name].agreement >= seen[chosen].agreement - 0.1
-    ]
-    if close or not seen[chosen].shows:
-        others = _listed([name for name in usable if name != chosen])
+        return None, False
+    close = [name for name in rivals if seen[name].agreement >= seen[chosen].agreement - 0.1]
+    return chosen, close == [chosen] and seen[chosen].shows is not None
+
+
+def warn_of_guess(chosen: str, names: list[str], warnings: Warnings) -> None:
+    if others := _listed([name for name in names if name != chosen]):
         warnings.add(f"{chosen} is taken as the metric: if that is wrong, pass --metric with {others}")
-    return chosen
 
 
-def _undecided(columns: Columns) -> Undecided:
-    return Undecided(
-        f"metric: cannot tell which column it is: pass --metric with {_listed(columns.candidates)}"
-    )
+def _ways(columns: Columns) -> str:
+    """Names every column that could be the metric, the likeliest first."""
+    names = _listed(columns.numeric + list(filter(columns.holds_numbers, columns.settings)))
+    return f"{names and f'pass --metric with {names}, or '}pass --metric {NONE} to import the rows without"
 
 
 def _mentions(name: str, words: re.Pattern[str]) -> bool:
@@ -217,6 +178,4 @@ def _mentions(name: str, words: re.Pattern[str]) -> bool:
 
 
 def _listed(names: list[str]) -> str:
-    if not names:
-        return NONE
     return ("one of " if len(names) > 1 else "") + ", ".join(cut(name, 80) for name in names)

@@ -40,17 +40,23 @@ def preview(log: Log, numbers: list[int], warnings: Warnings) -> dict[str, Any]:
     if secrets := ledgers.fit_to_store([list(texts) for texts in whole])[1]:
         warnings.add(f"secrets will be replaced before they are stored: {', '.join(sorted(set(secrets)))}")
     if isinstance(log, Results):
-        rows = list(map(_previewed, log.rows[: None if log.sheet.reader == "agent" else ROWS]))
-        for row, record in zip(rows, log.sheet.records, strict=False) if log.sheet.reader == "agent" else ():
-            row["source"] = (
-                f"lines {record.lines[0]}-{record.lines[-1]}: {cut(one_line(shown(record.text)), 400)}"
-            )
-        return {"preview": rows, "header": log.columns and log.columns.names}
-    rows = [
-        PreviewRow(
-            row=number, title=_title(idea.title), outcome=_IDEA_OUTCOMES[idea.state], value=None, delta=None
+        header = log.columns and log.columns.names
+        if log.sheet.reader != "agent":
+            return {"preview": list(map(_previewed, log.rows[:ROWS])), "header": header}
+        sources = (
+            f"lines {r.line}-{r.last_line}: {cut(one_line(shown(r.text)), 400)}" for r in log.sheet.records
         )
-        for number, idea in zip(numbers, log.ideas[:ROWS], strict=False)
+        rows = [{**_previewed(row), "source": source} for row, source in zip(log.rows, sources, strict=True)]
+        return {"preview": rows, "header": header}
+    rows = [
+        {
+            "row": n,
+            "title": _title(idea.title),
+            "outcome": _IDEA_OUTCOMES[idea.state],
+            "value": None,
+            "delta": None,
+        }
+        for n, idea in zip(numbers, log.ideas[:ROWS], strict=False)
     ]
     return {"preview": rows}
 

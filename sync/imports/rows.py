@@ -61,20 +61,18 @@ def understand(sheet: Sheet, choices: Choices, warnings: Warnings) -> Understood
     if beside.group_by_size(rows, sheet, columns, choices.metric):
         warnings.add("the size of the evaluation changes: only rows of one size are compared")
     find_segments(rows, sheet, columns)
-    measure(rows, sheet, columns, metric=choices.metric, direction=choices.direction, warnings=warnings)
+    measure(rows, sheet, columns, choices, warnings)
     # A tracker's run or a check of correctness that failed has broken, whatever it measured first.
     breaks = columns.is_export or key_of(columns.status or "") == "correctness"
+    is_described = columns.description and columns.metric and not sheet.roles
     for row in rows:
         if row.status == FAILED:
             row.status = meaning_of_failure(is_measured=row.value is not None and not breaks)
-    for row in rows if columns.description and columns.metric and not sheet.roles else ():
-        if row.status == KEEP and row.value is None and row.description == f"Row {row.number}":
+        if is_described and (row.status, row.value, row.description) == (KEEP, None, f"Row {row.number}"):
             row.status = UNCLEAR
             warnings.add("kept, but with no description and no measurement: taken as no win", row.line)
     if any(row.status == RAN and row.value is not None for row in rows):
-        warnings.add(
-            "the log does not say which rows were kept: one that beats the best before it counts as kept"
-        )
+        warnings.add("the log does not say which rows were kept: each new best counts as kept")
     if columns.group and not choices.group and len({row.group for row in rows}) > 1:
         warnings.add(f"rows are compared within each {columns.group}: pass --group none if that is wrong")
     compare(rows, sheet, warnings)
@@ -142,9 +140,8 @@ def _row(place: int, record: Record, columns: Columns, choices: Choices, warning
     )
     beside.take_flags(row, columns)
     if columns.is_export:
-        row.key = (
-            f"{details.get(columns.id or '', description)} {details.get(columns.time or '', '')[:10]}".strip()
-        )
+        day = details.get(columns.time or "", "")[:10]
+        row.key = f"{details.get(columns.id or '', description)} {day}".strip()
         if word.lower() == "pruned":  # its value is from the middle of training
             record.cells.update({name: "" for name in record.cells if name.startswith("value")})
     return row
@@ -176,22 +173,16 @@ def _in_order(rows: list[Row], sheet: Sheet, columns: Columns, warnings: Warning
     ids = [re.findall(r"^\D{0,12}(\d{1,9})$", row.details.get(columns.id or "", "")) for row in rows]
     numbers = [int(found[0]) for found in ids if found]
     times = [row.at for row in rows if row.at]
-    if (
-        len(times) > len(rows) / 2
-        and len(set(times)) > 1
-        and not (sheet.roles and len(set(numbers)) == len(rows))
-    ):
+    is_dated = len(times) > len(rows) / 2
+    steps: list[float] = [b - a for a, b in pairwise(numbers)] if len(numbers) > len(rows) / 2 else []
+    if is_dated and len(set(times)) > 1 and not (sheet.roles and len(set(numbers)) == len(rows)):
         steps = [_step(earlier, later) for earlier, later in pairwise(times)]
-    else:
-        steps = (
-            [later - earlier for earlier, later in pairwise(numbers)] if len(numbers) > len(rows) / 2 else []
-        )
     falls, rises = sum(step < 0 for step in steps), sum(step > 0 for step in steps)
     if (falls > rises if sheet.editable else falls > max(1, 4 * rises)) and rows[0].status != BASELINE:
         rows, sheet.editable = rows[::-1], True
         if not columns.is_export:
             warnings.add("the newest row comes first: the rows are read from the bottom up")
-    if columns.is_export and len(times) > len(rows) / 2:
+    if columns.is_export and is_dated:
         return sorted(rows, key=lambda row: row.at or datetime.max.replace(tzinfo=UTC))
     if columns.is_export and not steps and len(rows) > 1:
         warnings.add("no column dates the runs: they are compared in the file's order")

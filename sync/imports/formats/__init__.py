@@ -4,7 +4,7 @@ import re
 from typing import Protocol
 
 from kb.protocol.errors import Refusal, TooLarge
-from sync.imports.formats import agent, exports, ideas, journal, json_array, json_lines, markdown, table
+from sync.imports.formats import agent, exports, ideas, journal, markdown, objects, table
 from sync.imports.log import MAX_LINE_LENGTH, MAX_LINES, Sheet, Undecided, Warnings, check_size
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,30}m")  # left by a terminal program's output
@@ -18,7 +18,7 @@ class Format(Protocol):
 
 
 # The first to claim a file reads it.
-FORMATS: list[Format] = [json_array, json_lines, journal, ideas, table]
+FORMATS: list[Format] = [objects, journal, ideas, table]
 
 
 def read_log(name: str, content: bytes, warnings: Warnings) -> Sheet:

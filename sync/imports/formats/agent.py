@@ -5,6 +5,7 @@
 
 import re
 from collections import Counter
+from itertools import accumulate
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -14,7 +15,7 @@ from kb.protocol.text import cut
 from kb.text.verdicts import BASELINE, CRASH, DISCARD, KEEP, PENDING, RAN, UNCLEAR
 from sync.imports.formats import journal
 from sync.imports.formats.entries import Entry, Measurement, Verdict
-from sync.imports.formats.markdown import plain
+from sync.imports.formats.markdown import MAX_CHARACTERS, plain
 from sync.imports.log import Sheet, Warnings
 from sync.imports.numbers import is_number, read_column
 
@@ -69,7 +70,9 @@ def read(name: str, lines: list[str], warnings: Warnings) -> Sheet:
         not row.first_line <= row.last_line <= end or max(row.other_lines, default=0) > end for row in rows
     ):
         raise Refusal("file: a row that the agent gave names lines that the file does not have")
-    if sum(row.last_line - row.first_line for row in rows) > 20 * end:
+    sizes = [0, *accumulate(len(line) + 1 for line in lines)]
+    spans = [(row.first_line, row.last_line) for row in rows] + [(n, n) for r in rows for n in r.other_lines]
+    if sum(sizes[last] - sizes[first - 1] for first, last in spans) > 10 * MAX_CHARACTERS:
         raise Refusal("file: the rows that the agent gave overlap too much: each needs its own lines")
     entries = [_entry(row, lines, warnings) for row in rows]
     sheet = journal.sheet_of(entries, lines[:end], warnings, reader="agent")

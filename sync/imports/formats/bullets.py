@@ -44,7 +44,7 @@ def tried_in(section: Section, *, is_inside: bool = False, group: Verdict | None
     """A session file's bullets under "What's Been Tried", "Key wins" or "Dead ends"."""
     is_inside = is_inside or bool(_TRIED.match(section.heading) or _SUMS_UP.match(section.heading))
     group = (_group(section.heading) or group) if is_inside else None
-    for lines, text, label in _bullets(section) if is_inside else ():
+    for lines, text, label in section.bullets() if is_inside else ():
         verdict = _group(label) or group
         entry = _entry(lines, text, verdict if verdict and verdict.meaning else None)
         if not (_REMARK.match(text) or (verdict and not (verdict.meaning or entry.verdict or entry.label))):
@@ -57,22 +57,6 @@ def _group(heading: str) -> Verdict | None:
     """A heading such as "Wins and dead ends" says nothing of any one bullet."""
     found = [meaning for meaning, pattern in _GROUPS.items() if re.search(pattern, heading, re.I)]
     return Verdict(cut(heading.strip(": "), 40), found[0]) if found and found[:2] != [DISCARD, KEEP] else None
-
-
-def _bullets(section: Section) -> list[tuple[range, str, str]]:
-    """Each outermost bullet's lines, its text with all that is indented under it, and the label above it."""
-    bullets: list[tuple[range, str, str]] = []
-    label, is_open = "", False
-    for number, line in section.prose:
-        if (bullet := BULLET.match(line)) and not line.startswith(("  ", "\t")):
-            bullets.append((range(number, number + 1), line[bullet.end() :], label))
-            is_open = True
-        elif is_open and line.startswith((" ", "\t")):
-            lines, text, above = bullets.pop()
-            bullets.append((range(lines.start, number + 1), f"{text[:20_000]}\n{line.strip()}", above))
-        elif line.strip():
-            label, is_open = plain(line) if len(line) < 60 else "", False
-    return bullets
 
 
 def _entry(lines: range, text: str, group: Verdict | None) -> Entry:

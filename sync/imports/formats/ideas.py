@@ -1,16 +1,13 @@
 """A Markdown list of ideas. Its headings tell the open ones from the dead ends."""
 
 import re
-from collections import Counter
-
-from markdown_it import MarkdownIt
-from markdown_it.tree import SyntaxTreeNode
+from collections.abc import Iterator
 
 from kb.protocol.errors import TooLarge
 from kb.protocol.text import cut, one_line
 from sync.imports.columns import roles_named
 from sync.imports.formats import table
-from sync.imports.formats.markdown import Section, outline, plain
+from sync.imports.formats.markdown import BULLET, Section, outline, plain
 from sync.imports.log import IdeaState, ListedIdea, Sheet, Undecided, Warnings, key_of
 from sync.imports.numbers import is_number
 
@@ -38,7 +35,6 @@ _NOT_IDEAS = re.compile(
     r"|(?:current |key )?(?:observations|insights|learnings|findings|lessons(?: learned)?)(?=\W*$))\b",
     re.I,
 )
-_ATTRIBUTE = re.compile(r"(?:[-*+] +)?\**([^\W\d][^:*]{0,30})(?::\*\*|\*\*:|: )")
 _ATTRIBUTES = re.compile(
     r"(?:expected|estimated|potential)\w*|status|risks?|hypothesis|why|how|what|effort|priority|cost|rationale"
     r"|impact|results?|notes?|idea|gain|complexity|description|implementation|motivation|pros|cons|source"
@@ -46,158 +42,113 @@ _ATTRIBUTES = re.compile(
 _STATUS = re.compile(r"\W*(?:status|verdict|outcome)\W*:", re.I)
 _NUMBERED = re.compile(r"^(?:idea )?#?\d+[a-z]?[.):](?!\d) *", re.I)
 _SIGNS = "❌✅\ufe0f"
-_BULLET = re.compile(r"\s*(?:[-*+]|\d+[.)]) +(?=\S)")
 _BOX = re.compile(r"\[([ xX])\] *")
 _MARKED = re.compile(r"(?!__[a-z]+__)(\*\*|~~|__)(.+?)\1(.*)", re.S)  # __slots__ is not in bold
 _BREAK = re.compile(r": |：| [—–-] | -- |\n")
-_LABEL = re.compile(r"\*\*[^*]{1,80}\*\*:?|.{1,80}:")
 
 
 def claims(name: str, lines: list[str]) -> bool:
-    others = [line for line in lines[:1000] if not _BULLET.match(line)]
-    listed, layout = len(others) < len(lines[:1000]), table.layout_of(others)
-    if not name.endswith((".md", ".markdown")):
-        return listed and layout is None and _is_about_ideas(name, lines)
-    if layout is None or layout.separator not in "|\t":
-        return _is_about_ideas(name, lines)
-    # An ideas file may quote a table of figures, and a page of results may have a list.
-    return "idea" in name or (listed and roles_named(layout.names) < 2 and _is_about_ideas(name, lines))
-
-
-def _is_about_ideas(name: str, lines: list[str]) -> bool:
     """Its name must say so, or the headings above half of its items, unless it is nothing but a list."""
-    above: dict[int, str] = {}
-    headings, items, is_plain = [], [], True
-    for line in lines[:1000]:
-        if _BULLET.match(line):
-            items.append(" ".join(above.values()))
-        elif line.startswith("#") or _LABEL.fullmatch(line):
-            level = len(line) - len(line.lstrip("#")) or 7
-            above = {depth: text for depth, text in above.items() if depth < level} | {level: line[:300]}
-            headings.append(line)
-        elif line[:1].strip():
-            is_plain = False
-    if (is_plain and len(headings) < 2) or _ABOUT_IDEAS.search(name):
-        return True
-    placed = [
-        text
-        for text in items
-        if _ABOUT_IDEAS.search(text) or any(re.search(p, text, re.I) for _, p in _SECTIONS)
-    ]
-    return any(map(_ABOUT_IDEAS.search, headings)) and 2 * len(placed) >= len(items)
+    others = [line for line in lines[:1000] if not BULLET.match(line)]
+    listed, layout = len(others) < len(lines[:1000]), table.layout_of(others)
+    if not name.endswith((".md", ".markdown")) and (layout or not listed):
+        return False
+    # An ideas file may quote a table of figures, and a page of results may have a list.
+    if layout and layout.separator in "|\t" and not (listed and roles_named(layout.names) < 2):
+        return "idea" in name
+    sections = list(outline([line[:1000] for line in lines[:1000]]).walk())
+    is_plain = len(sections) < 3 and not any(re.match(r"[^\s#|].*[^:*]$", line) for line in others)
+    found = list(_ideas_in(sections[0], lines, []))
+    placed = [above for _, above, idea in found if idea.why or any(map(_ABOUT_IDEAS.search, above))]
+    is_about = any(_ABOUT_IDEAS.search(text) for above in placed for text in above)
+    return (
+        bool(_ABOUT_IDEAS.search(name))
+        or (is_plain and listed)
+        or (is_about and 2 * len(placed) >= len(found))
+    )
 
 
 def read(name: str, lines: list[str], warnings: Warnings) -> Sheet:
-    text = "\n".join(lines)
-    if len(text) > MAX_CHARACTERS:
+    if sum(map(len, lines)) > MAX_CHARACTERS:
         raise TooLarge(f"file: an ideas file has at most {MAX_CHARACTERS:,} characters: split it")
-    blocks = SyntaxTreeNode(MarkdownIt().disable(["inline", "html_block"]).parse(text)).children
-    listed = any(block.type.endswith("_list") for block in blocks)
-    headed = _headed_ideas(lines, listed=listed)
-    ideas: list[ListedIdea] = []
-    headings: dict[int, str] = {}
-    taken: set[int] = set()
-    for block in blocks:
-        start, end = block.map or (0, 0)
-        source = "\n".join(lines[start:end]).strip()
-        if start + 1 in taken:
-            continue
-        if block.type == "heading":
-            level, heading = int(block.tag[1]), cut(block.children[0].content, 300)
-            headings = {above: words for above, words in headings.items() if above < level}
-            if section := headed.get(start + 1):
-                if _lists_ideas(headings):
-                    ideas.append(_headed_idea(section, lines, headings))
-                    taken.update(range(section.line, section.end + 1))
-            else:
-                headings[level] = heading
-        elif block.type.endswith("_list") and _lists_ideas(headings):
-            for item in block.children:
-                first, last = item.map or (0, 0)
-                written = "\n".join(line.strip() for line in lines[first:last])
-                bullet = _BULLET.match(written.replace("\t", " ", 1))
-                idea = bullet and _idea(first + 1, written[bullet.end() :].strip(), headings)
-                if idea and not is_number(idea.title):
-                    ideas.append(idea)
-                    taken.update(range(first + 1, last + 1))
-        elif listed and _LABEL.fullmatch(source):
-            headings[7] = source.strip("*: ")
-    if not ideas:
+    found = [each for each in _ideas_in(outline(lines), lines, []) if not is_number(each[2].title)]
+    if not found:
         raise Undecided("file: found no ideas: write each as an item of a Markdown list")
-    sheet = Sheet(ideas=ideas)
-    sheet.keep_other_lines(lines, taken, warnings)
+    sheet = Sheet(ideas=[idea for _, _, idea in found])
+    sheet.keep_other_lines(lines, {line for taken, _, _ in found for line in taken}, warnings)
     return sheet
 
 
-def _lists_ideas(headings: dict[int, str]) -> bool:
-    """Scores, rules and remarks are not ideas. Below them, only a heading that says so lists ideas again."""
-    for level, heading in reversed(headings.items()):
-        if _NOT_IDEAS.search(heading) and (level > 1 or not _ABOUT_IDEAS.search(heading)):
-            return False
-        if _ABOUT_IDEAS.search(heading) or _section({2: heading})[1]:
-            break
-    return True
+def _ideas_in(
+    section: Section, lines: list[str], above: list[str]
+) -> Iterator[tuple[range, list[str], ListedIdea]]:
+    """Each idea with its lines and the headings above it, the nearest first."""
+    heading = cut(section.heading, 300)
+    if _NOT_IDEAS.search(heading) and not _ABOUT_IDEAS.search(heading):  # scores, rules and remarks
+        children = [child for child in section.children if _ABOUT_IDEAS.search(child.heading)]
+    elif section.level > 1 and _is_one_idea(section, lines):
+        yield range(section.line, section.end + 1), above, _headed_idea(section, lines, above)
+        return
+    else:
+        is_title = section.level == 1 and re.search(
+            r"\bideas\b.*(?:and|&|/)|(?:and|&|/) ideas", heading, re.I
+        )
+        children, above = (
+            section.children,
+            ["Ideas" if is_title else heading, *above],
+        )  # "Ideas and dead ends"
+        for taken, text, label in section.bullets():
+            if not _NOT_IDEAS.search(label):
+                yield taken, [label, *above], _idea(taken[0], text, [label, *above])
+    for child in children:
+        yield from _ideas_in(child, lines, above)
 
 
-def _headed_ideas(lines: list[str], *, listed: bool) -> dict[int, Section]:
-    """By line, the sections that are one idea each. Their bullets are its attributes, and not ideas."""
-    sections = [s for s in outline(lines).walk() if s.level > 1 and not _NOT_IDEAS.search(s.heading)]
-    labels = {
-        s.line: [key_of(m[1]) for _, line in s.prose if (m := _ATTRIBUTE.match(line))] for s in sections
-    }
-    uses = Counter(label for found in labels.values() for label in set(found))
-
-    def is_idea(section: Section) -> bool:
-        has_text = any(line.strip() for _, line in section.prose)
-        bullets = sum(bool(_BULLET.match(line)) and not line.startswith(" ") for _, line in section.prose)
-        if section.children:
-            return all(_ATTRIBUTES.fullmatch(key_of(child.heading)) for child in section.children)
-        if not listed:
-            return has_text
-        attributes = [label for label in labels[section.line] if _ATTRIBUTES.fullmatch(label)]
-        repeated = [label for label in labels[section.line] if uses[label] > 2]
-        if _section({2: section.heading})[1] and not _NUMBERED.match(section.heading):
-            return False
-        is_described = 2 * max(len(attributes), len(repeated)) > bullets
-        return is_described or (has_text and not bullets and bool(_NUMBERED.match(section.heading)))
-
-    return {section.line: section for section in sections if is_idea(section)}
+def _is_one_idea(section: Section, lines: list[str]) -> bool:
+    """Whether its bullets or sub-headings are the attributes of one idea, or it has only a paragraph."""
+    if section.children:
+        return all(_ATTRIBUTES.fullmatch(key_of(child.heading)) for child in section.children)
+    if _state_under([section.heading])[1] and not _NUMBERED.match(section.heading):
+        return False
+    labels = [
+        key_of(plain(BULLET.sub("", line)).partition(":")[0]) for _, line in section.prose if ":" in line
+    ]
+    attributes, bullets = sum(map(bool, map(_ATTRIBUTES.fullmatch, labels))), len(section.bullets())
+    # A short heading above a paragraph, such as "Context", is an idea only in a file without lists.
+    is_named = len(section.heading.split()) > 2 or not any(map(BULLET.match, lines[:1000]))
+    return 2 * attributes > bullets or (
+        is_named and not bullets and any(line.strip() for _, line in section.prose)
+    )
 
 
-def _headed_idea(section: Section, lines: list[str], headings: dict[int, str]) -> ListedIdea:
+def _headed_idea(section: Section, lines: list[str], above: list[str]) -> ListedIdea:
     title = _NUMBERED.sub("", section.heading, count=1).strip("*") or section.heading
     details = "\n".join(lines[section.line : section.end]).strip().removesuffix("---").strip()
-    state, why = _section(headings)
     said = [plain(line).partition(":")[2].strip() for _, line in section.prose if _STATUS.match(line)]
-    for text in [title, *said]:
-        own, reason = _section({2: text}) if text in said else (_signed(text), text)
-        if own and own != "open":
-            state, why = own, reason
-    if "~~" in lines[section.line - 1] and state == "open":
-        state, why = "dead_ends", "struck out"
+    struck: IdeaState = "dead_ends" if "~~" in lines[section.line - 1] else "open"
+    states = [_state_under(said[::-1]), (_signed(title), title), _state_under(above), (struck, "struck out")]
+    state, why = next((each for each in states if each[0] != "open"), _state_under(above))
     name = title.strip(f"{_SIGNS} ") or title
     return ListedIdea(section.line, name, name, details, state, why)
 
 
-def _signed(text: str) -> IdeaState | None:
-    return "dead_ends" if "❌" in text[:2] + text[-2:] else "done" if "✅" in text[:2] + text[-2:] else None
+def _signed(text: str) -> IdeaState:
+    return "dead_ends" if "❌" in text[:2] + text[-2:] else "done" if "✅" in text[:2] + text[-2:] else "open"
 
 
-def _section(headings: dict[int, str]) -> tuple[IdeaState, str]:
-    """The state that the nearest telling heading gives, and that heading."""
-    for level, heading in reversed(headings.items()):
-        if level == 1 and re.search(r"\bideas\b.*(?:and|&|/)|(?:and|&|/) ideas", heading, re.I):
-            break  # "Ideas and dead ends" is the file's title
+def _state_under(headings: list[str]) -> tuple[IdeaState, str]:
+    """The state that the first telling heading gives, and that heading."""
+    for heading in headings:
         for state, pattern in _SECTIONS:
             if re.search(pattern, heading, re.I):
                 return state, heading
     return "open", ""
 
 
-def _idea(line: int, text: str, headings: dict[int, str]) -> ListedIdea:
-    state, why = _section(headings)
+def _idea(line: int, text: str, above: list[str]) -> ListedIdea:
+    state, why = _state_under(above)
     if text[0] in _SIGNS and text.lstrip(f"{_SIGNS} "):
-        state, why = (state, why) if state != "open" else (_signed(text) or state, f"marked {text[0]}")
+        state, why = (state, why) if state != "open" else (_signed(text), f"marked {text[0]}")
         text = text.lstrip(f"{_SIGNS} ")
     if box := _BOX.match(text):
         text = text[box.end() :] or text

@@ -3,10 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 
 from kb.protocol.errors import TooLarge
 from kb.text.verdicts import BASELINE, DISCARD, FAILED, KEEP, RAN, UNCLEAR
-from sync.imports import directions, trackers
+from sync.imports import directions
 from sync.imports.columns import NAMES
 from sync.imports.descriptions import describes_baseline
 from sync.imports.formats import bullets, markdown
@@ -15,16 +16,15 @@ from sync.imports.formats.headings import dated, entries_in, is_explicit
 from sync.imports.formats.markdown import Section
 from sync.imports.formats.tabled import Listing
 from sync.imports.log import MAX_COLUMNS, Record, Sheet, Warnings, key_of, words_of
+from sync.imports.metrics import warn_of_guess
 
 ASK_AN_AGENT = "`thermite import --with AGENT` has your agent read it"
 
 _ROLES = {"description": "title", "status": "verdict", "time": "date", "id": "label", "commit": "commit"}
 _A_RECORD = re.compile(
-    r"experiment|result|journal|ablation|\b(?:(?:work)?log|lab|runs|ledger)\b|эксперимент|[实實実][验驗験]",
-    re.I,
+    r"experiment|result|journal|ablation|\b(?:(?:work)?log|lab|runs)\b|эксперимент|[实実][验験]"
 )
-_SPLITS = frozenset(["val", "test", "train", "dev", "eval", "cv", "oof", "lb", "public", "private"])
-_SPELLINGS = {"accuracy": "acc", "validation": "val", "valid": "val", "perplexity": "ppl"}
+_SAYS_NOTHING = re.compile(r"\bval(?:id(?:ation)?)?\b|(?<=acc)uracy")
 _UNNAMED = "result"
 _GOAL = re.compile(r"\b(lower|higher) is better|\b(minimi[sz]e|maximi[sz]e)\b", re.I)
 
@@ -45,16 +45,14 @@ def claims(name: str, lines: list[str]) -> bool:
 def is_record(name: str, lines: list[str]) -> bool:
     """Whether a Markdown file's name or title says that it is about experiments."""
     title = next((line for line in lines[:100] if line.startswith("#")), "")
-    return markdown.is_markdown(name, lines) and bool(_A_RECORD.search(f"{' '.join(words_of(name))} {title}"))
+    return markdown.is_markdown(name, lines) and bool(_A_RECORD.search(" ".join(words_of(f"{name} {title}"))))
 
 
 def read(name: str, lines: list[str], warnings: Warnings) -> Sheet:
     root = markdown.outline(lines)
     entries = _entries(name, root, lines)
     if unjudged := [entry.lines[0] for entry in entries if not (entry.verdict or _is_start(entry, entries))]:
-        warnings.add(
-            f"no tag or labelled verdict, so the outcome is unclear: {ASK_AN_AGENT}", *sorted(unjudged)
-        )
+        warnings.add(f"unclear, with no tag or labelled verdict: {ASK_AN_AGENT}", *sorted(unjudged))
     sheet = sheet_of(entries, lines, warnings, reader="rules")
     sheet.about = [section.heading for section in root.children[:1]]
     goals = {directions.spelled(found[1] or found[2]) for found in _GOAL.finditer(" ".join(lines[:40]))}
@@ -66,14 +64,14 @@ def _is_only_table(root: Section) -> bool:
     """Whether it has one table, with a header that a loop's log or a tracker's export has."""
     tables = [table for section in root.walk() for table in section.tables]
     keys = {key_of(name) for table in tables for name in table.names}
-    return (
-        len(tables) == 1 and bool(keys & {"status", "created"}) and not keys.isdisjoint(NAMES["description"])
-    )
+    return len(tables) == 1 and all(keys & set(n) for n in (["status", "created"], NAMES["description"]))
 
 
 def _entries(name: str, root: Section, lines: list[str]) -> list[Entry]:
     """The entries under headings, and the rows and lines outside them that tell of further experiments."""
-    headed, listings = entries_in(root, lines), list(_listings(root))
+    # An entry that was pasted again is the same entry.
+    headed = list({entry.text: entry for entry in entries_in(root, lines)[::-1]}.values())
+    listings = list(_listings(root))
     if bullets.is_session(name, root):
         headed, listed = list(filter(is_explicit, headed)), list(bullets.tried_in(root))
     else:
@@ -125,11 +123,12 @@ def _is_start(entry: Entry, entries: list[Entry]) -> bool:
 
 def sheet_of(entries: list[Entry], lines: list[str], warnings: Warnings, *, reader: str) -> Sheet:
     """A record for each entry, with a column for each metric. The other lines become a document."""
-    sheet, names = Sheet(editable=True, reader=reader), _metric_names(entries)
+    sheet = Sheet(editable=True, reader=reader)
     sheet.keep_other_lines(lines, {line for entry in entries for line in entry.lines}, warnings)
     if not entries:
         warnings.add("found no experiments" + (f": {ASK_AN_AGENT}" if reader == "rules" else ""))
         return sheet
+    names = _metric_names(entries)
     sheet.metric = _metric(entries, names, warnings)
     seen: Counter[str] = Counter()
     for entry in entries:
@@ -147,8 +146,8 @@ def sheet_of(entries: list[Entry], lines: list[str], warnings: Warnings, *, read
         elif meaning == RAN and (word or sheet.metric not in cells):
             meaning = UNCLEAR
         seen[entry.key] += 1
-        key = f"{entry.key} {seen[entry.key]}"
-        sheet.add(Record(entry.lines[0], cells, meaning=meaning, text=entry.text, key=key, lines=entry.lines))
+        key, first, last = f"{entry.key} {seen[entry.key]}", entry.lines[0], entry.lines[-1]
+        sheet.add(Record(first, cells, meaning=meaning, text=entry.text, key=key, last_line=last))
     filled = {name for record in sheet.records for name, cell in record.cells.items() if cell}
     sheet.roles = {role: name if name in filled else None for role, name in _ROLES.items()}
     sheet.roles |= dict.fromkeys(["group", "reason", "metric_name", "size", "error"])
@@ -156,47 +155,26 @@ def sheet_of(entries: list[Entry], lines: list[str], warnings: Warnings, *, read
 
 
 def _metric(entries: list[Entry], names: dict[str, str], warnings: Warnings) -> str | None:
-    """Of the metrics that a third of the entries give, the one with which their results open."""
-    counts = Counter(
-        name for entry in entries for name in dict.fromkeys(names[m.name] for m in entry.measurements)
-    )
-    leading = Counter(names[entry.measurements[0].name] for entry in entries if entry.measurements)
-    most = max(counts.values(), default=0)
-    common = [name for name in counts if 2 * counts[name] >= most and 3 * counts[name] >= len(entries)]
-    common.sort(
-        key=lambda n: (
-            n == _UNNAMED,
-            trackers.rank(n)[0],
-            2 * leading[n] <= most,
-            -counts[n],
-            trackers.rank(n),
-        )
-    )
+    """Of the metrics that a third of the entries give, the one with which most results open."""
+    given = [list(dict.fromkeys(names[m.name] for m in entry.measurements)) for entry in entries]
+    counts, firsts = Counter(chain(*given)), Counter(own[0] for own in given if own)
+    common = [name for name in counts if 3 * counts[name] >= len(entries)]
     if not common:
-        way = f": to use one, pass --metric with one of {', '.join(counts)[:300]}" if counts else ""
+        way = f": to use one, pass --metric with one of {', '.join(counts)}" if counts else ""
         warnings.add(f"there is no metric, since few entries have a labelled measurement{way}")
-    elif others := ", ".join(common[1:])[:300]:
-        warnings.add(
-            f"{common[0]} is taken as the metric: if that is wrong, pass --metric with one of {others}"
-        )
-    return next(iter(common), None)
+        return None
+    chosen = min(common, key=lambda n: (n == _UNNAMED, directions.is_resource(n), -firsts[n], -counts[n]))
+    warn_of_guess(chosen, common, warnings)
+    return chosen
 
 
 def _metric_names(entries: list[Entry]) -> dict[str, str]:
-    """One name for the spellings of each metric: `loss` is `val_loss`, unless there is a `train loss` too."""
-    counts = Counter(m.name for entry in entries for m in entry.measurements if m.name)
-    parts = {name: _parts(name) for name, _ in counts.most_common(MAX_COLUMNS // 4)}
-    names: dict[str, str] = {}
-    for name, (stem, split) in parts.items():
-        splits = {other for same, other in parts.values() if same == stem and other}
-        alike = [n for n, part in parts.items() if part[0] == stem and (part[1] == split or len(splits) < 2)]
-        names[name] = alike[0]
+    """The commonest spelling of each metric's name: `Val accuracy`, `val_acc` and `acc (mean)` are one."""
+    measured = [measurement for entry in entries for measurement in entry.measurements]
+    names = [name for name, _ in Counter(m.name for m in measured if m.name).most_common()]
+    keys = {name: key_of(_SAYS_NOTHING.sub("", " ".join(words_of(name.partition("(")[0])))) for name in names}
+    spellings = {keys[name]: name for name in reversed(names[: MAX_COLUMNS // 4])}
     # Bare numbers in Result fields are a metric of their own, named after their unit.
-    units = [re.sub(r".*[\d%] ?", "", m.value) for entry in entries for m in entry.measurements if not m.name]
-    names[""] = next((unit for unit in units if directions.named(f"x {unit}")), _UNNAMED)
-    return {name: names.get(name, "other") for name in [*counts, ""]}
-
-
-def _parts(name: str) -> tuple[frozenset[str], frozenset[str]]:
-    words = {_SPELLINGS.get(word, word) for word in words_of(re.sub(r"\(.*", "", name) or name)}
-    return frozenset(words - _SPLITS or words), frozenset(words & _SPLITS)
+    units = (re.sub(r".*[\d%] ?", "", m.value) for m in measured if not m.name)
+    unnamed = next((unit for unit in units if directions.named(f"x {unit}")), _UNNAMED)
+    return {"": unnamed} | {name: spellings.get(keys[name], "other") for name in names}

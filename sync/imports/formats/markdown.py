@@ -15,10 +15,11 @@ from sync.imports.formats.cells import split
 
 MAX_CHARACTERS = 2_000_000
 
-BULLET = re.compile(r"^\s*(?:[-*+•]|\d+[.)]) +(?=\S)")
+BULLET = re.compile(r"^\s*(?:[-*+•]|\d+[.)])[ \t]+(?=\S)")
 # Only these blocks matter. Lists stay as lines, since a field is one line whether or not it is a bullet.
 _PARSER = MarkdownIt("zero", {"html": True}).enable(["heading", "lheading", "fence", "table", "html_block"])
 _PARSER.disable("inline")
+_LABEL = re.compile(r"\*\*[^*]{1,80}\*\*:?|.{1,80}:")
 _RULE = re.compile(r"[\s|:]*-[\s|:-]*")
 _MARKUP = re.compile(r"\*\*|(?<!\w)__|__(?!\w)|`|~~|\[([^\]\[]{0,200})\]\([^)(]{0,500}\)|<br ?/?>")
 _MANUAL = re.compile(
@@ -43,6 +44,22 @@ class Section:
     prose: list[tuple[int, str]] = field(default_factory=list)  # numbered lines, without code and tables
     tables: list[Table] = field(default_factory=list)
     children: list["Section"] = field(default_factory=list)
+
+    def bullets(self) -> list[tuple[range, str, str]]:
+        """Each outermost bullet's lines, its text with all that is indented under it, and the label above."""
+        found: list[tuple[range, str, str]] = []
+        label, depth = "", 100  # the indentation of the bullet that is open
+        for number, line in self.prose:
+            indent = len(line.expandtabs(4)) - len(line.expandtabs(4).lstrip())
+            if (bullet := BULLET.match(line)) and indent < depth + 2:
+                found.append((range(number, number + 1), line[bullet.end() :].strip(), label))
+                depth = indent
+            elif line.strip() and indent > depth:
+                lines, text, above = found.pop()
+                found.append((range(lines.start, number + 1), f"{text[:20_000]}\n{line.strip()}", above))
+            elif line.strip():
+                label, depth = plain(line).strip(":") if _LABEL.fullmatch(line.strip()) else label, 100
+        return found
 
     def walk(self) -> Iterator["Section"]:
         yield self

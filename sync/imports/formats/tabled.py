@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from kb.text.verdicts import BASELINE, RAN
 from sync.imports import trackers
-from sync.imports.columns import BEFORE, NAMES
+from sync.imports.columns import NAMES
 from sync.imports.dates import is_date
 from sync.imports.formats.entries import Entry, Measurement, Verdict, measurements_in, names_metric, tag_in
 from sync.imports.formats.fields import role_of
@@ -16,18 +16,7 @@ from sync.imports.numbers import is_missing, is_number
 _IDS = {*NAMES["id"], "version", "ver", "variant", "№", "序号", "编号"} - {"n", "index"}
 # Columns that say what was tried, the most telling first, and those that only name a setup.
 _CHANGES = ("change", "changes", "description", "idea", "hypothesis", "experiment", "optimization", "attempt")
-_SETUPS = (
-    "run",
-    "name",
-    "version",
-    "setup",
-    "config",
-    "configuration",
-    "approach",
-    "variant",
-    "model",
-    "method",
-)
+_SETUPS = ("run", "name", "version", "setup", "config", "approach", "variant", "model", "method")
 _BASELINE = re.compile(r"^baseline(?: ?\(.*\))?$|\(baseline\)", re.I)
 
 
@@ -42,38 +31,22 @@ class Listing:
             if any(cells[1:])
         }
         self.id = next(filter(self._is_id, table.names[:2]), "")
-        self.verdict = min(
-            filter(self._judges, table.names), key=lambda n: role_of(n) != "verdict", default=""
-        )
+        judging = list(filter(self._judges, table.names))
+        self.verdict = min(judging, key=lambda name: role_of(name) != "verdict", default="")
         self.date = next((name for name in table.names if self._mostly(name, is_date)), "")
         self.commit = next((name for name in table.names if role_of(name) == "commit"), "")
         free = [name for name in table.names if name not in (self.id, self.verdict, self.date, self.commit)]
-        results = [name for name in free if names_metric(_metric_of(name)) or role_of(name) == "result"]
-        measured = [
-            name for name in results if self._mostly(name, lambda c: is_number(c) or measurements_in(c))
-        ]
-        self.before = {_metric_of(name): name for name in measured if BEFORE & set(words_of(name))}
-        self.metrics = [name for name in measured if name not in self.before.values()]
+        results = [name for name in free if names_metric(name) or role_of(name) == "result"]
+        self.metrics = [name for name in results if self._mostly(name, _measurements)]
         self.settings = [name for name in free if name not in results and trackers.names_setting(name)]
         texts = [name for name in free if name not in (*results, *self.settings)]
         texts = [name for name in texts if self._mostly(name, lambda c: words_of(c) and not is_number(c))]
         self.description = min(texts, key=_rank, default="")
-
-    @property
-    def is_sure(self) -> bool:
-        """It names its tries, by number or as changes, and says how they ended."""
-        is_named = _rank(self.description) < len(_CHANGES) or (
-            self.id and (self.description or self.settings)
-        )
-        has_results = self.verdict or self.metrics or (self.id and "result" in map(role_of, self.table.names))
-        return bool(is_named and has_results)
-
-    @property
-    def is_likely(self) -> bool:
-        """It compares setups, as a side table does too."""
-        return bool(
-            self.metrics and (self.id or self.verdict or _rank(self.description) < len(_CHANGES + _SETUPS))
-        )
+        rank, is_numbered = _rank(self.description), self.id and (self.description or self.settings)
+        has_results = self.verdict or self.metrics or (self.id and results)
+        # A sure one names its tries and their results. A likely one compares setups, as a side table may.
+        self.is_sure = bool((rank < len(_CHANGES) or is_numbered) and has_results)
+        self.is_likely = bool(self.metrics and (self.id or self.verdict or rank < len(_CHANGES + _SETUPS)))
 
     def entries(self, date: str) -> list[Entry]:
         """A table that only compares setups may be sorted by score. Its baseline then goes first."""
@@ -91,17 +64,12 @@ class Listing:
         settings = {name: row[name] for name in self.settings if name in row}
         title = cell(self.description) or ", ".join(map("=".join, settings.items())) or cell(self.id)
         text = "\n".join(map(": ".join, row.items()))
-        entry = Entry(
-            range(line, line + 1), title, text, cell(self.id), _tag(self.verdict, cell(self.verdict))
-        )
-        entry.settings, entry.date, entry.commit = settings, cell(self.date) or date, cell(self.commit)
-        for column in self.metrics:
-            name, written = _metric_of(column), cell(column)
-            for own, value, before in (
-                [("", written, "")] if is_number(written) else measurements_in(written)[:1]
-            ):
-                before = before or cell(self.before.get(name, ""))
-                entry.measurements.append(Measurement(name if names_metric(name) else own, value, before))
+        entry = Entry(range(line, line + 1), title, text, cell(self.id), settings=settings)
+        entry.verdict = _tag(self.verdict, cell(self.verdict))
+        entry.date, entry.commit = cell(self.date) or date, cell(self.commit)
+        for name in self.metrics:
+            found = _measurements(cell(name))
+            entry.measurements += [m._replace(name=name) if names_metric(name) else m for m in found]
         return entry
 
     def _mostly(self, name: str, test: Callable[[str], object]) -> bool:
@@ -122,14 +90,11 @@ def _tag(column: str, cell: str) -> Verdict | None:
     return tag_in(cell, is_verdict=role_of(column) in ("verdict", "status"))
 
 
-def _metric_of(column: str) -> str:
-    """`acc` for both `Baseline acc` and `Result acc`."""
-    return re.sub(rf"\b(?:{'|'.join(BEFORE)}|result|after|new)\b ?", "", column, flags=re.I).strip() or column
+def _measurements(cell: str) -> list[Measurement]:
+    return [Measurement("", cell)] if is_number(cell) else measurements_in(cell)[:1]
 
 
 def _rank(column: str) -> int:
     """How well a column says what was tried. The best has the lowest rank."""
-    known, words = _CHANGES + _SETUPS, words_of(column)
-    return next(
-        (n for n, word in enumerate(known) if word in words), 0 if role_of(column) == "idea" else len(known)
-    )
+    ranks = [n for n, word in enumerate(_CHANGES + _SETUPS) if word in words_of(column)]
+    return min(ranks, default=0 if role_of(column) == "idea" else len(_CHANGES + _SETUPS))

@@ -223,3 +223,8 @@ def test_a_run_that_earlier_rules_read_keeps_its_reading_until_it_is_replaced(mo
     )
     imported(text, "EXPERIMENTS.md", origin="here", replace=True)
     assert list(outcomes.all())[:2] == ["won", "unclear"]
+
+
+def test_an_entry_that_was_pasted_again_counts_once():
+    again = "## Experiment 2: no dropout (DISCARD)\n- val_loss: 2.5\n\n"
+    assert len(entries(f"{FIRST}{again}## Experiment 3: a cache\n{again}")) == 3

@@ -1,6 +1,7 @@
-"""One JSON object a line, as pi-autoresearch writes: a config line opens each segment."""
+"""JSON: an array of objects, or one a line as pi-autoresearch writes. A config line opens a segment."""
 
 import json
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,21 +11,24 @@ from kb.protocol.wire import check_depth
 from kb.text.verdicts import BASELINE, NOTE, meaning_of
 from sync.imports import directions
 from sync.imports.columns import NAMES, roles_named
-from sync.imports.log import Metric, Record, Sheet, Warnings, key_of
+from sync.imports.log import Metric, Record, Sheet, Undecided, Warnings, key_of
 
 _SETTINGS = ("params", "parameters", "hyperparameters", "hyperparams", "hparams", "config")
 _EXPERIMENTS = ("run", "result", "experiment", "iteration", "trial", "baseline")
 
 
 def claims(name: str, lines: list[str]) -> bool:
-    written = [line.lstrip() for line in lines[:200] if line.strip() and not line.startswith("#")]
-    return bool(written) and (
-        name.endswith((".jsonl", ".ndjson", ".json")) or written[0].startswith(("{", "[{"))
-    )
+    written = [line.lstrip() for line in _bare(lines[:200]) if line.strip()]
+    is_named = name.endswith((".jsonl", ".ndjson", ".json"))
+    return bool(written) and (is_named or re.match(r"\{|\[\s*[{\]]", "".join(written[:2])) is not None)
 
 
 def read(name: str, lines: list[str], warnings: Warnings) -> Sheet:
-    entries = ((number, _entry(line, number, warnings)) for number, line in enumerate(lines, 1))
+    first, *others = (line.strip() for line in _bare(lines[:200]) if line.strip())
+    holds_array = name.endswith(".json") and not others and re.match(r"\{.*?:\s*\[\s*\{", first)
+    if first == "{" or re.match(r"\[\s*[{\]]", first + "".join(others[:1])) or holds_array:
+        return sheet_of(_elements(lines, warnings), warnings)
+    entries = ((number, _entry(line, number, warnings)) for number, line in enumerate(_bare(lines), 1))
     sheet = sheet_of(((number, entry) for number, entry in entries if entry is not None), warnings)
     comments = ((n, line.lstrip("#/ ")) for n, line in enumerate(lines, 1) if line.startswith(("#", "//")))
     sheet.notes += [(number, text) for number, text in comments if text]
@@ -55,9 +59,7 @@ def sheet_of(entries: Iterable[tuple[int, dict[str, Any]]], warnings: Warnings) 
             sheet.notes.append((number, next(filter(None, texts), _text(entry))))
         elif (kind in _EXPERIMENTS or "status" in entry or not kind) and roles_named(entry):
             previous, written_segment = written_segment, entry.pop("segment", written_segment)
-            segment += written_segment != previous and (
-                previous is not None or written_segment not in (0, None)
-            )
+            segment += written_segment != previous and (previous, written_segment) != (None, 0)
             declared = metric if "metric" in entry else None
             meaning = BASELINE if kind == "baseline" and "status" not in entry else None
             diff = entry.pop("diff") if _text(entry.get("diff")).startswith(("diff --git", "--- ")) else ""
@@ -68,8 +70,29 @@ def sheet_of(entries: Iterable[tuple[int, dict[str, Any]]], warnings: Warnings) 
     return sheet
 
 
+def _elements(lines: list[str], warnings: Warnings) -> list[tuple[int, dict[str, Any]]]:
+    """The numbered objects of the file's array, or of the longest array in its one object."""
+    try:
+        check_depth(document := json.loads("\n".join(_bare(lines)), strict=False))
+    except json.JSONDecodeError as error:
+        raise Undecided(f"file: line {error.lineno} is not valid JSON: {error.msg}") from None
+    except (ValueError, RecursionError):
+        raise Refusal("file: this JSON is nested too deeply, or holds too long a number") from None
+    parts = document.values() if isinstance(document, dict) else [document]
+    arrays = [part for part in parts if isinstance(part, list) and dict in map(type, part)]
+    elements, warnings.unit = list(enumerate(max(arrays, key=len, default=[]), 1)), "element"
+    if skipped := [number for number, element in elements if not isinstance(element, dict)]:
+        warnings.add("skipped: not an object", *skipped)
+    return [(number, element) for number, element in elements if isinstance(element, dict)]
+
+
+def _bare(lines: list[str]) -> list[str]:
+    """With comments, and the fence that comes along from a chat, left blank."""
+    return ["" if line.startswith(("```", "//", "#")) else line for line in lines]
+
+
 def _entry(line: str, number: int, warnings: Warnings) -> dict[str, Any] | None:
-    if not line.strip() or line.startswith(("#", "//")):
+    if not line.strip():
         return None
     try:
         entry = json.loads(line.rstrip(", "), strict=False)  # with NaN, as Python writes a diverged loss
@@ -95,9 +118,7 @@ def _cells(entry: dict[str, Any]) -> dict[str, str]:
     cells = {name: _text(value) for name, value in entry.items() if name not in ("metrics", "asi")}
     notes = entry.get("asi")
     if isinstance(notes, dict):
-        cells["rollback_reason"] = _text(notes.pop("rollback_reason", None)) or cells.get(
-            "rollback_reason", ""
-        )
+        cells["rollback_reason"] = _text(notes.pop("rollback_reason", "") or entry.get("rollback_reason"))
         cells["asi"] = "\n".join(f"{name}: {_text(note)}" for name, note in notes.items())
     elif notes:
         cells["asi"] = _text(notes)
