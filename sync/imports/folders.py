@@ -3,7 +3,7 @@
 import difflib
 import json
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -122,7 +122,7 @@ def _openevolve_programs(checkpoint: Path) -> Iterator[Json]:
 
 def _fitness(metrics: Json, has_score: bool) -> float | None:
     """As OpenEvolve ranks: by `combined_score`, or else by the mean. A failed evaluation has an `error`."""
-    values = [metrics.get("combined_score")] if has_score else metrics.values()
+    values: Iterable[Any] = [metrics.get("combined_score")] if has_score else metrics.values()
     numbers = [value for value in values if type(value) in (int, float) and math.isfinite(value)]
     has_failed = metrics.get("timeout") is True or isinstance(metrics.get("error"), str)
     return None if has_failed or not numbers or ("error" in metrics and not any(numbers)) else fmean(numbers)

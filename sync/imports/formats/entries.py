@@ -5,6 +5,7 @@ Sentences are never read. An entry that says how it ended only in prose is uncle
 
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 from kb.text.verdicts import KEEP, MEANING_OF_SIGN, NOTE, RAN, UNCLEAR, answer_of, meaning_of
@@ -86,6 +87,7 @@ def tag_in(text: str, *, is_verdict: bool = False) -> Verdict | None:
     return Verdict(word, UNCLEAR if is_qualified and not _DECISIONS.search(word) else meaning)
 
 
+@lru_cache(maxsize=1024)
 def names_metric(name: str) -> bool:
     words = words_of(name)
     known = directions.named(name) or {"score", "metric", "cv", "lb", "elo"} & set(words)

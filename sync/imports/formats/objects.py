@@ -80,7 +80,8 @@ def _elements(lines: list[str], warnings: Warnings) -> list[tuple[int, dict[str,
         raise Refusal("file: this JSON is nested too deeply, or holds too long a number") from None
     parts = document.values() if isinstance(document, dict) else [document]
     arrays = [part for part in parts if isinstance(part, list) and dict in map(type, part)]
-    elements, warnings.unit = list(enumerate(max(arrays, key=len, default=[]), 1)), "element"
+    longest: list[Any] = max(arrays, key=len, default=[])
+    elements, warnings.unit = list(enumerate(longest, 1)), "element"
     if skipped := [number for number, element in elements if not isinstance(element, dict)]:
         warnings.add("skipped: not an object", *skipped)
     return [(number, element) for number, element in elements if isinstance(element, dict)]
