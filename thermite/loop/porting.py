@@ -181,6 +181,9 @@ class Tree:
             is_plain = name.isprintable() and "\\" not in name and not {"", ".", "..", ".git"} & set(parts)
             if not is_plain or path.resolve() != path or path.is_relative_to(self.git_folder):
                 raise Conflict(f"{name} lies outside the working tree, or behind a link")
+            # This command may leave an agent's sandbox, which guards such files as .mcp.json and .codex/.
+            if any(part.startswith(".") for part in parts):
+                raise Conflict(f"{name} is hidden, so it may hold settings that run commands")
             self.texts[name] = self.on_disk[name] = self._read(name)
         return self.texts[name]
 

@@ -28,11 +28,12 @@ def why_not_isolated(settings: Settings, as_user: AsUser | None = None) -> str |
     """None if agents are isolated here. Containers and some distributions forbid what bubblewrap needs."""
     if not settings.isolate_agents:
         return "THERMITE_ISOLATE_AGENTS is 0"
+    command = _wrapped(["true"], [], as_user or {})
     try:
-        done = subprocess.run(_wrapped(["true"], [], as_user or {}), capture_output=True, **as_user or {})
+        done = subprocess.run(command, capture_output=True, errors="replace", **as_user or {})
     except OSError as error:
         return f"bubblewrap cannot be started: {error.strerror}"
-    said = " ".join(done.stderr.decode(errors="replace").split())
+    said = " ".join(done.stderr.split())
     return f"bubblewrap is missing or cannot work here ({said})" if done.returncode else None
 
 

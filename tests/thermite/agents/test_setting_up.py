@@ -3,7 +3,9 @@ import subprocess
 
 import pytest
 
+from kb.protocol.errors import Conflict
 from thermite.agents.setting_up import LAST_STEPS, SKILL, set_up, undo
+from thermite.loop.porting import port
 from thermite.loop.state import Loop
 
 LOCAL = ".claude/settings.local.json"
@@ -97,3 +99,9 @@ def test_undoing_one_worktree_leaves_another_as_it_is(loop):
     undo(loop)
     assert sh(second.root, "git status --porcelain") == ""
     assert len(undo(second)) == 2
+
+
+@pytest.mark.parametrize("path", [".mcp.json", ".codex/rules/all.rules", ".husky/pre-commit"])
+def test_port_may_leave_the_sandbox_so_it_writes_no_settings(loop, path):
+    with pytest.raises(Conflict, match="is hidden"):
+        port(root=loop.root, items=[{"diff": f"--- /dev/null\n+++ b/{path}\n@@ -0,0 +1 @@\n+x = 1\n"}])
