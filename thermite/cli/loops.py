@@ -224,16 +224,14 @@ def detach(as_json: AsJson = False) -> None:
     from thermite.loop import attaching
 
     loop = _here()
-    undone = undo(loop)  # first, since a worktree that is attached through the main one has its own files
-    for path in [] if as_json else undone:
-        say(f"Undid {path}")
     is_delivered = attaching.detach(loop=loop)
+    undone = [path for tree in loop.with_worktrees() if not tree.is_attached for path in undo(tree)]
     if as_json:
         return say_json({"detached": True, "delivered": is_delivered, "undone": undone})
     unsent = (
         "" if is_delivered else " Control lacks some of the log: attaching again sends it, with its diffs."
     )
-    return say(f"Detached.{unsent}")
+    return say("".join(f"Undid {path}\n" for path in dict.fromkeys(undone)) + f"Detached.{unsent}")
 
 
 def _here() -> "Loop":

@@ -3,6 +3,8 @@
 import pytest
 
 from kb.protocol.errors import Refusal
+from thermite.agents.setting_up import set_up
+from thermite.loop.state import Loop
 
 pytestmark = [pytest.mark.e2e, pytest.mark.sqlite]
 
@@ -19,7 +21,10 @@ def test_an_agent_is_set_up_briefed_and_undone(lab):
     assert said.startswith("# Experiments with Thermite")
     assert said.endswith(clone.thermite("brief"))
 
-    assert len(clone.json("detach")["undone"]) == 4
+    clone.git("worktree", "add", "-q", "../second")
+    set_up(Loop.at(lab.folder / "second"), "opencode")
+    assert len(clone.json("detach")["undone"]) == 6
+    assert not (lab.folder / "second/.opencode").exists()
     assert not any((clone.path / name).exists() for name in (".agents", ".codex", ".pi"))
 
 
