@@ -103,11 +103,12 @@ def _openevolve_programs(checkpoint: Path) -> Iterator[Json]:
         before, after = (
             f"{p.get('code', '').rstrip()}\n".splitlines(keepends=True) for p in (parent, program)
         )
+        status = "rerun" if parent and before == after else "keep" if (score or 0) > best else "discard"
         yield {
             "id": program["id"],
             "timestamp": program.get("timestamp"),
             "description": program.get("changes_description") or about.get("changes") or "initial program",
-            "status": "crash" if score is None else "keep" if score > best else "discard",
+            "status": "crash" if score is None else status,
             "metric": score,
             "parent_metric": _fitness(parent.get("metrics") or about.get("parent_metrics") or {}, has_score),
             "metrics": {
@@ -117,7 +118,7 @@ def _openevolve_programs(checkpoint: Path) -> Iterator[Json]:
             if parent
             else None,
         }
-        best = best if score is None else max(best, score)
+        best = best if score is None or status == "rerun" else max(best, score)
 
 
 def _fitness(metrics: Json, has_score: bool) -> float | None:

@@ -5,7 +5,7 @@ import unicodedata
 from collections import defaultdict
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Literal, NamedTuple
 
 from typing_extensions import TypedDict
@@ -167,7 +167,10 @@ class Sheet:
         below = [(n, line) for n, line in others if not (line.startswith("|") and n + 2 in taken)]  # a header
         if texts := [number for number, line in below if re.match(r"(?!#).*\w", line)]:
             self.document = re.sub(r"\n{3,}", "\n\n", "\n".join(line for _, line in others)).strip()
-            warnings.add("no experiment, so kept as a document that can be searched", *texts)
+            starts = [
+                n for above, n in pairwise([0, *texts]) if not (above and taken.isdisjoint(range(above, n)))
+            ]
+            warnings.add("text that is no experiment starts here: it is kept as a document", *starts)
 
 
 @dataclass(slots=True)

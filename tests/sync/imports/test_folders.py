@@ -47,10 +47,11 @@ def test_a_program_is_measured_against_its_parent_and_copies_are_no_tries(tmp_pa
         program("d", "b", 4, metadata={"migrant": True}),
         program("e", "b", 0, metrics={"error": 0.0}),
     ]
+    programs.append(program("f", "b", 4.1, code="N = 'b'"))
     write(tmp_path / "checkpoints" / "checkpoint_10" / "programs", programs)
     write(tmp_path / "checkpoints" / "checkpoint_9" / "programs", programs[:1])
     log = log_in(tmp_path)
-    assert outcomes(log) == [None, "won", "neutral", "broken"]
+    assert outcomes(log) == [None, "won", "neutral", "broken", None]
     assert (log.rows[2].delta, "-N = 'a'\n+N = 'c'" in log.rows[2].diff) == (1, True)
 
 

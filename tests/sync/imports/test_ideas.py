@@ -70,7 +70,7 @@ def test_text_outside_the_lists_is_kept_as_a_document():
     log = read("Some thoughts.\n\n- pool\n\n```\n- not an idea\n```\n", name="ideas.md")
     assert (len(log.ideas), log.warnings) == (
         1,
-        ["lines 1, 6: no experiment, so kept as a document that can be searched"],
+        ["lines 1, 6: text that is no experiment starts here: it is kept as a document"],
     )
 
 
