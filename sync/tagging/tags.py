@@ -4,8 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import Any, cast
 
-from pydantic import BaseModel
-
 from grants import audit
 from kb import item_store
 from kb.access import Access
@@ -13,7 +11,7 @@ from kb.engine.tried.ideas import Glossary
 from kb.models import Campaign, Item, Run
 from kb.models.items import ItemQuerySet
 from kb.protocol.errors import Conflict, Forbidden, NotFound, Refusal
-from kb.protocol.tags import MAX_DENIED, Idea, LeftOut, Tag, Tagged, Tagger, Tagging, TryTag
+from kb.protocol.tags import MAX_DENIED, Idea, LeftOut, Tag, Tagged, Tagger, Tagging
 from kb.protocol.text import counted, one_line, storable
 from kb.standing import TRY_KINDS, Name, names_in, with_other_halves
 from kb.tags import (
@@ -22,6 +20,7 @@ from kb.tags import (
     TAGGED,
     TAGS_UNDONE,
     Ideas,
+    Json,
     idea_events,
     in_force,
     is_owner,
@@ -49,18 +48,19 @@ def tag(*, campaign: str, batch: Tagging, actor: str, loop: int | None = None) -
     with correcting() as counter:
         folder = Campaign.objects.require(campaign)
         name_ideas(folder, derived, tagger=audit.CONTROL)
-        ideas = [_stored(idea) for idea in batch.ideas]
-        for idea in ideas:
+        # As the events will hold it, so that what is derived now is what they give later.
+        fit, _ = fit_to_store(storable(batch.model_dump(exclude_none=True)))
+        for idea in fit["ideas"]:
             idea["also"] = wordings(idea["also"], name=idea["name"])
-        named = name_ideas(folder, cast(list[Idea], ideas), tagger=tagger)
+        named = name_ideas(folder, fit["ideas"], tagger=tagger)
         checks = _Checks(folder, tagger, loop=loop, lenient=batch.lenient)
 
         ids = [one.id for one in batch.tries]
         items = folder.items.filter(kind__in=TRY_KINDS).defer("facts").in_bulk(ids)
         by_run = defaultdict(list)
-        for one in batch.tries:
-            if one.id in items:
-                by_run[items[one.id].run_id].append(one)
+        for one in fit["tries"]:
+            if one["id"] in items:
+                by_run[items[one["id"]].run_id].append(one)
             else:
                 checks.refuse(one, NotFound, f"no such try in campaign {folder}")
         tagged = 0
@@ -82,25 +82,23 @@ def _derived_ideas(campaign: Campaign, batch: Tagging) -> list[Idea]:
     return [record_of(known[key]) for key in sorted(keys & known.keys())]
 
 
-def _stored(given: BaseModel, *, leaving: str = "") -> dict[str, Any]:
-    """As its event will hold it, so that what is derived now is what the event gives later."""
-    return fit_to_store(storable(given.model_dump(exclude_none=True, exclude={leaving})))[0]
-
-
 def _tags_of_run(
-    run: Run, given: list[TryTag], items: dict[int, Item], checks: "_Checks"
+    run: Run, given: list[Json], items: dict[int, Item], checks: "_Checks"
 ) -> tuple[list[tuple[Name, dict[str, Any]]], dict[int, dict[str, Any]]]:
     """What to record of each try that changes, and the new marks of its halves."""
-    found = with_other_halves(run, [(items[one.id].kind, items[one.id].ref) for one in given])
+    found = with_other_halves(run, [(items[one["id"]].kind, items[one["id"]].ref) for one in given])
     tries = defaultdict(list)
     for half in Item.objects.filter(pk__in=[pk for pk, _ in found.values()]).order_by("-kind", "pk"):
         tries[half.link or half.pk].append(half)
     news, marks = [], {}
     is_others = checks.loop is not None and token_of(run) != checks.loop
     for one in given:
-        first, *_ = halves = tries[items[one.id].link or one.id]
-        said = checks.allowed(one, halves, is_others=is_others)
-        if said and (after := tag_after(first.tag, said, tagger=checks.tagger)) != first.tag:
+        first, *_ = halves = tries[items[one["id"]].link or one["id"]]
+        if not (said := checks.recordable(one, halves, is_others=is_others)):
+            continue
+        after = tag_after(first.tag, said, tagger=checks.tagger)
+        # A denial that another tagger has made already is recorded too, so that it outlasts their undoing.
+        if after != first.tag or said.get("denied"):
             news.append(((first.kind, first.ref), said))
             marks |= {half.pk: {"tag": after} for half in halves}
             first.tag = after
@@ -119,14 +117,15 @@ class _Checks:
         """The key of the idea that it names, or else the question as it is."""
         return self._glossary.known_key(denial) or denial
 
-    def refuse(self, given: TryTag, error: Callable[[str], Refusal], why: str) -> None:
+    def refuse(self, given: Json, error: Callable[[str], Refusal], why: str) -> None:
         if not self._lenient:
-            raise error(f"try {given.id}: {why}")
-        self.left_out.append({"id": given.id, "why": why})
+            raise error(f"try {given['id']}: {why}")
+        self.left_out.append({"id": given["id"], "why": why})
 
-    def allowed(self, given: TryTag, halves: list[Item], *, is_others: bool) -> dict[str, Any] | None:
+    def recordable(self, given: Json, halves: list[Item], *, is_others: bool) -> dict[str, Any] | None:
         """What may be recorded. A lenient batch keeps the ideas when only the role or outcome is wrong."""
-        said, now = _stored(given, leaving="id"), cast(Tag, halves[0].tag or {})
+        said = {name: part for name, part in given.items() if name != "id"}
+        now = cast(Tag, halves[0].tag or {})
         is_tagged = "ideas" in now or any(half.facts.get("ideas") for half in halves)
         by_owner = is_owner(self.tagger)
         if not by_owner and (said.get("allowed") or said.pop("cleared", None)):

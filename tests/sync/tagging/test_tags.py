@@ -226,3 +226,10 @@ def test_a_tag_goes_when_another_row_replaces_its_own():
     say({"id": row(2), "ideas": ["lr-up"]}, {"id": row(3), "ideas": ["depth-up"]}, ideas=[BOLDER, DEEPER])
     imported(text=LOG.replace("a000003\t0.95\tdiscard\tstack", "c000003\t0.95\tdiscard\tdrop"), replace=True)
     assert (tags_of(2)["ideas"], tags_of(3)) == (["lr-up"], None)
+
+
+def test_the_owners_denial_outlasts_the_undoing_of_the_same_denial():
+    say({"id": row(2), "denied": ["go deeper"]}, by="model")
+    say({"id": row(2), "denied": ["go deeper"]})
+    undo_tagger(campaign="lm", by=f"{OWNER}/model", actor=OWNER)
+    assert tags_of(2) == {"denied": ["go deeper"]}

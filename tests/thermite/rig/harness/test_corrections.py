@@ -249,3 +249,15 @@ def test_a_runs_own_try_gets_its_tag_and_loses_it(rig):
         rig.correct(correction(rig.own("experiment", ref) | {"tag": tag}))
         own = own_items(rig.harness.ledger, rig="rig-d", run=RUN, after=0)
         assert [item["tag"] for item in own if item["kind"] == "experiment"] == [tag]
+
+
+def test_tried_on_a_rig_tallies_past_and_own_tries_by_their_tags(rig):
+    guide = {"ideas": [{"key": "simd", "name": "use vector instructions", "also": []}]}
+    tagged = {"tag": {"ideas": ["simd"], "by": "owner:api"}}
+    rig.record("attempt_recorded", {"hypothesis": "Four at a time"})
+    rig.record("verdict", {"attempt": "a-0001", "verdict": "regress"})
+    rig.receive(past(1, **WIN))
+    assert tally(rig, "use vector instructions") == 0
+    rig.receive(past(1, seq=2, **WIN, **tagged), guides={"sum-speed": guide})
+    rig.correct(correction(rig.own("attempt", "a-0001") | tagged))
+    assert tally(rig, "use vector instructions") == 2
