@@ -88,7 +88,7 @@ def read_blob(query: "models.QuerySet[Any, Any]") -> bytes | None:
     with (
         connection.cursor() as cursor,
         connection.wrap_database_errors,
-        cursor.copy(statement, values) as copy,
+        cursor.cursor.copy(statement, values) as copy,  # Django's debug wrapper would take no values
     ):
         blobs = [blob for [blob] in copy.rows()]
     return bytes(blobs[0]) if blobs else None

@@ -98,7 +98,7 @@ class TaggersView(APIView):
 
 class IdeaView(APIView):
     @extend_schema(request=IdeaChanges, responses=described(Said))
-    def patch(self, request: Request, **named: str) -> Response:
+    def patch(self, request: Request, **named: Any) -> Response:
         """Rename an idea, or change its wordings or its opposite."""
         given = validated(IdeaChanges, request.data)
         return Response({"said": mending.change_idea(**named, **given, actor=OWNER_API)})
@@ -106,7 +106,7 @@ class IdeaView(APIView):
 
 class MergeView(APIView):
     @extend_schema(request=Merge, responses=described(Said))
-    def post(self, request: Request, **named: str) -> Response:
+    def post(self, request: Request, **named: Any) -> Response:
         """Make this idea part of another."""
         given = validated(Merge, request.data)
         return Response({"said": mending.merge_ideas(**named, **given, actor=OWNER_API)})
@@ -114,7 +114,7 @@ class MergeView(APIView):
 
 class SplitView(APIView):
     @extend_schema(request=Split, responses=described(Said))
-    def post(self, request: Request, **named: str) -> Response:
+    def post(self, request: Request, **named: Any) -> Response:
         """Give some of this idea's tries another idea in its place."""
         given = validated(Split, request.data)
         return Response({"said": mending.split_idea(**named, **given, actor=OWNER_API)})

@@ -101,7 +101,7 @@ class _Redaction:
         ids = {pk for pk, _ in halves.values()}
         if self.text and ids and run.campaign:  # it may stand only in a denial, or in an idea's name
             tags = run.items.filter(pk__in=ids).values_list("tag", flat=True)
-            bodies += [*tags, dict(run.campaign.guide)] if any(tags) else []
+            bodies += [*filter(None, tags), dict(run.campaign.guide)] if any(tags) else []
         if not self._fingerprint_found(free_texts(bodies)) and (self.text or _are_emptied(ids)):
             self.ids |= set() if self.text else ids
             return

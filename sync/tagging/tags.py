@@ -90,7 +90,8 @@ def _tags_of_run(
     tries = defaultdict(list)
     for half in Item.objects.filter(pk__in=[pk for pk, _ in found.values()]).order_by("-kind", "pk"):
         tries[half.link or half.pk].append(half)
-    news, marks = [], {}
+    news = []
+    marks: dict[int, dict[str, Any]] = {}
     is_others = checks.loop is not None and token_of(run) != checks.loop
     for one in given:
         first, *_ = halves = tries[items[one["id"]].link or one["id"]]
@@ -122,26 +123,30 @@ class _Checks:
             raise error(f"try {given['id']}: {why}")
         self.left_out.append({"id": given["id"], "why": why})
 
-    def recordable(self, given: Json, halves: list[Item], *, is_others: bool) -> dict[str, Any] | None:
-        """What may be recorded. A lenient batch keeps the ideas when only the role or outcome is wrong."""
-        said = {name: part for name, part in given.items() if name != "id"}
+    def _require_fit(self, said: Json, halves: list[Item], *, is_others: bool) -> None:
         now = cast(Tag, halves[0].tag or {})
+        if not is_owner(self.tagger) and (said.get("allowed") or "cleared" in said):
+            raise Forbidden("only the owner clears a win, or takes a denial back")
+        if not is_owner(self.tagger) and is_owner(now.get("by", "")):
+            raise Forbidden("the owner has tagged it")
         is_tagged = "ideas" in now or any(half.facts.get("ideas") for half in halves)
-        by_owner = is_owner(self.tagger)
-        if not by_owner and (said.get("allowed") or said.pop("cleared", None)):
-            return self.refuse(given, Forbidden, "only the owner clears a win, or takes a denial back")
-        if not by_owner and is_owner(now.get("by", "")):
-            return self.refuse(given, Forbidden, "the owner has tagged it")
-        if said.get("cleared") and now.get("outcome", halves[-1].outcome) != "won":
-            return self.refuse(given, Conflict, "cleared: it is no win")
         if is_others and is_tagged and now.get("by") != self.tagger:
-            return self.refuse(given, Forbidden, "it is another run's, and is tagged: the owner can retag it")
+            raise Forbidden("it is another run's, and is tagged: the owner can retag it")
+        if said.get("cleared") and now.get("outcome", halves[-1].outcome) != "won":
+            raise Conflict("cleared: it is no win")
         if unknown := [key for key in said.get("ideas", []) if key not in self._keys]:
-            return self.refuse(given, Refusal, f"no idea has the key {unknown[0]}: describe it in `ideas`")
+            raise Refusal(f"no idea has the key {unknown[0]}: describe it in `ideas`")
         if len({*now.get("denied", []), *said.get("denied", [])}) > MAX_DENIED:
-            return self.refuse(
-                given, Conflict, f"it has {MAX_DENIED} denials: tag it with what it is instead"
-            )
+            raise Conflict(f"it has {MAX_DENIED} denials: tag it with what it is instead")
+
+    def recordable(self, given: Json, halves: list[Item], *, is_others: bool) -> dict[str, Any] | None:
+        """A lenient batch keeps a try's ideas when only its role or its outcome is wrong."""
+        said, now = {name: part for name, part in given.items() if name != "id"}, halves[0].tag or {}
+        try:
+            self._require_fit(said, halves, is_others=is_others)
+        except Refusal as refusal:
+            self.refuse(given, type(refusal), refusal.message)
+            return None
         if is_others and said.pop("role", None):
             self.refuse(given, Forbidden, "role: a loop sets it only on its own tries")
         if "outcome" in said and (problem := _unquoted(said.get("quote"), halves)):
@@ -151,7 +156,7 @@ class _Checks:
             said.pop("quote", None)
         if "ideas" in said:
             said["ideas"] = list(dict.fromkeys(self._keys[key] for key in said["ideas"]))
-        if by_owner and (
+        if is_owner(self.tagger) and (
             named := [one for one in now.get("denied", []) if self._meant(one) in said.get("ideas", [])]
         ):
             said["allowed"] = [*said.get("allowed", []), *named]
@@ -211,7 +216,7 @@ def undo_tagger(*, campaign: str, by: str, actor: str) -> str:
         after = Ideas(folder)
         folder.change_guide(ideas=after.listed())
         tags = folder.items.filter(tag__isnull=False).values_list("tag", flat=True)
-        used = sorted({key for one in tags for key in one.get("ideas", [])})
+        used = sorted({key for one in tags for key in (one or {}).get("ideas", [])})
         kept = [idea for key in used if not after.get(key) and (idea := before.get(key))]
         name_ideas(folder, kept, tagger=audit.CONTROL)
     amounts = f"{counted(taggers[by]['tries'], 'try', 'tries')} and {counted(taggers[by]['ideas'], 'idea')}"

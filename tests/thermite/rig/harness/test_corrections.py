@@ -16,7 +16,7 @@ def hits(rig, query, run=RUN):
 
 
 def tally(rig, idea):
-    return tried_on_rig(rig.harness, RUN, idea=idea)["tally"]["tries"]
+    return tried_on_rig(rig.harness, RUN, q=idea)["tally"]["tries"]
 
 
 def redaction(item, *, everything=False, **more):
