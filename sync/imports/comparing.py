@@ -1,5 +1,6 @@
 """Compares each row with the best one before it."""
 
+import json
 import re
 import textwrap
 
@@ -45,6 +46,7 @@ def compare(rows: list[Row], sheet: Sheet, warnings: Warnings) -> None:
     commits_each_try = not sheet.editable and len(set(kept)) > max(1, len(kept) / 2)
     varied = _varied_settings(rows)
     begun: set[tuple[int, str]] = set()
+    kept_settings: dict[str, str | None] = {}
     for row in rows:
         scope = (row.segment, row.metric.name if row.metric else "")
         best = bests.get(scope)
@@ -60,6 +62,12 @@ def compare(rows: list[Row], sheet: Sheet, warnings: Warnings) -> None:
             begun |= {scope} if row.status != CRASH else set()
         if row.settings:
             _name_changes(row, best, varied)
+        elif stated := _stated_changes(row):
+            row.changes = [
+                {"setting": name, "before": kept_settings.get(name), "after": value}
+                for name, value in stated.items()
+                if not _same(kept_settings.get(name), value)
+            ]
         last = standing.get(row.segment) if row.status == KEEP and row.commit and not sheet.roles else None
         repeats = last is not None and last.commit == row.commit
         if last and repeats and _is_rerun(row, last):
@@ -81,6 +89,7 @@ def compare(rows: list[Row], sheet: Sheet, warnings: Warnings) -> None:
             warnings.add("too good to be true: it is not the best, and no row is compared with it", row.line)
         elif row.status in (KEEP, BASELINE):
             standing[row.segment] = row
+            kept_settings |= _stated_changes(row)
             if row.value is not None and (best is None or _gain(row, best.value) > 0):
                 bests[scope] = row
 
@@ -122,6 +131,16 @@ def _is_rerun(row: Row, standing: Row) -> bool:
 def _varied_settings(rows: list[Row]) -> set[str]:
     names = {name for row in rows for name in row.settings}
     return {name for name in names if len({row.settings.get(name) for row in rows}) > 1}
+
+
+def _stated_changes(row: Row) -> dict[str, str | None]:
+    """The settings in a cell `changes` such as {"lr": 0.1}. All others are as the kept rows left them."""
+    cell = row.details.get("changes", "")
+    try:
+        stated = list(json.loads(cell).items())[:MAX_CHANGES] if cell.startswith("{") else []
+    except (ValueError, RecursionError):
+        return {}
+    return {cut(name, 200): _text(v if isinstance(v, str) else json.dumps(v)) for name, v in stated if name}
 
 
 def _name_changes(row: Row, best: Row | None, varied: set[str]) -> None:
