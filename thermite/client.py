@@ -73,6 +73,7 @@ class Client:
     def __init__(self, url: str, token: str, *, name: str = "control", timeout: float = 120) -> None:
         self.url = url.rstrip("/")
         self.name = name
+        self.token = token
         if not (token.isascii() and token.isprintable() and token):
             raise Refusal(f"the token for {name} is empty or holds characters that no token has")
         self._http = httpx2.Client(
@@ -83,16 +84,17 @@ class Client:
         )
 
     @classmethod
-    def from_environment(cls) -> Self:
-        """The control that `CONTROL_URL` and `THERMITE_TOKEN` name, or else the local one.
+    def from_environment(cls, *, url: str | None = None, token: str | None = None) -> Self:
+        """The control that is given, or that `CONTROL_URL` and `THERMITE_TOKEN` name, or else the local one.
 
         On a machine with no control, an attached repository lends its loop's token.
         """
         token_file = control_dir() / "owner-token"
-        token = os.environ.get("THERMITE_TOKEN") or (token_file.read_text() if token_file.exists() else "")
+        token = token or os.environ.get("THERMITE_TOKEN")
+        token = token or (token_file.read_text() if token_file.exists() else "")
         if token:
-            return cls(control_url(), token.strip())
-        if (loop := Loop.attached_here()) and not os.environ.get("CONTROL_URL"):
+            return cls(url or control_url(), token.strip())
+        if (loop := Loop.attached_here()) and not (url or os.environ.get("CONTROL_URL")):
             return cls(loop.settings.url, loop.settings.token)
         raise Refusal(f"no token: set THERMITE_TOKEN, or run `thermite serve` to make {token_file}")
 

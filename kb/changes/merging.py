@@ -6,6 +6,8 @@ the try's commits. Lines are known by their shape, so values that differ around 
 
 import difflib
 import itertools
+import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -79,18 +81,29 @@ class _Merge:
         if not any(_shapes(edit.removed + edit.added)):
             return self._take_comment(edit)
         start = self._place(edit, edit.removed)
-        done = None if start is not None and edit.removed else self._place(edit, edit.added, snugly=True)
+        replaces_code = start is not None and any(_shapes(edit.removed))
+        done = None if replaces_code else self._place(edit, edit.added, snugly=True)
         if done is not None and self._has(done, edit.added):
             return None
         if start is None:
             return self._set_by_name(edit)
         today = self.lines[start : start + len(edit.removed)]
+        self._refuse_doubles(edit, start)
         written = self._with_todays_values(edit, today)
         for line in edit.added:  # a second definition would override the first, or be overridden
             if line.shape not in moved and _is_constant(line) and line.shape in _shapes(self.lines):
                 self._note_setting(edit, line)
                 written.remove(line.text)
         return self._write(start, len(today), written)
+
+    def _refuse_doubles(self, edit: _Edit, start: int) -> None:
+        """Where the file has some of the new code in that place already, it would then run twice."""
+        hunk, first = edit.before + edit.removed + edit.after, start - len(edit.before)
+        there = Counter(line.code for line in self.lines[max(first, 0) : first + len(hunk)])
+        gained = there - Counter(line.code for line in hunk)
+        for line in (line for line in edit.added if line.shape not in _shapes(edit.removed)):
+            if line.code in gained and len(re.findall(r"\w+", line.code)) > 2 and not _is_constant(line):
+                raise Conflict(f"{self.path} has a part of the change already: `{_quoted(line)}`")
 
     def _take_comment(self, edit: _Edit) -> None:
         """A comment that no longer fits is left out."""
@@ -127,7 +140,7 @@ class _Merge:
             up = _nearest(reversed(shapes[max(start - 50, 0) : start]), 2 * CONTEXT)
             down = _nearest(shapes[end : end + 50], 2 * CONTEXT)
             # New lines go only between their own neighbours: what else was put there may do the same job.
-            if (snugly or not lines) and not all(
+            if (snugly or not any(wanted)) and not all(
                 a[:1] in ([], b[:1]) for a, b in ((above, up), (below, down))
             ):
                 continue

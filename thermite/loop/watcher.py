@@ -32,16 +32,21 @@ def start(loop: Loop) -> None:
     with contextlib.suppress(OSError):
         with loop.locked("watching", wait=False):
             pass
-        subprocess.run(
-            # The shell ends at once, so the watcher is nobody's child and nobody waits for it.
-            ["/bin/sh", "-c", '"$@" &', "sh", *state.command_for("watcher"), loop.root],
-            cwd="/",
-            env=git.environment(),
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
+        in_background("watcher", loop.root, {})
+
+
+def in_background(module: str, folder: Path, variables: dict[str, str]) -> None:
+    """Runs a module's `main` on a folder."""
+    subprocess.run(
+        # The shell ends at once, so the process is nobody's child and nobody waits for it.
+        ["/bin/sh", "-c", '"$@" &', "sh", *state.command_for(module), folder],
+        cwd="/",
+        env=git.environment() | variables,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
 
 
 def main() -> None:

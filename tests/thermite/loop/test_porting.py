@@ -95,6 +95,11 @@ FITS = {
         [("def head", "CAP = 30\n\n\ndef head")],
         [("CAP = 30", "CAP = 15"), ("project(x)", "project(x) / CAP")],
     ),
+    "code that took a blank line's place is there already": (
+        [LR, ("twice\n\n", "twice\ntorch.seed(1)\n")],
+        [("twice\n\n", "twice\n\ntorch.seed(1)\n")],
+        [LR],
+    ),
     "a part is there already": ([LR, GATE], [GATE], [LR]),
     "a comment that no longer fits": (
         [LR, ("import torch\n", "# faster\nimport torch\n")],
@@ -135,6 +140,11 @@ CLASHES = {
         [("norm(x)\n    logits", "rms(x)\n    logits")],
         [("    x = norm(x)\n    logits", "    y = scale(x)\n    logits")],
         "x = norm(x)",
+    ),
+    "a part of its new code is there": (
+        [("    return x\n\n", "    x = gate(mix(x))\n    x = cap(x)\n    return norm(x)\n\n")],
+        [("    return x\n\n", "    x = gate(mix(x))\n    return x\n\n")],
+        "has a part of the change already",
     ),
     "the setting is gone": ([LR], [("MATRIX_LR = 0.04", "pass")], "MATRIX_LR is set in no place"),
 }
