@@ -7,7 +7,9 @@ from contextlib import suppress
 from sync.imports import directions
 from sync.imports.log import key_of, words_of
 
-_SETTING_PREFIX = re.compile(r"(?:(?:hyper)?param(?:eter)?s?|hparams?|config)(?:[./:]|_(?![mkb]$))(?=.)", re.I)
+_SETTING_PREFIX = re.compile(
+    r"(?:(?:hyper)?param(?:eter)?s?|hparams?|config)(?:[./:]|_(?![mkb]$))(?=.)", re.I
+)
 _RESULT_PREFIX = re.compile(r"(?:metrics?|summary)[./](?=.)|values?_(?=.)", re.I)
 _SETTING_WORDS = frozenset(
     """

@@ -16,6 +16,7 @@ from thermite.cli import (
     notes,
     operations,
     porting,
+    recording,
     rig,
     serve,
     tokens,
@@ -29,7 +30,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands_of in (serve, loops, porting, notes, ideas, imports, commands, operations, backup):
+for commands_of in (serve, loops, porting, notes, recording, ideas, imports, commands, operations, backup):
     app.add_typer(commands_of.app)
 app.add_typer(kb.app, name="kb")
 app.add_typer(corrections.runs, name="run")

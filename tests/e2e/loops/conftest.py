@@ -15,7 +15,9 @@ def control(tmp_path_factory):
 
 @pytest.fixture
 def lab(control, tmp_path, monkeypatch):
-    for name, value in (IDENTITY | {"THERMITE_CONTROL_DIR": str(control.folder)}).items():
+    for name, value in (
+        IDENTITY | {"THERMITE_CONTROL_DIR": str(control.folder), "XDG_DATA_HOME": str(tmp_path)}
+    ).items():
         monkeypatch.setenv(name, value)
     for name in ("CONTROL_URL", "THERMITE_TOKEN"):
         monkeypatch.delenv(name, raising=False)
