@@ -130,7 +130,9 @@ class Connection:
 
     def brief(self, *, budget: int | None = None) -> str:
         """What to know before the next experiment, in at most `budget` characters."""
-        return self._get("brief", {"text": f"Control has no results of {self.campaign} yet."}, budget=budget)["text"]
+        return self._get("brief", {"text": f"Control has no results of {self.campaign} yet."}, budget=budget)[
+            "text"
+        ]
 
     def tries(self) -> list[Json]:
         """The campaign's tries as rows of the export, which `pandas.DataFrame` takes."""

@@ -15,7 +15,7 @@ from sync.imports.action import import_log
 from sync.imports.request import ImportRequest
 from tests.cast import api_client, item, token
 from tests.pages import SCRIPT, words
-from tests.sync.imports.logs import table
+from tests.sync.imports.logs import ROWS, table
 from thermite.mcp import notes  # noqa: F401 - it registers the tool
 from thermite.mcp.registry import TOOLS
 
@@ -23,8 +23,8 @@ from thermite.mcp.registry import TOOLS
 @pytest.fixture(autouse=True)
 def _logs(db, monkeypatch):
     monkeypatch.setattr(verify, "snapshot", contextlib.nullcontext)  # the test is one transaction
-    for campaign in ("lm", "other"):
-        log = {"name": "results.tsv", "content": table().encode(), "actor": "test"}
+    for campaign, rows in (("lm", ROWS), ("other", [ROWS[0], ("0a1b2c3", "1.9", "4.1", "keep", "gelu")])):
+        log = {"name": "results.tsv", "content": table(rows).encode(), "actor": "test"}
         import_log(ImportRequest(**log, campaign=campaign, run=f"{campaign}-1"))
     yield
     assert list(verify.differences()) == []

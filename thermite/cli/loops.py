@@ -60,8 +60,13 @@ def attach(
 ) -> None:
     """Give the loop in this git repository a memory: each commit is checked, and each row is kept."""
     from thermite.agents.setting_up import LAST_STEPS, set_up
-    from thermite.loop import attaching
+    from thermite.loop import attaching, git
 
+    if not git.top(Path.cwd()):
+        raise Refusal(
+            "run this inside the loop's git repository. Without git, keep results with `thermite record`, "
+            "with `thermite import LOG --follow`, or from Python with `thermite.connect`"
+        )
     loop, agents = _here(), list(dict.fromkeys(agents or []))
     if not set(agents) <= LAST_STEPS.keys():
         raise Refusal(f"--agent: must be one of {', '.join(LAST_STEPS)}")

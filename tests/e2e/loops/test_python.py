@@ -75,7 +75,7 @@ def test_a_later_run_learns_from_an_earlier_one(connect, lab):
     second.record("baseline", value=1.0, changes={"RATIO": 4})
     assert second.next()[0]["kind"] == "port"
     answer = second.check("more hidden units", also=["wider MLP"])
-    assert (answer["advice"]["action"], answer["ideas"][0]["name"]) == ("try", "widen the MLP")
+    assert (answer["advice"]["action"], answer["ideas"][0]["name"]) == ("try", "widen the MLP"), answer["check"]
 
 
 def test_a_study_is_recorded_whole_and_the_next_starts_from_its_best(connect):
@@ -201,3 +201,10 @@ def test_a_shell_loop_records_and_mends_its_direction(connect, lab):
         (["--run", "../up"], "run: must be"),
     ]:
         assert reason in record("bad", *arguments).exception.message
+
+
+def test_attach_outside_git_points_to_the_other_ways_in(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    said = CliRunner().invoke(app, ["attach", "--campaign", "c"]).exception.message
+    assert "`thermite record`" in said
+    assert "`thermite.connect`" in said
