@@ -75,7 +75,9 @@ def test_a_later_run_learns_from_an_earlier_one(connect, lab):
     second.record("baseline", value=1.0, changes={"RATIO": 4})
     assert second.next()[0]["kind"] == "port"
     answer = second.check("more hidden units", also=["wider MLP"])
-    assert (answer["advice"]["action"], answer["ideas"][0]["name"]) == ("try", "widen the MLP"), answer["check"]
+    assert (answer["advice"]["action"], answer["ideas"][0]["name"]) == ("try", "widen the MLP"), answer[
+        "check"
+    ]
 
 
 def test_a_study_is_recorded_whole_and_the_next_starts_from_its_best(connect):
