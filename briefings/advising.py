@@ -1,5 +1,8 @@
 """What an agent should know before its next experiment: its brief, what to try, and the best so far."""
 
+from collections.abc import Collection
+from dataclasses import replace
+
 from grants.reading import readable_folders
 from kb.access import Access
 from kb.changes.combining import combined
@@ -34,10 +37,15 @@ def brief_for(
 
 
 def next_for(
-    access: Access, *, campaign: str | None = None, run: str | None = None, limit: int = DEFAULT_NEXT
+    access: Access,
+    *,
+    campaign: str | None = None,
+    run: str | None = None,
+    limit: int = DEFAULT_NEXT,
+    has: Collection[int] = (),
 ) -> NextAnswer:
     """With no `run`, or one that has recorded nothing, it is for a run that starts from the baseline."""
-    advisor = Advisor(asker_for(access, campaign=campaign, run=run))
+    advisor = Advisor(replace(asker_for(access, campaign=campaign, run=run), has=has))
     suggestions, plateau = advisor.suggestions(limit), advisor.plateau()
     return NextAnswer(note=DATA_NOTE, next=suggestions, plateau=plateau, text=next_text(suggestions, plateau))
 

@@ -20,6 +20,7 @@ from kb.protocol.errors import Refusal
 from kb.protocol.outcomes import percent
 from kb.protocol.tries import Try
 from kb.text.names import LIGHT, canonical_terms
+from kb.text.vocabulary import SAME
 from kb.tried import past
 
 DEFAULT_BUDGET = 8000
@@ -71,7 +72,9 @@ class _Goal:
         # A goal names its metric, and in some logs so does every description.
         metrics = {run.last.metric["name"] for run in self.past.runs.values() if run.last.metric}
         self.subjects = set(canonical_terms(text)).difference(LIGHT, *map(canonical_terms, metrics))
-        self.terms = [*query_terms(text), *self.subjects]
+        # "learning rate" also finds a note that says "LR", and the other way round.
+        names = (line for line in SAME.strip().splitlines() if canonical_terms(line)[0] in self.subjects)
+        self.terms = query_terms(" ".join([text, *names]))
         self._fits: dict[int, float] = {}
 
     def fit(self, candidate: _Candidate) -> float:

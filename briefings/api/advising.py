@@ -28,6 +28,12 @@ class BriefParameters(OwnRunParameters):
 
 class NextParameters(OwnRunParameters):
     limit = limit_field(default=DEFAULT_NEXT, most=MAX_NEXT)
+    has = serializers.ListField(
+        child=serializers.IntegerField(),
+        required=False,
+        max_length=500,
+        help_text="Tries whose changes the asker has found in its own files. Repeat it for each.",
+    )
 
 
 class BestParameters(serializers.Serializer[Any]):

@@ -1,13 +1,15 @@
-"""Two clones of one repository each run a plain git loop. The second skips the first's dead ends.
+"""Two clones of one repository each run a plain git loop. The second starts from what the first learned.
 
 A model would think up the ideas and edit the code. Here they come from lists. It needs a running control.
 """
 
 import argparse
+import json
 import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 Idea = tuple[str, str, str]  # a commit's message, a text in packer.py, and what replaces it
@@ -22,15 +24,15 @@ FIRST: list[Idea] = [
 ]
 # Its messages share no wording with the first's: the diffs are what is recognised.
 SECOND: list[Idea] = [
-    ("delta coding", "differences: bool = False", "differences: bool = True"),
     ("try RLE", "zlib.Z_DEFAULT_STRATEGY", "zlib.Z_RLE"),
     ("a cheaper search", "level: int = 6", "level: int = 1"),
-    ("maximum effort", "level: int = 6", "level: int = 9"),
-    ("transpose", "by_column: bool = False", "by_column: bool = True"),
     ("less history", "window_bits: int = 15", "window_bits: int = 9"),
     ("quantise", "rounded: bool = False", "rounded: bool = True"),
-    ("switch to LZMA", "lzma: bool = False", "lzma: bool = True"),
+    ("maximum effort", "level: int = 6", "level: int = 9"),
 ]
+# The first clone has no time for it. The second knows the edit only once it has read the lesson.
+LESSON = "zlib has little left to give: LZMA should pack these columns better."
+FROM_THE_LESSON: Idea = ("switch to LZMA", "lzma: bool = False", "lzma: bool = True")
 THERMITE = (sys.executable, "-m", "thermite")
 GIT = ("git", "-c", "user.name=loop", "-c", "user.email=loop@example.org", "-c", "commit.gpgSign=false")
 
@@ -54,16 +56,30 @@ def measure(clone: Path, description: str, *, best: int | None) -> int | None:
     return size if status == "keep" else None
 
 
-def night(clone: Path, campaign: str, ideas: list[Idea]) -> str:
+def edits(clone: Path, ideas: list[Idea]) -> Iterator[str]:
+    """Makes each change in turn, and gives its commit's message. Other runs' wins come first."""
+    if "LZMA" in run(clone, *THERMITE, "brief").partition("Lessons:")[2]:
+        print(f"  read     {LESSON}")
+        ideas = [*ideas, FROM_THE_LESSON]
+    for suggestion in json.loads(run(clone, *THERMITE, "next", "--json"))["next"]:
+        if suggestion["kind"] == "port":
+            run(clone, *THERMITE, "port", *map(str, suggestion["port"]))
+            yield f"port {suggestion['title']}"
+    code = clone / "packer.py"
+    for message, old, new in ideas:
+        code.write_text(code.read_text().replace(old, new))
+        yield message
+
+
+def night(clone: Path, campaign: str, ideas: list[Idea], lesson: str = "") -> str:
     print(clone.name)
     run(clone, *THERMITE, "attach", "--campaign", campaign, "--direction", "lower")
     (clone / "results.tsv").write_text("commit\tbytes\tstatus\tdescription\n")
     first = best = measure(clone, "baseline", best=None)
-    code, experiments = clone / "packer.py", 0
-    for message, old, new in ideas:
-        code.write_text(code.read_text().replace(old, new))
+    experiments = 0
+    for message in edits(clone, ideas):
         said = run(clone, *GIT, "commit", "--quiet", "--all", "--message", message)
-        if "made this same change" in said:
+        if "Action: skip" in said:
             print(f"  skipped  {message}\n{'':11}{said.splitlines()[0]}")
         else:
             experiments += 1
@@ -71,8 +87,10 @@ def night(clone: Path, campaign: str, ideas: list[Idea]) -> str:
                 best = size
                 continue
         run(clone, *GIT, "reset", "--hard", "HEAD~")
+    if lesson:
+        run(clone, *THERMITE, "note", "--kind", "lesson", lesson)
     run(clone, *THERMITE, "detach")  # the clones are temporary
-    return f"{clone.name}: {experiments} experiments for {len(ideas)} ideas, {first:,} to {best:,} bytes"
+    return f"{clone.name}: {experiments} experiments, {first:,} to {best:,} bytes"
 
 
 def main(campaign: str, folder: Path) -> None:
@@ -83,9 +101,9 @@ def main(campaign: str, folder: Path) -> None:
     run(origin, *GIT, "add", ".")
     run(origin, *GIT, "commit", "--message", "Pack a table of readings")
     summaries = []
-    for name, ideas in (("first", FIRST), ("second", SECOND)):
+    for name, ideas, lesson in (("first", FIRST, LESSON), ("second", SECOND, "")):
         run(folder, *GIT, "clone", "origin", name)
-        summaries.append(night(folder / name, campaign, ideas))
+        summaries.append(night(folder / name, campaign, ideas, lesson))
     print(*summaries, sep="\n")
 
 

@@ -8,7 +8,7 @@ from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.http import urlencode
 
-from kb.engine.tried.sentences import try_name
+from kb.engine.tried.sentences import win_name
 from kb.protocol.text import counted
 
 register = template.Library()
@@ -47,4 +47,4 @@ def run_name(context: template.Context, found: Mapping[str, Any]) -> str:
 
 @register.filter
 def name_in_summary(one: Mapping[str, Any]) -> str:
-    return try_name(one["title"], one["changes"], 160)
+    return win_name(one["title"], one["changes"])

@@ -83,7 +83,10 @@ def compare(rows: list[Row], sheet: Sheet, warnings: Warnings) -> None:
                 )
         if row.status == KEEP and row.value is not None and row.metric:
             row.is_too_good = is_too_good(
-                row.value, base=row.base, lower_is_better=row.metric.direction == "lower"
+                row.value,
+                base=row.base,
+                lower_is_better=row.metric.direction == "lower",
+                metric=row.metric.name,
             )
         if row.is_too_good:
             warnings.add("too good to be true: it is not the best, and no row is compared with it", row.line)

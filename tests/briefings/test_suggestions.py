@@ -29,7 +29,7 @@ def grant(reads):
 
 def test_it_proposes_wins_repeated_dead_ends_lessons_and_verified_findings(rig):
     report_run(rig, "r1", "raise POOL_SIZE from 8 to 16", "one failure alone")
-    report_run(rig, "r2", ("pool size 8->32", "crash_candidate"))
+    report_run(rig, "r2", "pool size 8->32")
     rig.report(
         *judged("r2", 2, "pool size 8->4", "win_confirmed", delta=0.05),
         note("r2", 1, "Warm the cache before timing."),
@@ -41,7 +41,7 @@ def test_it_proposes_wins_repeated_dead_ends_lessons_and_verified_findings(rig):
     )
     assert reasons() == {
         "pool size 8->4": "A win (+5.00%), confirmed by a judge.",
-        "pool size 8->32": "A repeated dead end, tried 2 times in 2 runs: 0 won, 1 worse, 1 broke.",
+        "pool size 8->32": "A repeated dead end, tried 2 times in 2 runs: 0 won, 2 worse.",
         "Warm the cache before timing.": "A lesson that lane-1 noted.",
         "Locks dominate.": "A finding whose claims are all verified.",
         "A handshake takes two trips.": "A claim verified against its source.",
@@ -49,13 +49,13 @@ def test_it_proposes_wins_repeated_dead_ends_lessons_and_verified_findings(rig):
 
 
 def test_an_idea_that_won_once_is_no_dead_end_and_comes_once(rig):
-    report_run(rig, "r1", "enable gzip", "add gzip")
+    report_run(rig, "r1", "GZIP_LEVEL 1 -> 9", "GZIP_LEVEL 1 -> 8")
     rig.report(
-        *judged("r1", 3, "gzip", "win_confirmed", delta=0.01),
-        *judged("r1", 4, "use gzip", "win_confirmed", delta=0.02),
+        *judged("r1", 3, "GZIP_LEVEL 1 -> 2", "win_confirmed", delta=0.01),
+        *judged("r1", 4, "GZIP_LEVEL 2 -> 4", "win_confirmed", delta=0.02),
     )
     why = "A win (+2.00%), confirmed by a judge. The idea was tried 4 times in 1 run: 2 won, 2 worse."
-    assert reasons() == {"use gzip": why}
+    assert reasons() == {"GZIP_LEVEL 2 -> 4": why}
 
 
 def test_lessons_that_say_the_same_come_once(rig):
@@ -94,11 +94,11 @@ def test_the_goal_or_else_the_saved_one_decides_what_comes_first(rig):
 
 def test_only_granted_folders_count(rig):
     report_run(rig, "r1", "enable gzip")
-    report_run(rig, "r2", "enable gzip", ("more workers", "win_confirmed"), campaign="web")
+    report_run(rig, "r2", *["TIMEOUT 9 -> 5"] * 2, ("more workers", "win_confirmed"), campaign="web")
     rig.report(note("r2", 1, "Pin the CPU."))
     assert reasons() == {}
     grant("web")
-    assert set(reasons()) == {"enable gzip", "more workers", "Pin the CPU."}
+    assert set(reasons()) == {"TIMEOUT 9 -> 5", "more workers", "Pin the CPU."}
 
 
 def test_a_granted_folder_on_another_subject_is_left_out(rig):
@@ -109,22 +109,20 @@ def test_a_granted_folder_on_another_subject_is_left_out(rig):
     assert len(reasons("words that nothing holds")) == 2
 
 
-def test_old_wins_keep_an_idea_from_being_a_dead_end(db, monkeypatch):
-    monkeypatch.setattr("briefings.suggestions.TRIES", 20)
-    old = [("keep", "enable gzip", 0.001)] * 3
+def test_old_wins_keep_an_idea_from_being_a_dead_end(db):
+    old = [("keep", "GZIP_LEVEL 1 -> 2", 0.001)]
     others = [
         ("keep", f"enable {fake}", 0.1) for fake in map("".join, product("bdkmt", "aou", ["zzo", "rix"]))
     ]
-    import_rows("r1", *old, *others, *[("discard", "enable gzip")] * 2)
+    import_rows("r1", *old, *others, ("discard", "GZIP_LEVEL 2 -> 8"), ("discard", "GZIP_LEVEL 2 -> 9"))
     told = reasons(budget=100_000)
     assert len(told) >= 20
     assert not any("dead end" in why for why in told.values())
 
 
-def test_a_tally_counts_every_try_agrees_with_tried_and_reaches_the_agent(db, monkeypatch):
-    monkeypatch.setattr("briefings.suggestions.TRIES", 5)
-    import_rows("r1", *[("discard", "enable gzip")] * 12, ("discard", "WORKERS 2 -> 4"))
-    import_rows("r2", ("crash", "add gzip"), ("keep", "WORKERS 2 -> 8"))
+def test_a_tally_counts_every_try_agrees_with_tried_and_reaches_the_agent(db):
+    import_rows("r1", *[("discard", "GZIP_LEVEL 1 -> 9")] * 12, ("discard", "WORKERS 2 -> 4"))
+    import_rows("r2", ("crash", "GZIP_LEVEL 1 -> 5"), ("keep", "WORKERS 2 -> 8"))
     chosen = suggest(campaign="api", goal="")
     sentences = [tried(q=one.item.title, campaigns=["api"])["tally"]["sentence"] for one in chosen]
     assert sorted(sentences) == [
@@ -137,7 +135,7 @@ def test_a_tally_counts_every_try_agrees_with_tried_and_reaches_the_agent(db, mo
 
 
 def test_an_attempt_in_a_briefing_has_its_tally_too(rig):
-    report_run(rig, "r1", "enable gzip", "add gzip")
+    report_run(rig, "r1", "GZIP_LEVEL 1 -> 9", "GZIP_LEVEL 1 -> 5")
     (entry,) = queue_and_briefing(campaign="api", picks=Picks(background=[item("attempt", "a-1", "r1").pk]))[
         "briefing"
     ]

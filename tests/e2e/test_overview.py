@@ -15,12 +15,12 @@ def test_the_command_line_and_mcp_tell_the_same_story(control, tmp_path):
         (tmp_path / f"{run}.tsv").write_bytes(log_of(*rows))
     control.cli("import", *sorted(tmp_path.glob("*.tsv")), "--campaign", "api")
     mcp = Mcp(control, control.new_token("viewer"))
-    dead_end = "gzip: tried 2 times in 2 runs: 0 won, 1 worse, 1 broke"
+    dead_end = ": tried 2 times in 2 runs: 0 won, 2 worse"
 
     said = control.cli("kb", "summary", "--since", "12h").stdout
     assert said.startswith("9 tries in 2 runs since ")
     assert dead_end in said
-    assert mcp.call("kb_summary")["conflicts"] == control.owner.get("/v1/kb/summary")["conflicts"] != []
+    assert mcp.call("kb_summary")["dead_ends"] == control.owner.get("/v1/kb/summary")["dead_ends"] != []
 
     assert "monday.tsv (api) kept 16" in control.cli("kb", "setting", "pool", "size").stdout
     assert mcp.call("kb_setting", q="pool size")["settings"][0]["count"] == 3
@@ -28,6 +28,11 @@ def test_the_command_line_and_mcp_tell_the_same_story(control, tmp_path):
     brief = control.cli("brief", "--campaign", "api").stdout
     assert dead_end in brief
     assert brief.strip() == mcp.call("kb_brief", campaign="api")["text"]
+
+    assert control.cli("next", "--campaign", "api").stdout.splitlines()[1].startswith("1. port #")
+    assert mcp.call("kb_next", campaign="api")["next"][0]["title"] == "POOL_SIZE 8 → 16"
+    assert control.cli("best", "--campaign", "api").stdout.startswith("Best: latency_ms 88 ")
+    assert len(mcp.call("kb_best", campaign="api", run="tuesday.tsv")["steps"]) == 1
 
     rows = list(csv.DictReader(control.cli("kb", "export").stdout.splitlines()))
     lines = control.cli("kb", "export", "--format", "jsonl").stdout.splitlines()

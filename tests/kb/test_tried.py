@@ -1,6 +1,6 @@
 import pytest
 
-from kb.engine.tried import answer_lines, closeness
+from kb.engine.tried import answer_lines
 from kb.protocol.errors import Refusal
 from kb.tried import tried
 from tests.cast import created, event, item, note
@@ -99,7 +99,8 @@ def test_an_experiment_and_its_attempt_are_one_try(rig, q):
     assert answer["items"][0]["id"] == item("experiment", "x-1", "r1").pk
     assert answer_lines(answer) == [
         "tried 1 time in 1 run: 0 won, 1 worse",
-        "- worse (-3.10%), judged: Unroll the loop [x-1 of run r1, api] Reason: It waits on memory.",
+        f"- worse (-3.10%), judged: Unroll the loop [#{answer['items'][0]['id']} of run r1, api] "
+        "Reason: It waits on memory.",
     ]
 
 
@@ -145,15 +146,6 @@ def test_other_folders_leave_no_trace_in_an_answer(rig):
     assert ask("gzip the large responses", ["api"]) == alone
     assert ask("gzip responses", [])["tally"]["tries"] == 0
     assert ask("gzip responses", None)["tally"]["tries"] == 6
-
-
-@pytest.mark.parametrize(("most", "start"), [(100, "tried 4 times"), (2, "tried at least 2 times")])
-def test_the_tally_says_when_there_were_too_many_to_count(rig, monkeypatch, most, start):
-    monkeypatch.setattr(closeness, "MAX_BY_WORDS", most)
-    report_run(
-        rig, "r1", *(f"enable gzip ({why})" for why in ("smaller pages", "cheap", "slow link", "mobile"))
-    )
-    assert ask("gzip")["tally"]["sentence"].startswith(start)
 
 
 @pytest.mark.parametrize(

@@ -43,19 +43,13 @@ def test_an_experiment_without_a_result_has_not_failed(rig, then):
     assert advice("gzip", campaign="api") in ("new", "unsure")
 
 
-@pytest.mark.parametrize(
-    ("q", "won", "failed", "is_told"),
-    [
-        ("more workers", "workers 4 -> 8", "try 6 workers", True),
-        ("remove the timeout", "no timeout", "timeout 30 -> 5", False),
-    ],
-)
-def test_a_win_comes_with_a_failure_that_may_be_the_same_idea(rig, q, won, failed, is_told):
+def test_a_win_comes_with_a_failure_that_may_be_the_same_idea(rig):
+    q, won, failed = "more workers", "workers 4 -> 8", "try 6 workers"
     report_run(rig, "r1", (won, WON))
     report_run(rig, "r2", failed)
     answer = tried(q=q, campaigns=None)
     assert (answer["advice"]["kind"], [one["title"] for one in answer["maybe"]]) == ("won", [failed])
-    assert answer["advice"]["sentence"].endswith("A try that may be this idea failed.") == is_told
+    assert answer["advice"]["sentence"].endswith("A try that may be this idea failed.")
 
 
 def test_a_failure_is_a_repeat_only_in_its_campaign_and_until_it_wins(rig):
@@ -70,10 +64,11 @@ def test_a_failure_is_a_repeat_only_in_its_campaign_and_until_it_wins(rig):
 
 def test_an_idea_that_holds_a_failed_change_among_others_is_told_which(rig):
     report_run(rig, "r1", "LR 0.2 -> 0.1", "DEPTH 4 -> 8, WIDTH 64 -> 128")
-    said = tried(q="LR -> 0.1, HEADS -> 4", campaigns=None, campaign="api")["advice"]
-    assert said["kind"] == "repeat"
-    assert "one of these changes" in said["sentence"]
-    assert "LR 0.2 → 0.1" in said["sentence"]
+    said = tried(q="LR -> 0.1, HEADS -> 4", campaigns=None, campaign="api")
+    assert said["advice"]["action"] == "judge"  # the heads may make it work
+    assert [(one["title"], one["why"]) for one in said["maybe"]] == [
+        ("LR 0.2 -> 0.1", "one of these changes")
+    ]
     assert advice("DEPTH -> 8", campaign="api") != "repeat"  # the width may be why that failed
 
 

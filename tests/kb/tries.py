@@ -1,9 +1,13 @@
 """Events that record tries."""
 
+from kb.engine.tried import Past
+from kb.engine.tried.catalog import Catalog
+from kb.protocol.joining import tries_of
 from sync.catchup import catch_up
 from sync.imports.action import import_log
 from sync.imports.request import ImportRequest
 from tests.cast import created, event
+from tests.thermite.rig.cast import past
 
 
 def queued(run, number, title):
@@ -42,3 +46,18 @@ def import_rows(run, *rows, campaign="api"):
         ImportRequest(name="results.tsv", content=log_of(*rows), campaign=campaign, run=run, actor="test")
     )
     catch_up()
+
+
+def weighed(*attempts):
+    """A run of these attempts, each an outcome and the body of its verdict, without a store."""
+    items = [
+        past(
+            number, kind="attempt", ref=f"a-{number}", title=f"Try {number}", outcome=outcome, verdict=verdict
+        )
+        for number, (outcome, verdict) in enumerate(attempts, 1)
+    ]
+    catalog = Catalog()
+    for one in tries_of((item["id"], item | {"wordings": [""]}) for item in items):
+        catalog.put(one)
+    [run] = Past(catalog, store=None).runs.values()
+    return run

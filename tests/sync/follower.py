@@ -36,4 +36,5 @@ class Follower:
 
     def holds_exactly(self, folders):
         readable = Item.objects.filter(campaign__name__in=folders).exclude(run=self.run)
-        return self.items == {item["id"]: as_told(item) for item in readable.as_json()}
+        held = {pk: {k: v for k, v in item.items() if k != "wordings"} for pk, item in self.items.items()}
+        return held == {item["id"]: as_told(item) for item in readable.as_json()}

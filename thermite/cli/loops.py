@@ -170,7 +170,13 @@ def next_experiment(
     as_json: AsJson = False,
 ) -> None:
     """Rank what is most worth the next experiment: first, the wins of other runs that this one lacks."""
-    answer = _about_campaign(campaign, "next", limit=limit, **({"run": run} if run else {}))
+    from thermite.loop import asking
+
+    if not run and (loop := _attached(campaign)):
+        _catch_up(loop)
+        answer = asking.what_next(loop, limit=limit)
+    else:
+        answer = _about_campaign(campaign, "next", limit=limit, run=run or "")
     return say_json(answer) if as_json else say(answer["text"])
 
 

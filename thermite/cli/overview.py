@@ -102,9 +102,9 @@ def _run(run: Json) -> str:
 
 
 def _try(one: Json) -> str:
-    from kb.engine.tried.sentences import try_name
+    from kb.engine.tried.sentences import win_name
 
-    name = try_name(one["title"], one["changes"], 160)
+    name = win_name(one["title"], one["changes"])
     return f"{_delta(one)}{name} [#{one['id']}, {one['run']}]{_doubt(one)}"
 
 

@@ -45,9 +45,9 @@ class Briefing:
         self.most = max(RECENT, budget // CHARACTERS_A_LINE)
 
     def sections(self, *, goal: str = "") -> list[Section]:
-        running = (
-            f"{shortened(work['title'], 110)} ({item['run']})" for item, work in self.asker.others_work()
-        )
+        # A rig's run has several lanes, and each should know what the others do.
+        work_under_way = self.past.running() if self.asker.ledger else self.asker.others_work()
+        running = (f"{shortened(work['title'], 110)} ({item['run']})" for item, work in work_under_way)
         return [
             ("Where it stands", list(self._standing(goal))),
             ("Try next", [suggestion_line(one, self.cite) for one in self.advisor.suggestions(self.most)]),
@@ -85,7 +85,11 @@ class Briefing:
 
     @cached_property
     def _dead_ends(self) -> list[Verdicts]:
-        return self.overview.dead_ends(2 * self.most)
+        """The campaign's own, then those of granted folders that measure the same thing."""
+        hidden = self.past.folders.keys() - {folder.name for folder in self.advisor.kindred}
+        return self.overview.dead_ends(2 * self.most) + Overview(self.past, hidden=hidden).dead_ends(
+            self.most
+        )
 
     def _skips(self) -> Iterator[str]:
         """What only a loop's own run has tried is in its own log."""
@@ -109,6 +113,7 @@ class Briefing:
         ]
         listed = f" (to {shortened(', '.join(dict.fromkeys(values)), 50)})" if values else ""
         example = self.cite(found.lost_in[0].example.id)
+        example += "" if found.idea.folder is self.folder else f" of {found.idea.folder.name}"
         return f"{shortened(found.idea.name, 90)}{listed}: {found.idea.tally['sentence']}, such as {example}"
 
     def _losses(self) -> Iterator[str]:

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 from kb.changes.wording import direction_of
 from kb.engine.tried import RunTries
 from kb.engine.tried.runs import is_telling, sole_idea
-from kb.engine.tried.sentences import changes_text, name_of
+from kb.engine.tried.sentences import changes_text, win_name
 from kb.protocol.items.wire import SettingChange
 from kb.protocol.tries import Strength, Try
 from kb.text.names import Names
@@ -30,11 +30,8 @@ class Chain(NamedTuple):
     @property
     def title(self) -> str:
         is_short = self.is_of_one_setting and (len(self.steps) > 1 or self.changes[0]["before"])
-        return (
-            changes_text(self.changes)
-            if is_short
-            else name_of(self.steps[-1 if self.is_of_one_setting else 0])
-        )
+        told = self.steps[-1 if self.is_of_one_setting else 0]
+        return changes_text(self.changes) if is_short else win_name(told.title, told.changes)
 
 
 _chains: WeakKeyDictionary[RunTries, tuple[list[Try], dict[Hashable, Chain]]] = WeakKeyDictionary()

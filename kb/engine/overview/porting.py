@@ -103,6 +103,8 @@ def _chains_among(folder: Folder, chain: Chain, tries: Sequence[Try]) -> Iterato
 
 def _lacks(asker: Asker, chain: Chain, alike: Sequence[Try]) -> bool:
     """By its code where that is known, and else by what it has tried."""
+    if chain.steps[-1].id in asker.has:
+        return False
     if not asker.run:
         return True
     ids = {pk for one in chain.steps for pk in (one.id, one.attempt_id)}

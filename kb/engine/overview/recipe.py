@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from kb.engine.overview.chains import net_changes
 from kb.engine.tried import Folder, RunTries
-from kb.engine.tried.sentences import changes_text, name_of, result_text
+from kb.engine.tried.sentences import DOUBTED, changes_text, name_of, result_text
 from kb.protocol.best import GAIN, Course, Point
 from kb.protocol.items.wire import SettingChange
 from kb.protocol.outcomes import percent
@@ -41,6 +41,7 @@ class Recipe(NamedTuple):
         """The best, how far it has come, and how sure that is."""
         steps, better = self.steps, self.best.scale.better
         said = self.best.words + (f" ({better} is better)" if better and self.best.scale != GAIN else "")
+        said += f" ({DOUBTED})" if self.best.of.doubted else ""
         said += f" in {self.folder.short_name(self.run.origin)}"
         if not steps:
             return f"{said}, its baseline."

@@ -41,19 +41,17 @@ class Advisor:
 
     def suggestions(self, limit: int) -> list[Suggestion]:
         """The most worth first. What others are running now is left out."""
-        ports = self._not_running(map(self._port, self.ports))
+        ports = self._not_running(map(self._port, ports_for(self.asker, [self.folder, *self.kindred])))
         first = [islice(ports, FIRST_PORTS), islice(self._not_running(self._extensions()), 2)]
         rest = [ports, self._not_running(self._queued()), islice(self._not_running(self._retries()), 3)]
         return list(islice(joined(*first, self._confirmations(), *rest), limit))
 
     @cached_property
-    def ports(self) -> list[Port]:
-        """A granted folder counts when its runs measure the same thing."""
+    def kindred(self) -> list[Folder]:
+        """The granted folders whose runs measure the same thing."""
         metrics = _metrics_of(self.folder)
-        others = [one for one in self.past.folders.values() if one is not self.folder]
-        return ports_for(
-            self.asker, [self.folder, *(one for one in others if not metrics or metrics & _metrics_of(one))]
-        )
+        others = (one for one in self.past.folders.values() if one is not self.folder)
+        return [one for one in others if not metrics or metrics & _metrics_of(one)]
 
     def plateau(self) -> str | None:
         tries = (one for one in reversed(self.run.tries[:] if self.run else []) if one.role == "try")

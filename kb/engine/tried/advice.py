@@ -21,8 +21,12 @@ from kb.text.values import amount
 
 # A result holds for code that differs from its base in no more kept changes than this.
 NEAR = 2
-# An idea that never won is skipped once it has clearly lost in this many runs.
+# An idea that has not won is skipped once it has clearly lost in this many runs.
 LOST_IN_RUNS = 2
+# But not if a try this close to it won.
+MAY_BE_IT = 0.35
+# A clear win is worth trying when at least this share of the runs that tried its idea kept it.
+WON_IN_RUNS = 0.25
 # Of an idea's tries, only the newest are weighed one by one.
 NEWEST = 200
 
@@ -54,7 +58,7 @@ class _Weighing:
     def advice(self) -> Advice:
         if failure := self._repeated_failure():
             return Advice(kind="repeat", action="skip", sentence=self._repeat_sentence(failure))
-        action: Action = "skip" if self._is_a_dead_end() else "try" if self._is_worth_trying() else "judge"
+        action: Action = "skip" if self._dead_end else "try" if self._is_worth_trying() else "judge"
         sentences = [self._verdict(action), self._of_the_value(), *self._cautions()]
         return Advice(kind=self._kind(), action=action, sentence=" ".join(filter(None, sentences)))
 
@@ -84,32 +88,46 @@ class _Weighing:
         ]
         return min(failures, key=lambda pair: pair[0])[1] if failures else None
 
-    def _is_a_dead_end(self) -> bool:
-        lost = [one for one in self.proofs if has_lost(one) and self._went_no_further(one)]
-        may_win = any(
-            one.outcome == "won" or (one.delta or 0) > 0 for one in (*self.here, *self.matches.likely)
-        )
-        return len({one.origin for one in lost}) >= LOST_IN_RUNS and not (self.wins or may_win)
-
-    def _went_no_further(self, one: Try) -> bool:
-        """A large step that lost says little of a small one."""
-        theirs, start = (
-            self._value_of(one),
-            amount(self.matches.proposal.changes[0]["before"]) if self._asked is not None else None,
-        )
-        if theirs is None or start is None or self._asked is None:
-            return True
-        return abs(theirs - start) <= abs(self._asked - start) * 1.001
+    @cached_property
+    def _dead_end(self) -> str:
+        """Why the evidence says that it will lose, if it does."""
+        if self._step and any(self._value_of(one) is not None for one in self.here):
+            start, end = self._step
+            shares = {
+                one: (value - start) / (end - start)
+                for one in self.here
+                if (value := self._value_of(one)) is not None
+            }
+            # A large step that lost says little of a small one, and a win short of the start says nothing.
+            lost = [one for one in self.proofs if 0 < shares.get(one, 0) <= 1.001]
+            hopeful = [one for one, share in shares.items() if share > 0]
+            said = f"This step, or a smaller one, lost in {{}}, and no value past {start:g} won."
+        else:
+            lost, hopeful = self.proofs, [*self.wins, *self.here, *self._close]
+            said = f"It lost in {{}}, and none of its {counted(len(self.sure), 'try', 'tries')} won."
+        runs = len({one.origin for one in lost if has_lost(one)})
+        may_win = any(one.outcome in ("won", "screened") or (one.delta or 0) > 0 for one in hopeful)
+        return said.format(counted(runs, "run")) if runs >= LOST_IN_RUNS and not may_win else ""
 
     def _is_worth_trying(self) -> bool:
         if any(map(self.asker.is_own, self.sure)) or set(self.sure) & set(self.asker.kept):
             return False
         wins = [one for one in self.proofs if has_won(one)]
-        won_in = {one.origin for one in wins}
-        is_clear = (
-            any(one.strength == "clear" or one.reported_by == "judge" for one in wins) or len(won_in) > 1
-        )
-        return is_clear and 2 * len(won_in) >= len({one.origin for one in self.here})
+        is_clear = any(one.strength == "clear" or one.reported_by == "judge" for one in wins)
+        kept_in = {one.origin for one in self.here if one.outcome == "won"}
+        is_common = len(kept_in) >= WON_IN_RUNS * len({one.origin for one in self.here})
+        return is_common and (is_clear or len({one.origin for one in wins}) > 1)
+
+    @cached_property
+    def _close(self) -> list[Try]:
+        """The tries that came close to being tallied."""
+        return [one for one in self.matches.likely if self.matches.tries[one].chance >= MAY_BE_IT]
+
+    @cached_property
+    def _step(self) -> tuple[float, float] | None:
+        """From which number to which the question moves its one setting."""
+        start = None if self._asked is None else amount(self.matches.proposal.changes[0]["before"])
+        return None if start is None or self._asked is None or start == self._asked else (start, self._asked)
 
     @cached_property
     def _asked(self) -> float | None:
@@ -144,7 +162,8 @@ class _Weighing:
             len(self.wins) < len(self.sure) or any(one.outcome == "screened" for one in self.wins)
         ):
             return "mixed"
-        if not told or not self._of_this_value:
+        contrary = ("won",) if not self.wins else FAILURES
+        if not told or not self._of_this_value or any(one.outcome in contrary for one in self._close):
             return "unsure"
         return "won" if self.wins else "failed"
 
@@ -158,10 +177,7 @@ class _Weighing:
             also = " Related tries went the other way, or were not run." if matches.tries else ""
             return f"No record shows that this was tried.{also}"
         if action == "skip":
-            runs = len({one.origin for one in self.proofs if has_lost(one)})
-            return (
-                f"It clearly lost in {runs} runs, and none of its {counted(len(sure), 'try', 'tries')} won."
-            )
+            return self._dead_end
         if action == "try":
             best = max(filter(has_won, self.proofs), key=lambda one: one.delta or 0)
             won_in, tried_in = (
@@ -179,7 +195,11 @@ class _Weighing:
             return f"Tried {len(sure):,} times, with no result to go by."
         won = sum(one.outcome == "won" for one in sure)
         compare = ": compare their values and bases" if 0 < won < len(sure) else ""
-        return f"It won {won or 'none'} of {len(sure):,} tries{compare}."
+        return (
+            f"It won {won:,} of {len(sure):,} tries{compare}."
+            if won
+            else f"None of its {len(sure):,} tries won."
+        )
 
     def _of_the_value(self) -> str:
         if self._asked is None or not self.sure or self.sure == self._of_this_value:

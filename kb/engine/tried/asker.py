@@ -22,6 +22,7 @@ class Asker:
     lane: str | None = None
     # The experiments and attempts of its run that the question is about, and so are no answer to it.
     own_refs: Collection[str | None] = ()
+    has: Collection[int] = ()  # the ids of tries whose changes it has found in its own files
 
     @cached_property
     def run(self) -> RunTries | None:

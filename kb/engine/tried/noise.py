@@ -26,10 +26,13 @@ class Noise(NamedTuple):
     measurements: int
     source: str
     freedom: int = _WELL_KNOWN
+    small_step: float = 0  # how far its runs' smaller steps move the metric
 
     def margin(self, measured: int = 1, base_measured: int = 1) -> float:
         """A larger difference of two means is clear: about twice its own noise, more if `sd` is rough."""
-        return (1.5 + 1.3 / self.freedom) * self.sd * math.sqrt(1 / measured + 1 / base_measured)
+        # Two measurements may agree by chance. Until there is a third, the run's small steps set a floor.
+        sd = max(self.sd, self.small_step) if self.sd and self.freedom == 1 else self.sd
+        return (1.6 + 1.2 / self.freedom) * sd * math.sqrt(1 / measured + 1 / base_measured)
 
     @property
     def words(self) -> str:

@@ -48,7 +48,7 @@ class Reruns:
         is_kept = one.outcome in ("won", None)
         if one.commit:
             is_new = self._by_commit.setdefault(one.commit[:_HASH], one) is one
-            self._own_commits += (0 if is_kept else 1) if is_new else -1
+            self._own_commits += (not is_kept) if is_new else -1
         if is_kept:
             self._discarded.clear()
         elif one.metric:

@@ -67,7 +67,7 @@ class RunTries:
         self.suspects: list[Try] = []
         self.ported: set[int] = set()  # the ids of the tries that it carried over
         self.without_idea = 0  # tries that are not tagged, and whose changes are not known
-        self.has_unread_wins = False  # one of those won, or a try that did more than its changes say
+        self.has_unread_wins = False  # a win that may be of more ideas than its changes tell
         self.newest_seq, self.updated_at = 0, ""
         self.outcomes: Counter[str] = Counter()  # of the rows that tried an idea
         self.by_idea: defaultdict[str, list[Try]] = defaultdict(list)
@@ -134,7 +134,9 @@ class RunTries:
 
     def _count_try(self, one: Try, *, is_kept: bool) -> None:
         self.outcomes[one.outcome or "open"] += 1
-        if not one.is_tagged and (one.rewrote or not one.ideas):
+        if not one.is_tagged and (
+            one.rewrote or not one.ideas or not all(its.direction for its in one.settings)
+        ):
             self.without_idea += not one.ideas
             self.has_unread_wins |= one.outcome == "won"
         if one.suspect:
@@ -269,7 +271,7 @@ class RunTries:
 
 def size_of_win(win: Try) -> tuple[bool, float, tuple[str, int]]:
     """Sorts wins that can be trusted above the others."""
-    return has_won(win), win.delta or 0, win.order
+    return has_won(win) and not win.doubted, win.delta or 0, win.order
 
 
 def _gain(one: Try, base: float | None, value: float | None = None) -> float | None:

@@ -98,6 +98,11 @@ def name_of(one: Try, limit: int = TITLE) -> str:
     return try_name(one.title, one.changes, limit)
 
 
+def win_name(title: str, changes: Sequence[Mapping[str, Any]]) -> str:
+    """With no known changes the title is not cut, since it may come to what won only at its end."""
+    return try_name(title, changes) if changes else one_line(title)
+
+
 def try_name(title: str, changes: Sequence[Mapping[str, Any]], limit: int = TITLE) -> str:
     """The start of the title, and the changes whose new values are not in it."""
     shown = shortened(title, limit)
@@ -150,7 +155,7 @@ def answer_lines(answer: Mapping[str, Any]) -> list[str]:
 
 def advice_line(advice: Mapping[str, Any]) -> str:
     kind, action = advice["kind"], advice["action"]
-    heading = action if kind == "unsure" and action != "judge" else kind
+    heading = action if kind in ("unsure", "mixed") and action != "judge" else kind
     return f"{heading.upper()}: {shortened(advice['sentence'], 600)} Action: {action}."
 
 

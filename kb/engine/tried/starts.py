@@ -5,12 +5,13 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from kb.engine.tried.noise import BASELINES, OWNER, SAME_CHANGE, Noise, Repeated, pooled
 from kb.engine.tried.runs import FIRST_TRIES, RunTries
-from kb.protocol.tries import Origin
+from kb.protocol.tries import Origin, Try
 
 # Two baselines are alike when they differ by no more than a few of their runs' smaller steps, since every
 # step holds the noise too. As a fraction of the baseline, that is kept within these bounds.
 STEPS_APART = 6
 LEAST_APART, USUALLY_APART, MOST_APART = 0.002, 0.005, 0.05
+ENOUGH_STEPS = 10  # to tell how large a small step is
 
 
 def alike_groups(runs: Iterable[RunTries]) -> list[list[RunTries]]:
@@ -45,6 +46,16 @@ def noises_of(groups: Iterable[Sequence[RunTries]], *, given: float | None) -> d
         for metric, group in _repeated_in(runs):
             repeated[metric].append(group)
         noises = {metric: noise for metric, some in repeated.items() if (noise := pooled(some))}
+        for metric, noise in noises.items():
+            steps = [
+                abs(one.delta * one.base)
+                for run in runs[:3]
+                for one in _first_steps(run)
+                if one.metric and one.metric["name"] == metric and one.delta and one.base
+            ]
+            noises[metric] = noise._replace(
+                small_step=_lower_quartile(steps) if len(steps) >= ENOUGH_STEPS else 0
+            )
         for run in runs:
             measured = [one.metric["name"] for one in (*run.baselines, *run.kept, run.last) if one.metric]
             owners = dict.fromkeys(measured, Noise(given, 0, OWNER)) if given is not None else {}
@@ -53,8 +64,18 @@ def noises_of(groups: Iterable[Sequence[RunTries]], *, given: float | None) -> d
 
 
 def _tolerance(run: RunTries) -> float | None:
-    steps = sorted(abs(one.delta) for one in run.tries[:FIRST_TRIES] if one.delta is not None)
-    return min(max(STEPS_APART * steps[len(steps) // 4], LEAST_APART), MOST_APART) if len(steps) > 4 else None
+    steps = [abs(one.delta or 0) for one in _first_steps(run)]
+    if len(steps) < ENOUGH_STEPS / 2:
+        return None
+    return min(max(STEPS_APART * _lower_quartile(steps), LEAST_APART), MOST_APART)
+
+
+def _first_steps(run: RunTries) -> list[Try]:
+    return [one for one in run.tries[:FIRST_TRIES] if one.role == "try" and one.delta is not None]
+
+
+def _lower_quartile(values: list[float]) -> float:
+    return sorted(values)[len(values) // 4]
 
 
 def _by_machine(runs: Sequence[RunTries]) -> Iterable[list[RunTries]]:

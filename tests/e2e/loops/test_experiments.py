@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -38,20 +39,26 @@ def test_a_failed_change_is_kept_and_known_again_whatever_the_message(lab):
     assert len(second.thermite("brief", "--budget", "500")) <= 501
 
 
-def test_in_the_worked_example_the_second_clone_skips_dead_ends_and_does_better(control):
+def test_in_the_worked_example_the_second_clone_ports_wins_skips_dead_ends_reads_a_lesson_and_does_better(
+    control,
+):
     script = Path(__file__).parents[3] / "docs/example/two_clones.py"
     done = subprocess.run(
         [sys.executable, script], env=control.env | IDENTITY, capture_output=True, text=True, timeout=600
     )
 
     assert done.returncode == 0, done.stderr
-    summaries = re.findall(r"(\d+) experiments for (\d+) ideas \d+ to (\d+)", done.stdout.replace(",", ""))
-    first, second = [[int(number) for number in summary] for summary in summaries]
-    assert (first[:2], second[:2]) == ([6, 6], [4, 8])
-    assert second[2] < first[2]
+    second = done.stdout.partition("\nsecond\n")[2]
+    assert Counter(re.findall(r"^  (\w+) ", second, re.M)) == {"keep": 5, "skipped": 4, "read": 1}, (
+        done.stdout
+    )
+    assert len(re.findall(r"keep +port ", second)) == 2
+    first_size, second_size = map(int, re.findall(r"to (\d+) bytes", done.stdout.replace(",", "")))
+    assert second_size < first_size
     attempts = control.owner.get("/v1/kb/items", campaign="pack-table", kind="attempt")["items"]
     assert (len(attempts), len({attempt["run"] for attempt in attempts})) == (12, 2)
     assert all(control.owner.get(f"/v1/kb/items/{attempt['id']}")["diff"] for attempt in attempts)
+    assert sum("ported_from" in attempt["idea"] for attempt in attempts) == 2
 
 
 def test_an_experiment_runs_until_it_is_given_up_or_its_row_has_a_result(lab):

@@ -26,7 +26,10 @@ def add_another_folder(owner):
     ("role", "scope"), [("loop", {"campaign": "api"}), ("viewer", {"campaigns": ["api"]})]
 )
 def test_a_token_learns_nothing_of_other_folders(owner, nights, role, scope):
-    client, routes = api_client(token(role, **scope)), [*ROUTES, "/v1/campaigns/api/brief"]
+    client, routes = (
+        api_client(token(role, **scope)),
+        [*ROUTES, *(f"/v1/campaigns/api/{end}" for end in ("brief", "next", "best"))],
+    )
     before = [client.get(route).text for route in routes]
     assert all("POOL_SIZE" in text for text in before)
 
@@ -41,8 +44,8 @@ def test_a_viewers_brief_leaves_out_a_granted_folder_that_it_may_not_read(owner,
     add_another_folder(owner)
     owner.put("/v1/campaigns/api/reads/hidden")
     viewer = api_client(token("viewer", campaigns=["api"]))
-    assert "HIDDEN_KNOB" in owner.get("/v1/campaigns/api/brief").text
-    assert "HIDDEN_KNOB" not in viewer.get("/v1/campaigns/api/brief").text
+    assert "999" in owner.get("/v1/campaigns/api/brief").text
+    assert "999" not in viewer.get("/v1/campaigns/api/brief").text
 
 
 def test_a_colleague_learns_nothing_of_other_folders(owner, nights):

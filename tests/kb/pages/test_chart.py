@@ -1,19 +1,25 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kb.pages.chart import MAX_DOTS, charts
+from kb.pages.chart import MAX_DOTS, charts_of
+from tests.kb.tries import weighed
+
+
+def charts(attempts):
+    return charts_of(weighed(*attempts))
 
 
 def attempts(*rows, direction="lower", segment=None):
     return [
-        (
-            f"a-{n}",
-            "",
-            outcome,
-            {"metric": {"name": "ms", "value": value, "direction": direction}, "segment": segment},
-        )
-        for n, (outcome, value) in enumerate(rows, 1)
+        (outcome, {"metric": {"name": "ms", "value": value, "direction": direction}, "segment": segment})
+        for outcome, value in rows
     ]
+
+
+def test_a_band_shows_the_noise_once_it_is_known():
+    rows = attempts((None, 5), ("won", 3))
+    rerun = "neutral", attempts(("", 3.2))[0][1] | {"role": "rerun"}
+    assert (charts(rows)[0].band, charts([*rows, rerun])[0].band.count("Z")) == ("", 2)
 
 
 def test_the_best_is_the_last_one_kept_and_an_earlier_peak_is_named():
@@ -41,7 +47,7 @@ def test_each_segment_has_its_own_best_and_the_newest_comes_first():
 
 
 def test_wins_with_only_a_change_move_the_line():
-    wins = [("a-8", "", "won", {"delta": 0.25}), ("a-9", "", "won", {"delta": 0.25})]
+    wins = [("won", {"delta": 0.25}), ("won", {"delta": 0.25})]
     assert [(chart.scale.unit, chart.best.value) for chart in charts(wins)] == [("%", 56.25)]
     (chart,) = charts(attempts((None, 16)) + wins)
     assert (chart.scale.name, chart.best.value, len({dot.y for dot in chart.dots})) == ("ms", 9, 3)

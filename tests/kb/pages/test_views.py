@@ -40,7 +40,8 @@ def test_only_a_web_address_becomes_a_link(ui, rig, example_run, url, linked):
 
 def test_tried_tallies_the_close_tries_or_says_there_are_none(ui, example_run):
     said = words(ui.get("/ui/tried", {"q": "unroll the loop"}))
-    assert "tried 1 time in 1 run: 0 won, 1 worse Tried once, and it never won. Unroll the loop by 16" in said
+    assert "tried 1 time in 1 run: 0 won, 1 worse Tried once: it was 3.1% worse." in said
+    assert "Unroll the loop by 16" in said
     assert "reported by a judge" in said
     assert "nothing like it" in words(ui.get("/ui/tried", {"q": "repaint the bicycle shed"}))
 

@@ -12,6 +12,7 @@ from kb.engine.loading import loader_of
 from kb.engine.search import Index
 from kb.engine.tried import Answer, Asker, Meaning, Past, ask
 from kb.engine.tried.catalog import Catalog, Follower, Position, is_a_lesson
+from kb.protocol.items.reading import TRY_KINDS
 from kb.protocol.joining import Keyed, Link, Wire, link_of, tries_at
 from kb.protocol.text import cut
 from kb.protocol.tries import Try
@@ -91,7 +92,7 @@ class _Copy:
         while page := list(islice(changed, _PAGE)):
             yield from (item for _, item in page if item["kind"] == "run")
             self.notes.update((item["id"], item) for _, item in page if self._is_kept(item))
-            parts = {key: item for key, item in page if item.get("link") or item["kind"] == "experiment"}
+            parts = {key: item for key, item in page if item.get("link") or item["kind"] in TRY_KINDS}
             yield from self._tries_of(parts, catalog)
 
     def _tries_of(self, parts: dict[int, Wire], catalog: Catalog) -> list[Try]:

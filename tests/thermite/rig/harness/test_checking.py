@@ -135,31 +135,30 @@ def test_an_attempt_without_a_diff_gets_its_trials_and_the_same_edit_is_then_a_r
 
 def test_a_workers_brief_and_index_show_the_best_the_last_attempts_and_the_dead_ends(rig):
     judged(rig, "Use huge pages", "win_confirmed", 0.9, 0.1)
-    for value in (0.95, 0.97):
-        judged(rig, "Tie the embeddings", "regress", value, -0.05)
+    for depth, value in ((12, 0.95), (10, 0.97)):
+        judged(rig, f"DEPTH 8 -> {depth}", "regress", value, -0.05)
     overview = rig.brief("worker")["overview"]
 
     headings = [block.partition(":")[0] for block in overview.split("\n\n")[1:]]
-    assert headings == ["Best so far", "This run's last attempts", "What won", "Dead ends"]
-    assert "this run: loss 0.9 " in overview
+    assert headings == ["Where it stands", "This run's last attempts", "Skip"]
+    assert "Best: loss 0.9 " in overview
     assert "tried 2 times in 1 run: 0 won, 2 worse" in overview
     assert overview in rig.text("worker")
     assert overview in (rig.folder / "INDEX.md").read_text()
 
     judged(rig, "Fuse the kernels", "win_confirmed", 0.8, 0.11)
     Overviews(rig.harness).bring_up_to_date()
-    assert "this run: loss 0.8 " in (rig.folder / "INDEX.md").read_text()
+    assert "Best: loss 0.8 " in (rig.folder / "INDEX.md").read_text()
 
 
-def test_a_trials_start_shows_in_its_brief_and_has_no_try_grouped_again(rig, monkeypatch):
+def test_a_trials_start_shows_in_its_brief(rig):
     judged(rig, "Use huge pages", "win_confirmed", 0.9, 0.1)
     rig.record("experiment_added", {"title": "DEPTH 8 -> 12"})
     Overviews(rig.harness).bring_up_to_date()
-    monkeypatch.delattr("thermite.rig.harness.overview.grouped_sections")
     rig.trial()
 
     overview = rig.brief("worker")["overview"]
-    assert "What won:\n- +10.00% Use huge pages" in overview
+    assert "- a-0001 Use huge pages: won by 10%" in overview
     assert "Running now:\n- DEPTH 8 -> 12" in overview
 
 

@@ -71,8 +71,8 @@ def test_a_doubted_item_is_flagged_wherever_a_paused_run_shows_it(rig):
 
     assert "doubted: [7]" in (rig.knowledge / rig.files()[0]).read_text()
     assert hits(rig, "unroll")[0]["doubted"] == [7]
-    assert tried_on_rig(rig.harness, RUN, idea="unroll the loop")["items"][0]["doubted"] == [7]
-    assert "[doubted]" in rig.text("worker")
+    assert tried_on_rig(rig.harness, RUN, q="unroll the loop")["items"][0]["doubted"] == [7]
+    assert "unroll the loop" not in rig.brief("worker").get("overview", "").lower()  # it is no win to hand on
 
 
 def test_an_item_that_was_moved_out_of_reach_is_dropped(rig):

@@ -1,0 +1,173 @@
+"""What to try next, and the recipe of the best."""
+
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from kb.protocol.times import stamp
+from tests.cast import created, event, note
+from tests.kb.overview.logs import id_of, retract
+from tests.kb.test_evidence import attempt, edit, load, log
+from tests.kb.tries import import_rows
+
+FIRST = [
+    ("keep", "POOL_SIZE 8 -> 16", 4),
+    ("keep", "cache the templates", 3),
+    ("keep", "POOL_SIZE 16 -> 32", 4),
+    ("discard", "POOL_SIZE 32 -> 64"),
+    ("keep", "WORKERS 2 -> 4", 1),
+]
+
+
+@pytest.fixture
+def suggested(owner):
+    def ask(run, *kinds, **more):
+        found = owner.get("/v1/campaigns/api/next", {"run": run, **more}).json()["next"]
+        return [one for one in found if one["kind"] in (kinds or ["port"])]
+
+    return ask
+
+
+def titles(suggestions):
+    return [one["title"] for one in suggestions]
+
+
+def test_small_steps_of_a_setting_are_one_port_with_where_they_ended(suggested):
+    import_rows("monday", *FIRST)
+    ports = suggested("new")
+    assert titles(ports) == ["POOL_SIZE 8 → 32", "cache the templates", "WORKERS 2 → 4"]
+    assert ports[0]["tries"] == [id_of("POOL_SIZE 16 -> 32"), id_of("POOL_SIZE 8 -> 16")]
+    assert ports[0]["changes"] == [{"setting": "POOL_SIZE", "before": "8", "after": "32"}]
+    assert suggested("monday") == []
+
+
+@pytest.mark.parametrize(
+    ("row", "is_lacking"),
+    [
+        (("keep", "POOL_SIZE 8 -> 12"), True),
+        (("keep", "POOL_SIZE 8 -> 32"), False),
+        (("keep", "POOL_SIZE 8 -> 48"), False),
+        (("discard", "POOL_SIZE 8 -> 12"), False),
+        (("discard", "POOL_SIZE 8 -> 256"), True),
+        (("discard", "POOL_SIZE 8 -> 4"), True),
+    ],
+)
+def test_a_run_lacks_a_settings_win_until_it_gets_there_or_loses_on_the_way(suggested, row, is_lacking):
+    import_rows("monday", *FIRST)
+    import_rows("tuesday", row, ("discard", "cache templates"))
+    assert titles(suggested("tuesday")) == ["POOL_SIZE 8 → 32"] * is_lacking + ["WORKERS 2 → 4"]
+
+
+def test_a_run_that_starts_from_anothers_commit_lacks_only_what_came_after(suggested, db):
+    load("night1.tsv")
+    load("night2.tsv")
+    ports = titles(suggested("night2"))
+    assert "HIDDEN 192 → 256" in ports
+    assert not any(
+        word in title for title in ports for word in ("tanh", "moving average", "unigram", "shuffle")
+    )
+
+
+def test_what_is_running_retracted_suspect_or_in_the_askers_files_is_left_out(suggested, owner, rig):
+    import_rows("monday", *FIRST)
+    work = {"title": "port it", "changes": [{"setting": "POOL_SIZE", "after": "32"}]}
+    now = timezone.now()
+    cheat = edit("evaluate.py", "f(x)", "g(x)")
+    rig.report(
+        created("r1", "api"),
+        *attempt("r1", 1, cheat, title="tidy up", verdict="win_confirmed", value=1, delta=0.5),
+        event(
+            "work_in_progress",
+            "r1",
+            at=stamp(now),
+            running=[work | {"until": stamp(now + timedelta(hours=1))}],
+        ),
+    )
+    assert titles(suggested("new")) == ["cache the templates", "WORKERS 2 → 4"]
+    assert titles(suggested("new", has=id_of("cache the templates"))) == ["WORKERS 2 → 4"]
+    retract(owner, "WORKERS 2 -> 4")
+    assert titles(suggested("new")) == ["cache the templates"]
+
+
+def test_a_setting_is_extended_only_at_the_edge_of_what_was_tried(suggested):
+    import_rows("monday", *FIRST, ("keep", "MOMENTUM 0.8 -> 0.95", 2))
+    assert titles(suggested("monday", "extend")) == ["MOMENTUM 0.95 → 0.975", "WORKERS 4 → 8"]
+
+
+def test_a_near_miss_and_an_unmended_crash_are_retried(suggested, owner):
+    load("retracted-base.tsv")
+    retract(owner, "cache the evaluation batches", "retracted-base")
+    import_rows(
+        "monday", ("crash", "fuse the kernels"), ("crash", "HEADS 4 -> 8"), ("discard", "HEADS 4 -> 6")
+    )
+    assert titles(suggested("monday", "retry")) == ["longer warmup", "fuse the kernels"]
+
+
+def test_it_asks_for_the_rerun_that_would_tell_the_most(suggested, db):
+    rows = [(2.0, "keep", "baseline"), (1.999, "keep", "gelu")]
+    log("run-a", *rows)
+    assert "noise is unknown" in suggested("run-a", "confirm")[0]["why"]
+    log("run-a", *rows, (2.01, "discard", "rerun"))
+    assert "rests on “gelu”" in suggested("run-a", "confirm")[0]["why"]
+
+
+def test_a_plateau_is_told_with_how_much_of_it_went_on_one_setting(owner):
+    sweep = [("discard", f"LR 0.1 -> 0.{n}") for n in range(2, 9)]
+    import_rows("monday", FIRST[0], *sweep, *[("discard", word) for word in ("gelu", "swish", "mish")])
+    plateau = owner.get("/v1/campaigns/api/next", {"run": "monday"}).json()["plateau"]
+    assert plateau.startswith("Plateau: 10 tries without a clear win, and 7 of them changed LR.")
+
+
+def test_the_best_is_of_the_whole_campaign_with_its_steps_and_final_settings(owner):
+    import_rows("monday", *FIRST)
+    for number in range(6):
+        import_rows(f"later-{number}", ("keep", f"TIMEOUT 9 -> {number}"))
+    best = owner.get("/v1/campaigns/api/best").json()
+    assert (best["run"], best["value"], best["baseline"], len(best["steps"])) == ("monday", 88, 100, 4)
+    assert [tuple(one.values()) for one in best["settings"]] == [
+        ("POOL_SIZE", "8", "32"),
+        ("WORKERS", "2", "4"),
+    ]
+    assert owner.get("/v1/campaigns/api/best", {"run": "later-1"}).json()["value"] == 99
+    assert owner.get("/v1/campaigns/api/best", {"run": "never"}).status_code == 404
+    assert "no diff is stored" in owner.get("/v1/campaigns/api/best", {"diff": True}).json()["error"]
+
+
+def test_the_best_gives_one_diff_and_stops_before_a_suspect_win(owner, rig):
+    steps = [
+        ("t.py", "A = 1", "A = 2"),
+        ("t.py", "A = 2", "A = 3"),
+        ("evaluate.py", "N = 9", "N = 1"),
+        ("u.py", "f", "g"),
+    ]
+    rig.report(
+        created("r1", "api"), *attempt("r1", 0, None, title="start", verdict="starting_point", value=9)
+    )
+    for number, step in enumerate(steps, 1):
+        rig.report(
+            *attempt("r1", number, edit(*step), title="step", verdict="win_confirmed", value=9 - number)
+        )
+    best = owner.get("/v1/campaigns/api/best", {"diff": True}).json()
+    assert (best["value"], best["diff"].splitlines()[-2:]) == (7, ["-A = 1", "+A = 3"])
+    assert "It edits evaluate.py" in best["text"]
+
+
+def test_check_shows_a_note_about_the_idea_or_about_its_try_from_readable_folders_only(owner, rig):
+    import_rows("monday", ("discard", "WORKERS 2 -> 4"))
+    about = {"kind": "lesson", "text": "The disk is the limit.", "about": id_of("WORKERS 2 -> 4")}
+    assert owner.post("/v1/campaigns/api/notes", about, format="json").status_code == 201
+    rig.report(
+        created("r1", "api"), note("r1", 1, "Label smoothing hurts here."), note("r1", 2, "Labels are noisy.")
+    )
+    rig.report(created("r2", "secret"), note("r2", 1, "Label smoothing is our secret."))
+
+    def notes(q):
+        answer = owner.get("/v1/kb/tried", {"q": q, "campaigns": "api"}).json()
+        assert all(one["text"] in answer["check"] for one in answer["notes"])
+        return [one["text"] for one in answer["notes"]]
+
+    assert (notes("more workers"), notes("add label smoothing")) == (
+        ["The disk is the limit."],
+        ["Label smoothing hurts here."],
+    )
