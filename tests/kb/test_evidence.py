@@ -129,9 +129,15 @@ def test_plain_wording_makes_a_rerun_only_where_it_names_the_same_code(title, ro
 
 
 def test_a_repeated_commit_is_a_rerun_only_in_a_log_that_gives_each_try_its_own():
-    start = ("aaaaaa1", 2.0, "keep", "baseline"), ("aaaaaa2", 1.9, "keep", "wider layers")
-    log("run-a", *start, ("aaaaaa3", 1.95, "discard", "gelu"), ("aaaaaa2", 1.91, "discard", "one more look"))
-    log("run-b", *start, ("aaaaaa2", 1.95, "discard", "gelu"), ("aaaaaa2", 1.91, "discard", "swish"))
+    for run, third in (("run-a", "3"), ("run-b", "2")):
+        commits = [run[-1] * 6 + number for number in ("1", "2", third, "2")]
+        rows = [
+            (2.0, "keep", "baseline"),
+            (1.9, "keep", "wider"),
+            (1.95, "discard", "gelu"),
+            (1.91, "discard", "look"),
+        ]
+        log(run, *((commit, *row) for commit, row in zip(commits, rows, strict=True)))
     assert [run_of(name).last.role for name in ("run-a", "run-b")] == ["rerun", "try"]
 
 
@@ -220,7 +226,7 @@ def test_reruns_of_a_win_move_its_estimate_and_can_undo_it():
 
 
 def test_on_made_up_runs_clear_wins_are_real_and_large_real_wins_are_clear():
-    found = figures(runs=60, seed=1)
+    found = figures(runs=150, seed=1)
     assert found["clear wins that are not real"] <= 0.10
     assert found["real wins of three deviations that are clear"] >= 0.60
 

@@ -30,9 +30,9 @@ class Noise(NamedTuple):
 
     def margin(self, measured: int = 1, base_measured: int = 1) -> float:
         """A larger difference of two means is clear: about twice its own noise, more if `sd` is rough."""
-        # Two measurements may agree by chance. Until there is a third, the run's small steps set a floor.
-        sd = max(self.sd, self.small_step) if self.sd and self.freedom == 1 else self.sd
-        return (1.6 + 1.2 / self.freedom) * sd * math.sqrt(1 / measured + 1 / base_measured)
+        # A few measurements may agree by chance, so the run's small steps set a floor that soon falls away.
+        sd = max(self.sd, self.small_step / self.freedom**2) if self.sd else 0
+        return (1.7 + 1.1 / self.freedom) * sd * math.sqrt(1 / measured + 1 / base_measured)
 
     @property
     def words(self) -> str:
