@@ -31,8 +31,8 @@ class Noise(NamedTuple):
     def margin(self, measured: int = 1, base_measured: int = 1) -> float:
         """A larger difference of two means is clear: about twice its own noise, more if `sd` is rough."""
         # A few measurements may agree by chance, so the run's small steps set a floor that soon falls away.
-        sd = max(self.sd, self.small_step / self.freedom**2) if self.sd else 0
-        return (1.7 + 1.1 / self.freedom) * sd * math.sqrt(1 / measured + 1 / base_measured)
+        sd = max(self.sd, 0.8 * self.small_step / self.freedom**2) if self.sd else 0
+        return (1.9 + 1 / self.freedom) * sd * math.sqrt(1 / measured + 1 / base_measured)
 
     @property
     def words(self) -> str:
