@@ -11,7 +11,7 @@ from sync.imports.request import ImportRequest
 from tests.cast import created
 from tests.pages import words
 from tests.sync.corrections.conftest import pk
-from tests.sync.tagging.conftest import BOLDER, say, tags_of
+from tests.sync.tagging.conftest import say, tags_of
 from tests.thermite.rig.cast import DirectRig, joined
 
 HEAD = "loss\tstatus\tdescription\n2.0\tkeep\tbaseline\n"
@@ -47,7 +47,11 @@ def test_a_renamed_run_keeps_its_items_and_corrections_and_frees_its_name(owner,
     upload(HEAD + "1.7\tkeep\tdeeper\n", campaign="other")
     note = {"kind": "lesson", "text": "Width helps", "run": "results.tsv"}
     assert owner.post("/v1/campaigns/sum/notes", note).status_code < 300
-    say({"id": log.items.get(ref="x-2").pk, "ideas": ["lr-up"]}, ideas=[BOLDER], campaign="sum")
+    say(
+        {"id": log.items.get(ref="x-2").pk, "ideas": ["mlp-up"]},
+        ideas=[{"key": "mlp-up", "name": "wider zanzibarquux layers"}],
+        campaign="sum",
+    )
     ids.add(log.items.get(kind="note").pk)
     move = "/v1/campaigns/other/runs/results.tsv/move", {"to": "sum"}
     assert runs_that_tried_it(owner) == ["results.tsv"]
@@ -62,7 +66,7 @@ def test_a_renamed_run_keeps_its_items_and_corrections_and_frees_its_name(owner,
     assert runs_that_tried_it(owner) == ["monday"]
     runs = owner.get("/v1/kb/summary").json()["runs"]
     assert {run["run"]: run["tries"] for run in runs} == {"monday": 1, "results.tsv": 1, "sum-1": 2}
-    assert tags_of(2, "monday")["ideas"] == ["lr-up"]
+    assert tags_of(2, "monday")["ideas"] == ["mlp-up"]
     details = AuditEntry.objects.get(action="run_renamed").details
     assert (details["before"], details["run"]) == ("results.tsv", "monday")
 
