@@ -8,7 +8,6 @@ progress.json  what control has of them
 """
 
 import contextlib
-import itertools
 import json
 import os
 import sys
@@ -88,17 +87,14 @@ class Recording(NamedTuple):
 
     def _import(self, client: Client, fields: dict[str, Any], files: Any) -> connection.Answer:
         """A name that another machine's run has already gets a number."""
-        for number in itertools.count(1):
-            run = self.folder.name if number == 1 else f"{self.folder.name[:58]}-{number}"
+        name = self.folder.name
+        for run in [name, *(f"{name[:58]}-{number}" for number in range(2, 1000))]:
             try:
                 return client.request("POST", "/v1/imports", data=fields | {"run": run}, files=files)
             except Refusal as refusal:
-                is_taken = refusal.extra.get("code") == "forked" or refusal.message.startswith(
-                    f"run: {run} is"
-                )
-                if not is_taken or number == 1000:
+                if refusal.extra.get("code") != "forked" and not refusal.message.startswith(f"run: {run} is"):
                     raise
-        raise AssertionError
+        raise Refusal(f"run: too many machines have a run named {name}")
 
     @property
     def is_watched(self) -> bool:
