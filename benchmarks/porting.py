@@ -85,7 +85,7 @@ def code(text: str, file: str) -> list[str]:
 
 def faults(text: str) -> set[str]:
     """Python's syntax errors and undefined names, by ruff."""
-    ruff = [Path(sys.executable).with_name("ruff"), "check", "--isolated", "--select=F821", "-q"]
+    ruff = [str(Path(sys.executable).with_name("ruff")), "check", "--isolated", "--select=F821", "-q"]
     said = subprocess.run([*ruff, "--output-format=concise", "-"], input=text, capture_output=True, text=True)
     return {line.partition(" ")[2] for line in said.stdout.splitlines()}
 

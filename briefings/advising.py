@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from grants.reading import readable_folders
 from kb.access import Access
-from kb.changes.combining import combined
+from kb.engine.combining import combined
 from kb.engine.overview.answers import BestAnswer, NextAnswer
 from kb.engine.overview.brief import DEFAULT_BUDGET, NOTHING_YET, brief
 from kb.engine.overview.recipe import Recipe, best_recipe, recipe_of

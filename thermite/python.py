@@ -177,7 +177,7 @@ class Connection:
         number = None if value is None else float(value)
         if number is not None and not math.isfinite(number):
             number, status = None, status or "crash"
-        row = {"timestamp": now_stamp(), "description": cut(text, MAX_BODY), "status": status or "done"}
+        row: Json = {"timestamp": now_stamp(), "description": cut(text, MAX_BODY), "status": status or "done"}
         row |= {"metric": number, **{name: part for name, part in more.items() if part or part == 0}}
         recording = self._require_run()
         recording.add(row, metric=self.metric, direction=direction)

@@ -30,7 +30,9 @@ def port(
         diff = porting.port(root=root, items=items)
     except porting.NotPorted as refusal:
         item = refusal.extra["item"]
-        answer = {"error": f"#{item['id']} was not ported, and nothing was changed: {refusal.message}"}
+        answer: dict[str, Any] = {
+            "error": f"#{item['id']} was not ported, and nothing was changed: {refusal.message}"
+        }
         # What is retracted or suspect is not to be carried over by hand either.
         if not (item.get("retracted") or item.get("suspect")):
             answer |= {

@@ -14,8 +14,8 @@ from typing import Any
 from kb.changes.diffs import Sort, files_in, is_partial, sort_of
 from kb.changes.diffs.files import Syntax, is_test, syntax_of
 from kb.changes.diffs.parsing import NO_FILE, FileDiff
-from kb.changes.merging import merged
 from kb.changes.values import places_of, span_of, split_lines
+from kb.engine.merging import merged
 from kb.protocol.errors import Conflict
 from kb.protocol.screening import MARK
 from kb.protocol.text import REDACTED

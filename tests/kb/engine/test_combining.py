@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from kb.changes.combining import combined
+from kb.engine.combining import combined
 from kb.protocol.errors import Refusal
 from tests.thermite.loop.repos import Repo
 from thermite.loop.diffing import diff_between
