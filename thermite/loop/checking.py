@@ -51,7 +51,10 @@ def after_commit(loop: Loop) -> Iterator[str]:
     try:
         yield from _advice(loop, questions)[:_MAX_LINES]
     except Refusal as refusal:
-        yield f"this commit was not checked, and rows wait on disk: {refusal}"
+        if refusal.extra.get("code") == "blocked":
+            yield 'a sandbox blocks this hook\'s connection: run `thermite check "IDEA"` on its own'
+        else:
+            yield f"this commit was not checked, and rows wait on disk: {refusal}"
 
 
 def _advice(loop: Loop, questions: list[tuple[str, str]]) -> list[str]:
