@@ -1,9 +1,10 @@
-"""What the overview, a setting's page and a suggested briefing cost as the tries grow tenfold.
+"""What a start, a question, a suggestion and a page cost as the tries grow tenfold.
 
-    python -m benchmarks.overview --folder DIR [--tries 5000] [--no-embeddings]
+    python -m benchmarks.overview --folder DIR [--tries 5000] [--meaning]
 
 Each size has a store in DIR, which is built on first use, and a process of its own. The two take turns, and a
-figure is the median processor time of a request through Django's test client.
+figure is the median processor time of a request through Django's test client. A start is a new process's
+time until it has answered one question.
 """
 
 import argparse
@@ -18,11 +19,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from benchmarks.logs import embed
 from benchmarks.speed.corpus import _KNOBS, _PARTS
 
 CAMPAIGN = "lm"
 IN_A_RUN = 250
-ROUNDS = 15
+ROUNDS = 9
 SETTINGS = [f"{part}_{knob}".upper() for part in _PARTS for knob in _KNOBS]
 HEADER = "commit\tval_bpb\tstatus\tdescription\n"
 QUESTION = "a question"
@@ -62,25 +64,36 @@ def _import(run: str, tries: int) -> None:
     catch_up()
 
 
-def _open(folder: Path, tries: int, embeddings: bool) -> None:
+def _open(folder: Path, embeddings: bool) -> None:
     os.environ |= {"DJANGO_SETTINGS_MODULE": "thermite.settings", "THERMITE_CONTROL_DIR": str(folder)}
     os.environ |= {"THERMITE_ALLOWED_HOSTS": "testserver", "DATABASE_URL": ""}
     if not embeddings:
         os.environ["THERMITE_EMBEDDING_MODEL"] = ""
     import django
-    from django.core.management import call_command
 
     django.setup()
-    call_command("migrate", verbosity=0)
-    from kb.models import Run
-    from kb.search.meaning import _encoder
-    from kb.tried import past
 
+
+def _build(tries: int, embeddings: bool) -> None:
+    from django.core.management import call_command
+
+    from kb.models import Run
+
+    call_command("migrate", verbosity=0)
     for number in range(Run.objects.filter(name__startswith="run-").count(), tries // IN_A_RUN):
         _import(f"run-{number}", IN_A_RUN)
-    if embeddings and not _encoder(wait=120):
-        raise SystemExit("There is no embedding model: pass --no-embeddings.")
-    past(None).embed(most=tries)
+    if embeddings:
+        embed()
+
+
+def _since_start() -> float:
+    _seconds(QUESTION, 0, None)
+    return time.process_time()
+
+
+def _peak_megabytes() -> float:
+    status = Path("/proc/self/status").read_text()
+    return int(status.split("VmHWM:")[1].split()[0]) / 1000
 
 
 @cache
@@ -101,6 +114,8 @@ def _requests() -> dict[str, Callable[[int], Any]]:
         "the overview": lambda turn: client.get("/ui/overview", {"since": "all"}),
         "a setting's page": lambda turn: client.get("/ui/tried/setting", {"name": SETTINGS[1]}),
         QUESTION: lambda turn: client.get("/v1/kb/tried", {"q": f"make the {words(turn)} larger"}),
+        "next": lambda turn: client.get("/v1/kb/next", {"campaign": CAMPAIGN, "run": "run-1"}),
+        "best": lambda turn: client.get("/v1/kb/best", {"campaign": CAMPAIGN}),
         "a suggested briefing": lambda turn: client.post(
             f"/v1/campaigns/{CAMPAIGN}/suggestions",
             {"goal": f"lower val_bpb by tuning the {words(turn)}"},
@@ -121,20 +136,33 @@ def _seconds(work: str, turn: int, growing: str | None) -> float:
     return seconds
 
 
+def _print(work: str, when: str, samples: list[list[float]]) -> None:
+    small, large = (1000 * statistics.median(column) for column in zip(*samples, strict=True))
+    print(f"| {work} | {when} | {small:.0f} ms | {large:.0f} ms | {large / small:.2f} |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--folder", type=Path, required=True)
     parser.add_argument("--tries", type=int, default=5000, help="in the smaller store")
-    parser.add_argument("--no-embeddings", action="store_true")
+    parser.add_argument("--meaning", action="store_true", help="with embeddings")
     asked = parser.parse_args()
     sizes, growing, turn = (asked.tries, asked.tries * 10), f"growing-{time.time_ns()}", 0
-    spawn = multiprocessing.get_context("spawn")
-    stores = [
-        ProcessPoolExecutor(1, spawn, _open, (asked.folder / str(size), size, not asked.no_embeddings))
-        for size in sizes
-    ]
+
+    def start(size: int) -> ProcessPoolExecutor:
+        spawn = multiprocessing.get_context("spawn")
+        return ProcessPoolExecutor(1, spawn, _open, (asked.folder / str(size), asked.meaning))
+
+    def once(size: int, work: Callable[..., Any], *arguments: Any) -> Any:
+        with start(size) as process:
+            return process.submit(work, *arguments).result()
+
+    for size in sizes:
+        once(size, _build, size, asked.meaning)
     print(f"| Request | When | {sizes[0]:,} tries | {sizes[1]:,} tries | Ratio |\n" + "| --- " * 5 + "|")
-    for work in ("the overview", "a setting's page", QUESTION, "a suggested briefing"):
+    _print(QUESTION, "from the start", [[once(size, _since_start) for size in sizes] for _ in range(3)])
+    stores = [start(size) for size in sizes]
+    for work in (QUESTION, "next", "best", "the overview", "a setting's page", "a suggested briefing"):
         for when, rounds, run in (
             ("first", 1, None),
             ("unchanged", ROUNDS, None),
@@ -144,8 +172,8 @@ def main() -> None:
             for _ in range(rounds):
                 samples.append([store.submit(_seconds, work, turn, run).result() for store in stores])
                 turn += 1
-            small, large = (1000 * statistics.median(column) for column in zip(*samples, strict=True))
-            print(f"| {work} | {when} | {small:.0f} ms | {large:.0f} ms | {large / small:.2f} |", flush=True)
+            _print(work, when, samples)
+    print("Peak memory:", " and ".join(f"{store.submit(_peak_megabytes).result():.0f} MB" for store in stores))
     for store in stores:
         store.shutdown()
 
