@@ -173,7 +173,9 @@ def main() -> None:
                 samples.append([store.submit(_seconds, work, turn, run).result() for store in stores])
                 turn += 1
             _print(work, when, samples)
-    print("Peak memory:", " and ".join(f"{store.submit(_peak_megabytes).result():.0f} MB" for store in stores))
+    print(
+        "Peak memory:", " and ".join(f"{store.submit(_peak_megabytes).result():.0f} MB" for store in stores)
+    )
     for store in stores:
         store.shutdown()
 
