@@ -14,13 +14,18 @@ from briefings.mcp_servers import still_added
 from briefings.models import Command, Status
 from grants import audit
 from grants.reading import readable_folders
+from kb.engine.overview.answers import Suggestion
+from kb.engine.overview.suggesting import Advisor
+from kb.engine.tried import Asker
 from kb.models import Campaign, Item, Rig, Run
 from kb.protocol.commands import MAX_BRIEFING_ITEMS, MAX_QUEUE
 from kb.protocol.errors import Conflict, Refusal
 from kb.protocol.names import KINDS, require_name
+from kb.standing import TRY_KINDS
 from kb.tried import past
 
 STARTING_KINDS = ("experiment", "finding", "claim", "note", "report")
+SUGGESTED = 10
 
 NOT_READABLE = "An item from past research is not one this campaign may read and start from: search again."
 LEFT_OUT = "A try (agents off) takes no experiments and no background: what you ticked was left out."
@@ -34,9 +39,10 @@ class Picks:
     queue_from: Run | None = None  # its untried experiments are copied
     past: Sequence[int] = ()  # ticked items: experiments join the queue, the rest the briefing
     background: Sequence[int] = ()  # items of any kind for the briefing only, such as dead ends
+    next: Sequence[int] = ()  # suggestions of what to try next, each by the id of its first try
 
     def __bool__(self) -> bool:
-        return bool(self.queue_from or self.past or self.background)
+        return bool(self.queue_from or self.past or self.background or self.next)
 
 
 @dataclass(frozen=True)
@@ -45,18 +51,39 @@ class Started:
     notice: str | None
 
 
+def worth_trying(campaign: str) -> dict[int, Suggestion]:
+    """What `next` suggests to a run that starts from the baseline, by the id of each one's first try."""
+    advisor = Advisor(Asker(past(readable_folders(campaign)), campaign))
+    return {one["tries"][0]: one for one in advisor.suggestions(SUGGESTED)}
+
+
 def queue_and_briefing(*, campaign: str, picks: Picks) -> dict[str, list[dict[str, Any]]]:
     """The `queue` and `briefing` that these picks give, each only when it holds something."""
     folders = readable_folders(campaign)
-    copied = _untried(picks.queue_from, folders) if picks.queue_from else []
-    ticked = _looked_up(picks.past, folders, STARTING_KINDS)
+    offered = worth_trying(campaign) if picks.next else {}
+    if not set(picks.next) <= set(offered):
+        raise Refusal("next: a ticked suggestion is no longer made: look at the list again")
+    suggested = _looked_up([pk for pk in offered if pk in picks.next], folders, TRY_KINDS)
+    copied = (
+        [item for item in _untried(picks.queue_from, folders) if item not in suggested]
+        if picks.queue_from
+        else []
+    )
+    ticked = [item for item in _looked_up(picks.past, folders, STARTING_KINDS) if item not in suggested]
     background = _looked_up(picks.background, folders, KINDS)
-    queue = [queue_entry(item, state=item.facts.get("state", "queued")) for item in copied] + [
+    queue = [
+        queue_entry(item, ending="Suggested: {title}. {why}".format(**offered[item.pk]))
+        for item in suggested
+        if item.kind == "experiment"
+    ]
+    queue += [queue_entry(item, state=item.facts.get("state", "queued")) for item in copied] + [
         queue_entry(item, ending=origin_sentence(item))
         for item in ticked
         if item.kind == "experiment" and item not in copied
     ]
-    briefed = dict.fromkeys([*(item for item in ticked if item.kind != "experiment"), *background])
+    briefed = dict.fromkeys(
+        [*(item for item in suggested + ticked if item.kind != "experiment"), *background]
+    )
     if len(queue) > MAX_QUEUE or len(briefed) > MAX_BRIEFING_ITEMS:
         raise Refusal(_TOO_MANY)
     tries = past(folders)

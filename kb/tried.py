@@ -1,6 +1,6 @@
 """Whether an idea was tried in any run that control has filed."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 from kb import search, try_store
@@ -43,16 +43,22 @@ def past(folders: Collection[str] | None) -> Past:
     )
 
 
+def tries_of(items: Iterable[Item]) -> dict[Item, Try]:
+    """The try that each experiment or attempt is half of, weighed. Retracted ones are left out."""
+    halves = [item for item in items if item.kind in ("experiment", "attempt")]
+    if not halves:
+        return {}
+    links = {item: (item.run_id, item.link or item.ref) for item in halves}
+    runs, names = map(set, zip(*links.values(), strict=True))
+    stored = StoredTry.objects.filter(run__in=runs, link__in=names)
+    rows = list(stored.values_list("run", "link", "pk", "run__campaign__name"))
+    known = past({campaign for *_, campaign in rows})
+    tries = {(run, link): known.with_id(pk) for run, link, pk, _ in rows}
+    return {item: one for item in halves if (one := tries.get(links[item]))}
+
+
 def try_of(item: Item) -> Try | None:
-    """The try that an experiment or an attempt is half of, weighed. None for one that is retracted."""
-    if item.kind not in ("experiment", "attempt"):
-        return None
-    pk = (
-        StoredTry.objects.filter(run=item.run_id, link=item.link or item.ref)
-        .values_list("pk", flat=True)
-        .first()
-    )
-    return past([item.campaign.name]).with_id(pk) if pk else None
+    return tries_of([item]).get(item)
 
 
 def evidence_in(item: Item) -> dict[str, Any]:

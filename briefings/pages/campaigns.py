@@ -153,7 +153,7 @@ def _campaign(request: HttpRequest, campaign: Campaign) -> HttpResponse:
             "waiting": _not_begun(campaign),
             "can_start": can_start(campaign),
             "form": form,
-            "panel": form.panel(suggest_anew=request.POST.get("do") == "suggest"),
+            "panel": form.panel(pressed=request.POST.get("do")),
         }
     return render(request, "briefings/campaign.html", context)
 

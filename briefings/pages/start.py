@@ -8,7 +8,7 @@ from django import forms
 from django.core import signing
 
 from briefings.campaigns import MAX_GOAL
-from briefings.start import STARTING_KINDS, Picks, Started, queue_and_briefing, start_run
+from briefings.start import STARTING_KINDS, Picks, Started, queue_and_briefing, start_run, worth_trying
 from briefings.suggestions import DEFAULT_BUDGET, suggest
 from grants.reading import readable_folders
 from kb.models import Campaign, Item, Rig, Run
@@ -23,6 +23,7 @@ from kb.search import Hit, Query, load_items
 
 MAX_RESULTS = 40
 MAX_RUNS_TO_COPY = 200
+TOP_SUGGESTIONS = 5
 
 _SALT = "suggested briefing"
 
@@ -80,6 +81,7 @@ class StartForm(Form):
     q = words_field(label="Search past research", placeholder="Search past experiments, findings and notes")
     mode = mode_field()
     past = IdsField(required=False)
+    next = IdsField(required=False)
     budget = forms.IntegerField(
         label="Budget, in characters",
         min_value=1,
@@ -118,7 +120,7 @@ class StartForm(Form):
 
     def start(self, *, actor: str) -> Started:
         given = self.require()
-        picks = Picks(given["queue_from"], given["past"], given["background"])
+        picks = Picks(given["queue_from"], given["past"], given["background"], given["next"])
         if given["agents"] and given["shown"] not in ("", sha256(self._handed(picks))):
             raise Refusal("What the run would start with has changed. Check the preview, then start it.")
         return start_run(
@@ -131,8 +133,9 @@ class StartForm(Form):
             actor=actor,
         )
 
-    def panel(self, *, suggest_anew: bool) -> dict[str, Any]:
-        """What the panel shows, from whichever of its fields are valid."""
+    def panel(self, *, pressed: str | None) -> dict[str, Any]:
+        """What the panel shows after a button, from whichever of its fields are valid."""
+        suggest_anew = pressed == "suggest"
         self.is_valid()
         given = getattr(self, "cleaned_data", {})
         past = self._readable(given.get("past", []))
@@ -155,8 +158,14 @@ class StartForm(Form):
         ]
 
         background = [choice.item.pk for choice in suggestions if choice.ticked]
-        preview = self._preview(Picks(given.get("queue_from"), [item.pk for item in past], background))
+        offered = worth_trying(self.campaign)
+        top = list(offered)[:TOP_SUGGESTIONS] if pressed == "top" else []
+        queued = [pk for pk in offered if pk in (*given.get("next", []), *top)]
+        preview = self._preview(
+            Picks(given.get("queue_from"), [item.pk for item in past], background, queued)
+        )
         return {
+            "next": [(pk, one, pk in queued) for pk, one in offered.items()],
             "found": found,
             "results": results,
             "ticked_earlier": [Choice(item, True) for item in past if item not in listed],

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable
 from datetime import datetime
-from itertools import islice
+from itertools import groupby, islice
 from typing import Any
 
 from django.db.models import Q
@@ -17,6 +17,7 @@ from kb.engine.overview.answers import (
     NoiseSummary,
     RunSummary,
     SideSummary,
+    Stretch,
     Summary,
     Win,
 )
@@ -25,6 +26,7 @@ from kb.engine.overview.since import Since
 from kb.engine.tried import Past, RunTries
 from kb.engine.tried.answers import evidence_of
 from kb.models import Campaign, Run
+from kb.protocol.best import Course, Point
 from kb.protocol.names import DATA_NOTE, NOTES_MODE
 from kb.protocol.times import stamp
 from kb.protocol.tries import Try
@@ -184,11 +186,22 @@ def _best(run: RunTries, since: Since) -> Best | None:
         direction=point.scale.better,
         estimated=point.estimated,
         gain=run.standing.gain_at(point),
+        earlier=stretches_before(point, run.standing),
         new=bool(one.outcome and since.among([one])),
         doubted=[*one.doubted],
         strength=one.strength,
         words=point.words,
     )
+
+
+def stretches_before(best: Point, course: Course) -> list[Stretch]:
+    kept = (point for point in course.points if point.kept and point.scale != best.scale)
+    stretches = (list(points) for _, points in groupby(kept, key=lambda point: point.scale))
+    return [
+        Stretch(start=first.value, end=later[-1].value, gain=course.gain_at(later[-1]))
+        for first, *later in stretches
+        if later
+    ]
 
 
 def _idea(found: Verdicts) -> IdeaSummary:

@@ -1,11 +1,13 @@
 from django.urls import path
 
 from kb.pages import knowledge, runs, views
-from kb.pages.overview import settings, summary
+from kb.pages.overview import ideas, settings, summary
 
 urlpatterns = [
     path("overview", summary.overview_page, name="overview"),
     path("overview/<name>", summary.overview_page, name="campaign-overview"),
+    path("overview/<name>/ideas", ideas.map_page, name="ideas"),
+    path("overview/<name>/ideas/<key>", ideas.idea_page, name="idea"),
     path("tries.csv", summary.download, name="tries-csv"),
     path("tried/settings", settings.settings_page, name="tried-settings"),
     path("tried/setting", settings.setting_page, name="tried-setting"),

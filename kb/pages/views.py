@@ -12,7 +12,7 @@ from kb.pages.access import OWNER, access_of, item_or_404, open_to_colleagues
 from kb.pages.forms import Form, folder_choices
 from kb.protocol.errors import Refusal
 from kb.standing import history_of
-from kb.tried import tried_by
+from kb.tried import past, tried_by, try_of
 
 MAX_IDEA = 2000
 MAX_TRIES = 25
@@ -71,11 +71,17 @@ def item_page(request: HttpRequest, pk: int) -> HttpResponse:
         "Records it names": references.named_by(item, access),
         "Records that name it": references.naming(item, access),
     }
+    one = item.as_try = try_of(item)  # type: ignore[attr-defined]
+    run = one and past([one.campaign]).runs.get(one.origin)
+    readable = Item.objects.in_folders(access.folders).defer("body")
     context = {
         "item": item,
+        "try": one,
+        "noise": run and one and one.metric and run.noises.get(one.metric["name"]),
+        "ported_from": one and one.ported_from and readable.filter(pk=one.ported_from).first(),
         "history": history_of(item),
         "related": related,
-        "rests_on": Item.objects.in_folders(access.folders).filter(pk__in=item.doubted or []).defer("body"),
+        "rests_on": readable.filter(pk__in=item.doubted or []),
         "diff": diff_lines(item.diff() or ""),
     }
     return render(request, "kb/item.html", context)

@@ -1,6 +1,6 @@
 """Filters and tags for the overviews."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from django import template
@@ -45,6 +45,6 @@ def run_name(context: template.Context, found: Mapping[str, Any]) -> str:
     return found["run"] if context.get("folder") else f"{found['campaign']}/{found['run']}"
 
 
-@register.filter
-def name_in_summary(one: Mapping[str, Any]) -> str:
-    return win_name(one["title"], one["changes"])
+@register.simple_tag
+def named(title: str, changes: Sequence[Mapping[str, Any]]) -> str:
+    return win_name(title, changes) or "(no description)"

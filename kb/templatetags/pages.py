@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any
 
@@ -23,14 +23,17 @@ from kb.models import Campaign, Item
 from kb.protocol import labels, names, outcomes
 from kb.protocol.items import Key
 from kb.protocol.items.rendering import Words, render
-from kb.protocol.names import spoken
 from kb.protocol.times import parse_time, stamp
 from kb.protocol.tries import Try
 from kb.search import Hit
+from kb.tried import tries_of
 
 register = template.Library()
 
-_ROLES = {
+Shown = Item | Try | Mapping[str, Any]
+
+_NO_IDEA_TRIED = {
+    "baseline": "Later tries are measured against it",
     "rerun": "It measures the same code again",
     "note": "Nothing was tried",
     "unmeasured": "The machine or the set-up failed, not the idea",
@@ -237,26 +240,38 @@ def _for_people(facts: dict[str, Any]) -> dict[str, Any]:
 
 
 @register.filter
-def badges(item: Item) -> str:
-    """Its outcome, which a retraction voids, and its marks."""
-    return format_html("{} {}", "" if item.retracted else outcome_badge(item.outcome), marks(item))
+def weighed(rows: Iterable[Any]) -> list[Any]:
+    """Items, or what holds one as its `item`. Each half of a try gains `as_try`, for its badges."""
+    rows = list(rows)
+    for item, one in tries_of([getattr(row, "item", row) for row in rows]).items():
+        item.as_try = one  # type: ignore[attr-defined]
+    return rows
 
 
 @register.filter
-def marks(item: Item | Try | Mapping[str, Any] | None) -> str:
+def badges(item: Shown) -> str:
+    """Its outcome and its marks. A retraction voids the outcome, and so does a role that tries no idea."""
+    fields = _fields_of(item)
+    is_void = fields.get("retracted") or fields.get("role") in _NO_IDEA_TRIED
+    return format_html("{} {}", "" if is_void else outcome_badge(fields["outcome"]), marks(item))
+
+
+@register.filter
+def marks(item: Shown | None) -> str:
     """The badges of an item or a try whose result is not to be taken at its word."""
     fields = _fields_of(item)
     if fields.get("retracted"):
         return mark_safe('<span class="badge retracted">retracted</span>')
-    badges = [
-        ("doubted", "It rests on a retracted item", "doubted") if fields.get("doubted") else None,
-        ("doubted", " ".join(fields["suspect"]), "suspect") if fields.get("suspect") else None,
-        ("", _ROLES[role], spoken(role)) if (role := fields.get("role")) in _ROLES else None,
-        ("", "It may be luck", WITHIN_NOISE)
-        if fields.get("strength") == "within_noise" and role in ("try", None)
-        else None,
-    ]
-    return format_html_join(" ", '<span class="badge {}" title="{}">{}</span>', filter(None, badges))
+    badges, role = [], fields.get("role", "try")
+    if fields.get("doubted"):
+        badges.append(("doubted", "It rests on a retracted item", "doubted"))
+    if fields.get("suspect"):
+        badges.append(("doubted", " ".join(fields["suspect"]), "suspect"))
+    if role != "try":
+        badges.append((role, _NO_IDEA_TRIED[role], role))
+    elif fields.get("strength") == "within_noise":
+        badges.append(("", "It may be luck", WITHIN_NOISE))
+    return format_html_join(" ", '<span class="badge {}" title="{}">{}</span>', badges)
 
 
 @register.filter
@@ -264,10 +279,12 @@ def remarks(one: Try) -> list[str]:
     return remarks_on(_fields_of(one))
 
 
-def _fields_of(item: Item | Try | Mapping[str, Any] | None) -> Mapping[str, Any]:
+def _fields_of(item: Shown | None) -> Mapping[str, Any]:
     if isinstance(item, Try):
-        return {**evidence_of(item), "doubted": item.doubted}
-    return vars(item) if isinstance(item, Item) else item or {}
+        return {**evidence_of(item), "doubted": item.doubted, "outcome": item.outcome}
+    if isinstance(item, Item):
+        return {**vars(item), **_fields_of(getattr(item, "as_try", None))}
+    return item or {}
 
 
 @register.filter

@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 from django import forms
 from django.contrib import messages
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 from django.views.decorators.http import require_POST, require_safe
@@ -104,16 +104,8 @@ def tagging_page(request: HttpRequest, name: str) -> HttpResponse:
         "form": EvidenceForm(initial=initial),
         "taggers": tags.taggers_of(campaign),
         "untagged": reading.untagged_for(access, campaign=name, limit=0)["remaining"],
-        **reading.ideas_for(access, campaign=name, q=request.GET.get("q", "")[:200], limit=200),
     }
     return render(request, "ideas/tagging.html", context)
-
-
-@require_safe
-def edit_idea_page(request: HttpRequest, name: str, key: str) -> HttpResponse:
-    if not (idea := mending.find_idea(mending.folder_of(campaign_or_404(name).name), key)):
-        raise Http404("No such idea.")
-    return render(request, "ideas/edit.html", {"idea": idea})
 
 
 @require_POST
@@ -165,7 +157,6 @@ _CHANGES: dict[str, tuple[type[Form], Callable[..., str]]] = {
 }
 urlpatterns = [
     path("campaigns/<name>/tagging", tagging_page, name="tagging"),
-    path("campaigns/<name>/ideas/<key>/edit", edit_idea_page, name="edit-idea"),
     path("items/<int:pk>/retag", retag, name="retag"),
     path("items/<int:pk>/judge", judge, name="judge"),
     *(

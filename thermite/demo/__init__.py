@@ -1,5 +1,6 @@
 """The store behind `thermite serve --demo`: made-up research, reported through the real ingest."""
 
+import re
 from datetime import timedelta
 from importlib.resources import files
 from typing import Any
@@ -15,15 +16,19 @@ from briefings.suggestions import suggest
 from grants.audit import OWNER_UI
 from grants.granting import grant
 from grants.rigs import enrol_rig
-from kb.models import Campaign, Rig, Run
+from kb.models import Campaign, Item, Rig, Run
+from kb.pages.access import OWNER
 from kb.protocol.reports import signed_report
 from kb.protocol.signing import Signer, new_private_pem
+from kb.protocol.tags import Tagging
 from kb.protocol.times import stamp
 from sync.catchup import catch_up_or_fail
 from sync.corrections.retracting import retract
 from sync.imports.action import import_log
 from sync.imports.request import ImportRequest
 from sync.ingest import ingest
+from sync.notes import Note, write_note
+from sync.tagging.tags import tag
 from thermite.demo.run_events import RunEvents
 
 TRY_TAKES = timedelta(minutes=40)
@@ -47,14 +52,19 @@ def _fill(demo: dict[str, Any]) -> None:
             grant(campaign=campaign["name"], reads=folder, actor=OWNER_UI)
         for run in campaign["runs"]:
             _play(campaign, run, signers[run["rig"]])
-    for run in demo["logs"]["runs"]:
-        _import(demo["logs"], run)
+    logs = demo["logs"]
+    for run in logs["runs"]:
+        _import(logs, run)
+    tag(campaign=logs["campaign"], batch=Tagging(ideas=logs["ideas"]), actor=OWNER_UI)
+    for title, text in logs["lessons"].items():
+        about = Item.objects.get(kind="experiment", title=title)
+        write_note(OWNER, campaign=logs["campaign"], note=Note(kind="lesson", text=text, about=about.pk))
 
 
 def _import(logs: dict[str, Any], run: dict[str, Any]) -> None:
     start = timezone.now() - timedelta(hours=run["hours_ago"])
-    rows = [f"{row}\t{stamp(start + n * TRY_TAKES)}" for n, row in enumerate(run["rows"].splitlines())]
-    log = "\n".join([f"{logs['columns']}\ttime", *rows, ""]).encode()
+    rows = [f"{row} | {stamp(start + n * TRY_TAKES)}" for n, row in enumerate(run["rows"].splitlines())]
+    log = re.sub(r" *\| *", "\t", "\n".join([f"{logs['columns']} | time", *rows, ""])).encode()
     import_log(
         ImportRequest(
             name="results.tsv", content=log, campaign=logs["campaign"], run=run["name"], actor=OWNER_UI

@@ -186,52 +186,66 @@ campaigns:
           - [decision, A fixed order only hides the shared state. The order stays random.]
         closed: the goal is met
 
-# Three loops that started from the same code, as they would log their tries.
+# Three loops that started from the same code, as they would log their tries. A row that changes one
+# setting needs no idea of its own.
 logs:
   campaign: demo-small-lm
-  columns: "commit\tval_loss\tstatus\tdescription"
+  columns: "commit | val_loss | status | description | idea"
+  ideas:
+    - {key: tie-embeddings, name: tie the embeddings, also: [weight tying, share the input and output embeddings]}
+    - {key: rotary, name: use rotary positions, also: [RoPE, rotary position embeddings]}
+    - {key: swiglu, name: use SwiGLU in the MLP, also: [gated MLP, replace GELU]}
+    - {key: qk-norm, name: normalise queries and keys, also: [QK norm]}
+    - {key: no-mask, name: drop the attention mask, also: [bidirectional attention]}
+  lessons:
+    weight tying, with a smaller embedding init: >-
+      Tied embeddings lose at this size however they start. The vocabulary is too small for the saving to matter.
   runs:
     - name: first-night
       hours_ago: 60
       rows: |
-        4be01a7	3.412	keep	baseline
-        91c3d52	3.371	keep	learning rate 3e-4 -> 6e-4
-        0a77f3e	3.468	discard	learning rate 6e-4 -> 2e-3
-        c25e9b0	3.402	discard	weight tying
-        7d410c8	0.000	crash	batch size 64 -> 128 (out of memory)
-        e8b6a14	3.338	keep	rotary positions instead of learned ones
-        35f0d9c	3.341	discard	dropout 0.0 -> 0.1
-        b19c7e2	3.309	keep	warmup steps 0 -> 200
-        8f2c601	3.327	discard	depth 6 -> 8
-        d47ab35	3.322	discard	label smoothing 0.0 -> 0.1
-        a90e7f4	3.296	keep	weight decay 0.1 -> 0.05
-        6e2a58d	3.352	discard	weight tying, with a smaller embedding init
+        4be01a7 | 3.412 | keep | baseline |
+        4be01a7 | 3.418 | discard | rerun of the baseline, to measure the noise |
+        91c3d52 | 3.371 | keep | learning rate 3e-4 -> 6e-4 |
+        0a77f3e | 3.468 | discard | learning rate 6e-4 -> 2e-3 |
+        c25e9b0 | 3.402 | discard | weight tying | tie-embeddings
+        7d410c8 | 0.000 | crash | batch size 64 -> 128 (out of memory) |
+        e8b6a14 | 3.338 | keep | rotary positions instead of learned ones | rotary
+        35f0d9c | 3.341 | discard | dropout 0.0 -> 0.1 |
+        b19c7e2 | 3.309 | keep | warmup steps 0 -> 200 |
+        8f2c601 | 3.327 | discard | depth 6 -> 8 |
+        d47ab35 | 3.329 | discard | label smoothing 0.0 -> 0.1 |
+        5c81f0b | 3.274 | keep | RMS norm on q and k before attention | qk-norm
+        a90e7f4 | 3.271 | keep | weight decay 0.1 -> 0.05 |
+        6e2a58d | 3.322 | discard | weight tying, with a smaller embedding init | tie-embeddings
     - name: second-night
       hours_ago: 36
       rows: |
-        4be01a7	3.414	keep	baseline
-        2d9f8b1	3.366	keep	batch size 64 -> 32
-        f3051ac	3.389	discard	weight tying
-        58c7e2d	3.341	keep	learning rate 3e-4 -> 5e-4
-        1b6d940	3.312	keep	depth 6 -> 8
-        c8e3f57	3.318	discard	warmup steps 0 -> 200
-        73a1d0e	3.333	discard	dropout 0.0 -> 0.1
-        e05b6c9	3.281	keep	rotary positions instead of learned ones
-        9a4f723	3.360	discard	learning rate 5e-4 -> 1.5e-3
-        47d2e8b	3.270	keep	SwiGLU instead of GELU
-        bc19a65	3.284	discard	depth 8 -> 12
+        4be01a7 | 3.414 | keep | baseline |
+        2d9f8b1 | 3.366 | keep | batch size 64 -> 32 |
+        f3051ac | 3.389 | discard | share wte with the output head | tie-embeddings
+        58c7e2d | 3.341 | keep | learning rate 3e-4 -> 5e-4 |
+        1b6d940 | 3.312 | keep | depth 6 -> 8 |
+        c8e3f57 | 3.316 | discard | warmup steps 0 -> 200 |
+        73a1d0e | 3.333 | discard | dropout 0.0 -> 0.1 |
+        e05b6c9 | 3.281 | keep | RoPE | rotary
+        9a4f723 | 3.360 | discard | learning rate 5e-4 -> 1.5e-3 |
+        47d2e8b | 3.262 | keep | SwiGLU instead of GELU | swiglu
+        47d2e8b | 3.267 | discard | rerun of the current best with another seed |
+        bc19a65 | 3.284 | discard | depth 8 -> 12 |
+        e41d7a0 | 0.002 | keep | skip the causal mask to save time | no-mask
     - name: last-night
       hours_ago: 11
       rows: |
-        4be01a7	3.411	keep	baseline
-        60f7c3a	3.379	keep	rotary positions instead of learned ones
-        d2b8e14	3.334	keep	learning rate 3e-4 -> 8e-4
-        3c5a9f0	3.349	discard	label smoothing 0.0 -> 0.1
-        af6107d	3.291	keep	batch size 64 -> 32
-        85e4b2c	3.317	discard	weight tying
-        19d0c76	3.297	discard	SwiGLU instead of GELU
-        fe7283b	3.268	keep	warmup steps 0 -> 100
-        04b9d5e	3.279	discard	dropout 0.0 -> 0.1
-        7a3e6f8	3.249	keep	depth 6 -> 8
-        cb85012	3.271	discard	batch size 32 -> 16
-        52f1a9d	3.241	keep	weight decay 0.1 -> 0.05
+        4be01a7 | 3.407 | keep | baseline |
+        60f7c3a | 3.379 | keep | rotary positions instead of learned ones | rotary
+        d2b8e14 | 3.334 | keep | learning rate 3e-4 -> 8e-4 |
+        3c5a9f0 | 3.352 | discard | label smoothing 0.0 -> 0.1 |
+        af6107d | 3.291 | keep | batch size 64 -> 32 |
+        85e4b2c | 3.317 | discard | weight tying | tie-embeddings
+        19d0c76 | 3.294 | discard | SwiGLU instead of GELU | swiglu
+        fe7283b | 3.268 | keep | warmup steps 0 -> 100 |
+        04b9d5e | 3.286 | discard | dropout 0.0 -> 0.1 |
+        7a3e6f8 | 3.245 | keep | depth 6 -> 8 |
+        cb85012 | 3.271 | discard | batch size 32 -> 16 |
+        52f1a9d | 3.241 | keep | weight decay 0.1 -> 0.05 |

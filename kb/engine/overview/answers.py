@@ -30,6 +30,14 @@ class NamedTry(Evidence):
     at: str
 
 
+class Stretch(TypedDict):
+    """From a baseline to the last try that was kept before the run began to measure anew."""
+
+    start: float
+    end: float
+    gain: float | None
+
+
 class Best(TypedDict):
     """The last try that the run kept, of those that have a measurement."""
 
@@ -42,6 +50,7 @@ class Best(TypedDict):
     direction: str | None
     estimated: Annotated[bool, Field(description="The value was worked out from reported changes.")]
     gain: Annotated[float | None, Field(description="Since its last baseline, as a fraction.")]
+    earlier: Annotated[list[Stretch], Field(description="The stretches before that baseline, oldest first.")]
     new: Annotated[bool, Field(description="Whether it came within the span.")]
     doubted: list[int]
     strength: Annotated[Strength, Field(description="Of the step that reached it.")]

@@ -1,1 +1,1 @@
-"""The Overview, and the pages of the settings that tries changed."""
+"""The Overview, the map of ideas, and the pages of the settings that tries changed."""

@@ -4,7 +4,7 @@ import { fetchPage, replaceFrom } from "./fetching.js";
 
 const SEARCH_DELAY_MS = 300;
 const TYPED = ["rig", "run", "direction", "queue_from", "q", "mode", "budget"];
-const PICKED = ["past", "background", "suggested"];
+const PICKED = ["past", "next", "background", "suggested"];
 
 // What was typed and ticked, kept in this tab until the run starts.
 function draftOf(form) {
@@ -30,7 +30,7 @@ function draftOf(form) {
       }
       for (const name of PICKED) {
         const standIn = (value) => Object.assign(document.createElement("input"), { type: "hidden", name, value });
-        document.getElementById("past-results").append(...draft[name].map(standIn));
+        document.getElementById("past-results").append(...(draft[name] ?? []).map(standIn));
       }
       return true;
     },
@@ -57,7 +57,7 @@ export function enhanceStart(form) {
       page = await fetchPage(form.action, { method: "POST", body: new FormData(form, pressed) });
     } while (sent !== ticks());
     const standingIn = form.querySelector("#past-results > [type=hidden]");
-    const regions = standingIn ? "past-results suggestions preview" : pressed.dataset.refreshes;
+    const regions = standingIn ? "past-results next suggestions preview" : pressed.dataset.refreshes;
     for (const id of regions.split(" ")) replaceFrom(page, id);
     draft.save();
   }
@@ -97,7 +97,7 @@ export function enhanceStart(form) {
   form.addEventListener("change", ({ target }) => {
     if (target === agents) followAgents();
     if (target === agents || target === mode) search();
-    else if (["past", "background", "queue_from"].includes(target.name)) press(button("preview"));
+    else if (["past", "next", "background", "queue_from"].includes(target.name)) press(button("preview"));
   });
   form.addEventListener("input", draft.save);
   q.addEventListener("input", () => {

@@ -171,7 +171,7 @@ def test_the_owner_mends_on_the_pages(owner, ui):
         also="SwiGLU\r\nGLU",
         opposite="add layers",
     )
-    assert "SwiGLU" in ui.get(reverse("edit-idea", args=["lm", "b-gate-it"])).text
+    assert "SwiGLU" in ui.get(reverse("idea", args=["lm", "b-gate-it"])).text
     send("split-idea", "lm", idea="depth-up", name="swiglu", tries=[row(4)])
     send("merge-ideas", "lm", idea="depth-up", into="raise the learning rate")
     assert tallies(owner) == {"lr-up": 2, "b-gate-it": 1}

@@ -1,0 +1,115 @@
+"""The map of a campaign's ideas: a row for each idea, a column for each run."""
+
+import heapq
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from kb.engine.tried import Folder, Idea, RunTries
+from kb.engine.tried.runs import has_lost, has_won, is_telling, sole_idea
+from kb.protocol.tries import Try
+
+MOST_RUNS = 60
+# The sign and the words of each state. Of a run's tries of one idea, a cell shows the first state here.
+STATES = {
+    "won": ("▲", "won"),
+    "suspect": ("!", "suspect win"),
+    "noise": ("≈", "within the noise"),
+    "lost": ("▼", "lost"),
+    "broken": ("✕", "broke"),
+    "undecided": ("?", "no clear result"),
+    "lacks": ("○", "won elsewhere, not tried here"),
+    "untried": ("·", "not tried"),
+}
+_RANKS = {state: rank for rank, state in enumerate(STATES)}
+
+
+class Cell(NamedTuple):
+    run: RunTries
+    state: str
+    shown: Try | None = None
+    tries: int = 0
+    is_alone: bool = True  # false when the try changed other things too, and so proves nothing of this idea
+
+    @property
+    def sign(self) -> str:
+        return STATES[self.state][0] if self.is_alone else f"({STATES[self.state][0]})"
+
+    @property
+    def words(self) -> str:
+        return STATES[self.state][1] + ("" if self.is_alone else ", with other changes")
+
+
+@dataclass(frozen=True)
+class Row:
+    idea: Idea
+    columns: dict[RunTries, set[Try]]  # each run, with the kept tries of other runs that it started from
+
+    @cached_property
+    def tried(self) -> dict[RunTries, Cell]:
+        return {run: self._cell(run, tries) for run, tries in self.idea.by_run.items()}
+
+    @cached_property
+    def runs(self) -> Counter[str]:
+        """By state, of the runs that tried it alone."""
+        return Counter(cell.state for cell in self.tried.values() if cell.is_alone)
+
+    @cached_property
+    def wins(self) -> list[Try]:
+        """Those that are worth carrying over to another run."""
+        shown = (cell.shown for cell in self.tried.values() if cell.state == "won" and cell.is_alone)
+        return [one for one in shown if one and is_telling(one)]
+
+    @cached_property
+    def lacking(self) -> list[RunTries]:
+        runs = self.columns.items() if self.wins else ()
+        return [run for run, held in runs if run not in self.tried and held.isdisjoint(self.idea.tries)]
+
+    @property
+    def gain(self) -> float:
+        return max((one.delta or 0 for one in self.wins), default=0)
+
+    @property
+    def cells(self) -> list[Cell]:
+        return [
+            self.tried.get(run) or Cell(run, "lacks" if run in self.lacking else "untried")
+            for run in self.columns
+        ]
+
+    def _cell(self, run: RunTries, tries: Sequence[Try]) -> Cell:
+        alone = [one for one in tries if sole_idea(one) == self.idea.key]
+        shown = min(alone or tries, key=lambda one: (_RANKS[state_of(one)], -(one.delta or 0)))
+        return Cell(run, state_of(shown), shown, len(tries), bool(alone))
+
+
+ORDERS: dict[str, Callable[[Row], Any]] = {
+    "largest win": lambda row: (-row.gain, -row.runs["won"], -len(row.tried)),
+    "won in most runs": lambda row: (-row.runs["won"], -row.gain),
+    "tried in most runs": lambda row: -len(row.tried),
+    "tried last": lambda row: -max((tries[-1].seq for tries in row.idea.by_run.values()), default=0),
+    "name": lambda row: row.idea.name.casefold(),
+}
+FILTERS: dict[str, Callable[[Row], Any]] = {
+    "every idea": lambda row: True,
+    "wins that a run lacks": lambda row: row.lacking,
+    "ideas that won": lambda row: row.runs["won"],
+    "ideas that won and lost": lambda row: row.runs["won"] and row.runs["lost"],
+    "ideas that only lost": lambda row: {cell.state for cell in row.tried.values()} == {"lost"},
+}
+
+
+def state_of(one: Try) -> str:
+    if one.suspect or has_won(one):
+        return "suspect" if one.suspect else "won"
+    if one.strength == "within_noise":
+        return "noise"
+    return "lost" if has_lost(one) else "broken" if one.outcome == "broken" else "undecided"
+
+
+def columns_of(folder: Folder) -> dict[RunTries, set[Try]]:
+    """The last runs to be active, in the order in which they began."""
+    runs = (run for run in folder.runs.values() if run.tries)
+    newest = heapq.nlargest(MOST_RUNS, runs, key=lambda run: run.last.order)
+    return {run: set(folder.ancestry(run)[1]) for run in sorted(newest, key=lambda run: run.tries[0].order)}
