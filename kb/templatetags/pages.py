@@ -257,7 +257,7 @@ def badges(item: Shown) -> str:
 
 
 @register.filter
-def marks(item: Shown | None) -> str:
+def marks(item: Shown | None, lucky: str = WITHIN_NOISE) -> str:
     """The badges of an item or a try whose result is not to be taken at its word."""
     fields = _fields_of(item)
     if fields.get("retracted"):
@@ -270,7 +270,7 @@ def marks(item: Shown | None) -> str:
     if role != "try":
         badges.append((role, _NO_IDEA_TRIED[role], role))
     elif fields.get("strength") == "within_noise":
-        badges.append(("", "It may be luck", WITHIN_NOISE))
+        badges.append(("", "It may be luck", lucky))
     return format_html_join(" ", '<span class="badge {}" title="{}">{}</span>', badges)
 
 

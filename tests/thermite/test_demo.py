@@ -3,8 +3,9 @@ import pytest
 from briefings.models import Command
 from grants.models import AuditEntry
 from kb.models import Campaign, Item, Run
+from kb.pages.overview.idea_map import Row, columns_of
 from kb.protocol.names import KINDS, MODES
-from kb.tried import tried
+from kb.tried import past, tried
 from thermite.demo import fill_demo
 
 
@@ -26,3 +27,10 @@ def test_the_demo_holds_every_mode_and_kind_and_is_filled_once():
     assert all("\n+" in attempt.diff() for attempt in parser)
     assert parser.get(retracted__isnull=False).outcome == "won"
     assert parser.get(doubted__isnull=False).title == "Prefetch the next block of input"
+
+    folder = past(None).folder("demo-small-lm")
+    assert all(run.noise.sd for run in folder.runs.values())
+    assert {one.role for one in folder.tries} >= {"baseline", "try", "rerun"}
+    rows = [Row(idea, columns_of(folder)) for idea in folder.ideas.values()]
+    assert {cell.state for row in rows for cell in row.cells} >= {"won", "lost", "noise", "suspect", "lacks"}
+    assert tried(q="tie the embeddings", campaigns=None)["notes"][0]["kind"] == "lesson"

@@ -12,16 +12,18 @@ from kb.engine.tried.runs import has_lost, has_won, is_telling, sole_idea
 from kb.protocol.tries import Try
 
 MOST_RUNS = 60
-# The sign and the words of each state. Of a run's tries of one idea, a cell shows the first state here.
+# The sign and the words of each state. Of a run's tries of one idea, a cell shows one that was kept, and
+# then the first state here.
 STATES = {
     "won": ("▲", "won"),
+    "unproven": ("△", "won, but unproven"),
     "suspect": ("!", "suspect win"),
-    "noise": ("≈", "within the noise"),
     "lost": ("▼", "lost"),
+    "noise": ("≈", "within the noise"),
     "broken": ("✕", "broke"),
     "undecided": ("?", "no clear result"),
-    "lacks": ("○", "won elsewhere, not tried here"),
-    "untried": ("·", "not tried"),
+    "lacks": ("○", "won elsewhere, no known try here"),
+    "untried": ("·", "no known try"),
 }
 _RANKS = {state: rank for rank, state in enumerate(STATES)}
 
@@ -59,8 +61,9 @@ class Row:
     @cached_property
     def wins(self) -> list[Try]:
         """Those that are worth carrying over to another run."""
-        shown = (cell.shown for cell in self.tried.values() if cell.state == "won" and cell.is_alone)
-        return [one for one in shown if one and is_telling(one)]
+        return [
+            cell.shown for cell in self.tried.values() if cell.shown and cell.state == "won" and cell.is_alone
+        ]
 
     @cached_property
     def lacking(self) -> list[RunTries]:
@@ -80,13 +83,15 @@ class Row:
 
     def _cell(self, run: RunTries, tries: Sequence[Try]) -> Cell:
         alone = [one for one in tries if sole_idea(one) == self.idea.key]
-        shown = min(alone or tries, key=lambda one: (_RANKS[state_of(one)], -(one.delta or 0)))
+        shown = min(
+            alone or tries, key=lambda one: (one.outcome != "won", _RANKS[state_of(one)], -(one.delta or 0))
+        )
         return Cell(run, state_of(shown), shown, len(tries), bool(alone))
 
 
 ORDERS: dict[str, Callable[[Row], Any]] = {
-    "largest win": lambda row: (-row.gain, -row.runs["won"], -len(row.tried)),
-    "won in most runs": lambda row: (-row.runs["won"], -row.gain),
+    "largest win": lambda row: (-row.gain, -row.runs["won"], -row.runs["unproven"], -len(row.tried)),
+    "won in most runs": lambda row: (-row.runs["won"] - row.runs["unproven"], -row.gain),
     "tried in most runs": lambda row: -len(row.tried),
     "tried last": lambda row: -max((tries[-1].seq for tries in row.idea.by_run.values()), default=0),
     "name": lambda row: row.idea.name.casefold(),
@@ -94,15 +99,15 @@ ORDERS: dict[str, Callable[[Row], Any]] = {
 FILTERS: dict[str, Callable[[Row], Any]] = {
     "every idea": lambda row: True,
     "wins that a run lacks": lambda row: row.lacking,
-    "ideas that won": lambda row: row.runs["won"],
-    "ideas that won and lost": lambda row: row.runs["won"] and row.runs["lost"],
+    "ideas that won": lambda row: row.runs["won"] + row.runs["unproven"],
+    "ideas that won and lost": lambda row: row.runs["won"] + row.runs["unproven"] and row.runs["lost"],
     "ideas that only lost": lambda row: {cell.state for cell in row.tried.values()} == {"lost"},
 }
 
 
 def state_of(one: Try) -> str:
     if one.suspect or has_won(one):
-        return "suspect" if one.suspect else "won"
+        return "suspect" if one.suspect else "won" if is_telling(one) else "unproven"
     if one.strength == "within_noise":
         return "noise"
     return "lost" if has_lost(one) else "broken" if one.outcome == "broken" else "undecided"

@@ -14,12 +14,12 @@ def sentences_on(recipe: Recipe) -> Iterator[str]:
     if run.noise and recipe.baseline is not None and best.value != recipe.baseline:
         margin = run.noise.margin()
         is_clear = abs(best.value - recipe.baseline) > margin
-        yield f"Its distance from its baseline is {'clearly more than' if is_clear else 'within'} the noise."
+        yield f"The whole change from its baseline is {'larger than' if is_clear else 'within'} the noise."
         if ties := sum(abs(one.best.value - best.value) <= margin for one in alike):
             yield f"{counted(ties, 'other run')} came within the noise of it."
     if not best.estimated:
         times = run.times_measured(best.of)
-        yield f"It was measured {'once' if times == 1 else f'{times:,} times'}."
+        yield f"The best was measured {'once' if times == 1 else f'{times:,} times'}."
     yield noise_sentence(run)
     if apart := len(rivals) - len(alike):
         yield f"{counted(apart, 'other run')} began from a different baseline, which may explain its lead."

@@ -8,6 +8,7 @@ from briefings.start import LEFT_OUT, NOT_READABLE
 from grants.granting import grant, revoke
 from kb.protocol.briefing import background_section
 from tests.cast import created, item, note
+from tests.kb.tries import import_rows
 from tests.pages import ticked, words
 
 
@@ -104,3 +105,23 @@ def test_the_preview_refuses_more_items_than_a_run_can_start_with(press, rig, ex
     pebbles = list(example_run.items.filter(title__startswith="pebble").values_list("pk", flat=True))
     assert "problem" not in press("preview", past=pebbles[:200]).context["panel"]["preview"]
     assert "at most 500 experiments and 200 other items" in words(press("preview", past=pebbles))
+
+
+def test_the_top_suggestions_go_first_in_the_queue_in_their_order(press):
+    wins = [("keep", f"SETTING_{name} 1 -> 2", size) for size, name in enumerate("BCDEFGH", 2)]
+    import_rows("monday", *wins, campaign="next")
+    top = ticked(press("top"), "next")
+    assert (len(top), Command.objects.filter(run__startswith="next").count()) == (5, 0)
+
+    press("start", next=top[::-1], past=top[0])
+    queue = Command.objects.get(run="next-1").payload["queue"]
+    assert [one["title"][:9] for one in queue] == [f"SETTING_{name}" for name in "HGFED"]
+    assert "Won by 11% in monday" in queue[0]["details"]
+
+
+def test_a_suggestion_that_was_retracted_meanwhile_is_not_queued(press, owner):
+    import_rows("monday", ("keep", "POOL_SIZE 8 -> 16", 10), campaign="next")
+    [pk] = ticked(press("top"), "next")
+    owner.post(f"/v1/kb/items/{pk}/retract", {"why": "wrong"})
+    assert "no longer made" in words(press("start", next=pk))
+    assert not Command.objects.filter(run="next-1").exists()

@@ -15,6 +15,8 @@ from grants.colleagues import add_colleague
 from grants.granting import grant
 from grants.models import Colleague
 from kb.models import Item, Run
+from kb.protocol.tags import Tagging
+from sync.tagging.tags import tag
 from tests.cast import created, note
 from tests.pages import SCRIPT, scripted_run, words
 from thermite.pages.urls import owner_pages
@@ -25,7 +27,7 @@ FIELDS = [
     *("q", "kind", "folder", "mode", "outcome", "run", "page", "campaign", "action", "writer", "tag"),
     *("reads", "rig", "fingerprint", "name", "role", "goal", "direction", "queue_from", "past", "budget"),
     *("background", "suggested", "do", "reason", "url", "header", "secret", "metric", "file"),
-    *("offset", "retracted", "archived", "folders", "after", "shown"),
+    *("offset", "retracted", "archived", "folders", "after", "shown", "next", "show", "lacks", "sort"),
 ]
 
 
@@ -41,6 +43,12 @@ def arguments(rig, example_run, settings, tmp_path):
     save_campaign(name="c", mode="goal", goal=SCRIPT, actor=SCRIPT)
     run = Run.objects.get(name="r")
     names = {"name": "c", "campaign": "c", "rig": "rig-c", "uid": command.uid, "path": "knowledge/a.md"}
+    names["key"] = "odd"
+    one = run.items.filter(kind="attempt").exclude(outcome=None).first()
+    batch = Tagging(
+        ideas=[{"key": "odd", "name": SCRIPT, "also": [SCRIPT]}], tries=[{"id": one.pk, "ideas": ["odd"]}]
+    )
+    tag(campaign="c", batch=batch, actor="owner:ui")
     (tmp_path / "knowledge/files/knowledge").mkdir(parents=True)
     (tmp_path / "knowledge/files/knowledge/a.md").write_text("a file")
     add_colleague(name="guest", folders=["c"], actor="test")
@@ -70,7 +78,7 @@ def test_a_colleague_sends_no_form_and_opens_only_the_pages_that_show_folders(cl
         route.name for route, url in zip(ROUTES, urls, strict=True) if client.get(url).status_code != 403
     }
     assert opened == {
-        *("overview", "campaign-overview", "tries-csv", "knowledge", "item"),
+        *("overview", "campaign-overview", "ideas", "idea", "tries-csv", "knowledge", "item"),
         *("tried", "tried-settings", "tried-setting", "campaigns", "campaign", "campaign-versions"),
         *("runs", "run", "run-attempts", "run-items", "run-journal", "run-live"),
     }
