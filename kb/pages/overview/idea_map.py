@@ -101,7 +101,9 @@ FILTERS: dict[str, Callable[[Row], Any]] = {
     "wins that a run lacks": lambda row: row.lacking,
     "ideas that won": lambda row: row.runs["won"] + row.runs["unproven"],
     "ideas that won and lost": lambda row: row.runs["won"] + row.runs["unproven"] and row.runs["lost"],
-    "ideas that only lost": lambda row: {cell.state for cell in row.tried.values()} == {"lost"},
+    "ideas that only lost": lambda row: (
+        row.runs["lost"] and {cell.state for cell in row.tried.values()} == {"lost"}
+    ),
 }
 
 

@@ -6,12 +6,22 @@ from playwright.sync_api import expect
 
 from tests.cast import created, note
 from tests.e2e.browser import DESKTOP, PHONE, press
+from tests.kb.pages.research import NIGHTS, log_of_night
 from tests.kb.tries import log_of
 from tests.pages import LONG_NAME
 
 pytestmark = [pytest.mark.e2e, pytest.mark.sqlite]
 
 NARROW = (900, 1000)  # a little above the least widths that keep the sidebar, and a table's columns
+
+
+@pytest.fixture(scope="module")
+def research(control, tmp_path_factory):
+    """Two noisy nights, and one with a long name and an idea of one long word."""
+    folder = tmp_path_factory.mktemp("nights")
+    for run, rows in {**NIGHTS, LONG_NAME: f"2.001|keep|baseline|\n1.9|keep|{'W' * 200}|{'W' * 90}"}.items():
+        (folder / f"{run}.tsv").write_bytes(log_of_night(rows))
+    control.cli("import", *folder.glob("*.tsv"), "--campaign", "lm")
 
 
 def test_results_have_pages_one_row_for_a_try_and_the_true_reason_for_none(visit, rig):
@@ -82,7 +92,7 @@ def test_the_admin_and_the_api_page_share_the_theme(visit):
     ("viewport", "scheme"), [(DESKTOP, "light"), (PHONE, "dark")], ids=["desktop", "phone"]
 )
 def test_every_page_fits_its_screen_and_has_no_serious_accessibility_violation(
-    visit, control, rig, viewport, scheme
+    visit, control, rig, research, viewport, scheme
 ):
     attempt = control.owner.get("/v1/kb/items", campaign=LONG_NAME, kind="attempt")["items"][0]["id"]
     paths = [
@@ -91,6 +101,7 @@ def test_every_page_fits_its_screen_and_has_no_serious_accessibility_violation(
         *("runs/2", "runs/2/journal", "runs/2/live", "runs/2/briefing"),
         *("rigs", "commands", f"commands/{rig.pending()[0]['envelope']['id']}", "tokens", "audit", "connect"),
         *("colleagues", "runs/2/items", "settings/alerts"),
+        *("overview", "overview/lm", "overview/lm/ideas", "overview/lm/ideas/drop-the-mask"),
         *("settings/providers/mcp-servers", "workspace", "workspace/knowledge/a.md", "../login"),
     ]
     axe, faults = Axe(), []

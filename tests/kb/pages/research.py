@@ -30,9 +30,13 @@ NIGHTS = {
 }
 
 
-def import_night(run, rows, campaign="lm"):
+def log_of_night(rows):
     lines = ["val_loss|status|description|idea", *map(str.strip, rows.strip().splitlines()), ""]
-    log = "\n".join(lines).replace("|", "\t").encode()
+    return "\n".join(lines).replace("|", "\t").encode()
+
+
+def import_night(run, rows, campaign="lm"):
+    log = log_of_night(rows)
     import_log(ImportRequest(name="results.tsv", content=log, campaign=campaign, run=run, actor="test"))
 
 

@@ -59,7 +59,7 @@ def test_findings_lead_to_their_ideas_and_say_what_they_leave_out(ui):
 
 
 def test_a_run_that_measured_anew_shows_each_stretch(ui):
-    rows = "2|keep|baseline|\n1.6|keep|halve the batch|\n1|keep|baseline with more time|\n0.98|keep|no cap|"
+    rows = "2|keep|baseline|\n1.6|keep|halve the batch|\n1|keep|15-min baseline with current best config|\n0.98|keep|no cap|"
     import_night("long", rows, campaign="timed")
     for url in ("/ui/overview/timed", "/ui/runs?campaign=timed"):
         assert "val_loss 0.98 +2.00% Before it measured anew: 2 → 1.6 (+20.00%)" in words(ui.get(url))
@@ -81,13 +81,13 @@ def test_every_page_that_shows_a_try_marks_it_alike(ui, title, badges):
         f"/ui/items/{pk}": r"<h1.*?</header>",
         f"/ui/runs/{run}": r"<tr>.*?</tr>",
         f"/ui/runs/{run}/attempts": r"<tr>.*?</tr>",
-        f"/ui/runs/{run}/items?kind=attempt": r"<li.*?</li>",
+        f"/ui/runs/{run}/items?kind=attempt": r"<li .*?</li>",
         f"/ui/knowledge?run={Run.objects.get(pk=run).name}&kind=experiment": r"<summary.*?</summary>",
     }
     for url, row in pages.items():
         rows = re.findall(row, ui.get(url).text, re.DOTALL)
         [shown] = [one for one in rows if f">{title.replace('>', '&gt;')}<" in one]
-        assert re.findall(r'class="badge[^>]*>([^<]+)', shown) == badges, url
+        assert re.findall(r'class="badge [^>]*>([^<]+)', shown) == badges, url
 
 
 def test_a_settings_page_and_tried_mark_a_win_within_the_noise(ui):
