@@ -79,9 +79,8 @@ class StartRunView(APIView):
         """Start a run, as the campaign's page does."""
         wanted = validated(NewRun, request.data)
         source = wanted.pop("queue_from")
-        picks = Picks(
-            Run.objects.require(**source) if source else None, wanted.pop("past"), wanted.pop("background")
-        )
+        ids = {name: wanted.pop(name) for name in ("past", "background", "next")}
+        picks = Picks(Run.objects.require(**source) if source else None, **ids)
         started = start_run(campaign=campaign, picks=picks, actor=OWNER_API, **wanted)
         command = started.command
         said = {

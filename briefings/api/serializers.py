@@ -106,6 +106,11 @@ class NewRun(serializers.Serializer[Any]):
         default=list,
         help_text="Item ids for the briefing only, of any kind.",
     )
+    next = serializers.ListField(
+        child=serializers.IntegerField(),
+        default=list,
+        help_text="Suggestions of `next` to queue, each by the first id in its `tries`.",
+    )
 
 
 class SuggestionRequest(serializers.Serializer[Any]):

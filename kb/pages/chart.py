@@ -22,6 +22,12 @@ class Dot(NamedTuple):
     off_scale: bool
     measured: Point
 
+    @property
+    def kind(self) -> str:
+        """What its colour shows: its outcome, unless it tried no idea or is suspect."""
+        one = self.measured.of
+        return one.role if one.role != "try" else "suspect" if one.suspect else one.outcome or "open"
+
 
 class Tick(NamedTuple):
     at: float
@@ -77,8 +83,8 @@ class Chart:
         return sum(dot.off_scale for dot in self.dots)
 
     @property
-    def outcomes(self) -> list[str | None]:
-        return list(dict.fromkeys(dot.measured.of.outcome for dot in self.dots))
+    def kinds(self) -> list[str]:
+        return list(dict.fromkeys(dot.kind for dot in self.dots))
 
 
 def charts_of(run: RunTries | None) -> list[Chart]:

@@ -34,7 +34,7 @@ class IdeaForm(Form):
         max_length=MAX_IDEA,
         required=False,
         widget=forms.TextInput(
-            {"placeholder": "as the code or the log would say it; parted by ;", "autocomplete": "off"}
+            {"placeholder": "as the code says it; as the log says it", "autocomplete": "off"}
         ),
     )
     idea = forms.CharField(max_length=200, required=False, widget=forms.HiddenInput)

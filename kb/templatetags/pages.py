@@ -266,7 +266,7 @@ def marks(item: Shown | None, lucky: str = WITHIN_NOISE) -> str:
     if fields.get("doubted"):
         badges.append(("doubted", "It rests on a retracted item", "doubted"))
     if fields.get("suspect"):
-        badges.append(("doubted", " ".join(fields["suspect"]), "suspect"))
+        badges.append(("suspect", " ".join(fields["suspect"]), "suspect"))
     if role != "try":
         badges.append((role, _NO_IDEA_TRIED[role], role))
     elif fields.get("strength") == "within_noise":
@@ -289,7 +289,11 @@ def _fields_of(item: Shown | None) -> Mapping[str, Any]:
 
 @register.filter
 def outcome_badge(outcome: str | None) -> str:
-    return format_html('<span class="badge {}">{}</span>', outcome, OUTCOME_WORDS[outcome]) if outcome else ""
+    return (
+        format_html('<span class="badge {}">{}</span>', outcome, OUTCOME_WORDS.get(outcome, outcome))
+        if outcome
+        else ""
+    )
 
 
 @register.filter

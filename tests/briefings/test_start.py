@@ -145,3 +145,11 @@ def test_an_imported_dead_end_comes_without_its_other_columns(owner, start):
     assert payload()["briefing"][0]["text"] == (
         "tie weights\nIt was tried: attempt a-2 (self-reported), discard (-10.00%)."
     )
+
+
+def test_a_suggestion_of_next_is_queued_with_its_evidence(owner, start):
+    first = owner.get("/v1/campaigns/next/next").json()["next"][0]
+
+    start(next=first["tries"][:1])
+
+    assert payload()["queue"][0]["details"].endswith(first["why"])

@@ -32,6 +32,10 @@ class Comparison:
     x_ticks: list[Tick]
     y_ticks: list[Tick]
 
+    @property
+    def has_bands(self) -> bool:
+        return any(line.band for line in self.lines)
+
 
 def comparison_of(runs: Iterable[RunTries]) -> Comparison | None:
     """Of the last runs to be active. Runs that measure different things are compared by their gain."""

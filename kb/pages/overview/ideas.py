@@ -7,6 +7,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
 from kb.engine.tried import Asker, ask
+from kb.engine.tried.runs import sole_idea
 from kb.models import Item
 from kb.pages.access import access_of, campaign_or_404, open_to_colleagues
 from kb.pages.forms import Form, choices, page_of
@@ -83,7 +84,9 @@ def idea_page(request: HttpRequest, name: str, key: str) -> HttpResponse:
         "row": Row(idea, columns_of(folder)),
         "opposite": folder.ideas.get(idea.opposite or ""),
         "page": page,
-        "tries": [(one, diff_lines(diffs.get(one.attempt_id or one.id, ""))) for one in page],
+        "tries": [
+            (one, sole_idea(one) == key, diff_lines(diffs.get(one.attempt_id or one.id, ""))) for one in page
+        ],
         "notes": notes.with_origin().order_by("-pk")[:MOST_NOTES],
         "maybe": [one for one in (*answer["items"], *answer["maybe"]) if not one["ideas"]],
     }

@@ -96,6 +96,17 @@ def test_an_unticked_suggestion_leaves_the_brief(visit, rig):
         assert background_section(start(page, rig)["envelope"]["payload"]["briefing"]) == previewed
 
 
+def test_one_press_queues_the_top_suggestions_and_a_reload_keeps_them(visit, rig):
+    with visit() as page:
+        campaign_that_reads_the_example(page, "topmost")
+        press(page, "Queue the top five")
+        expect(page.locator("#preview li").first).to_contain_text("Suggested:")
+        count = page.locator("#next :checked").count()
+        page.reload()
+        expect(page.locator("#next :checked")).to_have_count(count)
+        assert len(start(page, rig)["envelope"]["payload"]["queue"]) == count
+
+
 def test_with_agents_off_past_research_is_hidden_and_not_sent(visit, rig):
     with visit() as page:
         campaign_that_reads_the_example(page, "a-try")

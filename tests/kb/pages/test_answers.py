@@ -51,10 +51,10 @@ def test_one_click_settles_a_suspect_win(ui, button):
 
 def test_findings_lead_to_their_ideas_and_say_what_they_leave_out(ui):
     page = ui.get("/ui/overview/lm")
-    assert "1 try has no idea yet" in section(page, "needs")
+    assert "The idea of 1 try is not known" in section(page, "needs")
     assert "thermite tag --with claude-code --campaign lm" in section(page, "needs")
     for part in ("dead-ends", "conflicts"):
-        assert "This leaves out 1 try with no idea yet." in section(page, part)
+        assert "This leaves out 1 try whose idea is not known." in section(page, part)
     assert 'href="/ui/overview/lm/ideas/tie-weights"' in page.text
 
 
