@@ -83,8 +83,8 @@ def entries_of(payload: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str | 
         origin = entry["from"]
         yield entry, origin["campaign"], origin["run"], (origin["kind"], origin["ref"])
     for entry in payload.get("queue", []):
-        if origin := entry.get("from"):
-            yield entry, None, origin["run"], ("experiment", origin["id"])
+        if origin := entry.get("from"):  # which does not say whether that is an experiment or a lone attempt
+            yield from ((entry, None, origin["run"], (kind, origin["id"])) for kind in TRY_KINDS)
 
 
 def handed_items(payload: dict[str, Any], among: ItemQuerySet) -> list[Item]:

@@ -64,30 +64,21 @@ def queue_and_briefing(*, campaign: str, picks: Picks) -> dict[str, list[dict[st
     if not set(picks.next) <= set(offered):
         raise Refusal("next: a ticked suggestion is no longer made: look at the list again")
     suggested = _looked_up([pk for pk in offered if pk in picks.next], folders, TRY_KINDS)
-    copied = (
-        [item for item in _untried(picks.queue_from, folders) if item not in suggested]
-        if picks.queue_from
-        else []
-    )
-    ticked = [item for item in _looked_up(picks.past, folders, STARTING_KINDS) if item not in suggested]
+    copied = _untried(picks.queue_from, folders) if picks.queue_from else []
+    ticked = _looked_up(picks.past, folders, STARTING_KINDS)
     background = _looked_up(picks.background, folders, KINDS)
-    queue = [
-        queue_entry(item, ending="Suggested: {title}. {why}".format(**offered[item.pk]))
-        for item in suggested
-        if item.kind == "experiment"
-    ]
-    queue += [queue_entry(item, state=item.facts.get("state", "queued")) for item in copied] + [
-        queue_entry(item, ending=origin_sentence(item))
-        for item in ticked
-        if item.kind == "experiment" and item not in copied
-    ]
-    briefed = dict.fromkeys(
-        [*(item for item in suggested + ticked if item.kind != "experiment"), *background]
-    )
+    queue: dict[Item, dict[str, Any]] = {}  # each once, in the place that it got first
+    for item in suggested:
+        queue[item] = queue_entry(item, ending="Suggested: {title}. {why}".format(**offered[item.pk]))
+    for item in copied:
+        queue.setdefault(item, queue_entry(item, state=item.facts.get("state", "queued")))
+    for item in (item for item in ticked if item.kind == "experiment"):
+        queue.setdefault(item, queue_entry(item, ending=origin_sentence(item)))
+    briefed = dict.fromkeys([*(item for item in ticked if item.kind != "experiment"), *background])
     if len(queue) > MAX_QUEUE or len(briefed) > MAX_BRIEFING_ITEMS:
         raise Refusal(_TOO_MANY)
     tries = past(folders)
-    parts = {"queue": queue, "briefing": [briefing_entry(item, tries) for item in briefed]}
+    parts = {"queue": list(queue.values()), "briefing": [briefing_entry(item, tries) for item in briefed]}
     return {name: entries for name, entries in parts.items() if entries}
 
 

@@ -1,7 +1,9 @@
 import pytest
 
+from briefings.entries import handed_items
 from briefings.models import Command
 from briefings.start import LEFT_OUT, NOT_READABLE
+from kb.models import Item
 from sync.imports.action import import_log
 from sync.imports.request import ImportRequest
 from tests.cast import event, item
@@ -152,4 +154,10 @@ def test_a_suggestion_of_next_is_queued_with_its_evidence(owner, start):
 
     start(next=first["tries"][:1])
 
-    assert payload()["queue"][0]["details"].endswith(first["why"])
+    [queued] = payload()["queue"]
+    assert queued["details"].endswith(first["why"])
+
+    # This win is an attempt with no experiment. A correction still reaches the queue that holds it.
+    assert [one.kind for one in handed_items(payload(), Item.objects.all())] == ["attempt"]
+    owner.post(f"/v1/kb/items/{first['tries'][0]}/redact", {"why": "private"})
+    assert queued["title"] not in str(payload()["queue"])

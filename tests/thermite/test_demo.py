@@ -1,8 +1,10 @@
 import pytest
 
+from briefings.advising import best_for, next_for
 from briefings.models import Command
 from grants.models import AuditEntry
 from kb.models import Campaign, Item, Run
+from kb.pages.access import OWNER
 from kb.pages.overview.idea_map import Row, columns_of
 from kb.protocol.names import KINDS, MODES
 from kb.tried import past, tried
@@ -34,3 +36,7 @@ def test_the_demo_holds_every_mode_and_kind_and_is_filled_once():
     rows = [Row(idea, columns_of(folder)) for idea in folder.ideas.values()]
     assert {cell.state for row in rows for cell in row.cells} >= {"won", "lost", "noise", "suspect", "lacks"}
     assert tried(q="tie the embeddings", campaigns=None)["notes"][0]["kind"] == "lesson"
+    best = best_for(OWNER, campaign="demo-json-parser")["run"]
+    assert "port" not in [
+        one["kind"] for one in next_for(OWNER, campaign="demo-json-parser", run=best)["next"]
+    ]

@@ -6,6 +6,7 @@ from difflib import unified_diff
 from typing import Any
 from urllib.parse import urlsplit
 
+from kb.protocol.canonical import sha256
 from kb.protocol.outcomes import outcome_of
 from kb.protocol.times import stamp
 
@@ -91,14 +92,15 @@ class RunEvents:
             self._note(lane, kind, text, {"type": "attempt", "id": attempt})
 
     def _edit(self, tried: Story) -> Story:
-        if "edit" not in tried:
+        """Its diff, and its commit, by which a later run is known to start from this one's code."""
+        if not self.file:
             return {}
         path, before = self.file["path"], self.file["text"]
-        after = before.replace(*tried["edit"])
+        after = before.replace(*tried["edit"]) if "edit" in tried else before
         if outcome_of(tried) == "won" and "retracted" not in tried:
             self.file["text"] = after
         lines = unified_diff(before.splitlines(True), after.splitlines(True), f"a/{path}", f"b/{path}")
-        return {"diff": "".join(lines)}
+        return {"commit": sha256(after)[:7]} | ({"diff": "".join(lines)} if after != before else {})
 
     def _judge(self, attempt: str, tried: Story, metric: Story) -> None:
         verdict: dict[str, Any] = {"verdict": tried["verdict"]}

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from django.db.models import F
 from django.utils import timezone
+from django.utils.html import strip_tags
 
 from kb.models import Run
 from kb.pages.overview import visits
@@ -186,10 +187,10 @@ def test_a_correction_does_not_make_old_tries_new(ui, owner, nights, monkeypatch
 
 def test_the_findings_of_every_folder_name_their_campaigns(ui, nights):
     for page, named in [("/ui/overview", True), ("/ui/overview/api", False)]:
-        findings = words(ui.get(page)).partition("What won")[2].partition("A tally is")[0]
-        runs = re.findall(r"(?<!also failed in )(api/)?\b(?:mon|tues)day", findings)
-        assert len(runs) >= 5
-        assert set(runs) == {"api/" if named else ""}
+        findings = ui.get(page).text.partition("What won")[2].partition("A tally")[0]
+        entries = re.findall(r'<li class="entry">.*?</li>', findings, re.DOTALL)
+        assert len(entries) > 3
+        assert {"api" in strip_tags(entry) for entry in entries} == {named}
 
 
 def test_a_campaign_has_its_own_overview_and_a_chart_of_its_runs(ui, nights):

@@ -59,7 +59,7 @@ def test_findings_lead_to_their_ideas_and_say_what_they_leave_out(ui):
 
 
 def test_a_run_that_measured_anew_shows_each_stretch(ui):
-    rows = "2|keep|baseline|\n1.6|keep|halve the batch|\n1|keep|15-min baseline with current best config|\n0.98|keep|no cap|"
+    rows = "2|keep|baseline|\n1.6|keep|halve the batch|\n1|keep|15-min baseline|\n0.98|keep|no cap|"
     import_night("long", rows, campaign="timed")
     for url in ("/ui/overview/timed", "/ui/runs?campaign=timed"):
         assert "val_loss 0.98 +2.00% Before it measured anew: 2 → 1.6 (+20.00%)" in words(ui.get(url))
