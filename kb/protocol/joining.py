@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from kb.changes.setting import SettingChange
 from kb.changes.wording import direction_of, subjects_of, wording_of
 from kb.protocol.items.tries import MAX_REASON
-from kb.protocol.items.wire import SettingChange
 from kb.protocol.roles import role_of
 from kb.protocol.text import cut, one_line
 from kb.protocol.tries import Logged, Setting, Try

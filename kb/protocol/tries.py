@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Literal, NamedTuple
 
-from kb.protocol.items.wire import SettingChange
+from kb.changes.setting import SettingChange
 from kb.protocol.tags import Role
 
 # Raise it with any change to what a stored try holds. Control then derives its table anew.

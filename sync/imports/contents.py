@@ -11,7 +11,7 @@ from sync.imports.formats import read_log
 from sync.imports.history import WAYS_OUT, History, IdeaMark, RowMark, digest
 from sync.imports.log import Choices, Row, Sheet, Warnings
 from sync.imports.pairing import Pairing
-from sync.imports.rows import Understood, best_measured, best_of, understand
+from sync.imports.rows import Understood, best_measured, last_kept, understand
 
 Entries = list[tuple[int, int]]  # the index in the log, and the number of the experiment
 
@@ -37,7 +37,7 @@ class Results:
     def summary(self) -> dict[str, Any]:
         if not self.rows:
             return {"rows": 0, "statuses": {}}
-        best, peak = best_of(self.rows), best_measured(self.rows)
+        best, peak = last_kept(self.rows), best_measured(self.rows)
         metric = (best or self.rows[-1]).metric
         return {
             "rows": len(self.rows),
@@ -142,7 +142,7 @@ class Results:
             elsewhere = row.against is not None and row.against.number in history.shared
             recorder.row(replace(row, against=None) if elsewhere else row, champion=self.champions[index])
         if recorder.held and (
-            best := best_of([row for row in self.rows if row.number not in history.shared])
+            best := last_kept([row for row in self.rows if row.number not in history.shared])
         ):
             recorder.champion(best, self.champions[-1])
         return {"rows": [[number, *self.marks[index]] for index, number in entries]}

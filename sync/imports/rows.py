@@ -84,7 +84,7 @@ def understand(sheet: Sheet, choices: Choices, warnings: Warnings) -> Understood
     return Understood(rows, notes, columns)
 
 
-def best_of(rows: list[Row]) -> Row | None:
+def last_kept(rows: list[Row]) -> Row | None:
     """Where the loop stands: the last kept row that has a measurement."""
     kept = (row for row in reversed(rows) if row.status in (KEEP, BASELINE) and not row.is_too_good)
     return next((row for row in kept if row.value is not None), None)
@@ -94,7 +94,7 @@ def best_measured(rows: list[Row]) -> Row | None:
     """The best measurement, kept or not, that can be compared with where the loop stands."""
     measured = [row for row in rows if row.value is not None and row.status not in (CRASH, PENDING)]
     measured = [row for row in measured if not row.is_too_good]
-    standing = best_of(rows) or next(reversed(measured), None)
+    standing = last_kept(rows) or next(reversed(measured), None)
     if not (standing and standing.metric and standing.metric.direction):
         return None
     sign = 1 if standing.metric.direction == "lower" else -1

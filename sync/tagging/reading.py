@@ -5,10 +5,10 @@ from functools import cache
 from typing_extensions import TypedDict
 
 from kb.access import Access
+from kb.changes.setting import SettingChange
 from kb.engine.tried import Asker, Idea, Tally, ask
 from kb.models import Campaign, Run
 from kb.protocol import tags
-from kb.protocol.items.wire import SettingChange
 from kb.protocol.text import cut, one_line
 from kb.protocol.tries import Origin
 from kb.tried import past

@@ -101,7 +101,9 @@ def test_a_near_miss_and_an_unmended_crash_are_retried(suggested, owner):
     import_rows(
         "monday", ("crash", "fuse the kernels"), ("crash", "HEADS 4 -> 8"), ("discard", "HEADS 4 -> 6")
     )
-    assert titles(suggested("monday", "retry")) == ["longer warmup", "fuse the kernels"]
+    retries = suggested("monday", "retry")
+    assert titles(retries) == ["longer warmup", "fuse the kernels"]
+    assert retries[0]["why"] == "It was measured on top of a retracted result."
 
 
 def test_it_asks_for_the_rerun_that_would_tell_the_most(suggested, db):
@@ -117,6 +119,19 @@ def test_a_plateau_is_told_with_how_much_of_it_went_on_one_setting(owner):
     import_rows("monday", FIRST[0], *sweep, *[("discard", word) for word in ("gelu", "swish", "mish")])
     plateau = owner.get("/v1/campaigns/api/next", {"run": "monday"}).json()["plateau"]
     assert plateau.startswith("Plateau: 10 tries without a clear win, and 7 of them changed LR.")
+
+
+def test_small_wins_that_add_up_are_no_plateau(owner):
+    import_rows("monday", *[("keep", f"KNOB_{name} 1 -> 2", 0.3) for name in "ABCDEFGHIJKL"])
+    assert owner.get("/v1/campaigns/api/next", {"run": "monday"}).json()["plateau"] is None
+
+
+def test_a_port_counts_other_runs_and_says_when_its_run_began_elsewhere(suggested, db):
+    log("far", (9.0, "keep", "baseline"), (8.0, "keep", "HEADS 4 -> 16"))
+    log("near", (2.0, "keep", "baseline"), (2.2, "discard", "HEADS 4 -> 32"))
+    log("mine", (2.0, "keep", "baseline"), (1.9, "keep", "HEADS 4 -> 6"))
+    [port] = suggested("mine")
+    assert port["why"].endswith("kept in 1 of the 2 other runs that tried it; that run began far from yours.")
 
 
 def test_the_best_is_of_the_whole_campaign_with_its_steps_and_final_settings(owner):

@@ -3,11 +3,12 @@
 import itertools
 import re
 from collections.abc import Callable, Hashable, Iterator
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple
 
 from kb.changes.diffs.bindings import Binding, Token, bindings_in, tokens_in
 from kb.changes.diffs.files import Syntax, is_test, syntax_of
 from kb.changes.diffs.patches import MAX_LINE, Line, Patch, is_partial, parents, work_in
+from kb.changes.setting import SettingChange
 
 MAX_CHANGES = 40
 MAX_TOKENS = 8000  # read from one diff, which bounds its cost. Files past that are rewrites
@@ -34,14 +35,6 @@ _DEFAULTED = re.compile(
 )
 
 
-class Change(TypedDict):
-    """Values are text, as they were written. `before` is None for a setting that is new."""
-
-    setting: str
-    before: str | None
-    after: str | None
-
-
 class _Code(NamedTuple):
     """A removed or added line."""
 
@@ -51,7 +44,7 @@ class _Code(NamedTuple):
     bindings: list[Binding]
 
 
-def changes_in(diff: str) -> list[Change]:
+def changes_in(diff: str) -> list[SettingChange]:
     """The assignments, keys, arguments and literals whose values `diff` changes, in its order."""
     return _read(diff)[0][:MAX_CHANGES]
 
@@ -62,8 +55,8 @@ def only_settings(diff: str) -> bool:
     return is_all and 0 < len(changes) <= MAX_CHANGES and not is_partial(diff)
 
 
-def _read(diff: str) -> tuple[list[Change], bool]:
-    changes: dict[Hashable, Change] = {}
+def _read(diff: str) -> tuple[list[SettingChange], bool]:
+    changes: dict[Hashable, SettingChange] = {}
     is_all, room = True, MAX_TOKENS
     for patch in work_in(diff):
         if is_test(patch.path):
@@ -82,7 +75,7 @@ def _read(diff: str) -> tuple[list[Change], bool]:
     return [change for change in changes.values() if is_all or change["before"] is not None], is_all
 
 
-def _in_patch(patch: Patch) -> Iterator[Change | None]:
+def _in_patch(patch: Patch) -> Iterator[SettingChange | None]:
     """Yields None for each difference that is not a setting's."""
     gone: list[_Code] = []
     come: list[_Code] = []
@@ -209,7 +202,7 @@ def _constant_name(code: _Code) -> str | None:
     return name if name and name.isupper() and not _indent(code) else None
 
 
-def _compare(old: _Code, new: _Code, *, is_alone: bool) -> Iterator[Change | None]:
+def _compare(old: _Code, new: _Code, *, is_alone: bool) -> Iterator[SettingChange | None]:
     """`is_alone` says that no code was rewritten around the line, so that any literal in it is a setting."""
     olds, news = _by_name(old), _by_name(new)
     if _statement_name(old) and not _statement_name(new):  # a call that got its first named argument
@@ -233,7 +226,9 @@ def _compare(old: _Code, new: _Code, *, is_alone: bool) -> Iterator[Change | Non
         yield from _literals(old, new, explained, is_alone=is_alone)
 
 
-def _literals(old: _Code, new: _Code, explained: list[Binding], *, is_alone: bool) -> Iterator[Change | None]:
+def _literals(
+    old: _Code, new: _Code, explained: list[Binding], *, is_alone: bool
+) -> Iterator[SettingChange | None]:
     """A literal with no name of its own is named by its line: `nn.Dropout(…)`."""
     differing = [
         (before, after)
@@ -308,7 +303,7 @@ def _bare(value: str) -> str:
     return value[1:-1] if re.fullmatch(r""""[^"]+"|'[^']+'""", value) else value
 
 
-def _change(code: _Code, name: str, before: str | None, after: str) -> Change:
+def _change(code: _Code, name: str, before: str | None, after: str) -> SettingChange:
     return {
         "setting": ".".join([*code.scope, name]),
         "before": before and _bare(before),

@@ -6,11 +6,11 @@ from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+from kb.changes.setting import SettingChange
 from kb.changes.wording import direction_of
 from kb.engine.tried import RunTries
-from kb.engine.tried.runs import is_telling, sole_idea
+from kb.engine.tried.runs import SIZEABLE, is_telling, sole_idea
 from kb.engine.tried.sentences import changes_text, win_name
-from kb.protocol.items.wire import SettingChange
 from kb.protocol.tries import Strength, Try
 from kb.text.names import Names
 
@@ -60,6 +60,12 @@ def net_changes(steps: Iterable[Try], names: Names) -> list[SettingChange]:
     return [change for change in net.values() if change["before"] != change["after"]]
 
 
+def adds_up(run: RunTries, one: Try, gain: float, steps: int) -> bool:
+    """Whether so many kept steps, of which this is one, together gain more than luck would."""
+    noise = run.noises.get(one.metric["name"]) if one.metric else None
+    return gain * abs(one.value or 0) > noise.margin() * math.sqrt(steps) if noise else gain >= SIZEABLE
+
+
 def _is_of_one_setting(one: Try) -> bool:
     return len(one.settings) == 1 and not one.rewrote
 
@@ -74,7 +80,7 @@ def _chain(run: RunTries, subject: Hashable, steps: list[Try], names: Names) -> 
     strength = (
         "clear" if any(one.strength == "clear" and (one.delta or 0) > 0 for one in steps) else last.strength
     )
-    if strength != "unknown" and last.metric and (noise := run.noises.get(last.metric["name"])):
-        adds_up = len(steps) > 1 and gain * abs(last.value or 0) > noise.margin() * math.sqrt(len(steps))
-        strength = "clear" if gain > 0 and (adds_up or strength == "clear") else "within_noise"
+    if strength != "unknown":
+        is_clear = strength == "clear" or (len(steps) > 1 and adds_up(run, last, gain, len(steps)))
+        strength = "clear" if gain > 0 and is_clear else "within_noise"
     return Chain(steps, subject, changes, gain, strength, strength == "clear" or any(map(is_telling, steps)))

@@ -22,7 +22,9 @@ UNPROVEN, ELSEWHERE = 0.5, 0.3
 
 class Port(NamedTuple):
     chains: list[Chain]  # one for each run in which it won, the one to port first
-    tried_in: int | None  # runs. None when only words tell which tries are the same
+    won_in: int  # other runs
+    tried_in: int | None  # other runs. None when only words tell which tries are the same
+    is_far: bool  # its run is known to start from other code or another machine than the asker's
     worth: float  # about the gain to expect
 
     @property
@@ -59,12 +61,12 @@ def ports_for(asker: Asker, folders: Sequence[Folder]) -> list[Port]:
                 len(runs) + 1
             )
             exact = [other for other in chains if other.subject == chain.subject]
-            tried_in = (
-                len({one.origin for one in same} | {other.steps[0].origin for other in exact})
-                if same
-                else None
-            )
-            ports.append(Port(exact, tried_in, worth * (1 if folder is folders[0] else ELSEWHERE)))
+            theirs = [one for one in (*same, *(other.steps[0] for other in exact)) if not asker.is_own(one)]
+            won_in = len({one.origin for one in theirs if one.outcome == "won"})
+            tried_in = len({one.origin for one in theirs}) if same else None
+            is_here = folder is folders[0]
+            is_far = is_here and bool(asker.run) and asker.distance(chain.steps[0]) is None
+            ports.append(Port(exact, won_in, tried_in, is_far, worth * (1 if is_here else ELSEWHERE)))
         if len(ports) == WEIGHED:
             break
     return sorted(ports, key=lambda port: -port.worth)

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
+from kb.changes.setting import SettingChange
 from kb.engine.overview.chains import net_changes
 from kb.engine.tried import Folder, RunTries
 from kb.engine.tried.sentences import DOUBTED, changes_text, name_of, result_text
 from kb.protocol.best import GAIN, Course, Point
-from kb.protocol.items.wire import SettingChange
 from kb.protocol.outcomes import percent
 from kb.protocol.text import counted
 from kb.protocol.tries import Try

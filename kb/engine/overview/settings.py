@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from kb.changes.setting import SettingChange
 from kb.changes.wording import subjects_of
 from kb.engine.tried import Asker, Past
 from kb.engine.tried.folders import by_order
 from kb.engine.tried.matching import match
 from kb.engine.tried.proposal import Proposal
-from kb.protocol.items.wire import SettingChange
 from kb.protocol.tries import Origin, Try
 from kb.text.names import LIGHT, canonical_terms
 from kb.text.values import amount, value_key

@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain as joined
-from itertools import islice, takewhile
+from itertools import islice
 
+from kb.changes.setting import SettingChange
 from kb.engine.overview.answers import Suggestion, SuggestionKind
-from kb.engine.overview.chains import Chain, chains_of
+from kb.engine.overview.chains import Chain, adds_up, chains_of
 from kb.engine.overview.porting import Port, ports_for
 from kb.engine.tried import Asker, Folder, RunTries
 from kb.engine.tried.asking import is_the_same
@@ -17,7 +18,6 @@ from kb.engine.tried.matching import match
 from kb.engine.tried.proposal import Proposal
 from kb.engine.tried.runs import has_lost, has_won, is_telling
 from kb.engine.tried.sentences import changes_text, name_of, result_text, size_text
-from kb.protocol.items.wire import SettingChange
 from kb.protocol.text import one_line, shortened
 from kb.protocol.tries import Try
 from kb.text.values import amount
@@ -30,6 +30,8 @@ FAR = 6
 FIRST_PORTS = 6
 # Retries are looked for among this many of the newest failures.
 LOOKED_AT = 200
+# Of those, this many are compared with other tries for each reason to retry.
+FOR_A_REASON = 6
 
 
 class Advisor:
@@ -54,8 +56,7 @@ class Advisor:
         return [one for one in others if not metrics or metrics & _metrics_of(one)]
 
     def plateau(self) -> str | None:
-        tries = (one for one in reversed(self.run.tries[:] if self.run else []) if one.role == "try")
-        since = list(takewhile(lambda one: not (has_won(one) and is_telling(one)), tries))
+        since = list(_since_progress(self.run)) if self.run else []
         if len(since) < PLATEAU:
             return None
         names = self.folder.names
@@ -103,7 +104,10 @@ class Advisor:
         if chain.strength == "unknown" and last.reported_by != "judge":
             facts.append("noise unknown")
         if port.tried_in and port.tried_in > 1:
-            facts.append(f"won in {len(port.chains)} of the {port.tried_in} runs that tried it")
+            other = "other " if self.run else ""
+            facts.append(f"kept in {port.won_in} of the {port.tried_in} {other}runs that tried it")
+        if port.is_far:
+            facts.append("that run began far from yours")
         to_port = chain.steps[-1:] if chain.is_of_one_setting else chain.steps
         evidence = [*to_port, *(one for other in port.chains for one in other.steps)]
         return _suggestion("port", chain.title, f"{'; '.join(facts)}.", evidence, chain.changes, port=to_port)
@@ -189,41 +193,54 @@ class Advisor:
         newest = heapq.merge(
             *(reversed(run.tries[:]) for run in self.folder.runs.values()), key=by_order, reverse=True
         )
-        failures = list(
-            islice(
-                (one for one in newest if one.outcome != "won" and one.role in ("try", "unmeasured")),
-                LOOKED_AT,
-            )
-        )
-        reasons: list[tuple[Callable[[Try], bool], str]] = [
-            (lambda one: one.outcome in ("regress", "neutral") and (one.delta or 0) > 0, "A near miss"),
-            (lambda one: one.role == "unmeasured", "The machine failed, not the idea"),
-            (lambda one: one.role == "try" and one.outcome == "broken", "Never mended"),
-            (self._lost_long_ago, "Your code has changed much since"),
-        ]
-        for applies, reason in reasons:
-            fitting = sorted(filter(applies, failures), key=lambda one: -(one.delta or 0))
-            for one in islice((one for one in fitting[:10] if not self._others_like(one)), 1):
-                result = "was never measured" if one.role == "unmeasured" else result_text(one)
-                cause = (
-                    f" Reason: {shortened(one.reason, 100)}" if one.reason and one.outcome == "broken" else ""
-                )
-                why = f"{reason}: in {self.run_name(one)} it {result}.{cause}"
+        failed = (one for one in newest if one.outcome != "won" and one.role in ("try", "unmeasured"))
+        looked_at: Counter[str] = Counter()
+        for one in sorted(islice(failed, LOOKED_AT), key=lambda one: -(one.delta or 0)):
+            if not (reason := self._reason_to_retry(one)) or looked_at[reason] >= FOR_A_REASON:
+                continue
+            looked_at[reason] += 1
+            if not self._others_like(one):
+                looked_at[reason] = FOR_A_REASON  # one suggestion for each reason is enough
+                has_result = one.role == "try" and not one.doubted
+                result = f" It {result_text(one)} in {self.run_name(one)}." if has_result else ""
+                cause = shortened(one.reason or "", 100) if one.outcome == "broken" else ""
+                why = f"{reason}.{result}" + (f" Reason: {cause}" if cause else "")
                 yield _suggestion("retry", name_of(one), why, [one], one.changes, port=[one])
+
+    def _reason_to_retry(self, one: Try) -> str | None:
+        if one.role == "unmeasured":
+            return "The machine failed, not the idea"
+        if one.outcome == "broken":
+            return "No mended version is known"
+        if one.outcome in ("regress", "neutral") and (one.delta or 0) > 0:
+            return "It was measured on top of a retracted result" if one.doubted else "A near miss"
+        return "Your code has changed much since" if self._lost_long_ago(one) else None
 
     def _lost_long_ago(self, one: Try) -> bool:
         is_narrow = one.delta is not None and not (has_lost(one) and one.delta < -0.02)
         return is_narrow and self.asker.is_own(one) and self.past.kept_since(one) >= FAR
 
     def _others_like(self, one: Try) -> bool:
-        """Whether its idea has been measured in another try, which then says more than this one."""
-        if idea := self.folder.ideas.get(one.ideas[0] if one.ideas else ""):
-            same = idea.tries
-        else:
-            same = match(Asker(self.past), Proposal.of_try(one)).those("same")
+        """Whether its idea may have been measured in another try, which then says more than this one."""
+        idea = self.folder.ideas.get(one.ideas[0] if one.ideas else "")
+        same = [*idea.tries] if idea else []
+        if not one.is_tagged:
+            matches = match(Asker(self.past), Proposal.of_try(one))
+            same += [*matches.those("same"), *matches.likely]
         return any(
             other is not one and other.campaign == one.campaign and other.outcome != "open" for other in same
         )
+
+
+def _since_progress(run: RunTries) -> Iterator[Try]:
+    """Its newest tries, back to a clear win or to where small wins add up to one."""
+    gain, steps = 0.0, 0
+    for one in (one for one in reversed(run.tries[:]) if one.role == "try"):
+        if one.outcome == "won" and not one.suspect:
+            gain, steps = gain + (one.delta or 0), steps + 1
+            if (has_won(one) and is_telling(one)) or (steps > 1 and adds_up(run, one, gain, steps)):
+                return
+        yield one
 
 
 def _metrics_of(folder: Folder) -> set[str]:

@@ -7,8 +7,8 @@ from kb.changes import diffs
 from kb.changes.described import read_changes
 from kb.changes.diffs.patches import work_in
 from kb.changes.moves import MAX_CHARACTERS
+from kb.changes.setting import SettingChange
 from kb.protocol.events import MAX_CHANGES
-from kb.protocol.items.wire import SettingChange
 from kb.protocol.tries import Try
 
 

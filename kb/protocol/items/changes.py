@@ -13,14 +13,14 @@ from kb.protocol.times import parse_time, stamp
 LONGEST_RUNNING = timedelta(hours=24)
 
 
-class Change(NamedTuple):
+class ItemUpdate(NamedTuple):
     kind: str
     ref: str
     facts: Facts  # laid over the item's facts; None takes a fact away
     creates: bool = True  # if false, the event is ignored unless its item exists already
 
 
-def change_of(event: Event) -> Change:
+def change_of(event: Event) -> ItemUpdate:
     return _CHANGES[event.kind](event)
 
 
@@ -42,7 +42,7 @@ def _of_a_try(event: Event) -> Facts:
     return facts | ({"diff": event.body.diff} if "diff" in facts else {})
 
 
-def _work_in_progress(event: Event) -> Change:
+def _work_in_progress(event: Event) -> ItemUpdate:
     running = [entry.model_dump(exclude_none=True) for entry in event.body.running]
     for entry, sent in zip(running, event.body.running, strict=True):
         entry["title"] = cut(entry["title"], MAX_TITLE)
@@ -57,23 +57,25 @@ def _lane_or_research(event: Event) -> str:
     return event.actor if event.actor.startswith("lane-") else "research"
 
 
-def _on_run(event: Event, facts: Facts, *, creates: bool = False) -> Change:
+def _on_run(event: Event, facts: Facts, *, creates: bool = False) -> ItemUpdate:
     assert event.run is not None
-    return Change("run", event.run, facts, creates)
+    return ItemUpdate("run", event.run, facts, creates)
 
 
-def _journal_note(event: Event) -> Change:
+def _journal_note(event: Event) -> ItemUpdate:
     facts = _said(event, leaving=("id",))
     facts["about"] = facts["about"] or {"type": "run", "id": event.run}
-    return Change("note", event.body.id, facts)
+    return ItemUpdate("note", event.body.id, facts)
 
 
-def _research_note(event: Event) -> Change:
+def _research_note(event: Event) -> ItemUpdate:
     facts = _said(event, leaving=("note",))
-    return Change("note", f"rn-{event.body.note}", {**facts, "by": facts["by"] or "research", "about": None})
+    return ItemUpdate(
+        "note", f"rn-{event.body.note}", {**facts, "by": facts["by"] or "research", "about": None}
+    )
 
 
-def _research_doc(event: Event) -> Change:
+def _research_doc(event: Event) -> ItemUpdate:
     doc = event.body
     facts: Facts = {"lane": doc.lane, "path": doc.path}
     if doc.change == "removed":
@@ -82,41 +84,43 @@ def _research_doc(event: Event) -> Change:
         text = doc.text or ""
         size = (doc.bytes or len(text.encode())) if doc.clipped or len(text) > MAX_BODY else None
         facts |= {"text": cut(text, MAX_BODY), "cut_from_bytes": size, "removed": None}
-    return Change("doc", f"{doc.lane}/{doc.path}", facts)
+    return ItemUpdate("doc", f"{doc.lane}/{doc.path}", facts)
 
 
-_CHANGES: dict[str, Callable[[Event], Change]] = {
+_CHANGES: dict[str, Callable[[Event], ItemUpdate]] = {
     "run_created": lambda e: _on_run(e, {**_said(e, leaving=("campaign",)), "by": e.actor}, creates=True),
     "run_status": lambda e: _on_run(e, _said(e)),
     "champion_promoted": lambda e: _on_run(e, {"champion": _said(e)}),
-    "trial_started": lambda e: Change("trial", e.body.trial, _said(e, leaving=("trial",))),
-    "trial_finished": lambda e: Change(
+    "trial_started": lambda e: ItemUpdate("trial", e.body.trial, _said(e, leaving=("trial",))),
+    "trial_finished": lambda e: ItemUpdate(
         "trial", e.body.trial, {"ended": _given(e, leaving=("trial", "lane"))}, creates=False
     ),
     "journal_note": _journal_note,
     "research_note": _research_note,
     "research_doc": _research_doc,
-    "experiment_added": lambda e: Change("experiment", e.body.id, _of_a_try(e)),
-    "experiment_finished": lambda e: Change(
+    "experiment_added": lambda e: ItemUpdate("experiment", e.body.id, _of_a_try(e)),
+    "experiment_finished": lambda e: ItemUpdate(
         "experiment", e.body.id, {**_said(e, leaving=("id",)), "dropped": None}, creates=False
     ),
-    "experiment_dropped": lambda e: Change(
+    "experiment_dropped": lambda e: ItemUpdate(
         "experiment", e.body.id, {"dropped": _said(e)["why"], "result": None, "attempt": None}, creates=False
     ),
-    "attempt_recorded": lambda e: Change("attempt", e.subject, _of_a_try(e)),
-    "attempt_diff": lambda e: Change("attempt", e.subject, _of_a_try(e), creates=False),
+    "attempt_recorded": lambda e: ItemUpdate("attempt", e.subject, _of_a_try(e)),
+    "attempt_diff": lambda e: ItemUpdate("attempt", e.subject, _of_a_try(e), creates=False),
     "work_in_progress": _work_in_progress,
-    "verdict": lambda e: Change("attempt", e.subject, {"verdict": _given(e)}, creates=False),
-    "source_fetched": lambda e: Change(
+    "verdict": lambda e: ItemUpdate("attempt", e.subject, {"verdict": _given(e)}, creates=False),
+    "source_fetched": lambda e: ItemUpdate(
         "source", e.body.source, {**_said(e, leaving=("source",)), "by": _lane_or_research(e)}
     ),
-    "claim_added": lambda e: Change(
+    "claim_added": lambda e: ItemUpdate(
         "claim", e.body.claim, {**_said(e, leaving=("claim",)), "by": _lane_or_research(e)}
     ),
-    "hypothesis_added": lambda e: Change("hypothesis", e.body.hypothesis, _said(e, leaving=("hypothesis",))),
-    "finding_added": lambda e: Change(
+    "hypothesis_added": lambda e: ItemUpdate(
+        "hypothesis", e.body.hypothesis, _said(e, leaving=("hypothesis",))
+    ),
+    "finding_added": lambda e: ItemUpdate(
         "finding", e.body.finding, {**_said(e, leaving=("finding",)), "by": _lane_or_research(e)}
     ),
-    "research_digest": lambda e: Change("report", "digest", {"text": _said(e)["report"]}),
-    "research_final": lambda e: Change("report", "final", {"text": _said(e)["report"]}),
+    "research_digest": lambda e: ItemUpdate("report", "digest", {"text": _said(e)["report"]}),
+    "research_final": lambda e: ItemUpdate("report", "final", {"text": _said(e)["report"]}),
 }

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from kb.protocol.events import Event
 from kb.protocol.items import tries
-from kb.protocol.items.changes import Change, change_of
+from kb.protocol.items.changes import ItemUpdate, change_of
 from kb.protocol.items.item import Facts, Item, Key
 from kb.protocol.items.rendering import render, worth_keeping
 from kb.protocol.names import KINDS
@@ -93,14 +93,14 @@ class _Reading:
         if event.kind in _PASSED_ON and Key(run, "attempt", change.ref) in self.items:
             for key in sorted(self.linked[change.ref]):
                 if (key.run, key.kind) == (run, "experiment") and self.items[key].link == change.ref:
-                    self._apply(event, run, Change("experiment", key.ref, {}, creates=False))
+                    self._apply(event, run, ItemUpdate("experiment", key.ref, {}, creates=False))
 
     def _run_of_attempt(self, attempt: str) -> str | None:
         """The run that recorded an attempt of this id last."""
         recorded = [self.items[key] for key in self.linked[attempt] if key.kind == "attempt"]
         return max(recorded, key=lambda item: item.events[0]).run if recorded else None
 
-    def _apply(self, event: Event, run: str, change: Change) -> None:
+    def _apply(self, event: Event, run: str, change: ItemUpdate) -> None:
         key = Key(run, change.kind, change.ref)
         old = self.items.get(key)
         if change.kind not in self.kinds or (old is None and not change.creates):

@@ -6,6 +6,7 @@ from typing import Annotated, Any, NotRequired
 from pydantic import ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
+from kb.changes.setting import SettingChange
 from kb.protocol.names import Kind
 from kb.protocol.tags import Tag
 
@@ -16,14 +17,6 @@ Stamp = Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d", max_len
 KINDS_WITH_FACTS = ("run", "experiment", "attempt", "note")
 # The facts of an attempt that travel within `idea`, each with its name there.
 _FOR_TRIED = {"ideas": "named"} | {name: name for name in ("against", "commit", "same_code", "ported_from")}
-
-
-class SettingChange(TypedDict):
-    """Values are text as it was written, or null when unknown."""
-
-    setting: str
-    before: str | None
-    after: str | None
 
 
 class Retraction(TypedDict):

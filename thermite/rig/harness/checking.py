@@ -6,9 +6,9 @@ from contextlib import suppress
 from typing import Any, cast
 
 from kb.changes.moves import MAX_CHARACTERS, read_description
+from kb.changes.setting import SettingChange
 from kb.engine.tried import check_text
 from kb.protocol.errors import Refusal
-from kb.protocol.items.wire import SettingChange
 from thermite.rig.harness import inputs, searching, trials
 from thermite.rig.harness.answers import AddedTry, Checked
 from thermite.rig.harness.ledger import Json, Ledger
