@@ -34,8 +34,8 @@ def test_a_failed_change_is_kept_and_known_again_whatever_the_message(lab):
     second.git("apply", given=attempt["diff"])
     assert second.json("check")["advice"]["kind"] == "repeat"
     second.commit("wip", second.edit("", ""))
-    assert re.match(r"thermite: .*MATRIX_LR 0.04 → 0.06, 5(.0)?% worse", second.said)
-    assert "DEPTH 8 → 9" in second.thermite("brief")
+    assert re.match(r"thermite: .*MATRIX_LR 0.04 → 0.06. It was 5% worse.* Action: skip", second.said)
+    assert "MATRIX_LR 0.04 → 0.06" in second.thermite("brief")
     assert len(second.thermite("brief", "--budget", "500")) <= 501
 
 

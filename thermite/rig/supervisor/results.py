@@ -170,7 +170,7 @@ class Results:
             said = git.run(self.path, *options, *arguments, env=environment, seconds=GIT_SECONDS)
         except git.GitError as error:
             raise Refusal(storable(f"git {arguments[0]} failed: {error}")) from None
-        return str(storable(said)).strip()
+        return os.fsencode(said).decode(errors="replace").strip()
 
 
 def _added_texts(patch: str) -> Iterator[tuple[str, str]]:
