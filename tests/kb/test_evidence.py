@@ -260,7 +260,7 @@ def test_a_value_that_nobody_tried_gets_what_the_nearest_gave():
         "skip",
     )
     assert large["sentence"].endswith(
-        "Nobody tried 0.6. Of the nearest values, 0.4 was 4% worse; 0.8 was 8% worse."
+        "No tallied try set it to 0.6. Of the nearest values, 0.4 was 4% worse; 0.8 was 8% worse."
     )
 
 
@@ -315,3 +315,19 @@ def test_tries_of_another_version_are_derived_anew(monkeypatch):
         2,
         [],
     )
+
+
+def test_a_win_that_names_a_setting_and_cannot_be_read_holds_back_skip_and_the_dead_end(owner):
+    for run in ("run-a", "run-b"):
+        log(run, (2.0, "keep", "baseline"), (2.2, "discard", "DEPTH 4 -> 8"))
+
+    def claims():
+        dead_ends = owner.get("/v1/kb/summary", {"since": "all"}).json()["dead_ends"]
+        return tried(q="raise depth", campaigns=None, campaign="api")["advice"], len(dead_ends)
+
+    advice, dead_ends = claims()
+    assert (advice["action"], dead_ends) == ("skip", 1)
+    log("run-c", (2.0, "keep", "baseline"), (1.9, "keep", "depth 9 aspect_ratio 57 (extra layer)"))
+    advice, dead_ends = claims()
+    assert (advice["action"], dead_ends) == ("judge", 0)
+    assert "may be this idea won: depth 9 aspect_ratio 57" in advice["sentence"]

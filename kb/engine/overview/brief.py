@@ -119,16 +119,18 @@ class Briefing:
     def _losses(self) -> Iterator[str]:
         """The largest recent losses of other runs, unless the idea may have won or the asker has tried it."""
         runs = self.folder.runs.values()
-        told = {found.idea.key for found in self._dead_ends}.union(*(run.won_ideas for run in runs))
+        told: set[str | Try] = {found.idea.key for found in self._dead_ends}
+        told.update(*(run.won_ideas for run in runs))
         others = (reversed(run.tries[:]) for run in runs if run is not self.asker.run)
         newest = islice(heapq.merge(*others, key=by_order, reverse=True), 300)
         losses = [one for one in newest if one.role == "try" and has_lost(one) and is_telling(one)]
         for one in sorted(losses, key=lambda one: one.delta or 0)[: 3 * self.most]:
-            if (idea := sole_idea(one) or one.wordings[0]) in told:
+            if (idea := sole_idea(one) or one.wordings[0]) in told or one in told:
                 continue
             told.add(idea)
             matches = match(self.asker, Proposal.of_try(one))
             close = (*matches.those("same"), *matches.likely)
+            told.update(close)
             if not any(self.asker.is_own(other) or other.outcome == "won" for other in close):
                 yield f"{self._named(one, 90)}: {result_text(one)} in {self.advisor.run_name(one)}"
 

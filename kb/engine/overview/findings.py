@@ -11,6 +11,7 @@ from functools import cached_property
 from itertools import chain, islice
 from typing import NamedTuple
 
+from kb.changes.wording import subjects_of
 from kb.engine.overview.since import Since
 from kb.engine.tried import Asker, Folder, Idea, Past, RunTries
 from kb.engine.tried.folders import by_order
@@ -196,11 +197,12 @@ class Overview:
     def _may_have_won(self, idea: Idea, *, among: Collection[Origin] | None) -> bool:
         """Whether a win that could not be read, in one of these runs, may be of this idea."""
         runs = [run for run in idea.folder.runs.values() if among is None or run.origin in among]
-        if not any(run.has_unread_wins for run in runs):
+        if not any(run.unread_wins for run in runs):
             return False
         matches = match(Asker(self.past), Proposal(idea.name, also=idea.also[:3]))
-        origins = {run.origin for run in runs}
-        close = (*matches.those("same"), *matches.likely)
+        origins, subjects = {run.origin for run in runs}, subjects_of(matches.asked[0].wording)
+        close = [*matches.those("same"), *matches.likely]
+        close += (win for run in runs for win in run.wins_that_name(subjects))
         return any(one.outcome == "won" and not one.is_tagged and one.origin in origins for one in close)
 
 

@@ -16,7 +16,7 @@ from kb.text.values import amount, value_key
 
 # This many of the largest wins are weighed.
 WEIGHED = 60
-# What a win counts for when nothing shows that it is more than luck, and when it is of another campaign.
+# What a win counts for when it may be luck, and when its run is of another campaign or began far off.
 UNPROVEN, ELSEWHERE = 0.5, 0.3
 
 
@@ -66,7 +66,9 @@ def ports_for(asker: Asker, folders: Sequence[Folder]) -> list[Port]:
             tried_in = len({one.origin for one in theirs}) if same else None
             is_here = folder is folders[0]
             is_far = is_here and bool(asker.run) and asker.distance(chain.steps[0]) is None
-            ports.append(Port(exact, won_in, tried_in, is_far, worth * (1 if is_here else ELSEWHERE)))
+            ports.append(
+                Port(exact, won_in, tried_in, is_far, worth * (1 if is_here and not is_far else ELSEWHERE))
+            )
         if len(ports) == WEIGHED:
             break
     return sorted(ports, key=lambda port: -port.worth)

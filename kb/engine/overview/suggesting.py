@@ -69,9 +69,10 @@ class Advisor:
             for key, count in spent.most_common(1)
             if count > 1
         ]
-        return (
-            f"Plateau: {len(since):,} tries without a clear win{''.join(most)}. Try another kind of change."
-        )
+        gain = sum(one.delta or 0 for one in since if one.outcome == "won" and not one.suspect)
+        small = f" Their small wins add up to {size_text(gain)}." if gain > 0 else ""
+        said = f"Plateau: {len(since):,} tries without a clear win{''.join(most)}."
+        return f"{said}{small} Try another kind of change."
 
     def run_name(self, one: Try) -> str:
         name = self.past.folder(one.campaign).short_name(one.origin)

@@ -106,7 +106,9 @@ class _Weighing:
             lost, hopeful = self.proofs, [*self.wins, *self.here, *self._close]
             said = f"It lost in {{}}, and none of its {counted(len(self.sure), 'try', 'tries')} won."
         runs = len({one.origin for one in lost if has_lost(one)})
-        may_win = any(one.outcome in ("won", "screened") or (one.delta or 0) > 0 for one in hopeful)
+        may_win = bool(self._unread_wins) or any(
+            one.outcome in ("won", "screened") or (one.delta or 0) > 0 for one in hopeful
+        )
         return said.format(counted(runs, "run")) if runs >= LOST_IN_RUNS and not may_win else ""
 
     def _is_worth_trying(self) -> bool:
@@ -121,7 +123,15 @@ class _Weighing:
     @cached_property
     def _close(self) -> list[Try]:
         """The tries that came close to being tallied."""
-        return [one for one in self.matches.likely if self.matches.tries[one].chance >= MAY_BE_IT]
+        likely = [one for one in self.matches.likely if self.matches.tries[one].chance >= MAY_BE_IT]
+        return [*likely, *self._unread_wins]
+
+    @cached_property
+    def _unread_wins(self) -> list[Try]:
+        """Wins that are not tallied, though they name what is asked about."""
+        subjects, sure = subjects_of(self.matches.asked[0].wording)[:1], set(self.sure)
+        wins = (win for run in self.asker.past.runs.values() for win in run.wins_that_name(subjects))
+        return [win for win in wins if win not in sure and not win.denied]
 
     @cached_property
     def _step(self) -> tuple[float, float] | None:
@@ -210,12 +220,13 @@ class _Weighing:
         values = {value: one for one in self.newest if (value := self._value_of(one)) is not None}
         nearest = sorted(sorted(values, key=lambda value: abs(value - asked))[:2])
         gave = "; ".join(f"{value:g} {result_text(values[value])}" for value in nearest)
-        return f"Nobody tried {asked:g}." + (f" Of the nearest values, {gave}." if gave else "")
+        return f"No tallied try set it to {asked:g}." + (f" Of the nearest values, {gave}." if gave else "")
 
     def _cautions(self) -> Sequence[str]:
         sure, likely = self.sure, self.matches.likely
         if not sure:
             return []
+        won = next((one for one in (*likely, *self._unread_wins) if one.outcome == "won"), None)
         lucky = sum(one.strength == "within_noise" for one in self.wins)
         suspect = next((one for one in self.wins if one.suspect), None)
         better = next((one for one in self.newest if one.outcome in FAILURES and (one.delta or 0) > 0), None)
@@ -227,7 +238,7 @@ class _Weighing:
             "One measured better and was not kept, so it is worth another try.": better and not self.wins,
             "That try changed other things too, so it is no proof of this one.": mixed and len(sure) == 1,
             f"{mixed:,} of them changed other things too.": mixed and len(sure) > 1,
-            "A try that may be this idea won.": not self.wins and any(one.outcome == "won" for one in likely),
+            f"A try that may be this idea won: {won and name_of(won, 80)}.": won and not self.wins,
             "A try that may be this idea failed.": self.wins == sure
             and any(one.outcome in FAILURES for one in likely),
             "This campaign has not tried it, and a result elsewhere is only evidence.": self.asker.home

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
 
+from kb.changes.wording import subjects_of
 from kb.engine.tried.noise import RERUNS, SAME_CHANGE, SAMPLES, Noise, Repeated, mean
 from kb.engine.tried.reruns import Reruns
 from kb.engine.tried.suspicion import is_impossible, suspicions
@@ -15,7 +16,7 @@ from kb.protocol.tries import Origin, Try
 SIZEABLE = 0.01
 # How many of a run's first tries show how far its measurements usually move.
 FIRST_TRIES = 40
-_WORKED_OUT = ("course", "standing", "wins", "won_ideas", "lost_ideas", "only_lost_ideas")
+_WORKED_OUT = ("_unread_subjects", "course", "standing", "wins", "won_ideas", "lost_ideas", "only_lost_ideas")
 
 
 def is_telling(one: Try) -> bool:
@@ -67,7 +68,7 @@ class RunTries:
         self.suspects: list[Try] = []
         self.ported: set[int] = set()  # the ids of the tries that it carried over
         self.without_idea = 0  # tries that are not tagged, and whose changes are not known
-        self.has_unread_wins = False  # a win that may be of more ideas than its changes tell
+        self.unread_wins: list[Try] = []  # those that may be of more ideas than their changes tell
         self.newest_seq, self.updated_at = 0, ""
         self.outcomes: Counter[str] = Counter()  # of the rows that tried an idea
         self.by_idea: defaultdict[str, list[Try]] = defaultdict(list)
@@ -138,7 +139,7 @@ class RunTries:
             one.rewrote or not one.ideas or not all(its.direction for its in one.settings)
         ):
             self.without_idea += not one.ideas
-            self.has_unread_wins |= one.outcome == "won"
+            self.unread_wins += [one] if one.outcome == "won" else []
         if one.suspect:
             self.suspects.append(one)
         if one.ported_from:
@@ -226,6 +227,19 @@ class RunTries:
         )
         one.strength = "clear" if is_clear and one.role == "try" else "within_noise"
         one.estimate = estimate if own else None
+
+    def wins_that_name(self, subjects: Sequence[tuple[frozenset[str], int]]) -> list[Try]:
+        """Unread wins with all the words of one of these, unless they are known to go the other way."""
+        return [
+            win
+            for terms, direction in subjects
+            for theirs, way, win in self._unread_subjects
+            if terms <= theirs and direction * way >= 0
+        ]
+
+    @cached_property
+    def _unread_subjects(self) -> list[tuple[frozenset[str], int, Try]]:
+        return [(*subject, win) for win in self.unread_wins[:] for subject in subjects_of(win.wordings[0])]
 
     def times_measured(self, one: Try) -> int:
         return len(self._measurements.get(one.link) or [one])

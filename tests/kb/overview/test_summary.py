@@ -119,7 +119,7 @@ def test_an_idea_is_no_dead_end_when_a_try_that_may_be_it_won(owner):
     import_rows("tuesday", ("keep", "depth 9"))
 
     advice = owner.get("/v1/kb/tried", {"q": "increase depth"}).json()["advice"]["sentence"]
-    assert "A try that may be this idea won." in advice
+    assert "A try that may be this idea won: " in advice
     assert summary(owner)["dead_ends"] == []
 
 
