@@ -209,7 +209,7 @@ logs:
         91c3d52 | 3.371 | keep | learning rate 3e-4 -> 6e-4 |
         0a77f3e | 3.468 | discard | learning rate 6e-4 -> 2e-3 |
         c25e9b0 | 3.402 | discard | weight tying | tie-embeddings
-        7d410c8 | 0.000 | crash | compile the model ahead of time |
+        7d410c8 | 0.000 | crash | compile the model ahead of time | compile the model
         e8b6a14 | 3.338 | keep | rotary positions instead of learned ones | rotary
         35f0d9c | 3.341 | discard | dropout 0.0 -> 0.1 |
         b19c7e2 | 3.309 | keep | warmup steps 0 -> 200 |

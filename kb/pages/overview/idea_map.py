@@ -116,7 +116,7 @@ def state_of(one: Try) -> str:
 
 
 def columns_of(folder: Folder) -> dict[RunTries, set[Try]]:
-    """The last runs to be active, in the order in which they began."""
+    """The last to be active comes first, where a narrow screen shows it without scrolling."""
     runs = (run for run in folder.runs.values() if run.tries)
     newest = heapq.nlargest(MOST_RUNS, runs, key=lambda run: run.last.order)
-    return {run: set(folder.ancestry(run)[1]) for run in sorted(newest, key=lambda run: run.tries[0].order)}
+    return {run: set(folder.ancestry(run)[1]) for run in newest}

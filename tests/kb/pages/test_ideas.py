@@ -13,8 +13,9 @@ MAP = "/ui/overview/lm/ideas"
 
 
 def signs(ui, url=MAP, **asked):
+    """From the oldest run on."""
     rows = ui.get(url, asked).context["page"]
-    return {row.idea.name: " ".join(cell.sign for cell in row.cells) for row in rows}
+    return {row.idea.name: " ".join(cell.sign for cell in reversed(row.cells)) for row in rows}
 
 
 def test_each_state_has_a_sign_of_its_own_and_the_largest_wins_come_first(ui):
