@@ -17,6 +17,6 @@ SHOWN = 5
 @register.simple_tag(takes_context=True)
 def next_to_try(context: template.RequestContext, campaign: Campaign, best: Recipe | None) -> dict[str, Any]:
     """For the run that the reader chose, or else for the one that holds the best."""
-    run = context.request.GET.get("run", best.run.name if best else "")
-    run = run if run in context["run_names"] else None
+    chosen = context.request.GET.get("run", best.run.name if best else "")
+    run = chosen if chosen in context["run_names"] else None
     return {**next_for(access_of(context.request), campaign=campaign.name, run=run, limit=SHOWN), "run": run}
