@@ -48,8 +48,9 @@ _WAYS = "|".join(word for word in DIRECTIONS if word.isascii())
 # Where a description divides. The colon after a first word, as in "Rain: bagged trees", ends nothing.
 _BRACKETS = pattern(r"(?<![a-z\d_])[(\[]([^()\[\]]*(?:\([^()]*\)[^()\[\]]*)*)(?:[)\]]|$)")
 _LABEL = pattern(r"^([^\s:]+): ")
-_SENTENCE_END = pattern(r"(?<!\bvs)[.!?]\s|[:;](?!\d)(?<!::)(?!:)|[。\n—–]|\s--?\s")
-_REASON = pattern(r" (?:because|since|so|but|which|while) ")
+_SENTENCE_END = pattern(
+    r"(?<!\bvs)[.!?]\s|[:;](?!\d)(?<!::)(?!:)|[。\n—–]|\s--?\s| (?:because|since|so|but|which|while|like) "
+)
 _CLAUSE_END = pattern(
     r"(?:(?<!\d),|,(?!\d{3}))(?![^()]{0,80}\))|、| \+ ?| (?:then|plus) | (?=no |without )",
     # Only an "and" between two changes: "the read and write timeouts" are one.
@@ -96,8 +97,7 @@ def read_description(text: str) -> Description:
         if sum(len(subject_terms(move.text)) + bool(move.direction or move.change) for move in moves) > 1:
             rest.append(sentence)
             continue
-        said, *reasons = _REASON.split(sentence, maxsplit=1)
-        for clause in _CLAUSE_END.split(said)[:MAX_MOVES]:
+        for clause in _CLAUSE_END.split(sentence)[:MAX_MOVES]:
             for place, move in enumerate(islice(_moves(clause), MAX_MOVES)):
                 # What follows a change is its unit or its circumstances, unless it is plainly another.
                 if place and not (move.change and _SIGN.search(move.text)):
@@ -107,7 +107,6 @@ def read_description(text: str) -> Description:
                     moves.append(move._replace(change=None))
                 elif move.change or subject_terms(move.text):
                     moves.append(move)
-        rest += reasons
     return Description(tuple(moves[:MAX_MOVES]), ", ".join(filter(None, map(str.strip, rest))))
 
 

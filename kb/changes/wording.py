@@ -13,7 +13,7 @@ from kb.changes.moves import Move, Written, read_description, words_only_in
 from kb.text.names import as_a_subject, canonical_terms, setting_key
 from kb.text.subjects import HUMP, Terms
 from kb.text.values import VALUE, amount, value_key, way
-from kb.text.vocabulary import OFF, ON, SWITCHES
+from kb.text.vocabulary import DIMENSIONS, OFF, ON, SWITCHES
 
 Wording = str
 Change = Mapping[str, Any]
@@ -46,7 +46,9 @@ def wording_of(text: str, changes: Sequence[Change] = (), restated: Sequence[str
     for move, going in new or moves:  # a rerun restates all that it names
         old = canonical_terms(move.replaced)
         terms = tuple(term for term in canonical_terms(move.text) if term not in old)
-        terms = as_a_subject(terms) if move.change or going != UNSAID else terms
+        # "fewer layers" is about depth, but "wider layers" is not.
+        if (move.change or going != UNSAID) and set(terms).isdisjoint(DIMENSIONS.values()):
+            terms = as_a_subject(terms)
         clauses += Clause(SETTING if move.change else SUBJECT, going, terms), Clause(REPLACED, OUT, old)
     said = {term for clause in clauses for term in clause.terms}
     rest = canonical_terms(" ".join([read_description(text).commentary, *restated]))

@@ -1,8 +1,14 @@
 """Which tries a question's words make sure, and which they do not."""
 
+from pathlib import Path
+
 import pytest
 
-from kb.tried import tried
+from kb.protocol.tags import Tagging
+from kb.tried import past, tried
+from sync.imports.action import import_log
+from sync.imports.request import ImportRequest
+from sync.tagging.tags import tag
 from tests.kb.tries import report_run
 
 PHRASINGS = {
@@ -70,3 +76,69 @@ def test_a_sweep_does_not_crowd_other_tries_out_of_maybe(rig):
     maybe = [one["title"] for one in tried(q="remove the timeout", campaigns=None)["maybe"]]
     assert len(maybe) == 5
     assert "cache prices (until the timeout)" in maybe
+
+
+def imported(*names):
+    for name in names:
+        content = (Path(__file__).parents[1] / "misjudged" / name).read_bytes()
+        form = {"name": name, "content": content, "campaign": "lm", "run": Path(name).stem, "actor": "owner"}
+        import_log(ImportRequest.from_form(**form))
+
+
+@pytest.mark.parametrize(
+    ("logs", "expected"),
+    [
+        (
+            ["night1.tsv", "night2.tsv"],
+            {
+                "ReLU^2": {"squared ReLU", "ReLU^2 activation like in modded-nanogpt"},
+                "leaky relu": {"LeakyReLU(0.1)", "leaky ReLU slope 0.1"},
+                "gradient clipping": {"clip grad norm to 1", "global grad-norm clipping at 1.0"},
+                "label smoothing": {"label smoothing 0.1", "label smoothing 0.1, in-place form"},
+                "use batch normalization": set(),
+                "rerun with 5 seeds": set(),
+            },
+        ),
+        (["settings-share-words.tsv"], {"decrease night_north_peak": {"night_north_peak 0.4->0.2"}}),
+        (["area-prefix.tsv"], {"Rain: log target": {"Rain: log target"}, "Rain: add humidity": set()}),
+        (["depth-tallies-width.tsv"], {"DEPTH 8 -> 10": set(), "more layers": set()}),
+    ],
+)
+def test_untagged_logs_tally_nothing_false(db, logs, expected):
+    imported(*logs)
+    assert {q: set(tallied(q)) for q in expected} == expected
+
+
+def test_a_tagged_idea_tallies_its_tries_whatever_their_words_and_only_in_its_direction(db):
+    imported("night1.tsv", "night2.tsv")
+    ids = {one.title: one.id for one in past(None).catalog.by_id.values()}
+    tagged = {
+        "decay": ["add weight decay 1e-3 on all params", "L2 regularisation, lambda 0.001"],
+        "longer": ["context 3 -> 8", "window of 16 chars"],
+        "shorter": ["CONTEXT 8 -> 5"],
+        "relu": ["ReLU instead of tanh"],
+    }
+    batch = {
+        "ideas": [
+            {
+                "key": "decay",
+                "name": "add weight decay",
+                "also": ["L2 regularisation", "penalise large weights"],
+            },
+            {"key": "longer", "name": "lengthen the context", "also": ["more context", "a bigger window"]},
+            {"key": "shorter", "name": "shorten the context", "also": ["less context", "a smaller window"]},
+            {"key": "relu", "name": "use ReLU"},
+        ],
+        "tries": [{"id": ids[title], "ideas": [key]} for key, some in tagged.items() for title in some],
+    }
+    tag(campaign="lm", batch=Tagging.model_validate(batch), actor="owner")
+
+    assert set(tallied("L2 regularisation of 0.001")) == set(tagged["decay"])
+    assert set(tallied("make the window bigger")) == set(tagged["longer"])
+    assert tallied("try a smaller window") == tagged["shorter"]
+    assert "ReLU instead of tanh" not in tallied("leaky relu")
+
+
+def test_a_bare_value_does_not_start_from_the_side_that_its_verb_rules_out(rig):
+    report_run(rig, "r1", ("decay 0.02 -> 0.04", "win_confirmed"), "decay 0.04 -> 0.06")
+    assert tallied("lower the decay to 0.1") == []

@@ -16,9 +16,8 @@ from kb.text.names import LIGHT, NEAR, WELL_KNOWN, Names
 
 Mask = NDArray[np.bool_]
 Features = dict[str, NDArray[Any]]
-Spellings = dict[
-    str, dict[int, float]
-]  # by a question's term: the ids of what may stand for it, and how surely
+# By a question's term: the ids of what may stand for it, and how surely.
+Spellings = dict[str, dict[int, float]]
 
 MAX_TERMS = 20  # of one wording of a question
 SLIGHT = 0.3  # what a word like "size" weighs, beside one that names the idea
@@ -33,6 +32,17 @@ _ROLE, _WAY = np.array([list(mark) for mark in _MARKS]).T
 
 class Shared(NamedTuple):
     numbers: Numbers  # the wordings that hold some of the question's terms
+    # Of its closest clause, beside the clause of the question that this answers:
+    #   rare        how many of the question's words it holds, rare ones counting for more
+    #   focused     the share of its own words that the question holds
+    #   anywhere    the share of the whole question's words that the whole wording holds
+    #   agrees, opposes   they go the same way; they go opposite ways
+    #   lesser      one removes what the other only lowers
+    #   undirected  the question says which way, and it does not
+    #   unread      it says which way, and the question may too, in words that are not known
+    #   aside       one of the two is commentary
+    #   identical   they name the same things
+    #   rival       they name different things, such as read timeout and write timeout
     features: Features
     held: NDArray[Any]  # by term and wording: the term's share of the question, where the wording holds it
 
@@ -93,7 +103,8 @@ class Words:
             if len(term) >= SHORTEST_PART and not term[-1].isdigit():  # `opt` and `optimizer`
                 longer = self._sorted[bisect_left(self._sorted, term) : bisect_left(self._sorted, f"{term}~")]
                 for other in (*longer, *(term[:end] for end in range(SHORTEST_PART, len(term)))):
-                    yield term, other, 0.8 if min(len(term), len(other)) > SHORTEST_PART else 0.5
+                    if max(term, other, key=len) not in WELL_KNOWN:  # `batch` is not short for `batchnorm`
+                        yield term, other, 0.8 if min(len(term), len(other)) > SHORTEST_PART else 0.5
             for run in (terms[place:end] for end in range(place + 2, min(place + 4, len(terms)) + 1)):
                 # What a well-known name stands for is known: `lr` is not "list root".
                 if (initials := "".join(one[0] for one in run)) not in WELL_KNOWN:
@@ -140,18 +151,17 @@ class Words:
         least = np.where(named, strength, 1).min(axis=0)  # how surely it holds every name of the question
         they_name_more = self._weight[clauses] - used[ours, theirs] > 0.999
         pair = (
-            np.array([_MARKS.index(clause.role + clause.way) for clause in asked])[ours],
-            self._mark[clauses],
+            np.array([_MARKS.index(c.role + c.way) for c in asked])[ours] * len(_MARKS) + self._mark[clauses]
         )
-        features = {name: table[pair] for name, table in _BY_MARKS.items()}
-        noun = self._noun[clauses]
+        features = {name: table.take(pair) for name, table in _BY_MARKS.items()}
+        noun = self._noun[clauses]  # "CACHE_TTL 60 -> 300" does not put a cache in
         tunes_a_part = features.pop("moves_setting") & (noun > 0) & (column[noun] < 0)
         # A short question has no word to spare: "leaky ReLU" is not ReLU, nor "RoPE base" RoPE.
         is_terse = (holds & is_weighty).sum(axis=1)[ours] <= TERSE
         is_another = (least == 0) & (is_terse | (features.pop("settings") & they_name_more))
         held = held * (shares / shares.sum())[:, None]
         features |= {
-            "rare": np.log1p(matched[ours, theirs] * voice[ours] ** 2),
+            "rare": np.log1p(matched[ours, theirs]),
             "focused": focused[ours, theirs],
             "anywhere": held.sum(axis=0),
             "unread": features.pop("tunes") & (least == 0),
