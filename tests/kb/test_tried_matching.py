@@ -91,7 +91,7 @@ def imported(*names):
         (
             ["night1.tsv", "night2.tsv"],
             {
-                "ReLU^2": {"squared ReLU", "ReLU^2 activation like in modded-nanogpt"},
+                "ReLU^2 activation": {"ReLU^2 activation like in modded-nanogpt"},
                 "leaky relu": {"LeakyReLU(0.1)", "leaky ReLU slope 0.1"},
                 "gradient clipping": {"clip grad norm to 1", "global grad-norm clipping at 1.0"},
                 "label smoothing": {"label smoothing 0.1", "label smoothing 0.1, in-place form"},
@@ -114,7 +114,7 @@ def test_a_tagged_idea_tallies_its_tries_whatever_their_words_and_only_in_its_di
     ids = {one.title: one.id for one in past(None).catalog.by_id.values()}
     tagged = {
         "decay": ["add weight decay 1e-3 on all params", "L2 regularisation, lambda 0.001"],
-        "longer": ["context 3 -> 8", "window of 16 chars"],
+        "longer": ["context 3 -> 8", "CONTEXT 8 -> 16", "window of 16 chars"],
         "shorter": ["CONTEXT 8 -> 5"],
         "relu": ["ReLU instead of tanh"],
     }
