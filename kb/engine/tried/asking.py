@@ -61,7 +61,7 @@ def ask(
     )
     lists = [
         _closest(asker, matches, sure, limit),
-        _varied(matches, _closest(asker, matches, maybe, MAX_LIMIT), min(limit, MAX_MAYBE)),
+        _varied(_closest(asker, matches, maybe, MAX_LIMIT), min(limit, MAX_MAYBE)),
         _closest(asker, matches, matches.those("opposite", "queued", "unmeasured"), limit),
     ]
     found = described(asker, [one for some in lists for one in some], matches.tries)
@@ -90,7 +90,7 @@ def described(
     """Each with its whole item."""
     found = {}
     for one, item in asker.past.items_of(tries).items():
-        relation, chance, why, _ = (matches or {}).get(one, _SURELY)
+        relation, chance, why = (matches or {}).get(one, _SURELY)
         fields = {
             **{name: value for name, value in item.items() if name not in ("idea", "wordings")},
             **evidence_of(one),
@@ -152,10 +152,15 @@ def _closest(asker: Asker, matches: Matches, tries: Sequence[Try], most: int) ->
     return heapq.nlargest(most, tries, key=rank)
 
 
-def _varied(matches: Matches, tries: Sequence[Try], most: int) -> list[Try]:
+def _varied(tries: Sequence[Try], most: int) -> list[Try]:
     """While there are enough others, a tagged idea or a sweep of one wording gets one place."""
-    firsts = {matches.tries[one].idea or one.wordings[0]: one for one in reversed(tries)}.values()
-    chosen = sorted(tries, key=lambda one: one not in firsts)[:most]
+    seen: set[str] = set()
+    is_again = {}
+    for one in tries:
+        kinds = one.ideas if one.is_tagged and one.ideas else one.wordings[:1]
+        is_again[one] = seen.issuperset(kinds)
+        seen.update(kinds)
+    chosen = sorted(tries, key=is_again.__getitem__)[:most]
     return [one for one in tries if one in chosen]
 
 

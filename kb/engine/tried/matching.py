@@ -3,7 +3,7 @@
 A tagged try goes by its tags. Any other goes by its exact changes, and then by its words.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -26,6 +26,7 @@ from kb.protocol.tries import Setting, Try
 from kb.text.names import canonical_terms
 
 MOST_IDEAS = 5
+BY_WORDS = 0.03
 
 SAME_DIFF, SAME_CHANGE = "the same diff", "the same change"
 
@@ -34,7 +35,6 @@ class Match(NamedTuple):
     relation: Relation
     chance: float
     why: str
-    idea: str = ""  # the name of the tagged idea that made it match
 
     @property
     def is_exact(self) -> bool:
@@ -59,14 +59,16 @@ class Matches:
         return [one for one, found in self.tries.items() if found.relation in relations]
 
     def mean_chances(self, ideas: Sequence[Idea]) -> Scores:
-        """For each idea, the mean chance that the words of its tries gave."""
-        sums: defaultdict[tuple[str, str], float] = defaultdict(float)
+        """For each idea, the mean chance that words gave to its tries and to those of its namesakes."""
+        names = {(idea.folder.name, idea.key): idea.name for idea in ideas}
+        sums: defaultdict[str | None, float] = defaultdict(float)
+        counts: Counter[str] = Counter()
+        for idea in ideas:
+            counts[idea.name] += sum(map(len, idea.by_run.values()))
         for one, chance in self.by_words.items():
             for key in one.ideas:
-                sums[one.campaign, key] += chance
-        return np.array(
-            [sums[one.folder.name, one.key] / (sum(map(len, one.by_run.values())) or 1) for one in ideas]
-        )
+                sums[names.get((one.campaign, key))] += chance
+        return np.array([sums[idea.name] / (counts[idea.name] or 1) for idea in ideas])
 
     @property
     def likely(self) -> list[Try]:
@@ -174,21 +176,18 @@ def _by_ideas(
                 relation: Relation = (
                     "opposite" if opposite else "same" if chance >= SURE and not asked_for else "maybe"
                 )
-                found[idea] = Match(relation, chance, f"tagged “{idea.name}”", idea.name)
+                found[idea] = Match(relation, chance, f"tagged “{idea.name}”")
     # An idea that is asked for by one of its own names is sure, and so is its namesake in another folder.
-    named = [asked_for] if asked_for else [idea for idea, one in found.items() if one.relation == "same"]
-    names = (
-        [text for idea in named for text in (idea.key, idea.name)]
-        if asked_for
-        else [proposal.text, *proposal.also]
-    )
-    named_by_words = [] if asked_for else named
+    if asked_for:
+        names = {asked_for.key: 1.0, asked_for.name: 1.0}
+    else:
+        names = {idea.name: one.chance for idea, one in found.items() if one.relation == "same"}
+        names |= {text: names.get(text, SURE) for text in proposal.also} | {proposal.text: 1}
     for folder in past.folders.values():
-        for key in map(
-            folder.glossary.known_key, filter(str.strip, [*names, *(idea.name for idea in named)])
-        ):
-            if (namesake := folder.ideas.get(key or "")) and namesake not in named_by_words:
-                found[namesake] = Match("same", 1, f"tagged “{namesake.name}”", namesake.name)
+        for name, chance in names.items():
+            if name.strip() and (idea := folder.ideas.get(folder.glossary.known_key(name) or "")):
+                chance = max(chance, found[idea].chance if idea in found else 0)
+                found[idea] = Match("same", chance, f"tagged “{idea.name}”")
     for idea, one in list(found.items()):
         opposite = idea.folder.ideas.get(idea.opposite or "") if one.relation == "same" else None
         if opposite and (opposite not in found or found[opposite].chance < one.chance):
@@ -198,7 +197,9 @@ def _by_ideas(
             known = matches.tries.get(tried)
             is_closer = known is None or (known.relation != "same" and one.chance > known.chance)
             if one.relation == "same" or is_closer or (one.relation == "opposite" and tried.is_tagged):
-                matches.tries[tried] = one
+                # Of an idea's tries, those that are also worded like the question come first.
+                further = 0 if asked_for else BY_WORDS * (1 - matches.by_words.get(tried, 0))
+                matches.tries[tried] = one._replace(chance=one.chance * (1 - further))
     matches.ideas = [
         CloseIdea(idea, one.chance, one.relation == "same")
         for idea, one in found.items()

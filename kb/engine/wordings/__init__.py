@@ -24,7 +24,7 @@ DOUBTS = ("aside", "lesser", "rival", "undirected")
 MAX_CLAUSES = 6  # of one wording of a question
 BY_MEANING = 200  # so many of the nearest wordings get a cosine, and so many of those that share most words
 # A sure idea has NEARLY the best one's chance, and MOST of a terse question's words.
-NEARLY, MOST = 0.8, 0.65
+NEARLY, MOST = 0.9, 0.65
 
 
 class Asked(NamedTuple):
