@@ -45,7 +45,9 @@ def wording_of(text: str, changes: Sequence[Change] = (), restated: Sequence[str
     clauses = []
     for move, going in new or moves:  # a rerun restates all that it names
         old = canonical_terms(move.replaced)
-        terms = tuple(term for term in canonical_terms(move.text) if term not in old)
+        # What stands between two numbers, as in "8 GB down to 4", is no part of the name.
+        name = canonical_terms(move.change.setting) if move.change and amount(move.change.after) else ()
+        terms = (*(term for term in canonical_terms(move.text) if term not in old + name), *name)
         # "fewer layers" is about depth, but "wider layers" is not.
         if (move.change or going != UNSAID) and set(terms).isdisjoint(DIMENSIONS.values()):
             terms = as_a_subject(terms)

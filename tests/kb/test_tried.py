@@ -142,7 +142,7 @@ def test_other_folders_leave_no_trace_in_an_answer(rig):
     report_run(rig, "r1", "enable gzip for responses")
     alone = ask("gzip the large responses", ["api"])
     report_run(rig, "r2", *["gzip large responses"] * 5, campaign="secret")
-    assert alone["items"]
+    assert alone["maybe"]
     assert ask("gzip the large responses", ["api"]) == alone
     assert ask("gzip responses", [])["tally"]["tries"] == 0
     assert ask("gzip responses", None)["tally"]["tries"] == 6

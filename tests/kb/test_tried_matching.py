@@ -91,7 +91,7 @@ def imported(*names):
         (
             ["night1.tsv", "night2.tsv"],
             {
-                "ReLU^2 activation": {"ReLU^2 activation like in modded-nanogpt"},
+                "ReLU^2": {"squared ReLU", "ReLU^2 activation like in modded-nanogpt"},
                 "leaky relu": {"LeakyReLU(0.1)", "leaky ReLU slope 0.1"},
                 "gradient clipping": {"clip grad norm to 1", "global grad-norm clipping at 1.0"},
                 "label smoothing": {"label smoothing 0.1", "label smoothing 0.1, in-place form"},

@@ -25,6 +25,8 @@ IN_PASSING = 0.5  # what commentary weighs, beside what the description is about
 UNSEEN = 300  # rarity is counted as if there were this many more wordings: among five, no word is common
 SHORTEST_PART = 3
 TERSE = 3  # terms
+# A terse question names a longer clause if its words are this RARE, and are this PART of the clause.
+RARE, PART = 0.7, 0.24
 
 _MARKS = [role + way for role in marks.ROLES for way in marks.WAYS]
 _ROLE, _WAY = np.array([list(mark) for mark in _MARKS]).T
@@ -159,13 +161,15 @@ class Words:
         # A short question has no word to spare: "leaky ReLU" is not ReLU, nor "RoPE base" RoPE.
         is_terse = (holds & is_weighty).sum(axis=1)[ours] <= TERSE
         is_another = (least == 0) & (is_terse | (features.pop("settings") & they_name_more))
+        is_rare = matched[ours, theirs] >= RARE * holds.sum(axis=1)[ours]
+        is_telling = is_terse & is_rare & (focused[ours, theirs] >= PART)
         held = held * (shares / shares.sum())[:, None]
         features |= {
             "rare": np.log1p(matched[ours, theirs]),
             "focused": focused[ours, theirs],
             "anywhere": held.sum(axis=0),
             "unread": features.pop("tunes") & (least == 0),
-            "identical": (least == 1) & (voice[ours] == 1) & ~they_name_more,
+            "identical": (least == 1) & (voice[ours] == 1) & (~they_name_more | is_telling),
             "rival": is_another | tunes_a_part | (features.pop("removes") & they_name_more),
         }
         return Shared(self._wording[clauses], features, held)
