@@ -58,10 +58,10 @@ _CLAUSE_END = pattern(
 )
 
 # The ways to state a value, surest first.
-_TO = rf"(?:{ARROW}|\b(?:up |down )?to\b|[一-鿿]{{0,3}}[到至为成])"
+_TO = rf"(?:{ARROW}|\b(?:up |down )?to\b|[到至为成])"
 _CIRCUMSTANCE = pattern(r" (?:with|for|on|at|in)\b")
 _FORMS = (
-    pattern(rf"(?P<before>{VALUE})(?: [a-z]+)?? ?{_TO} ?(?P<after>{VALUE})"),
+    pattern(rf"(?P<before>{VALUE})(?: [a-z]+|[一-鿿]{{1,3}})?? ?{_TO} ?(?P<after>{VALUE})"),
     pattern(
         rf"(?P<after>{VALUE})(?: [a-z]+){{0,2}}? ",
         rf"(?:instead of|rather than|(?:up |down )?from|vs\.?) (?P<before>{VALUE})",
@@ -100,7 +100,8 @@ def read_description(text: str) -> Description:
         for clause in _CLAUSE_END.split(sentence)[:MAX_MOVES]:
             for place, move in enumerate(islice(_moves(clause), MAX_MOVES)):
                 # What follows a change is its unit or its circumstances, unless it is plainly another.
-                if place and not (move.change and _SIGN.search(move.text)):
+                is_listed = "=" in clause and _names(move.text.split()[0])  # "lr=0.1 int6 EMA"
+                if place and not (is_listed or (move.change and _SIGN.search(move.text))):
                     rest.append(move.text)
                 # So are bare values after a circumstance: "add warmup with lr 0.1, decay 0.2".
                 elif move.is_bare and any(_CIRCUMSTANCE.search(earlier.text) for earlier in moves):

@@ -23,6 +23,7 @@ MAX_TERMS = 20  # of one wording of a question
 SLIGHT = 0.3  # what a word like "size" weighs, beside one that names the idea
 IN_PASSING = 0.5  # what commentary weighs, beside what the description is about
 UNSEEN = 300  # rarity is counted as if there were this many more wordings: among five, no word is common
+MOSTLY, FAINTLY = 0.8, 0.5  # how surely a term stands for another
 SHORTEST_PART = 3
 TERSE = 3  # terms
 # A terse question names a longer clause if its words are this RARE, and are this PART of the clause.
@@ -101,16 +102,18 @@ class Words:
     def _alike(self, terms: tuple[str, ...], names: Names) -> Iterator[tuple[str, str, float]]:
         for place, term in enumerate(terms):
             yield term, term, 1
-            yield from ((term, other, 0.5) for other in NEAR.get(term, ()))
+            yield from ((term, other, FAINTLY) for other in NEAR.get(term, ()))
             if len(term) >= SHORTEST_PART and not term[-1].isdigit():  # `opt` and `optimizer`
                 longer = self._sorted[bisect_left(self._sorted, term) : bisect_left(self._sorted, f"{term}~")]
                 for other in (*longer, *(term[:end] for end in range(SHORTEST_PART, len(term)))):
-                    if max(term, other, key=len) not in WELL_KNOWN:  # `batch` is not short for `batchnorm`
-                        yield term, other, 0.8 if min(len(term), len(other)) > SHORTEST_PART else 0.5
+                    part, whole = sorted([term, other], key=len)
+                    is_long = len(part) > SHORTEST_PART or whole[len(part) :].isdigit()
+                    # `batch` is not short for `batchnorm`.
+                    yield term, other, MOSTLY if is_long and whole not in WELL_KNOWN else FAINTLY
             for run in (terms[place:end] for end in range(place + 2, min(place + 4, len(terms)) + 1)):
                 # What a well-known name stands for is known: `lr` is not "list root".
                 if (initials := "".join(one[0] for one in run)) not in WELL_KNOWN:
-                    yield from ((one, initials, 0.8 if len(run) > 2 else 0.5) for one in run)
+                    yield from ((one, initials, MOSTLY if len(run) > 2 else FAINTLY) for one in run)
         for name, alias in names.within(terms):
             yield from ((term, other, 1) for term in name for other in alias if other not in name)
 
@@ -127,7 +130,9 @@ class Words:
         firsts = _starts(self._wording[clauses])
         held = np.maximum.reduceat(strength, firsts, axis=1)  # by term and wording
 
-        rarity = np.log1p((total + UNSEEN) / ((held > 0.5).sum(axis=1) + 2)) / np.log1p((total + UNSEEN) / 2)
+        rarity = np.log1p((total + UNSEEN) / ((held > FAINTLY).sum(axis=1) + 2)) / np.log1p(
+            (total + UNSEEN) / 2
+        )
         holds = np.array([[term in clause.terms for term in terms] for clause in asked])
         is_weighty = np.array([term not in LIGHT and len(term) > 1 for term in terms])
         own = holds * rarity * np.where(is_weighty, 1, SLIGHT)  # by asked clause and term
@@ -161,6 +166,7 @@ class Words:
         # A short question has no word to spare: "leaky ReLU" is not ReLU, nor "RoPE base" RoPE.
         is_terse = (holds & is_weighty).sum(axis=1)[ours] <= TERSE
         is_another = (least == 0) & (is_terse | (features.pop("settings") & they_name_more))
+        is_another |= (named * strength).max(axis=0) <= FAINTLY  # "wider layers" is not depth
         is_rare = matched[ours, theirs] >= RARE * holds.sum(axis=1)[ours]
         is_telling = is_terse & is_rare & (focused[ours, theirs] >= PART)
         held = held * (shares / shares.sum())[:, None]

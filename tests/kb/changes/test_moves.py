@@ -50,6 +50,7 @@ def test_one_change_is_read_the_same_however_it_is_written(text):
         ("pattern L->SSSL", [("pattern", "L", "SSSL")]),
         ("drop path rate 0.1 -> 0.2", [("drop_path rate", "0.1", "0.2")]),
         ("queue limits (1, 5)->(1, 8)", [("queue limit2", "5", "8")]),
+        ("把学习率降低到0.01", [("学习率", None, "0.01")]),
         ("学习率从0.01调到0.1", [("学习率", "0.01", "0.1")]),
         ("workers=8 timeout=10", [("workers", None, "8"), ("timeout", None, "10")]),
         ("workers 4->8 timeout 30->10 seconds", [("workers", "4", "8"), ("timeout", "30", "10 seconds")]),
@@ -130,6 +131,8 @@ def test_the_direction_comes_from_the_values_or_else_the_verb(text, direction):
         ("retries 3 -> 0", "=! retri"),
         ("more workers and lower the timeout", ":+ worker :- timeout"),
         ("Rain: add dew point", ":* rain dew point"),
+        ("lr=0.1 EMA", "=. lr :. ema"),
+        ("dropout=0.2 after the ReLU", "=. dropout (. relu"),
         ("ReLU^2", ":. relu2"),
         (
             "Inline the parser (fewer calls): it rose. The cache was cold.",

@@ -63,3 +63,12 @@ def test_nothing_is_close_where_there_are_no_words_to_share(texts, q):
     ideas, asked = [[number] for number in range(len(wordings))], [Asked(wording_of(q), SIGNING)]
     close = wordings.closest_ideas(asked, ideas=ideas, tries=np.zeros(len(ideas)), names=Names())
     assert (close.chance < SURE).all()
+
+
+@pytest.mark.parametrize(
+    ("q", "text"), [("DEPTH 8 -> 10", "wider layers"), ("add batch norm", "add a batch")]
+)
+def test_a_near_word_and_the_same_meaning_are_not_enough_to_be_sure(q, text):
+    wordings = filed(text)
+    wordings.set_vectors(np.array([0]), np.array([SIGNING]))
+    assert chances(wordings, q, SIGNING)[0] < SURE
