@@ -64,7 +64,7 @@ _FORMS = (
     pattern(rf"(?P<before>{VALUE})(?: [a-z]+|[一-鿿]{{1,3}})?? ?{_TO} ?(?P<after>{VALUE})"),
     pattern(
         rf"(?P<after>{VALUE})(?: [a-z]+){{0,2}}? ",
-        rf"(?:instead of|rather than|(?:up |down )?from|vs\.?) (?P<before>{VALUE})",
+        rf"(?:instead of|rather than|(?:up |down )?from) (?P<before>{VALUE})",
     ),
     pattern(rf"(?:=|{_TO}) ?(?P<after>{VALUE})(?! ?[*/%]| of )"),
     pattern(
@@ -73,7 +73,7 @@ _FORMS = (
     pattern(rf"(?P<bare>(?<=\w) )(?P<after>(?!-){VALUE})(?<!x)(?= ?$|{_CIRCUMSTANCE.pattern})"),
 )
 _VALUE = pattern(VALUE)
-_SIGN = pattern(f"=|{ARROW}")
+_SIGNED = pattern(rf"(?:\S+ ){{0,2}}\S*(?: ?{ARROW}|=)")
 _REPLACEMENTS = (
     pattern(r"\b(?:replac|swap)\w* (?P<old>.+?) (?:with|by|for) (?P<new>.+)"),
     pattern(r"^(?P<new>.+) (?:instead of|rather than|in place of|replac(?:es|ing)) (?P<old>.+)"),
@@ -101,7 +101,7 @@ def read_description(text: str) -> Description:
             for place, move in enumerate(islice(_moves(clause), MAX_MOVES)):
                 # What follows a change is its unit or its circumstances, unless it is plainly another.
                 is_listed = "=" in clause and _names(move.text.split()[0])  # "lr=0.1 int6 EMA"
-                if place and not (is_listed or (move.change and _SIGN.search(move.text))):
+                if place and not (_SIGNED.match(move.text) or is_listed):
                     rest.append(move.text)
                 # So are bare values after a circumstance: "add warmup with lr 0.1, decay 0.2".
                 elif move.is_bare and any(_CIRCUMSTANCE.search(earlier.text) for earlier in moves):

@@ -41,7 +41,7 @@ class Shared(NamedTuple):
     #   anywhere    the share of the whole question's words that the whole wording holds
     #   agrees, opposes   they go the same way; they go opposite ways
     #   lesser      one removes what the other only lowers
-    #   undirected  the question says which way, and it does not
+    #   undirected  only one of the two says which way a setting goes
     #   unread      it says which way, and the question may too, in words that are not known
     #   aside       one of the two is commentary
     #   identical   they name the same things
@@ -137,9 +137,12 @@ class Words:
         is_weighty = np.array([term not in LIGHT and len(term) > 1 for term in terms])
         own = holds * rarity * np.where(is_weighty, 1, SLIGHT)  # by asked clause and term
         voice = np.array([IN_PASSING if clause.role in (ASIDE, REPLACED) else 1 for clause in asked])
+        # However long its commentary is, it weighs no more than what a question is about.
+        main = own[voice == voice.max()].sum(axis=1).max()
+        own = own * np.minimum(1, main / own.sum(axis=1, keepdims=True))
         shares = (own * voice[:, None] ** 2).max(axis=0)
         # A match on a lesser clause of the question says less.
-        voice = voice * np.sqrt(np.minimum(1, own.sum(axis=1) / own[voice == voice.max()].sum(axis=1).max()))
+        voice = voice * np.sqrt(own.sum(axis=1) / main)
         matched = np.einsum("at,tc->ac", own, strength)
         used = np.add.reduceat(
             (np.einsum("at,th->ah", holds, by_hit) > 0) * self._weights[tokens], starts, axis=1
@@ -175,7 +178,7 @@ class Words:
             "focused": focused[ours, theirs],
             "anywhere": held.sum(axis=0),
             "unread": features.pop("tunes") & (least == 0),
-            "identical": (least == 1) & (voice[ours] == 1) & (~they_name_more | is_telling),
+            "identical": (least == 1) & (voice[ours] > 0.999) & (~they_name_more | is_telling),
             "rival": is_another | tunes_a_part | (features.pop("removes") & they_name_more),
         }
         return Shared(self._wording[clauses], features, held)
@@ -193,7 +196,7 @@ def _by_marks() -> dict[str, Mask]:
         "agrees": (ours * theirs > 0) & (we_remove == they_remove) & ~(we_name & is_moved),
         "opposes": (ours * theirs < 0) | ((ours * theirs == 0) & (we_remove != they_remove) & ~aside),
         "tunes": we_name & is_moved,
-        "undirected": is_moved[:, None] & (theirs == 0),
+        "undirected": (is_moved[:, None] & (theirs == 0)) | (((_ROLE == SETTING) & (theirs == 0))[:, None] & is_moved),
         # A setting that went to 0 was lowered too, but a thing that was removed in words was not.
         "lesser": (ours < 0) & (theirs < 0) & (we_remove != they_remove) & (we_remove | (_ROLE != SETTING)),
         "moves_setting": np.tile(is_moved & (_ROLE == SETTING), (len(_MARKS), 1)),
