@@ -144,7 +144,15 @@ def screened(value: Any) -> tuple[Any, list[str]]:
     detectors = [detector for detector in _DETECTORS if detector.hinted.search(whole)]
     kinds: list[str] = []
 
+    def is_suspect(text: str) -> bool:
+        for detector in detectors:
+            if detector.hinted.search(text):
+                return True
+        return "diff --git " in text or named_secrets.may_name_a_secret(text)
+
     def screen(text: str) -> str:
+        if not is_suspect(text):
+            return text
         parts, place = [], 0
         for secret in _secrets(text, detectors):
             parts += [text[place : secret.start], "" if secret.kind == _FILE else MARK]
@@ -152,7 +160,7 @@ def screened(value: Any) -> tuple[Any, list[str]]:
             kinds.append(secret.kind)
         return "".join([*parts, text[place:]])
 
-    if not (detectors or named_secrets.SAYS.search(whole) or "diff --git " in whole):
+    if not (detectors or is_suspect(whole)):
         return value, []
     return with_texts(
         _without_secret_settings(value, kinds) if '"setting"' in whole else value, screen
