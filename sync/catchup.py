@@ -30,6 +30,8 @@ logger = logging.getLogger(__name__)
 _writers: deque[int] = deque()
 _turn_passed = threading.Condition()
 _TURN_SECONDS = 60
+_NOTE_FAILURES_EVERY = timedelta(minutes=1)
+_ANSWERING = timedelta(seconds=2)  # a report that came this lately may still be waiting for its answer
 
 
 @contextlib.contextmanager
@@ -57,6 +59,20 @@ def catch_up() -> None:
     With nothing to read this is one query, and takes no lock.
     """
     _catch_up()
+
+
+def catch_up_for_a_reader() -> None:
+    """As `catch_up`, but without queueing behind reports that are arriving.
+
+    A report is read before it is answered, so a reader misses nothing that was acknowledged, unless reading
+    it failed. After a recent failure, therefore, the reader reads everything.
+    """
+    if behind := list(Ledger.objects.behind().values_list("own", "rig__last_seen_at")):
+        now = timezone.now()
+        are_arriving = all(not own and seen and seen > now - _ANSWERING for own, seen in behind)
+        failures = AuditEntry.objects.filter(action="kb_failed", at__gt=now - 2 * _NOTE_FAILURES_EVERY)
+        if not are_arriving or failures.exists():
+            _catch_up()
 
 
 def catch_up_or_fail() -> None:
@@ -175,7 +191,7 @@ def _report_failure(ledger: Ledger, error: Exception) -> None:
         # Every read tries again, so each ledger's lasting failure is noted once a minute.
         noted = AuditEntry.objects.filter(
             action="kb_failed",
-            at__gt=timezone.now() - timedelta(minutes=1),
+            at__gt=timezone.now() - _NOTE_FAILURES_EVERY,
             details__rig=ledger.rig.name,
             details__ledger_id=ledger.name,
         )

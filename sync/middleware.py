@@ -1,7 +1,7 @@
 from django.http import HttpRequest
 from django.utils.deprecation import MiddlewareMixin
 
-from sync.catchup import catch_up
+from sync.catchup import catch_up_for_a_reader
 
 # Routes whose views live below this app and read runs or items. This app's own views catch up themselves.
 _READERS = ("/ui/", "/admin/kb/", "/v1/kb/", "/v1/campaigns/")
@@ -12,4 +12,4 @@ class CatchUpMiddleware(MiddlewareMixin):
 
     def process_request(self, request: HttpRequest) -> None:
         if request.path_info.startswith(_READERS):
-            catch_up()
+            catch_up_for_a_reader()

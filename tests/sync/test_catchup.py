@@ -1,5 +1,6 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -13,7 +14,7 @@ from kb import item_store
 from kb.journal import well_formed
 from kb.models import Campaign, Item, Ledger
 from kb.protocol.items import read_all
-from sync import catchup
+from sync import catchup, ingest
 from tests import cast, example
 from tests.cast import created, event, item, note
 from tests.sync.imports.logs import table
@@ -53,6 +54,16 @@ def test_a_failure_is_logged_audited_and_healed_by_the_next_read(rig, owner, mon
     assert AuditEntry.objects.filter(action="kb_failed").count() == 1
     assert [found["title"] for found in owner.get("/v1/kb/search", {"q": "kept"}).json()["items"]] == ["kept"]
     assert Campaign.objects.get().run_count == 1
+
+
+def test_a_reader_passes_a_report_that_is_arriving_and_reads_one_that_was_left(rig, owner, monkeypatch):
+    monkeypatch.setattr(ingest, "catch_up", lambda: None)  # as if its process had died once it was stored
+    rig.report(created("r", "c"), note("r", 1, "kept"))
+
+    monkeypatch.setattr(catchup, "_ANSWERING", timedelta(hours=1))
+    assert owner.get("/v1/kb/search", {"q": "kept"}).json()["items"] == []
+    monkeypatch.setattr(catchup, "_ANSWERING", timedelta(0))
+    assert len(owner.get("/v1/kb/search", {"q": "kept"}).json()["items"]) == 1
 
 
 def test_one_failing_ledger_holds_up_no_other(rig, other_rig, monkeypatch):

@@ -13,7 +13,7 @@ from grants.tokens import token_in
 from kb.access import Access
 from kb.protocol.errors import Refusal
 from kb.protocol.wire import MAX_BODY_BYTES
-from sync.catchup import catch_up
+from sync.catchup import catch_up_for_a_reader
 from thermite.errors import DATABASE_AWAY
 from thermite.mcp import ideas, notes, overview, tools, tried  # noqa: F401 - each registers its tools
 from thermite.mcp.adapter import Endpoint, Result
@@ -41,7 +41,7 @@ class McpEndpoint(Endpoint[Access]):
         return {name: tool for name, tool in TOOLS.items() if caller.role in tool.roles}
 
     def use(self, caller: Access, name: str, given: dict[str, Any]) -> Answer:
-        catch_up()
+        catch_up_for_a_reader()
         return super().use(caller, name, given)
 
     def guarded(self, work: Callable[[], Result]) -> Result:
