@@ -31,19 +31,23 @@ def overview_of(harness: Harness, run: str) -> str:
 
 
 class Overviews:
-    """Keeps the INDEX.md of each running run current between its briefs."""
+    """Keeps each running run ready for its next brief, and its INDEX.md current."""
 
     def __init__(self, harness: Harness) -> None:
         self._harness = harness
         self._seen: dict[str, object] = {}
-        self._rested_at = 0.0
+        self._rested_at = self._read_through = 0.0
 
     def bring_up_to_date(self) -> None:
-        harness, started = self._harness, time.monotonic()
-        if started < self._rested_at or not harness.is_quiet:
-            return
+        harness = self._harness
         with harness.upkeep:
             runs = [run.name for run in all_runs(harness.ledger) if run.status == "running" and run.agents]
+            if self._read_through != (arrival := harness.last_arrival):
+                for run in runs:  # even during a sync, so that the first brief need not read every try
+                    with asker_of(harness, run):
+                        self._read_through = arrival
+            if (started := time.monotonic()) < self._rested_at or not harness.is_quiet:
+                return
             for run in runs:
                 state = (harness.ledger.head.position, harness.last_arrival)
                 if self._seen.get(run) != state or OVERVIEW not in harness.folder(run).knowledge.derived:

@@ -92,6 +92,5 @@ def _tidy(harness: Harness, stop: threading.Event) -> None:
         more = False
         with failures.surviving():
             more = harness.tidy()
-            if not more:
-                overviews.bring_up_to_date()
+            overviews.bring_up_to_date()
         stop.wait(0.01 if more else TIDY_SECONDS)
