@@ -6,9 +6,11 @@ import sys
 import pytest
 
 
-@pytest.mark.sqlite
-@pytest.mark.parametrize("program", ["thermite.asgi", "thermite.rig.harness.serving"])
-def test_the_mcp_sdk_is_left_for_its_first_caller(program):
-    code = f"import sys, {program}; print('mcp' in sys.modules)"
+@pytest.mark.parametrize(
+    ("program", "library"),
+    [("thermite.asgi", "mcp"), ("thermite.rig.harness.serving", "mcp"), ("thermite.cli.main", "pydantic")],
+)
+def test_a_slow_library_is_left_for_its_first_caller(program, library):
+    code = f"import sys, {program}; print({library!r} in sys.modules)"
 
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

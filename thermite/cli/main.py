@@ -1,5 +1,6 @@
 """Puts the `thermite` command together and turns refusals into one line and a non-zero exit."""
 
+import gc
 import sys
 
 import typer
@@ -44,6 +45,7 @@ app.add_typer(workspace.app, name="workspace")
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # collecting garbage while modules load makes a start a sixth slower
     try:
         app(prog_name="thermite")
     except Refusal as refusal:

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 import typer
 
 from kb.protocol.errors import Refusal
-from kb.protocol.names import DATA_NOTE
 from kb.protocol.text import one_line
 from thermite.cli.output import AsJson, say, say_json
 from thermite.cli.remote import control, item_id
@@ -20,6 +19,7 @@ def port(
     as_json: AsJson = False,
 ) -> None:
     """Make a past try's change in the working tree, uncommitted. If it does not fit, nothing is changed."""
+    from kb.protocol.names import DATA_NOTE
     from thermite.loop import git, ported, porting
     from thermite.loop.state import Loop
 
@@ -76,6 +76,8 @@ def _trailers(items: list[dict[str, Any]]) -> list[str]:
 
 
 def _say(answer: dict[str, Any], lead: str, as_json: bool) -> None:
+    from kb.protocol.names import DATA_NOTE
+
     if "error" in answer:
         say(f"thermite: {one_line(answer['error'])}", err=True)
     if as_json:
