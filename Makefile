@@ -13,9 +13,10 @@ ADD_SEMANTIC := $(INSTALL) '.[semantic]' --only-binary onnxruntime,tokenizers,hf
 run: .venv/.run
 	$(BIN)/thermite serve $(ARGS)
 
-# On SQLite, or on the Postgres server that DATABASE_URL names.
+# On SQLite, or on the Postgres server that DATABASE_URL names. Many tests wait for a process or the disk,
+# so four workers pay even on two cores.
 test: .venv/.dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+	$(BIN)/pytest --numprocesses 4 --dist worksteal $(ARGS)
 
 setup: .venv/.dev
 

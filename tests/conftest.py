@@ -1,3 +1,4 @@
+import gc
 import signal
 
 import pytest
@@ -17,11 +18,30 @@ settings.load_profile("seeded")
 # A shell starts a background job with SIGINT ignored, which the programs under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+collect_ignore = ["benchmarks"]  # they run only when named: make test ARGS=tests/benchmarks
 
-def pytest_runtest_setup(item):
-    for marker, vendor in (("postgres", "postgresql"), ("sqlite", "sqlite")):
-        if item.get_closest_marker(marker) and connection.vendor != vendor:
-            pytest.skip(f"needs {vendor}")
+
+def pytest_collection_modifyitems(config, items):
+    belongs = _runs_on_postgres if connection.vendor == "postgresql" else _runs_on_sqlite
+    config.hook.pytest_deselected(items=[item for item in items if not belongs(item)])
+    items[:] = filter(belongs, items)
+    # Otherwise the garbage collector would walk every module and every collected test again and again.
+    gc.freeze()
+    gc.set_threshold(50_000)
+
+
+def _runs_on_sqlite(item):
+    return not item.get_closest_marker("postgres")
+
+
+def _runs_on_postgres(item):
+    """Only the tests that can reach a database: through Django, or through a real control."""
+    marks = {mark.name for mark in item.iter_markers()}
+    return "sqlite" not in marks and bool(
+        marks & {"postgres", "django_db"}
+        or {"db", "transactional_db", "control"} & set(item.fixturenames)
+        or hasattr(item.module, "Control")
+    )
 
 
 @pytest.fixture

@@ -39,7 +39,6 @@ def corpus_of(folder, name, content, seed=0):
 
 
 @pytest.mark.e2e
-@pytest.mark.sqlite
 def test_every_row_runs_against_the_real_programs():
     printed = bench(
         "--databases", "sqlite", "--rounds", "1", "--rigs", "4", "--seconds", "1", "--tries", "100"
@@ -62,7 +61,6 @@ def test_every_row_runs_against_the_real_programs():
 
 
 @pytest.mark.e2e
-@pytest.mark.postgres
 def test_it_starts_a_postgres_of_its_own_and_writes_its_tables_into_the_docs(tmp_path):
     page = Path(shutil.copy(ROOT / "docs/performance.md", tmp_path))
     around = FIGURES.split(page.read_text())
@@ -76,7 +74,6 @@ def test_it_starts_a_postgres_of_its_own_and_writes_its_tables_into_the_docs(tmp
     assert tables.strip() in printed
 
 
-@pytest.mark.sqlite
 def test_the_corpus_has_the_stated_size_and_shape(tmp_path):
     batches = corpus_of(tmp_path / "text", "a.txt", PROSE).batches(10_100)
     items = [item for batch in batches for item in batch.items()]

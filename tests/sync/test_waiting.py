@@ -50,6 +50,12 @@ def reader(rig, other_rig):
     return up_to_date(rig)
 
 
+async def looked_up(room, waits):
+    """Returns once the room has looked up the news for so many waits."""
+    while sum(wait.looked_up for wait in room._waits) < waits:
+        await asyncio.sleep(0.01)
+
+
 async def never():
     await asyncio.Event().wait()
     yield
@@ -63,8 +69,8 @@ def test_a_report_ends_the_wait_even_if_its_wakeup_is_lost(reader, other_rig, mo
 
     async def scene(room):
         answer = asyncio.create_task(body(room, reader))
-        await asyncio.sleep(0.6)
-        assert not answer.done()
+        await looked_up(room, 1)
+        assert not any(wait.over.is_set() for wait in room._waits)
         await elsewhere(other_rig.report, note("writer", 1, "news"))
         return await answer
 
@@ -75,16 +81,17 @@ def test_a_quiet_wait_sends_spaces_and_holds_no_thread(reader, monkeypatch):
     monkeypatch.setattr(waiting, "HEARTBEAT_SECONDS", 0.1)
 
     async def scene(room):
-        answers = asyncio.gather(*(body(room, reader, seconds=0.7) for _ in range(200)))
-        await asyncio.sleep(0.3)
+        waits = [room.answer(reader, seconds=60) for _ in range(200)]
+        assert set(await asyncio.gather(*map(anext, waits))) == {b" "}
+        await looked_up(room, 200)
         assert threading.active_count() < threads_before + 10
-        return await answers, len(room)
+        await asyncio.gather(*(wait.aclose() for wait in waits))
+        return await body(room, reader, seconds=0.2), len(room)
 
     threads_before = threading.active_count()
-    answers, left = in_a_room(scene)
+    answer, left = in_a_room(scene)
 
-    assert answers[0].startswith(b" ")
-    assert (json.loads(answers[0]), left) == (reader.answer(), 0)
+    assert (json.loads(answer), left) == (reader.answer(), 0)
 
 
 def test_a_waiting_rig_counts_as_seen(reader, monkeypatch):
@@ -113,8 +120,8 @@ def test_after_a_burst_items_wait_their_turn_and_commands_do_not(reader, other_r
         answers = [asyncio.create_task(body(room, reader)) for _ in range(5)]
         assert json.loads(await body(room, commanded))["changed"]
         await asyncio.wait(answers[:2])
-        await asyncio.sleep(0.1)
-        assert [answer.done() for answer in answers] == [True, True, False, False, False]
+        await looked_up(room, 3)
+        assert [wait.over.is_set() for wait in room._waits] == [False] * 3
         monkeypatch.setattr(waiting, "ANSWERS_A_SECOND", 1000)
         return await asyncio.gather(*answers)
 

@@ -1,6 +1,8 @@
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, nullcontext
+from types import SimpleNamespace
 
 import pytest
 
@@ -14,9 +16,12 @@ from thermite.rig.harness.serving import serving
 def test_an_agent_waits_for_a_harness_that_is_just_starting(tmp_path, monkeypatch, slow_to_load):
     settings = joined(tmp_path)
     monkeypatch.setattr(access, "START_SECONDS", 0 if slow_to_load else 60)
+    is_waiting = threading.Event()
+    clock = SimpleNamespace(monotonic=time.monotonic, sleep=lambda _: (is_waiting.set(), time.sleep(0.01)))
+    monkeypatch.setattr(access, "time", clock)
     with ThreadPoolExecutor() as pool, access.harness_coming(settings) if slow_to_load else nullcontext():
         waiting = pool.submit(access.served_harness, settings)
-        time.sleep(0.25)
+        assert is_waiting.wait(60)
         with serving(settings), closing(waiting.result()) as harness:
             assert harness.get("/v1/runs") == {"runs": []}
 
