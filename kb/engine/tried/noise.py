@@ -11,7 +11,7 @@ SAMPLES = "the log’s samples"
 SAME_CHANGE = "the same change on the same base"
 BASELINES = "baselines of runs that start alike"
 
-_WELL_KNOWN = 30  # degrees of freedom
+_ROUGH, _WELL_KNOWN = 5, 30  # degrees of freedom
 
 
 class Repeated(NamedTuple):
@@ -31,8 +31,8 @@ class Noise(NamedTuple):
     def margin(self, measured: int = 1, base_measured: int = 1) -> float:
         """A larger difference of two means is clear: about twice its own noise, more if `sd` is rough."""
         # A few measurements may agree by chance, so the run's small steps set a floor that soon falls away.
-        sd = max(self.sd, 0.8 * self.small_step / self.freedom**2) if self.sd else 0
-        return (1.9 + 1 / self.freedom) * sd * math.sqrt(1 / measured + 1 / base_measured)
+        sd = max(self.sd, 0.85 * self.small_step / self.freedom**1.5) if self.sd else 0
+        return (2.35 if self.freedom < _ROUGH else 2) * sd * math.sqrt(1 / measured + 1 / base_measured)
 
     @property
     def words(self) -> str:
