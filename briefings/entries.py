@@ -11,7 +11,7 @@ from kb.engine.tried.sentences import remarks_on
 from kb.models import Item
 from kb.models.items import ItemQuerySet
 from kb.protocol import commands as limits
-from kb.protocol.items.reading import TRY_KINDS
+from kb.protocol.names import TRY_KINDS
 from kb.protocol.text import cut
 from kb.standing import Name, names_of
 

@@ -20,8 +20,7 @@ from kb.engine.tried import Asker
 from kb.models import Campaign, Item, Rig, Run
 from kb.protocol.commands import MAX_BRIEFING_ITEMS, MAX_QUEUE
 from kb.protocol.errors import Conflict, Refusal
-from kb.protocol.names import KINDS, require_name
-from kb.standing import TRY_KINDS
+from kb.protocol.names import KINDS, TRY_KINDS, require_name
 from kb.tried import past
 
 STARTING_KINDS = ("experiment", "finding", "claim", "note", "report")

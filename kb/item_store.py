@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from kb import bulk, try_store
 from kb.engine.search import Document
-from kb.models import Campaign, Item, Ledger, Run, SeqCounter
+from kb.models import Campaign, Item, Run, SeqCounter
 from kb.protocol import items as reading
 from kb.protocol.items import Key, Wanted
 from kb.protocol.names import JOURNAL_KINDS
@@ -44,15 +44,10 @@ class _Change(NamedTuple):
     replaced: Item | None
 
 
-def recall(*, ledger: Ledger, runs: Mapping[str, Run], wanted: Wanted) -> dict[Key, Item]:
-    """The ledger's stored items that `wanted` names. `runs` holds the filed runs that it names."""
-    return recall_together(runs={ledger.pk: runs}, wanted={ledger.pk: wanted})[ledger.pk]
-
-
-def recall_together(
+def recall(
     *, runs: Mapping[int, Mapping[str, Run]], wanted: Mapping[int, Wanted]
 ) -> dict[int, dict[Key, Item]]:
-    """As `recall`, for several ledgers by their ids, in the queries of one."""
+    """The stored items that `wanted` names, by the id of their ledger. `runs` holds its filed runs."""
     keys, links, ids = [], [], []
     for ledger, (its_keys, its_links) in wanted.items():
         filed = runs[ledger]

@@ -13,9 +13,9 @@ from kb.models import Event, Item, Run
 from kb.models.rigs import CORRECTIONS
 from kb.protocol.answers import Erasure, HistoryEntry, Marks
 from kb.protocol.items.wire import Retraction
+from kb.protocol.names import TRY_KINDS
 
 Name = tuple[str, str]  # an item's kind and ref
-TRY_KINDS = ("experiment", "attempt")
 TAG_KINDS = ("tries_tagged", "tags_undone")  # a run may have thousands, so `kb.tags` reads them apart
 
 # The facts in which an item names another that it depends on, and the kind of that other item.

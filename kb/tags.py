@@ -11,8 +11,9 @@ from django.db.models import Q, QuerySet
 
 from kb.models import Campaign, Event, Item, Run
 from kb.models.rigs import CORRECTIONS
+from kb.protocol.names import TRY_KINDS
 from kb.protocol.tags import MAX_WORDINGS, Idea, Tag
-from kb.standing import TAG_KINDS, TRY_KINDS, Name, corrections_of, names_in
+from kb.standing import TAG_KINDS, Name, corrections_of, names_in
 
 Json = Mapping[str, Any]
 TAGGED, TAGS_UNDONE = TAG_KINDS

@@ -10,6 +10,7 @@ from kb.engine.tried.answers import evidence_of
 from kb.engine.tried.catalog import LESSONS, Catalog, Follower, Position
 from kb.models import Campaign, Item, Run, StoredTry
 from kb.protocol.joining import Wire
+from kb.protocol.names import TRY_KINDS
 from kb.protocol.tries import Try
 from kb.search.meaning import forget_encoded, of_tries
 
@@ -45,7 +46,7 @@ def past(folders: Collection[str] | None) -> Past:
 
 def tries_of(items: Iterable[Item]) -> dict[Item, Try]:
     """The try that each experiment or attempt is half of, weighed. Retracted ones are left out."""
-    halves = [item for item in items if item.kind in ("experiment", "attempt")]
+    halves = [item for item in items if item.kind in TRY_KINDS]
     if not halves:
         return {}
     links = {item: (item.run_id, item.link or item.ref) for item in halves}

@@ -11,8 +11,8 @@ from pydantic_core import from_json, to_json
 
 from kb import bulk
 from kb.models import Item, Run, SeqCounter, StoredTry
-from kb.protocol.items.reading import TRY_KINDS
 from kb.protocol.joining import Keyed, Link, tries_at, tries_of
+from kb.protocol.names import TRY_KINDS
 from kb.protocol.tries import VERSION, Origin, Try
 
 _COLUMNS = ["item_id", "run_id", "link", "seq", "version", "role", "outcome", "delta", "record"]

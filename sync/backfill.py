@@ -22,7 +22,7 @@ from kb.models import Event, Item, Ledger, Run, SeqCounter
 from kb.protocol import items as reading
 from kb.protocol.items.tries import READING, WORKED_OUT, as_stated
 from kb.protocol.names import KINDS
-from sync.deriving import BATCH, derive_items, stored_batch
+from sync.deriving import BATCH, EventBatch, derive_together, stored_batch
 
 _UPGRADED = ("run", "experiment", "attempt", "note")
 
@@ -59,7 +59,7 @@ def backfill_batch(ledger_pk: int) -> bool:
         if not missing:
             return False
         if batch := stored_batch(ledger, after=ledger.backfilled_through, through=ledger.read_through):
-            derive_items(counter=counter, ledger=ledger, events=list(well_formed(batch)), kinds=missing)
+            derive_together(counter=counter, batches=[EventBatch(ledger, list(well_formed(batch)), missing)])
             ledger.backfilled_through = batch[-1]["id"]
         else:
             ledger.kinds, ledger.backfilled_through = list(KINDS), 0
@@ -114,9 +114,9 @@ def _read_into(
 def _write(counter: SeqCounter, run: Run, read: Sequence[reading.Item]) -> None:
     """Lays what was worked out over the stored items, which may have been corrected or moved meanwhile."""
     run.refresh_from_db(fields=["campaign"])
-    runs = {run.name: run}
+    ledger, runs = run.ledger_id, {run.name: run}
     wanted = reading.Wanted({item.key for item in read}, set())
-    earlier = item_store.recall(ledger=run.ledger, runs=runs, wanted=wanted)
+    earlier = item_store.recall(runs={ledger: runs}, wanted={ledger: wanted})[ledger]
     item_store.keep(counter=counter, items=list(_upgraded(read, earlier)), runs=runs, earlier=earlier)
 
 

@@ -22,12 +22,6 @@ def stored_batch(ledger: Ledger, *, after: int, through: int) -> list[dict[str, 
     return list(events.order_by("number").values_list("data", flat=True))
 
 
-def derive_items(
-    *, counter: SeqCounter, ledger: Ledger, events: Sequence[Event], kinds: Collection[str]
-) -> None:
-    derive_together(counter=counter, batches=[EventBatch(ledger, events, kinds)])
-
-
 def derive_together(*, counter: SeqCounter, batches: Sequence[EventBatch]) -> None:
     """One batch for each of several ledgers, in about as many queries as for one."""
     names = {event.run for batch in batches for event in batch.events}
@@ -36,7 +30,7 @@ def derive_together(*, counter: SeqCounter, batches: Sequence[EventBatch]) -> No
         if run.campaign:
             runs[run.ledger_id][run.name] = run
     wanted = {batch.ledger.pk: wanted_by(batch.events) for batch in batches}
-    earlier = item_store.recall_together(runs=runs, wanted=wanted)
+    earlier = item_store.recall(runs=runs, wanted=wanted)
     items = [_read(batch, runs[batch.ledger.pk], earlier[batch.ledger.pk]) for batch in batches]
     item_store.keep_together(counter=counter, batches=items)
 

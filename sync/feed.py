@@ -13,7 +13,7 @@ from kb.models import Campaign, Event, Item, Rig, Run
 from kb.protocol.answers import FeedPage
 from kb.protocol.errors import Conflict, NotFound
 from kb.protocol.items.wire import WireItem, as_told
-from kb.protocol.names import is_name
+from kb.protocol.names import TRY_KINDS, is_name
 from sync.catchup import catch_up
 from sync.filing import assignment_of
 from sync.models import FeedCursor
@@ -84,7 +84,7 @@ def _is_of_the_first_release(rig: Rig, client: str) -> bool:
 
 def _for_a_rig(items: list[WireItem]) -> list[WireItem]:
     """A try's wordings go with it, so that the rig need not read its description."""
-    ids = [item["id"] for item in items if item["kind"] in ("experiment", "attempt")]
+    ids = [item["id"] for item in items if item["kind"] in TRY_KINDS]
     wordings = try_store.wordings_of(ids) if ids else {}
     return [
         as_told({**item, "wordings": wordings[item["id"]]} if item["id"] in wordings else item)

@@ -2,7 +2,7 @@
 
 import contextlib
 from datetime import timedelta
-from typing import Any, NamedTuple
+from typing import Any
 
 from django.db import connection, transaction
 from django.utils import timezone
@@ -22,29 +22,19 @@ from sync.news import seen_lately
 MAX_CLOCK_LEAD = timedelta(minutes=5)
 
 
-class Ingested(NamedTuple):
-    added: int = 0  # events
-    secrets: int = 0  # that were removed from them
-
-
 def ingest(*, rig: Rig, sent: dict[str, Any]) -> int:
-    """As `take_report`, and returns how many events were new."""
-    return take_report(rig=rig, sent=sent).added
-
-
-def take_report(*, rig: Rig, sent: dict[str, Any]) -> Ingested:
-    """Store the report's new events. They are durable when this returns."""
+    """Store the report's new events, and return how many. They are durable when this returns."""
     report = _verified(rig, sent)
     # An empty report from a rig that was seen lately needs no write.
     if not report.events and (ledger := rig.current_ledger()) and _says_nothing_new(rig, ledger, report):
         if ledger.read_through < ledger.stored_through:
             catch_up()
-        return Ingested()
+        return 0
     # SQLite lets one writer in at a time, and would have the others sleep and try again.
     with writers_turn() if connection.vendor == "sqlite" else contextlib.nullcontext():
-        ingested = _store(rig, report)
+        added = _store(rig, report)
     catch_up()
-    return ingested
+    return added
 
 
 def _verified(rig: Rig, sent: dict[str, Any]) -> Report:
@@ -89,7 +79,7 @@ def _says_nothing_new(rig: Rig, ledger: Ledger, report: Report) -> bool:
 
 
 @transaction.atomic
-def _store(rig: Rig, report: Report) -> Ingested:
+def _store(rig: Rig, report: Report) -> int:
     # This update is also the lock that takes one rig's reports one at a time.
     rig.last_seen_at = timezone.now()
     bulk.save([rig], ["last_seen_at"])
@@ -97,7 +87,9 @@ def _store(rig: Rig, report: Report) -> Ingested:
     new = [event for event in report.events if event["id"] > ledger.stored_through]
     if report.cursor > ledger.stored_through or ledger.stored_through + len(new) < report.next:
         raise Conflict("a gap in the event stream", expected_cursor=ledger.stored_through)
-    return Ingested(len(new), len(append(ledger, new))) if new else Ingested()
+    if new:
+        append(ledger, new)
+    return len(new)
 
 
 def _ledger_for(rig: Rig, report: Report) -> Ledger:

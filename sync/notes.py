@@ -9,7 +9,7 @@ from grants import audit
 from kb.access import Access
 from kb.models import Campaign, Event, Item, Ledger, Run
 from kb.protocol.errors import Forbidden, NotFound
-from kb.protocol.names import NOTES_MODE, Name, NoteKind
+from kb.protocol.names import NOTES_MODE, TRY_KINDS, Name, NoteKind
 from kb.protocol.text import storable
 from kb.protocol.times import now_stamp
 from sync import ledgers
@@ -55,7 +55,7 @@ def write_note(access: Access, *, campaign: str, note: Note) -> Item:
 
 def _about(item: Item | None, home: Run | None) -> dict[str, str] | None:
     """A ref names an item only within its run, so any other is named by its id."""
-    if item and item.run == home and item.kind in ("attempt", "experiment"):
+    if item and item.run == home and item.kind in TRY_KINDS:
         return {"type": item.kind, "id": item.ref}
     return {"type": "item", "id": str(item.pk)} if item else None
 

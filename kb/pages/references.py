@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from kb.access import Access
 from kb.models import Item, Run
-from kb.standing import TRY_KINDS
+from kb.protocol.names import TRY_KINDS
 
 MAX_REFERENCES = 100
 
@@ -64,7 +64,7 @@ def _naming_in_its_run(item: Item) -> list[Item]:
     if item.kind == "claim":
         resting = item.run.items.filter(kind__in=("finding", "hypothesis")).defer("body").order_by("pk")
         return [one for one in resting if item.ref in one.facts.get("supporting", [])][:MAX_REFERENCES]
-    if item.kind not in ("attempt", "experiment"):
+    if item.kind not in TRY_KINDS:
         return []
     linked = item.run.items.filter(link=item.ref).exclude(pk=item.pk)
     return list(linked.defer("body").order_by("pk")[:MAX_REFERENCES])

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from kb.changes.setting import SettingChange
 from kb.changes.wording import direction_of, subjects_of, wording_of
 from kb.protocol.items.tries import MAX_REASON
+from kb.protocol.names import TRY_KINDS
 from kb.protocol.roles import role_of
 from kb.protocol.text import cut, one_line
 from kb.protocol.tries import Logged, Setting, Try
@@ -48,7 +49,7 @@ def tries_of(items: Iterable[Keyed]) -> Iterator[Try]:
     halves: defaultdict[Link, dict[str, Keyed]] = defaultdict(dict)
     notes: defaultdict[Link, list[Wire]] = defaultdict(list)
     for key, item in sorted(items, key=lambda keyed: keyed[1]["seq"]):
-        if item["kind"] in ("experiment", "attempt"):
+        if item["kind"] in TRY_KINDS:
             halves[link_of(item)][item["kind"]] = key, item
         elif item["kind"] == "note" and item.get("link"):
             notes[link_of(item)].append(item)

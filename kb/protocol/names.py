@@ -72,6 +72,7 @@ OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 NOTE_KINDS: tuple[NoteKind, ...] = get_args(NoteKind)
 AGENT_KINDS: tuple[AgentKind, ...] = get_args(AgentKind)
 
+TRY_KINDS = ("experiment", "attempt")  # the two halves of a try
 # The mode of a run that control begins only to hold notes.
 NOTES_MODE = "notes"
 

@@ -42,7 +42,6 @@ def signed_report(
     cursor: int,
     events: Sequence[dict[str, Any]],
     latest_event: int | None = None,
-    summary: dict[str, Any] | None = None,
 ) -> dict[str, Any]:
     """The report of `events`, which follow `cursor` in the ledger."""
     through = cursor + len(events)
@@ -52,7 +51,7 @@ def signed_report(
         "cursor": cursor,
         "next": through,
         "events": list(events),
-        "summary": summary or {},
+        "summary": {},
         "generated_at": now_stamp(),
         "latest_event": through if latest_event is None else latest_event,
     }

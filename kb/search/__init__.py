@@ -1,7 +1,7 @@
 """Control's search: the index kept beside the items, queries over it, and meaning."""
 
 from kb.search.indexing import index, rebuild_index, refresh_index, verify_index
-from kb.search.meaning import MeaningStatus, embed_pending, meaning_status, similarity, vectors
+from kb.search.meaning import MeaningStatus, embed_pending, meaning_status
 from kb.search.searching import Hit, Query, Results, load_items, search
 
 __all__ = [
@@ -16,7 +16,5 @@ __all__ = [
     "rebuild_index",
     "refresh_index",
     "search",
-    "similarity",
-    "vectors",
     "verify_index",
 ]

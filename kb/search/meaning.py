@@ -1,7 +1,6 @@
 """Meaning: a vector for each item, made in the background, and how close a text is to each."""
 
 import time
-from collections.abc import Collection
 from functools import lru_cache, partial
 from typing import Literal, NamedTuple
 
@@ -17,6 +16,7 @@ from kb.engine.tried import Meaning
 from kb.engine.wordings.vectors import Numbers
 from kb.models import Item
 from kb.protocol.items.wire import WireItem
+from kb.protocol.names import TRY_KINDS
 from kb.search.blocks import Blocks
 from kb.search.indexing import index
 
@@ -78,28 +78,6 @@ def closeness(text: str) -> Cosines | None:
     return cosines
 
 
-def similarity(text: str, ids: Collection[int]) -> dict[int, float]:
-    """The cosine between `text` and each of these items that has a vector."""
-    encoder = _encoder()
-    if encoder is None:
-        return {}
-    vector = encoder.encode(text).astype(np.float32)
-    vector /= np.linalg.norm(vector)
-    return {pk: float(other @ vector) for pk, other in vectors(ids).items()}
-
-
-def vectors(ids: Collection[int]) -> dict[int, Floats]:
-    """The unit vector of each of these items that has one. The product of two is their cosine."""
-    encoder, wanted = _encoder(), np.fromiter(ids, np.int64)
-    found: dict[int, Floats] = {}
-    for block in Blocks(encoder.fingerprint).read(ids) if encoder else ():
-        rows = np.isin(block.ids, wanted)
-        found.update(
-            zip(block.ids[rows].tolist(), block.vectors[rows] / block.norms[rows, None], strict=True)
-        )
-    return found
-
-
 def of_tries() -> Meaning | None:
     """What Tried needs to compare meanings; None while there is no encoder."""
     encoder = _encoder()
@@ -145,7 +123,7 @@ def _embed_batch(encoder: Encoder, deadline: float) -> int:
 
 def _text_of(item: WireItem) -> str:
     title, body = item["title"], item["body"]
-    if item["kind"] in ("experiment", "attempt"):
+    if item["kind"] in TRY_KINDS:
         return gist_of(
             item.get("idea", {}).get("text", title), item.get("changes") or ()
         )  # Tried uses this vector too

@@ -23,6 +23,7 @@ from kb.models import Campaign, Item
 from kb.protocol import labels, names, outcomes
 from kb.protocol.items import Key
 from kb.protocol.items.rendering import Words, render
+from kb.protocol.names import TRY_KINDS
 from kb.protocol.times import parse_time, stamp
 from kb.protocol.tries import Try
 from kb.search import Hit
@@ -218,7 +219,7 @@ def text_of(item: Item) -> str:
     """Its text for a page. A doubted run's champion was retracted, so it is not called the best."""
     if item.kind == "run" and item.doubted:
         return without_champion(item)
-    return _rendered(item).body if item.kind in ("experiment", "attempt") else item.body
+    return _rendered(item).body if item.kind in TRY_KINDS else item.body
 
 
 @register.filter

@@ -58,11 +58,6 @@ class ImportSerializer(serializers.Serializer[Any]):
     turn = _optional_text("JSON: tells an attached loop from its copies.")
 
 
-class BestRowSerializer(serializers.Serializer[Any]):
-    row = serializers.IntegerField()
-    value = serializers.FloatField()
-
-
 class _FromLoop(WorkInProgress):
     """The fields that hold JSON."""
 

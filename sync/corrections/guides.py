@@ -7,6 +7,7 @@ from grants import audit
 from kb.engine.tried.ideas import key_of
 from kb.models import Campaign, Run
 from kb.protocol.errors import TooLarge
+from kb.protocol.names import TRY_KINDS
 from kb.protocol.tags import Idea
 from kb.tags import IDEAS_NAMED, Ideas
 from sync.corrections.recording import record_for_campaign
@@ -30,7 +31,7 @@ def name_ideas(campaign: Campaign, ideas: Sequence[Idea], *, tagger: str) -> int
 
 def bring_ideas(run: Run, *, old: Campaign, new: Campaign) -> None:
     """Give a moved run's new campaign the ideas that its tags and its rows name."""
-    named = run.items.filter(kind__in=("experiment", "attempt")).values_list("tag__ideas", "facts__ideas")
+    named = run.items.filter(kind__in=TRY_KINDS).values_list("tag__ideas", "facts__ideas")
     used = {key_of(name) for keys, inline in named for name in (inline or [] if keys is None else keys)}
     ideas = [
         idea

@@ -7,6 +7,7 @@ from django.db.models import OuterRef, Q, QuerySet, Subquery
 from grants.models import Token
 from kb.models import Event, Item, Run
 from kb.models.items import ItemQuerySet
+from kb.protocol.names import TRY_KINDS
 from kb.standing import names_of
 from sync.imports.events import Retained
 from sync.imports.history import RECEIPT, History
@@ -99,7 +100,7 @@ def verdicts_in(history: History) -> dict[str, dict[str, Any]]:
 def items_of(history: History, numbers: list[int] | set[int], *kinds: str) -> ItemQuerySet:
     refs = [f"{letter}-{number}" for number in numbers for letter in "xa"]
     run = Run.objects.filter(ledger__own=True, ledger__name=history.ledger, name=history.run)
-    return Item.objects.filter(run__in=run, kind__in=kinds or ("experiment", "attempt"), ref__in=refs)
+    return Item.objects.filter(run__in=run, kind__in=kinds or TRY_KINDS, ref__in=refs)
 
 
 def retained_in(history: History, numbers: list[int], *, same_try: set[int]) -> dict[int, Retained]:

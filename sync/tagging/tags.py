@@ -11,9 +11,10 @@ from kb.engine.tried.ideas import Glossary
 from kb.models import Campaign, Item, Run
 from kb.models.items import ItemQuerySet
 from kb.protocol.errors import Conflict, Forbidden, NotFound, Refusal
+from kb.protocol.names import TRY_KINDS
 from kb.protocol.tags import MAX_DENIED, Idea, LeftOut, Tag, Tagged, Tagger, Tagging
 from kb.protocol.text import counted, one_line, storable
-from kb.standing import TRY_KINDS, Name, names_in, with_other_halves
+from kb.standing import Name, names_in, with_other_halves
 from kb.tags import (
     FORGOTTEN,
     IDEAS_UNDONE,

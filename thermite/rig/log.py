@@ -18,9 +18,9 @@ def log_unknown_kind(kind: str, items: int) -> None:
     log("past research of an unknown kind left out", level=logging.WARNING, kind=kind, items=items)
 
 
-def start_logging(level: int = logging.INFO) -> None:
+def start_logging() -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
-    logger.setLevel(level)
+    logger.setLevel(logging.INFO)
 
 
 class FailureLog:

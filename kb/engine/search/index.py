@@ -15,7 +15,7 @@ from kb.engine.search import queries
 from kb.engine.search.arrays import Mask
 from kb.engine.search.cache import cache
 from kb.engine.search.documents import EVERYTHING, Document, Scope
-from kb.engine.search.queries import Cosines, Found, Match, Statistics
+from kb.engine.search.queries import Cosines, Found, Match
 from kb.engine.search.reader import Missing, Reader, consistently
 from kb.engine.search.rule import query_words
 from kb.engine.search.segment import Segment
@@ -87,11 +87,6 @@ class Index:
                 if (found := np.isin(reader.columns.keys, wanted)).any():
                     self._mask(reader, found)
 
-    def remove_folder(self, folder: str) -> None:
-        for listing in self.store.listings():
-            reader = Reader(self.store, listing)
-            self._mask(reader, reader.within(Scope(folders=[folder])))
-
     def purge(self, keys: Collection[int] | None = None) -> None:
         """Removes `keys`, and rewrites each segment with any version of them: none of their words stay.
 
@@ -150,11 +145,6 @@ class Index:
         return consistently(
             self.store, lambda readers: queries.ranked(readers, distinct, scope, page)
         ).matches
-
-    def statistics(self, terms: Iterable[str], scope: Scope = EVERYTHING) -> Statistics:
-        """How common each of `terms`, as `terms_of` gives them, is within `scope`."""
-        distinct = list(set(terms))
-        return consistently(self.store, lambda readers: queries.statistics(readers, distinct, scope))
 
     def _mask(self, reader: Reader, removed: Mask) -> None:
         live = reader.live & ~removed

@@ -37,15 +37,6 @@ class Found:
     facets: dict[str, dict[str, int]] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Statistics:
-    documents: int
-    holding: dict[str, int]  # how many of the documents hold each term
-
-    def idf(self, term: str) -> float:
-        return float(_idf(self.documents, np.array(self.holding[term])))
-
-
 def every_word(
     readers: Sequence[Reader], words: Sequence[str], scope: Scope, page: slice, count: bool
 ) -> Found:
@@ -93,16 +84,6 @@ def ranked(
     best = candidates[_best(page.stop, scores[candidates], ties=seqs[candidates])][page]
     matches = list(map(Match, keys[best].tolist(), scores[best].tolist()))
     return _found(matches, len(candidates) > page.stop, counts)
-
-
-def statistics(readers: Sequence[Reader], terms: Sequence[str], scope: Scope) -> Statistics:
-    hashes = hashed(terms)
-    documents, holding = 0, np.zeros(len(terms), np.int64)
-    for reader in readers:
-        among = reader.within(scope)
-        documents += int(among.sum())
-        holding += np.bincount(reader.part(Terms).holding(hashes, among)[0], minlength=len(terms))
-    return Statistics(documents, dict(zip(terms, holding.tolist(), strict=True)))
 
 
 def _holding_all(reader: Reader, words: Sequence[str], among: Mask) -> Mask:

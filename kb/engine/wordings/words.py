@@ -196,7 +196,8 @@ def _by_marks() -> dict[str, Mask]:
         "agrees": (ours * theirs > 0) & (we_remove == they_remove) & ~(we_name & is_moved),
         "opposes": (ours * theirs < 0) | ((ours * theirs == 0) & (we_remove != they_remove) & ~aside),
         "tunes": we_name & is_moved,
-        "undirected": (is_moved[:, None] & (theirs == 0)) | (((_ROLE == SETTING) & (theirs == 0))[:, None] & is_moved),
+        "undirected": (is_moved[:, None] & (theirs == 0))
+        | (((_ROLE == SETTING) & (theirs == 0))[:, None] & is_moved),
         # A setting that went to 0 was lowered too, but a thing that was removed in words was not.
         "lesser": (ours < 0) & (theirs < 0) & (we_remove != they_remove) & (we_remove | (_ROLE != SETTING)),
         "moves_setting": np.tile(is_moved & (_ROLE == SETTING), (len(_MARKS), 1)),

@@ -10,9 +10,8 @@ from kb.protocol.items import tries
 from kb.protocol.items.changes import ItemUpdate, change_of
 from kb.protocol.items.item import Facts, Item, Key
 from kb.protocol.items.rendering import render, worth_keeping
-from kb.protocol.names import KINDS
+from kb.protocol.names import KINDS, TRY_KINDS
 
-TRY_KINDS = ("experiment", "attempt")
 # Events about an attempt that its experiments take over.
 _PASSED_ON = ("verdict", "attempt_diff")
 

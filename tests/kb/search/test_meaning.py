@@ -5,8 +5,8 @@ import pytest
 
 from kb.engine import loading
 from kb.models.search import VectorBlock
-from kb.search import Query, blocks, embed_pending, meaning_status, search, similarity, vectors
-from tests.cast import event, item
+from kb.search import Query, blocks, embed_pending, meaning_status, search
+from tests.cast import event
 from tests.kb.search.finding import notes, refs
 
 MINILM = "Xenova/all-MiniLM-L6-v2"
@@ -87,16 +87,6 @@ def test_vectors_that_another_process_stored_first_are_not_stored_again(speed, t
     assert not blocks.Blocks("topics").add({1: np.ones(4, np.int8)}, after=0, through=1)
 
 
-def test_similarity_is_given_for_the_items_that_have_a_vector(speed, topics):
-    speed.report(*notes("quick", "tiny"))
-    embed_pending(seconds=5)
-    speed.report(*notes("quick too", first=3))
-    quick, tiny, pending = (item("note", ref, "speed-1").pk for ref in "123")
-
-    assert similarity("fast", [quick, tiny, pending]) == pytest.approx({quick: 1, tiny: 0}, abs=0.001)
-    assert {pk: vector @ vector for pk, vector in vectors([tiny]).items()} == pytest.approx({tiny: 1})
-
-
 def test_a_search_does_not_wait_for_the_model_to_load(speed, topics, monkeypatch):
     downloaded = threading.Event()
     monkeypatch.setattr(loading, "Encoder", lambda model: downloaded.wait(30) and TopicEncoder(model))
@@ -134,7 +124,7 @@ def test_a_model_that_cannot_be_loaded_is_named_and_tried_again_later(speed, set
 
 
 def test_with_no_model_set_meaning_is_off_without_a_notice(speed):
-    assert (meaning_status().state, embed_pending(seconds=1), similarity("fast", [1])) == ("off", 0, {})
+    assert (meaning_status().state, embed_pending(seconds=1)) == ("off", 0)
     assert search(Query(q="fast", mode="ranked")).notice is None
 
 

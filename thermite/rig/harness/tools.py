@@ -220,8 +220,3 @@ def _default_writer(kind: str, named: object) -> str:
     if isinstance(named, str) and named.partition(":")[0] in _NAMED_IN_BY.get(kind, ()):
         return named
     return _USUAL_WRITER.get(kind, "planner")
-
-
-def as_text(answer: Reply) -> str:
-    """An answer of `call` or `record`, as the command lines print it."""
-    return answer.text

@@ -12,8 +12,8 @@ from kb.engine.loading import loader_of
 from kb.engine.search import Index
 from kb.engine.tried import Answer, Asker, Meaning, Past, ask
 from kb.engine.tried.catalog import Catalog, Follower, Position, is_a_lesson
-from kb.protocol.items.reading import TRY_KINDS
 from kb.protocol.joining import Keyed, Link, Wire, link_of, tries_at
+from kb.protocol.names import TRY_KINDS
 from kb.protocol.text import cut
 from kb.protocol.tries import Try
 from thermite.rig.harness.harness import Harness

@@ -37,7 +37,7 @@ def test_the_index_answers_by_the_rule_through_replacements_removals_and_merges(
         index.add(batch)
         held |= {document.key: document for document in batch}
         if data.draw(st.integers(0, 9)) == 9:
-            index.remove_folder(batch[0].folder)
+            index.remove([key for key, document in held.items() if document.folder == batch[0].folder])
             held = {key: document for key, document in held.items() if document.folder != batch[0].folder}
     newest_first = sorted(held.values(), key=lambda document: (document.seq, document.key), reverse=True)
 

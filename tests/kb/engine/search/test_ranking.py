@@ -79,15 +79,12 @@ def test_pages_follow_one_another():
     assert [page.more for page in pages] == [True, True, False, False]
 
 
-def test_a_folder_outside_the_scope_does_not_sway_scores_or_statistics():
+def test_a_folder_outside_the_scope_does_not_sway_scores():
     own = [document(1, "weight tying"), document(2, "weight decay")]
     crowded = index_of(*own, *(document(key, "tying knots", folder="secret") for key in range(3, 9)))
     scope = Scope(folders=["speed"])
 
     assert crowded.ranked("weight tying", scope, limit=9) == index_of(*own).ranked("weight tying", limit=9)
-    statistics = crowded.statistics(terms_of("weight tying knots"), scope)
-    assert (statistics.documents, statistics.holding) == (2, {"weight": 2, "tie": 1, "knot": 0})
-    assert statistics.idf("tie") > statistics.idf("weight")
 
 
 def test_meaning_adds_close_documents_and_does_not_punish_those_without_a_vector():

@@ -1,7 +1,6 @@
 import pytest
 
 from tests.thermite.rig.cast import past
-from thermite.rig.harness.tools import as_text
 
 BOTH = ("sum-speed", "other")
 
@@ -64,7 +63,7 @@ def test_tried_covers_the_run_itself_which_the_search_leaves_out(rig, search):
     lane = rig.trial(2)
     mine = rig.call(lane, "submit_attempt", hypothesis="Prefetch two cache lines ahead")
     assert mine["tried"]["tally"]["sentence"] == "tried 1 time in 1 run: 0 won, 1 worse"
-    assert as_text(mine).splitlines()[0] == "a-0001"
+    assert mine.text.splitlines()[0] == "a-0001"
 
     rig.record("verdict", {"attempt": mine["id"], "verdict": "win_confirmed", "delta": 0.1})
     rig.call(lane, "note", kind="lesson", text="Latency hides", about={"type": "attempt", "id": mine["id"]})
