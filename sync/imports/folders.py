@@ -11,6 +11,7 @@ from typing import Any
 import yaml
 
 from kb.protocol.errors import Refusal
+from kb.protocol.times import parse_time
 
 Json = dict[str, Any]
 
@@ -35,7 +36,7 @@ def read_folder(folder: Path) -> tuple[str, bytes]:
     try:
         name = _meta(folder).get("name") if reader is _mlflow_runs else None
         lines = "".join(f"{json.dumps(entry)}\n" for entry in reader(folder))
-    except (ValueError, TypeError, LookupError, AttributeError, RecursionError, yaml.YAMLError) as error:
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
         raise Refusal(f"a file in it is damaged or of another format: {error!r:.300}") from None
     return str(name or folder.resolve().name).replace("/", "-"), lines.encode()
 
@@ -72,7 +73,10 @@ def _last_value(history: str) -> float | None:
 
 def _meta(folder: Path) -> Json:
     path = folder / "meta.yaml"
-    return dict(yaml.safe_load(path.read_bytes())) if path.exists() else {}
+    try:
+        return dict(yaml.safe_load(path.read_bytes())) if path.exists() else {}
+    except (ValueError, TypeError, yaml.YAMLError):
+        raise Refusal(f"{folder.name}/meta.yaml is empty or damaged: mend it, or remove its folder") from None
 
 
 def _files(folder: Path) -> dict[str, str]:
@@ -103,11 +107,12 @@ def _openevolve_programs(checkpoint: Path) -> Iterator[Json]:
         before, after = (
             f"{p.get('code', '').rstrip()}\n".splitlines(keepends=True) for p in (parent, program)
         )
+        untitled = f"program {program['id']}" if program.get("parent_id") else "initial program"
         status = "rerun" if parent and before == after else "keep" if (score or 0) > best else "discard"
         yield {
             "id": program["id"],
             "timestamp": program.get("timestamp"),
-            "description": program.get("changes_description") or about.get("changes") or "initial program",
+            "description": program.get("changes_description") or about.get("changes") or untitled,
             "status": "crash" if score is None else status,
             "metric": score,
             "parent_metric": _fitness(parent.get("metrics") or about.get("parent_metrics") or {}, has_score),
@@ -130,7 +135,7 @@ def _fitness(metrics: Json, has_score: bool) -> float | None:
 
 
 def _coral_attempts(folder: Path) -> Iterator[Json]:
-    yield from sorted(_objects(folder), key=lambda attempt: attempt["timestamp"])
+    yield from sorted(_objects(folder), key=lambda attempt: parse_time(attempt["timestamp"]))
 
 
 def _objects(folder: Path) -> Iterator[Json]:

@@ -90,6 +90,29 @@ def test_corals_attempts_win_only_against_the_best_of_all_agents(tmp_path):
     assert (outcomes(log), log.rows[-1].role) == ([None, "regress", "won", "neutral", "broken"], "unmeasured")
 
 
+def test_corals_attempts_keep_their_order_when_the_clocks_go_back(tmp_path):
+    said = [("02:50+02:00", 9, "improved"), ("02:10+01:00", 7, "improved"), ("02:20+01:00", 8, "regressed")]
+    attempts = [
+        {"commit_hash": f"abcde{score}0", "agent_id": "a", "title": at, "score": score, "status": status}
+        | {"timestamp": f"2025-10-26T{at}"}
+        for at, score, status in said
+    ]
+    write(tmp_path / "attempts", attempts)
+    log = log_in(tmp_path)
+    assert (log.summary()["direction"], outcomes(log)) == ("lower", [None, "won", "regress"])
+
+
+def test_a_program_that_says_nothing_of_its_change_is_not_the_initial_one(tmp_path):
+    write(tmp_path / "programs", [program("a", None, 1, metadata={}), program("b", "a", 2, metadata={})])
+    assert [row.description for row in log_in(tmp_path).rows] == ["initial program", "program b"]
+
+
+def test_a_damaged_run_of_mlflow_is_named(tmp_path):
+    (shutil.copytree(FILES / "mlruns", tmp_path / "mlruns") / "1" / ("2" * 32) / "meta.yaml").write_text("")
+    with pytest.raises(Refusal, match=r"22/meta\.yaml is empty"):
+        log_in(tmp_path)
+
+
 @pytest.mark.parametrize(
     ("written", "otherwise"), [('"regressed"', '"Regressed."'), (r'(_index": \d+)', r"\1.0")]
 )
