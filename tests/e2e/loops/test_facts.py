@@ -4,6 +4,7 @@ import json
 import shutil
 import sqlite3
 import subprocess
+import sys
 from contextlib import closing
 
 import pytest
@@ -112,3 +113,18 @@ def test_reading_needs_no_write_and_a_blocked_connection_is_named(lab):
         assert (done.returncode, said in done.stdout, done.stderr) == (0, True, ""), done
     blocked = sandboxed("brief", more=["--unshare-net", "--setenv", "SANDBOX_RUNTIME", "1"])
     assert "a sandbox blocks the connection" in blocked.stderr
+
+
+@pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")
+def test_a_commit_in_a_sandbox_keeps_its_diff_and_points_to_check(lab):
+    clone = lab.clone()
+    clone.write(clone.edit("= 8", "= 9"))
+    clone.git("-c", "core.hooksPath=/dev/null", "commit", "-qam", "deeper")
+    sandbox = ["bwrap", "--dev-bind", "/", "/", "--unshare-net", "--setenv", "SANDBOX_RUNTIME", "1"]
+    hook_without_its_deadline = [sys.executable, "-c", "from thermite.loop import checking; checking.main(1)"]
+    said = subprocess.check_output([*sandbox, *hook_without_its_deadline], cwd=clone.path, text=True)
+    # `attach --agent` lets `thermite check` out of the sandbox, but never `git commit`.
+    assert ("`thermite check" in said, "attach" in said) == (True, False), said
+
+    clone.log(clone.git("rev-parse", "HEAD"), 2.2, "discard", "deeper")
+    assert changes(lab.attempts(2)["deeper"]) == {"DEPTH": "9"}
