@@ -11,6 +11,7 @@ from kb.engine.tried.sentences import remarks_on
 from kb.models import Item
 from kb.models.items import ItemQuerySet
 from kb.protocol import commands as limits
+from kb.protocol.items.rendering import about_line
 from kb.protocol.names import TRY_KINDS
 from kb.protocol.text import cut
 from kb.standing import Name, names_of
@@ -30,7 +31,7 @@ def briefing_text(item: Item, past: Past) -> str:
         ending = (f"It was {item.result}. {ending}" if item.result else "It has no result.").strip()
     elif about := item.facts.get("about"):
         # The note's last line names a record of its own run, which the new run's agents cannot look up.
-        text = text.removesuffix(f"About: {about['type']} {about['id']}")
+        text = text.removesuffix(about_line(about))
     text = opening + (text.strip() or item.title.strip() or item.ref)
     return _ending_in(cut(ending, limits.MAX_BRIEFING_TEXT // 2), text, limits.MAX_BRIEFING_TEXT)
 

@@ -24,7 +24,7 @@ Act = Callable[..., str]
 def action_on(
     model: type[Model], description: str, *, permission: str, form: type[forms.Form] | None = None
 ) -> Callable[[Act], Act]:
-    """Offer `act(row, actor, **fields)` on a model's list, from any app. It returns what to tell the user.
+    """Offer `act(row, actor=…, **fields)` on a model's list, from any app. It returns what to tell the user.
 
     With a `form`, a page asks for its fields first.
     """
@@ -60,7 +60,7 @@ def _act_on(row: Model, act: Act, request: HttpRequest, fields: dict[str, Any]) 
     # An item goes by its id, since its title would stay in the session's messages after a redaction.
     name = f"{capfirst(row._meta.verbose_name)} {row.pk if isinstance(row, Item | StoredTry) else row}"
     try:
-        said = act(row, actor, **fields)
+        said = act(row, actor=actor, **fields)
     except Refusal as refusal:
         messages.warning(request, f"{name}: {refusal.message}")
         return

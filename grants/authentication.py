@@ -33,15 +33,8 @@ class BearerScheme(OpenApiAuthenticationExtension):
         return {"type": "http", "scheme": "bearer"}
 
 
-class HasToken(BasePermission):
-    roles: tuple[str, ...] = tuple(Role)
-
-    def has_permission(self, request: Request, view: "APIView") -> bool:
-        return isinstance(request.auth, Token) and request.auth.role in self.roles
-
-
-class IsOwner(BasePermission):
-    """The owner's token, or any of the `roles` that the view lists."""
+class HasRole(BasePermission):
+    """A token of any of the `roles` that the view lists, or else the owner's."""
 
     def has_permission(self, request: Request, view: "APIView") -> bool:
         return isinstance(request.auth, Token) and request.auth.role in getattr(view, "roles", [Role.OWNER])

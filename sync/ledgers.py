@@ -17,6 +17,7 @@ from kb.protocol.events import run_named_by
 from kb.protocol.names import require_name
 from kb.protocol.screening import screened
 from kb.protocol.text import storable
+from kb.protocol.times import now_stamp
 from sync.kept_out import KeptOut
 
 
@@ -45,6 +46,10 @@ def append(ledger: Ledger, events: Sequence[dict[str, Any]]) -> list[str]:
     ledger.stored_through += len(rows)
     bulk.save([ledger], ["stored_through"])
     return secrets
+
+
+def append_one(ledger: Ledger, kind: str, subject: str, body: dict[str, Any], *, actor: str) -> None:
+    append(ledger, [{"at": now_stamp(), "actor": actor, "kind": kind, "subject": subject, "body": body}])
 
 
 def fit_to_store(value: Any) -> tuple[Any, list[str]]:

@@ -8,10 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 from grants import audit
 from kb.access import Access
 from kb.models import Campaign, Event, Item, Ledger, Run
-from kb.protocol.errors import Forbidden, NotFound
+from kb.protocol.errors import NotFound
 from kb.protocol.names import NOTES_MODE, TRY_KINDS, Name, NoteKind
 from kb.protocol.text import storable
-from kb.protocol.times import now_stamp
 from sync import ledgers
 from sync.catchup import catch_up_or_fail
 
@@ -30,9 +29,7 @@ class Note(BaseModel):
 
 def write_note(access: Access, *, campaign: str, note: Note) -> Item:
     """Returns the note's item. The same note sent twice in a row, as after a lost answer, is kept once."""
-    folder = Campaign.objects.require(access.require(campaign))
-    if access.campaign not in (None, campaign):
-        raise Forbidden(f"campaign: this token writes notes only in {access.campaign}")
+    folder = Campaign.objects.require(access.require_own(campaign))
     about = Item.objects.in_folders(access.folders).require(note.about) if note.about else None
     named = folder.runs.with_origin().filter(name=note.run).order_by("ledger__own", "pk").last()
     if note.run and not named:
@@ -47,7 +44,9 @@ def write_note(access: Access, *, campaign: str, note: Note) -> Item:
         run = home.name if home else _run_for_notes(ledger, folder)
         if not (ref := _written_already(ledger, run, body)):
             ref = f"n-{ledger.stored_through + 1}"
-            ledgers.append(ledger, [_event("journal_note", run, access.actor, {"id": ref, **body})])
+            ledgers.append_one(
+                ledger, "journal_note", run, {"run": run, "id": ref, **body}, actor=access.actor
+            )
             audit.record(actor=access.actor, action="note_written", campaign=campaign, run=run, ref=ref)
     catch_up_or_fail()
     return Item.objects.with_origin().get(run__ledger=ledger, run__name=run, kind="note", ref=ref)
@@ -67,8 +66,8 @@ def _run_for_notes(ledger: Ledger, folder: Campaign) -> str:
     names = itertools.chain(["notes"], (f"notes-{number}" for number in itertools.count(2)))
     run = next(name for name in names if name not in taken)
     if not ledger.events.filter(run=run, kind="run_created").exists():
-        body = {"campaign": folder.name, "mode": NOTES_MODE}
-        ledgers.append(ledger, [_event("run_created", run, audit.CONTROL, body)])
+        body = {"run": run, "campaign": folder.name, "mode": NOTES_MODE}
+        ledgers.append_one(ledger, "run_created", run, body, actor=audit.CONTROL)
     return run
 
 
@@ -76,7 +75,3 @@ def _written_already(ledger: Ledger, run: str, body: dict[str, Any]) -> str | No
     stored = ledgers.fit_to_store(body)[0].items()
     recent = Event.objects.filter(ledger=ledger, run=run, kind="journal_note").order_by("-number")[:_RECENT]
     return next((event.data["body"]["id"] for event in recent if stored <= event.data["body"].items()), None)
-
-
-def _event(kind: str, run: str, actor: str, body: dict[str, Any]) -> dict[str, Any]:
-    return {"at": now_stamp(), "actor": actor, "kind": kind, "subject": run, "body": {"run": run, **body}}

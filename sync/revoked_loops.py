@@ -6,7 +6,6 @@ from django.db.models import Q
 
 from grants.models import Token
 from kb.models import Event, Run
-from kb.protocol.times import now_stamp
 from sync import ledgers
 from sync.imports.history import RECEIPT
 
@@ -22,6 +21,5 @@ def end_running(*, token: Token, actor: str, **_: Any) -> None:
         events = Event.objects.in_own_ledger(name).filter(run=run).order_by("number")
         last = events.filter(kind="work_in_progress").last()
         if last and last.data["body"]["running"] and events.filter(kind=RECEIPT, data__body__token=token.pk):
-            ended = {"at": now_stamp(), "actor": actor, "kind": "work_in_progress", "subject": run}
             with ledgers.own_ledger(name) as ledger:
-                ledgers.append(ledger, [{**ended, "body": {"run": run, "running": []}}])
+                ledgers.append_one(ledger, "work_in_progress", run, {"run": run, "running": []}, actor=actor)

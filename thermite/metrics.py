@@ -12,7 +12,6 @@ from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from briefings.models import Command
-from grants.authentication import HasToken
 from grants.models import Role
 from kb.models import Campaign, Ledger, Rig
 from kb.protocol.names import KINDS
@@ -91,12 +90,8 @@ class StoreCollector:
         yield from (failures, ran)
 
 
-class IsReader(HasToken):
-    roles = (Role.READER,)
-
-
 class MetricsView(APIView):
-    permission_classes = [IsReader]
+    roles = (Role.READER,)
     schema = None
 
     def perform_content_negotiation(self, request: Request, force: bool = False) -> tuple:

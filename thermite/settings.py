@@ -208,7 +208,7 @@ DATABASES = {"default": _database}
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["grants.authentication.BearerAuthentication"],
-    "DEFAULT_PERMISSION_CLASSES": ["grants.authentication.IsOwner"],
+    "DEFAULT_PERMISSION_CLASSES": ["grants.authentication.HasRole"],
     "DEFAULT_PARSER_CLASSES": ["kb.api.parsers.JSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_SCHEMA_CLASS": "kb.api.schema.Schema",

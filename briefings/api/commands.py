@@ -17,7 +17,8 @@ from briefings.commands import acknowledge, cancel_command, issue_command, pendi
 from briefings.keys import signer
 from briefings.models import Command
 from grants.audit import OWNER_API
-from grants.authentication import HasToken, IsThatRig, calling_rig
+from grants.authentication import IsThatRig, calling_rig
+from grants.models import Role
 from kb.api.fields import validated
 from kb.api.schema import answer
 
@@ -81,7 +82,7 @@ class AcknowledgeView(APIView):
 
 
 class ControlKeyView(APIView):
-    permission_classes = [HasToken]
+    roles = tuple(Role)
 
     @extend_schema(responses=answer("ControlKey", public_key=serializers.CharField()))
     def get(self, request: Request) -> Response:

@@ -5,13 +5,12 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.debug import sensitive_post_parameters
-from django.views.decorators.http import require_POST
 
 from briefings.mcp_servers import add_server, remove_server
 from briefings.models import McpServer
-from grants.pages.once import once
+from grants.pages.once import button, once
 from kb.pages.access import actor_of
-from kb.pages.forms import Form, NameField, page_of, posted, telling_refusals
+from kb.pages.forms import Form, NameField, page_of, posted
 
 
 class ServerForm(Form):
@@ -48,10 +47,4 @@ def servers_page(request: HttpRequest) -> HttpResponse:
     )
 
 
-@require_POST
-@once
-def remove(request: HttpRequest, name: str) -> HttpResponse:
-    with telling_refusals(request):
-        remove_server(name=name, actor=actor_of(request))
-        messages.success(request, f"Removed {name}.")
-    return redirect("mcp-servers")
+remove = button(remove_server, "Removed {name}.", then="mcp-servers")

@@ -15,7 +15,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from grants.models import AuditEntry, Role, Token
-from grants.pages.once import once
+from grants.pages.once import button, once
 from grants.rigs import accept_key, enrol_rig, replace_rig_token
 from grants.tokens import ISSUED_ROLES, Issued, issue_token, revoke_token
 from kb.models import Rig
@@ -130,13 +130,7 @@ def tokens_page(request: HttpRequest) -> HttpResponse:
     return render(request, "grants/tokens.html", {"form": form, "issued": issued, "page": page})
 
 
-@require_POST
-@once
-def revoke_a_token(request: HttpRequest, pk: int) -> HttpResponse:
-    with telling_refusals(request):
-        revoke_token(pk=pk, actor=actor_of(request))
-        messages.success(request, "The token no longer works.")
-    return redirect("tokens")
+revoke_a_token = button(revoke_token, "The token no longer works.", then="tokens")
 
 
 @require_safe

@@ -16,7 +16,7 @@ from grants.colleagues import (
     require_colleague,
 )
 from grants.models import Colleague
-from grants.pages.once import once
+from grants.pages.once import button, once
 from kb.pages.access import actor_of
 from kb.pages.forms import FoldersForm, NameField, control_address, page_of, posted, telling_refusals
 
@@ -66,10 +66,4 @@ def colleague_page(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "grants/colleague.html", {"colleague": colleague, "form": form})
 
 
-@require_POST
-@once
-def remove(request: HttpRequest, pk: int) -> HttpResponse:
-    with telling_refusals(request):
-        remove_colleague(pk=pk, actor=actor_of(request))
-        messages.success(request, "That sign-in no longer works.")
-    return redirect("colleagues")
+remove = button(remove_colleague, "That sign-in no longer works.", then="colleagues")

@@ -9,10 +9,13 @@ from typing import Any
 from django.contrib import messages
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.utils import timezone
+from django.views.decorators.http import require_POST
 
 from grants.models import SentForm
-from kb.pages.forms import back
+from kb.pages.access import actor_of
+from kb.pages.forms import back, telling_refusals
 
 REMEMBERED_FOR = timedelta(days=30)
 
@@ -39,3 +42,20 @@ def once(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
         return back(request)
 
     return guarded
+
+
+def button(act: Callable[..., Any], said: str = "", *, then: str) -> Callable[..., HttpResponse]:
+    """A view that calls `act` with its address's parts, and goes on to the page `then`.
+
+    There it tells the owner `said`, filled in with those parts, or else what `act` returned.
+    """
+
+    @require_POST
+    @once
+    def view(request: HttpRequest, **named: Any) -> HttpResponse:
+        with telling_refusals(request):
+            done = act(**named, actor=actor_of(request))
+            messages.success(request, said.format(**named) or done)
+        return redirect(then)
+
+    return view

@@ -4,7 +4,8 @@ from rest_framework.request import Request
 
 from kb.access import Access
 
-READERS = ("owner", "loop", "viewer")
+WRITERS = ("owner", "loop")
+READERS = (*WRITERS, "viewer")
 
 
 def access_of(request: Request) -> Access:

@@ -17,25 +17,23 @@ from kb.protocol.events import MAX_CHANGES, MAX_DIFF, SettingChange
 from kb.protocol.wire import checked
 from kb.tried import tried_by
 
-_CAMPAIGN = "The asker's own campaign. A loop's token implies it."
-_RUN = "The asker's own run, against whose code the evidence is weighed."
-_IDEA = "The key of a known idea, in place of `q`."
-
-
-def _also_field(**options: Any) -> serializers.ListField:
-    text = "Other wordings, with the names that the code and the log would use. Repeat it in a query string."
-    child = serializers.CharField(allow_blank=True)
-    return serializers.ListField(child=child, required=False, max_length=MAX_ALSO, help_text=text, **options)
-
 
 class AskerParameters(serializers.Serializer[Any]):
     q = serializers.CharField(default="", allow_blank=True, help_text="An idea, in words.")
-    also = _also_field()
-    idea = serializers.CharField(default=None, help_text=_IDEA)
-    campaigns = CommaSeparated(default=None)
+    also = serializers.ListField(
+        child=serializers.CharField(allow_blank=True),
+        required=False,
+        max_length=MAX_ALSO,
+        help_text="Other wordings, with the names that the code and the log would use. "
+        "Repeat it in a query string.",
+    )
+    idea = serializers.CharField(default=None, help_text="The key of a known idea, in place of `q`.")
+    campaigns: Any = CommaSeparated(default=None)
     limit = limit_field(default=10, most=MAX_LIMIT)
-    campaign = name_field(default=None, help_text=_CAMPAIGN)
-    run = name_field(default=None, help_text=_RUN)
+    campaign = name_field(default=None, help_text="The asker's own campaign. A loop's token implies it.")
+    run = name_field(
+        default=None, help_text="The asker's own run, against whose code the evidence is weighed."
+    )
 
 
 class ChangeSerializer(serializers.Serializer[Any]):
@@ -58,20 +56,12 @@ class FolderList(serializers.ListField):
         )
 
 
-class QuestionSerializer(serializers.Serializer[Any]):
-    q = serializers.CharField(default="", allow_blank=True, allow_null=True, help_text="An idea, in words.")
-    also = _also_field(allow_null=True)
-    idea = serializers.CharField(default=None, allow_null=True, help_text=_IDEA)
-    diff = serializers.CharField(
-        default=None, allow_blank=True, allow_null=True, trim_whitespace=False, max_length=MAX_DIFF
-    )
-    changes = serializers.ListField(
-        child=ChangeSerializer(), default=None, allow_null=True, max_length=MAX_CHANGES
-    )
-    campaigns = FolderList(default=None, allow_null=True)
-    campaign = name_field(default=None, allow_null=True, help_text=_CAMPAIGN)
-    run = name_field(default=None, allow_null=True, help_text=_RUN)
-    limit = limit_field(default=10, most=MAX_LIMIT)
+class QuestionSerializer(AskerParameters):
+    """A field that is null counts as left out."""
+
+    diff = serializers.CharField(default=None, allow_blank=True, trim_whitespace=False, max_length=MAX_DIFF)
+    changes = serializers.ListField(child=ChangeSerializer(), default=None, max_length=MAX_CHANGES)
+    campaigns = FolderList(default=None)
 
 
 class TriedView(APIView):
@@ -85,8 +75,8 @@ class TriedView(APIView):
     @extend_schema(request=QuestionSerializer, responses=described(Answer))
     def post(self, request: Request) -> Response:
         """The same for an idea, a diff, a list of changes, or several of these. It changes nothing."""
-        asked = validated(QuestionSerializer, request.data)
-        return _answered(request, asked | {"q": asked["q"] or ""})
+        given = {name: value for name, value in request.data.items() if value is not None}
+        return _answered(request, validated(QuestionSerializer, given))
 
 
 def _answered(request: Request, asked: dict[str, Any]) -> Response:

@@ -17,7 +17,7 @@ _MACHINE_FAILED = re.compile(
 )
 _AGAIN = re.compile(
     r"\W*(?:[\w-]+: )?(?:(?:baseline|best) )?"
-    r"(?:re-?(?:run|ran|measure|confirm|test|check)|confirm|repeat)(?:ed|ing)?\b",
+    r"(?:re-?(?:run|ran|measure|confirm|test|check)|confirm|repeat)(?:ed|ing|ation)?\b",
     re.IGNORECASE,
 )
 _NOTHING_CHANGED = re.compile(
@@ -44,17 +44,17 @@ def role_of(one: Try, verdict: Mapping[str, Any], same_code: bool) -> tuple[Role
     if one.digest or one.changes or one.queued:  # settings may be kept outside git, so `same_code` gives way
         return "try", True
     # A loop that only writes notes carries its last measurement over.
-    if outcome == "won" and one.value is not None and one.value == base and not says_again(one):
+    if outcome == "won" and one.value is not None and one.value == base and not says_again(one.title):
         return "note", True
     if same_code and outcome not in ("open", "broken"):
         return "note" if one.value is None else "rerun", True
     return "try", False
 
 
-def says_again(one: Try) -> bool:
-    """Whether its description opens with measuring something again. That may still be a discarded idea."""
-    return _AGAIN.match(one.title) is not None or says_nothing_changed(one)
+def says_again(description: str) -> bool:
+    """Whether it opens with measuring something again. That may still be a discarded idea."""
+    return _AGAIN.match(description) is not None or says_nothing_changed(description)
 
 
-def says_nothing_changed(one: Try) -> bool:
-    return _NOTHING_CHANGED.search(one.title[:80]) is not None and len(one.title) <= 80
+def says_nothing_changed(description: str) -> bool:
+    return len(description) <= 80 and _NOTHING_CHANGED.search(description) is not None

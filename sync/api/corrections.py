@@ -17,7 +17,6 @@ from kb.api.schema import described
 from kb.models import Item, Run
 from kb.protocol.answers import CorrectionsPage, Said
 from sync import corrections
-from sync.corrections import said
 from sync.corrections.notices import corrections_page
 from sync.corrections.recording import MAX_WHY
 from sync.corrections.redacting import OUT_OF_REACH
@@ -74,7 +73,7 @@ class RetractView(APIView):
         impact = corrections.impact_of(item.run, item)
         briefed = [command.run for command in impact.briefed]
         answer = Retracted(
-            said=said.retracted(item, impact), items=ids, doubted=impact.doubted, briefed=briefed
+            said=corrections.said_retracted(item, impact), items=ids, doubted=impact.doubted, briefed=briefed
         )
         return Response(answer)
 
@@ -84,7 +83,7 @@ class ReinstateView(APIView):
     def post(self, request: Request, id: int) -> Response:
         """Put a retracted item back in use."""
         ids = corrections.reinstate(ids=[id], **validated(Why, request.data), actor=OWNER_API)
-        return Response(Corrected(said=said.reinstated(Item.objects.require(id)), items=ids))
+        return Response(Corrected(said=corrections.said_reinstated(Item.objects.require(id)), items=ids))
 
 
 class RedactView(APIView):
@@ -93,9 +92,7 @@ class RedactView(APIView):
         """Erase a text from an item and its copies, or all of its free text. It cannot be undone."""
         done = corrections.redact(pk=id, **validated(Redaction, request.data), actor=OWNER_API)
         return Response(
-            Erased(
-                said=said.redacted(done), items=done.ids, still_in=done.still_in, out_of_reach=OUT_OF_REACH
-            )
+            Erased(said=done.said, items=done.ids, still_in=done.still_in, out_of_reach=OUT_OF_REACH)
         )
 
 
@@ -109,8 +106,7 @@ class RetractRunView(APIView):
     def post(self, request: Request, campaign: str, run: str) -> Response:
         """Take a whole run out of use."""
         found, why = _run_and_why(request, campaign, run)
-        corrections.retract_run(run=found, why=why, actor=OWNER_API)
-        return Response(Said(said=said.retracted(found, corrections.impact_of(found))))
+        return Response(Said(said=corrections.retract_run(found, why=why, actor=OWNER_API)))
 
 
 class ReinstateRunView(APIView):
@@ -118,8 +114,7 @@ class ReinstateRunView(APIView):
     def post(self, request: Request, campaign: str, run: str) -> Response:
         """Put a retracted run back in use."""
         found, why = _run_and_why(request, campaign, run)
-        corrections.reinstate_run(run=found, why=why, actor=OWNER_API)
-        return Response(Said(said=said.reinstated(found)))
+        return Response(Said(said=corrections.reinstate_run(found, why=why, actor=OWNER_API)))
 
 
 class MoveRunView(APIView):
@@ -128,8 +123,7 @@ class MoveRunView(APIView):
         """Move an imported run to another folder."""
         given = validated(Move, request.data)
         found = corrections.require_run(campaign=campaign, run=run, imported_first=True)
-        corrections.move_run(run=found, **given, actor=OWNER_API)
-        return Response(Said(said=said.moved(found)))
+        return Response(Said(said=corrections.move_run(found, **given, actor=OWNER_API)))
 
 
 class RenameRunView(APIView):
@@ -138,16 +132,14 @@ class RenameRunView(APIView):
         """Give an imported run another name."""
         given = validated(Rename, request.data)
         found = corrections.require_run(campaign=campaign, run=run, imported_first=True)
-        corrections.rename_run(run=found, **given, actor=OWNER_API)
-        return Response(Said(said=said.renamed(found)))
+        return Response(Said(said=corrections.rename_run(found, **given, actor=OWNER_API)))
 
 
 class RigView(APIView):
     @extend_schema(responses={200: described(Said)})
     def delete(self, request: Request, rig: str) -> Response:
         """Remove a rig. What it reported stays."""
-        corrections.remove_rig(name=rig, actor=OWNER_API)
-        return Response(Said(said=said.removed(rig)))
+        return Response(Said(said=corrections.remove_rig(name=rig, actor=OWNER_API)))
 
 
 class ArchivedView(APIView):
@@ -163,8 +155,9 @@ class ArchivedView(APIView):
 
     def _set(self, request: Request, campaign: str, *, archived: bool) -> Response:
         given = validated(WhyIfAny, request.data)
-        corrections.archive(campaign=campaign, archived=archived, **given, actor=OWNER_API)
-        return Response(Said(said=said.archived(campaign, archived)))
+        return Response(
+            Said(said=corrections.archive(campaign=campaign, archived=archived, **given, actor=OWNER_API))
+        )
 
 
 class RigCorrectionsView(APIView):

@@ -10,7 +10,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from grants.audit import OWNER_API
-from kb.api.access import READERS, access_of
+from kb.api.access import READERS, WRITERS, access_of
 from kb.api.fields import MAX_ID, after_field, limit_field, validated
 from kb.api.schema import described
 from kb.models import Campaign
@@ -18,8 +18,6 @@ from kb.protocol.answers import Said
 from kb.protocol.tags import MAX_BATCH, Guide, OwnersEvidence, Tagged, Taggers, Tagging
 from kb.protocol.wire import checked
 from sync.tagging import mending, reading, tags
-
-TAGGERS = ("owner", "loop")
 
 
 class IdeasParameters(serializers.Serializer[Any]):
@@ -64,7 +62,7 @@ class IdeasView(APIView):
 
 
 class UntaggedView(APIView):
-    roles = TAGGERS
+    roles = WRITERS
 
     @extend_schema(parameters=[UntaggedParameters], responses=described(reading.Untagged))
     def get(self, request: Request, campaign: str) -> Response:
@@ -74,7 +72,7 @@ class UntaggedView(APIView):
 
 
 class TagsView(APIView):
-    roles = TAGGERS
+    roles = WRITERS
 
     @extend_schema(request=Tagging, responses=described(Tagged))
     def post(self, request: Request, campaign: str) -> Response:

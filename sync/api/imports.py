@@ -12,7 +12,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from kb.api.access import access_of
+from kb.api.access import WRITERS, access_of
 from kb.api.fields import name_field, validated
 from kb.api.schema import described
 from kb.protocol.errors import Forbidden, Refusal, TooLarge
@@ -69,7 +69,7 @@ class _FromLoop(WorkInProgress):
 
 class ImportView(APIView):
     parser_classes = [MultiPartParser]
-    roles = ("owner", "loop")
+    roles = WRITERS
 
     @extend_schema(request=ImportSerializer, responses=described(ImportResult))
     def post(self, request: Request) -> Response:

@@ -5,7 +5,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from kb.api.access import access_of
+from kb.api.access import WRITERS, access_of
 from kb.api.schema import described
 from kb.protocol.items.wire import WireItem
 from kb.protocol.wire import checked
@@ -13,7 +13,7 @@ from sync.notes import Note, write_note
 
 
 class NotesView(APIView):
-    roles = ("owner", "loop")
+    roles = WRITERS
 
     @extend_schema(request=Note, responses={201: described(WireItem)})
     def post(self, request: Request, campaign: str) -> Response:

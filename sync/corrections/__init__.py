@@ -1,4 +1,7 @@
-"""The owner's corrections. Each is an event in control's own ledger, from which items are marked."""
+"""The owner's corrections. Each is an event in control's own ledger, from which items are marked.
+
+An action on a run, a rig or a campaign returns what to tell the owner.
+"""
 
 from sync.corrections.moving import archive, move_run
 from sync.corrections.redacting import Redacted, redact
@@ -12,6 +15,8 @@ from sync.corrections.retracting import (
     require_run,
     retract,
     retract_run,
+    said_reinstated,
+    said_retracted,
 )
 
 __all__ = [
@@ -28,4 +33,6 @@ __all__ = [
     "require_run",
     "retract",
     "retract_run",
+    "said_reinstated",
+    "said_retracted",
 ]

@@ -15,18 +15,19 @@ from sync.corrections.recording import correcting, read_again, reason, record
 from sync.imports.runs import copy_in
 
 
-def move_run(*, run: Run, to: str, actor: str, why: str = "") -> None:
+def move_run(run: Run, *, to: str, actor: str, why: str = "") -> str:
     """A name that control does not know makes a new campaign, as an import does."""
     require_name(to, field="to")
     why = reason(why) if why.strip() else ""
     if not run.ledger.own:
         raise Conflict(f"run {run} is filed by its assignment: only an imported run can be moved")
+    said = f"Run {run} is now in {to}’s folder. Whoever may not read that folder loses it."
     with correcting() as counter:
         run.refresh_from_db()
         old, (new, _) = run.campaign, Campaign.objects.get_or_create(name=to)
         assert old is not None
         if new == old:
-            return
+            return said
         if new.runs.filter(ledger__own=True, name=run.name).exists():
             raise Conflict(f"to: campaign {to} has an imported run {run} already: rename one of them first")
         if copy := copy_in(to, run):
@@ -44,13 +45,17 @@ def move_run(*, run: Run, to: str, actor: str, why: str = "") -> None:
         Campaign.objects.filter(pk=old.pk).update(
             run_count=F("run_count") - 1, departures=F("departures") + 1, **left
         )
+    return said
 
 
 @transaction.atomic
-def archive(*, campaign: str, archived: bool = True, actor: str, why: str = "") -> None:
+def archive(*, campaign: str, archived: bool = True, actor: str, why: str = "") -> str:
     """Hide a campaign from lists and pickers, or show it again. Its folder stays readable."""
     known = Campaign.objects.filter(pk=Campaign.objects.require(campaign).pk, archived_at__isnull=archived)
     why = reason(why) if why.strip() else ""
     if known.update(archived_at=timezone.now() if archived else None):
         action = "campaign_archived" if archived else "campaign_unarchived"
         audit.record(actor=actor, action=action, campaign=campaign, why=why)
+    if archived:
+        return f"{campaign} is archived: it is hidden from lists, and its folder stays readable."
+    return f"{campaign} is listed again."

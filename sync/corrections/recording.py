@@ -15,10 +15,9 @@ from kb.protocol.errors import Refusal
 from kb.protocol.items import Filing, Key, read
 from kb.protocol.screening import screened
 from kb.protocol.text import one_line
-from kb.protocol.times import now_stamp
 from kb.standing import Name
 from sync.catchup import catch_up
-from sync.ledgers import append
+from sync.ledgers import append_one
 
 MAX_WHY = 1000
 
@@ -58,7 +57,7 @@ def record_for_campaign(kind: str, campaign: Campaign, *, actor: str, **body: An
 def _append(kind: str, subject: str, body: dict[str, Any], *, actor: str) -> None:
     rig, _ = Rig.objects.get_or_create(name=IMPORT_RIG)
     ledger, _ = Ledger.objects.get_or_create(rig=rig, name=CORRECTIONS, own=True)
-    append(ledger, [{"at": now_stamp(), "actor": actor, "kind": kind, "subject": subject, "body": body}])
+    append_one(ledger, kind, subject, body, actor=actor)
     # It takes effect in this transaction, so catch-up has nothing to read.
     Ledger.objects.filter(pk=ledger.pk).update(read_through=ledger.stored_through)
 

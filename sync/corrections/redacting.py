@@ -7,6 +7,7 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import Q
+from django.template.defaultfilters import pluralize
 
 from briefings.keys import signer
 from briefings.models import Command
@@ -54,6 +55,11 @@ OUT_OF_REACH = (
 class Redacted:
     ids: list[int] = field(default_factory=list)  # the item, the other half of its try, and copies of them
     still_in: list[int] = field(default_factory=list)  # other items that hold the same text
+
+    @property
+    def said(self) -> str:
+        said = f"Erased from {_items(self.ids)}. Rigs erase it at their next sync."
+        return f"{said} The same text still stands in {_items(self.still_in)}." if self.still_in else said
 
 
 def redact(*, pk: int, why: str, actor: str, text: str | None = None) -> Redacted:
@@ -244,3 +250,7 @@ def item_of_event(event: Event) -> Item | None:
         items = Item.objects.with_origin().filter(run__ledger=event.ledger_id, kind=name[0], ref=name[1])
         return (items.filter(run__name=event.run) if event.run else items).last()
     return None
+
+
+def _items(ids: list[int]) -> str:
+    return f"item{pluralize(ids)} {', '.join(map(str, ids))}"

@@ -10,7 +10,7 @@ from kb.models import Rig
 
 
 @transaction.atomic
-def remove_rig(*, name: str, actor: str) -> None:
+def remove_rig(*, name: str, actor: str) -> str:
     """Its tokens stop working and its waiting commands are cancelled. What it reported stays."""
     rig = Rig.objects.enrolled().select_for_update(no_key=True).require(name)
     for token in rig.tokens.filter(revoked_at=None):
@@ -22,3 +22,4 @@ def remove_rig(*, name: str, actor: str) -> None:
     rig.removed_at = timezone.now()
     rig.save(update_fields=["removed_at"])
     audit.record(actor=actor, action="rig_removed", rig=name)
+    return f"Rig {name} is removed, and its token no longer works. What it reported stays."

@@ -15,7 +15,7 @@ from sync.corrections.recording import correcting, read_again, reason, record
 from sync.ledgers import own_ledger
 
 
-def rename_run(*, run: Run, to: str, actor: str, why: str = "") -> None:
+def rename_run(run: Run, *, to: str, actor: str, why: str = "") -> str:
     """Events name their run, so the new name is written into them. Items keep their ids."""
     require_name(to, field="to")
     why = reason(why) if why.strip() else ""
@@ -37,6 +37,7 @@ def rename_run(*, run: Run, to: str, actor: str, why: str = "") -> None:
         run.save(update_fields=["name"])
         record("run_renamed", run, why=why, actor=actor, before=before)
         item_store.mark_corrected(read_again(counter, run, every_item=True))
+    return f"The run is now named {run}. Its log goes on adding to it."
 
 
 def _require_free(run: Run, name: str) -> None:

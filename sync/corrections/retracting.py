@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
+from django.template.defaultfilters import pluralize
+
 from briefings.models import Command
 from kb import item_store
 from kb.models import Campaign, Item, Run
@@ -35,14 +37,30 @@ def reinstate(*, ids: Collection[int], why: str, actor: str) -> list[int]:
     return _correct_items("item_reinstated", ids, reason(why), actor)
 
 
-def retract_run(*, run: Run, why: str, actor: str) -> None:
+def retract_run(run: Run, *, why: str, actor: str) -> str:
     """Retract all of its items, and those that it has yet to report."""
     _correct_run("run_retracted", run, reason(why), actor)
+    return said_retracted(run, impact_of(run))
 
 
-def reinstate_run(*, run: Run, why: str, actor: str) -> None:
+def reinstate_run(run: Run, *, why: str, actor: str) -> str:
     """Items that were retracted one by one stay so."""
     _correct_run("run_reinstated", run, reason(why), actor)
+    return said_reinstated(run)
+
+
+def said_retracted(what: Item | Run, impact: Impact) -> str:
+    said = [f"{_named(what)} is retracted."]
+    if count := len(impact.listed):
+        said.append(f"{count:,} record{pluralize(count)} that rest{pluralize(count, 's,')} on it")
+        said.append(f"{pluralize(count, 'is,are')} doubted.")
+    if runs := [command.run for command in impact.briefed]:
+        said.append(f"Briefed with it, and told in the next briefs: {', '.join(runs[-20:])}.")
+    return " ".join(said)
+
+
+def said_reinstated(what: Item | Run) -> str:
+    return f"{_named(what)} is in use again."
 
 
 def require_run(*, campaign: str, run: str, rig: str | None = None, imported_first: bool = False) -> Run:
@@ -112,3 +130,10 @@ def _run_and_names(ids: Collection[int]) -> tuple[Run, list[Name]]:
     if len(runs) != 1:
         raise Refusal("ids: name one or more items of one run")
     return Run.objects.with_origin().get(pk=runs.pop()), [(item.kind, item.ref) for item in items.values()]
+
+
+def _named(what: Item | Run) -> str:
+    # Never by its title, which would stay in the session's messages after a redaction.
+    if isinstance(what, Run):
+        return f"Run {what}"
+    return f"All of run {what.ref}" if what.kind == "run" else f"Item {what.pk}"

@@ -3,8 +3,9 @@
 from bisect import bisect_left
 from typing import Any
 
+from kb.protocol.roles import says_again
 from kb.text.verdicts import BASELINE, KEEP, PENDING
-from sync.imports.descriptions import describes_baseline, describes_rerun
+from sync.imports.descriptions import describes_baseline
 from sync.imports.log import Row
 from sync.imports.request import TryFacts
 from sync.imports.usual import key_of_line
@@ -51,6 +52,4 @@ def fits(facts: TryFacts, row: Row) -> bool:
     if not facts.get("undone"):
         return True
     text = row.description
-    return not (
-        row.status in (KEEP, BASELINE) or describes_rerun(text) or describes_baseline(text, first=False)
-    )
+    return not (row.status in (KEEP, BASELINE) or says_again(text) or describes_baseline(text, first=False))

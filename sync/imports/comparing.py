@@ -6,11 +6,12 @@ import textwrap
 
 from kb.protocol.best import is_too_good
 from kb.protocol.events import MAX_CHANGES
+from kb.protocol.roles import says_again
 from kb.protocol.text import cut
 from kb.text.verdicts import BASELINE, CRASH, DISCARD, KEEP, MEASURE, RAN, SKIP
 from sync.imports import trackers
 from sync.imports.columns import Columns
-from sync.imports.descriptions import describes_baseline, describes_failure, describes_rerun
+from sync.imports.descriptions import describes_baseline, describes_failure
 from sync.imports.log import Row, Sheet, Warnings
 
 
@@ -126,9 +127,8 @@ def _gain(row: Row, base: float | None) -> float:
 
 def _is_rerun(row: Row, standing: Row) -> bool:
     """A commit also repeats where a loop seldom commits, or keeps its settings outside git."""
-    # A word deep in a description, or after a setting, is about something else.
-    opening = " ".join(re.sub(r"^\[labels:[^\]]*\]", "", row.description).split()[:6])
-    return row.description == standing.description or describes_rerun(re.split("[=→]|->", opening)[0])
+    unlabelled = re.sub(r"^\[labels:[^\]]*\]", "", row.description)
+    return row.description == standing.description or says_again(unlabelled)
 
 
 def _varied_settings(rows: list[Row]) -> set[str]:

@@ -163,7 +163,7 @@ class Ideas:
         return {"rows": len(self.ideas), "statuses": dict(Counter(idea.state for idea in self.ideas))}
 
     def objection(self, history: History) -> str | None:
-        return history.objection_to_ideas()
+        return f"run {history.run} holds results, not ideas: {WAYS_OUT}" if history.rows else None
 
     def continues(self, history: History) -> bool:
         return bool(self._names_in(history))

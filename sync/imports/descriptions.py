@@ -9,11 +9,6 @@ _A_NEW_START = re.compile(
     r"|\W*baseline *(?:$|[(:]|re-?run)",
     re.I,
 )
-_A_RERUN = re.compile(
-    r"\b(?:re-?(?:run|ran|test|measur|check|verif)|noise|again\b|repeat|reproduc|varian[ct]e|verif|confirm"
-    r"|sanity|stability|same (?:code|commit|config)|no (?:code )?change|unchanged)",
-    re.I,
-)
 _A_REVERT = re.compile(r"(?:^|[(\[])(?:revert|discard)(?:ed)? *[:)\]]", re.I)
 _A_FAILURE = re.compile(r"\b(?:crash|fail|oom\b|out of memory|time[d ]*out|diverge|nan\b|killed)", re.I)
 
@@ -26,10 +21,6 @@ def describes_baseline(text: str, *, first: bool) -> bool:
 def describes_revert(text: str) -> bool:
     """As where a check was passed, and the description says `REVERT: slower`."""
     return _A_REVERT.search(text) is not None
-
-
-def describes_rerun(text: str) -> bool:
-    return _A_RERUN.search(text) is not None
 
 
 def describes_failure(text: str) -> bool:

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date
 from itertools import count
@@ -138,9 +138,6 @@ class History:
             f"so the log was rewritten or is another log: {WAYS_OUT}"
         )
 
-    def objection_to_ideas(self) -> str | None:
-        return f"run {self.run} holds results, not ideas: {WAYS_OUT}" if self.rows else None
-
     def lacks(self, number: int, mark: RowMark) -> bool:
         known = self.rows.get(number)
         return known is None or (known.pending and known[:2] != mark[:2])
@@ -190,31 +187,3 @@ def night_run(file_name: str, host: str, day: date) -> str:
     """Such as gpu-2-2026-03-01-results.tsv."""
     machine = default_run(host.partition(".")[0])[:24]
     return f"{machine}-{day.isoformat()}-{default_run(file_name)}"[:58].rstrip("._-")
-
-
-def find_run(
-    name: str,
-    *,
-    origin: str | None,
-    history_of: Callable[[str], History],
-    continues: Callable[[History], bool],
-    resembles: Callable[[History], bool],
-) -> History:
-    """The run for a log that was given none: `name`, or `name-2` and so on when other logs took that name.
-
-    Nearly every loop calls its log results.tsv, so the name alone cannot tell a rewritten log from another.
-    Where the file lies tells; without that, a row in common does.
-    """
-    *taken, unused = _namesakes(name, history_of)
-    same_file = [history for history in taken if origin and history.origin == origin]
-    continued = [history for history in taken if continues(history)]
-    unplaced = [history for history in taken if not (origin and history.origin) and resembles(history)]
-    return [*filter(continues, same_file), *same_file, *continued, *unplaced, unused][0]
-
-
-def _namesakes(name: str, history_of: Callable[[str], History]) -> Iterator[History]:
-    for number in count(1):
-        history = history_of(name if number == 1 else f"{name}-{number}")
-        yield history
-        if history.is_empty:
-            return

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 from django.utils import timezone
 
@@ -10,7 +11,7 @@ from kb.protocol.errors import Conflict, Forbidden, Refusal
 from kb.text.verdicts import BASELINE
 from sync.imports import directions
 from sync.imports.contents import Ideas, Log, Results, read_with
-from sync.imports.history import WAYS_OUT, History, default_run, find_run, night_run
+from sync.imports.history import WAYS_OUT, History, default_run, night_run
 from sync.imports.log import NONE, Choices, Undecided, Warnings
 from sync.imports.ordering import in_held_order, is_disordered
 from sync.imports.request import ImportRequest
@@ -83,7 +84,7 @@ class _Placing:
             return from_file
         named = self.runs.named(run)
         if not (named.is_empty or self._may_write(named)):
-            raise Forbidden(f"run: {run} is another machine's run")
+            raise Forbidden(f"run: {run} is another machine's run", code="taken")
         restarts = [
             h for h in from_file if self.request.follow and re.fullmatch(rf"{re.escape(run)}-\d+", h.run)
         ]
@@ -158,8 +159,6 @@ class _Placing:
         )
         if own and (request.replace or (request.run and not request.follow) or is_reread):
             return own[0]
-        if own and isinstance(log, Results) and log.has_other_reader(own[0]):
-            return own[0]
         if own and (log.continues(own[0]) or not (own[0].rows or own[0].ideas)):
             return own[0]
         # An earlier night's last rows may come late, if they were refused at first.
@@ -182,13 +181,12 @@ class _Placing:
         def is_namesake(history: History) -> bool:
             return log.continues(history) and bool(log.summary()["rows"]) and fits(history)
 
-        found = find_run(
-            plain,
-            origin=None,
-            history_of=self.runs.named,
-            continues=lambda history: not afresh and is_namesake(history),
-            resembles=lambda h: is_unplaced(h) and (log.resembles(h) or _is_other_format(log, h)),
-        )
+        def may_be_it(history: History) -> bool:
+            return is_unplaced(history) and (log.resembles(history) or _is_other_format(log, history))
+
+        # Nearly every loop calls its log results.tsv, so it takes a row in common to know its run.
+        *taken, unused = self.runs.namesakes(plain)
+        found = next(chain(filter(is_namesake, [] if afresh else taken), filter(may_be_it, taken)), unused)
         if not found.is_empty and is_unplaced(found):
             return found
         for history in filter(fits, self.runs.in_use()) if found.is_empty else [found]:
@@ -210,13 +208,7 @@ class _Placing:
         return found
 
     def _unused(self, name: str) -> History:
-        return find_run(
-            name[:58] if not self.runs.named(name).is_empty else name,
-            origin=None,
-            history_of=self.runs.named,
-            continues=lambda _: False,
-            resembles=lambda _: False,
-        )
+        return self.runs.namesakes(name if self.runs.named(name).is_empty else name[:58])[-1]
 
     def _without_repeats(self, placement: Placement) -> Placement:
         """A new run leaves out the tries that the folder holds already."""

@@ -39,6 +39,13 @@ class ImportedRuns:
             self.history_of(*found[0][:3]) if found else self.history_of(name, self.campaign, self.campaign)
         )
 
+    def namesakes(self, name: str) -> list[History]:
+        """The runs `name`, `name-2` and so on, up to the first that is unused."""
+        found = [self.named(name)]
+        while not found[-1].is_empty:
+            found.append(self.named(f"{name}-{len(found) + 1}"))
+        return found
+
     def _renamed_from(self, name: str) -> list[Any]:
         corrected = Run.objects.with_origin().filter(ledger__name=self.campaign, corrected=True)
         renamed = {(run.name, self.campaign) for run in corrected if name in names_of(run)}
@@ -67,6 +74,10 @@ class ImportedRuns:
         return self._histories[ledger, name]
 
 
+def _run(history: History) -> QuerySet[Run]:
+    return Run.objects.filter(ledger__own=True, ledger__name=history.ledger, name=history.run)
+
+
 def _events(history: History, kind: str) -> QuerySet[Event]:
     return Event.objects.in_own_ledger(history.ledger).filter(run=history.run, kind=kind).order_by("number")
 
@@ -78,13 +89,11 @@ def is_current(history: History) -> bool:
 
 def is_as_it_was(history: History) -> bool:
     """Whether the run is in the same folder, and the receipt that was its last still is."""
-    run = Run.objects.filter(ledger__own=True, ledger__name=history.ledger, name=history.run)
-    return is_current(history) and run.filter(campaign__name=history.folder).exists()
+    return is_current(history) and _run(history).filter(campaign__name=history.folder).exists()
 
 
 def is_retracted(history: History) -> bool:
-    run = Run.objects.filter(ledger__own=True, ledger__name=history.ledger, name=history.run)
-    return run.filter(retracted__isnull=False).exists()
+    return _run(history).filter(retracted__isnull=False).exists()
 
 
 def running_in(history: History) -> list[dict[str, Any]]:
@@ -99,8 +108,7 @@ def verdicts_in(history: History) -> dict[str, dict[str, Any]]:
 
 def items_of(history: History, numbers: list[int] | set[int], *kinds: str) -> ItemQuerySet:
     refs = [f"{letter}-{number}" for number in numbers for letter in "xa"]
-    run = Run.objects.filter(ledger__own=True, ledger__name=history.ledger, name=history.run)
-    return Item.objects.filter(run__in=run, kind__in=kinds or TRY_KINDS, ref__in=refs)
+    return Item.objects.filter(run__in=_run(history), kind__in=kinds or TRY_KINDS, ref__in=refs)
 
 
 def retained_in(history: History, numbers: list[int], *, same_try: set[int]) -> dict[int, Retained]:

@@ -10,16 +10,14 @@ from django.shortcuts import redirect, render
 from django.urls import path, reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
-from django.views.decorators.http import require_POST
 
-from grants.pages.once import once
-from kb.models import Item, Run
+from grants.pages.once import button
+from kb.models import Campaign, Item, Run
 from kb.pages.access import OWNER, actor_of, campaign_or_404, item_or_404, run_or_404
-from kb.pages.forms import CampaignField, Form, NameField, ParagraphField, posted, telling_refusals
+from kb.pages.forms import CampaignField, Form, NameField, ParagraphField, posted
 from kb.search import load_items
 from kb.standing import erasures_of
 from sync import corrections
-from sync.corrections import said
 from sync.corrections.recording import MAX_WHY
 from sync.corrections.redacting import OUT_OF_REACH
 
@@ -59,111 +57,80 @@ class RedactForm(WhyForm):
             self.add_error("text", "Give the text, or tick the box below to erase all of it, but not both.")
 
 
+# The admin offers these too.
+def retract(item: Item, actor: str, why: str) -> str:
+    corrections.retract(ids=[item.pk], why=why, actor=actor)
+    return corrections.said_retracted(item, corrections.impact_of(item.run, item))
+
+
+def reinstate(item: Item, actor: str, why: str) -> str:
+    corrections.reinstate(ids=[item.pk], why=why, actor=actor)
+    return corrections.said_reinstated(item)
+
+
+def redact(item: Item, actor: str, why: str, text: str, everything: bool) -> str:
+    return corrections.redact(pk=item.pk, why=why, text=None if everything else text, actor=actor).said
+
+
+def archive(campaign: Campaign, actor: str, why: str) -> str:
+    return corrections.archive(campaign=campaign.name, why=why, actor=actor)
+
+
+def unarchive(campaign: Campaign, actor: str, why: str) -> str:
+    return corrections.archive(campaign=campaign.name, archived=False, why=why, actor=actor)
+
+
 def retract_item_page(request: HttpRequest, pk: int) -> HttpResponse:
     item = item_or_404(pk, OWNER)
     if item.kind == "run":
         return retract_run_page(request, item.run_id)
-    impact = corrections.impact_of(item.run, item)
-
-    def retract(why: str) -> str:
-        corrections.retract(ids=[pk], why=why, actor=actor_of(request))
-        return said.retracted(item, impact)
-
-    return _confirming(request, "retract", item, WhyForm, retract, **_shown(impact))
+    shown = _shown(corrections.impact_of(item.run, item))
+    return _confirming(request, "retract", item, WhyForm, retract, **shown)
 
 
 def reinstate_item_page(request: HttpRequest, pk: int) -> HttpResponse:
-    item = item_or_404(pk, OWNER)
-
-    def reinstate(why: str) -> str:
-        corrections.reinstate(ids=[pk], why=why, actor=actor_of(request))
-        return said.reinstated(item)
-
-    return _confirming(request, "reinstate", item, WhyForm, reinstate)
+    return _confirming(request, "reinstate", item_or_404(pk, OWNER), WhyForm, reinstate)
 
 
 @sensitive_post_parameters("text")
 def redact_page(request: HttpRequest, pk: int) -> HttpResponse:
     item = item_or_404(pk, OWNER)
-
-    def redact(why: str, text: str, everything: bool) -> str:
-        done = corrections.redact(pk=pk, why=why, text=None if everything else text, actor=actor_of(request))
-        return said.redacted(done)
-
     shown = {"out_of_reach": OUT_OF_REACH, "erasures": erasures_of(item)}
     return _confirming(request, "redact", item, RedactForm, redact, **shown)
 
 
 def retract_run_page(request: HttpRequest, pk: int) -> HttpResponse:
-    run = _filed_run(pk)
-    impact = corrections.impact_of(run)
-
-    def retract(why: str) -> str:
-        corrections.retract_run(run=run, why=why, actor=actor_of(request))
-        return said.retracted(run, impact)
-
-    return _confirming(request, "retract", run, WhyForm, retract, **_shown(impact))
+    shown = _shown(corrections.impact_of(run := _filed_run(pk)))
+    return _confirming(request, "retract", run, WhyForm, corrections.retract_run, **shown)
 
 
 def reinstate_run_page(request: HttpRequest, pk: int) -> HttpResponse:
-    run = _filed_run(pk)
-
-    def reinstate(why: str) -> str:
-        corrections.reinstate_run(run=run, why=why, actor=actor_of(request))
-        return said.reinstated(run)
-
-    return _confirming(request, "reinstate", run, WhyForm, reinstate)
+    return _confirming(request, "reinstate", _filed_run(pk), WhyForm, corrections.reinstate_run)
 
 
 def move_page(request: HttpRequest, pk: int) -> HttpResponse:
-    run = _filed_run(pk)
-
-    def move(to: str, why: str) -> str:
-        corrections.move_run(run=run, to=to, why=why, actor=actor_of(request))
-        return said.moved(run)
-
-    return _confirming(request, "move", run, MoveForm, move)
+    return _confirming(request, "move", _filed_run(pk), MoveForm, corrections.move_run)
 
 
 def rename_page(request: HttpRequest, pk: int) -> HttpResponse:
-    run = _filed_run(pk)
-
-    def rename(to: str, why: str) -> str:
-        corrections.rename_run(run=run, to=to, why=why, actor=actor_of(request))
-        return said.renamed(run)
-
-    return _confirming(request, "rename", run, RenameForm, rename)
+    return _confirming(request, "rename", _filed_run(pk), RenameForm, corrections.rename_run)
 
 
-@require_POST
-@once
-def remove_rig(request: HttpRequest, rig: str) -> HttpResponse:
-    with telling_refusals(request):
-        corrections.remove_rig(name=rig, actor=actor_of(request))
-        messages.success(request, said.removed(rig))
-    return redirect("rigs")
-
-
-def archive_page(request: HttpRequest, name: str, *, archived: bool) -> HttpResponse:
-    def archive(why: str) -> str:
-        corrections.archive(campaign=name, archived=archived, why=why, actor=actor_of(request))
-        return said.archived(name, archived)
-
-    verb = "archive" if archived else "unarchive"
-    return _confirming(request, verb, campaign_or_404(name), WhyIfAnyForm, archive)
+def archive_page(request: HttpRequest, name: str, *, act: Callable[..., str]) -> HttpResponse:
+    return _confirming(request, act.__name__, campaign_or_404(name), WhyIfAnyForm, act)
 
 
 @never_cache
 def _confirming(
     request: HttpRequest, verb: str, what: Any, form_class: type[Form], act: Callable[..., str], **shown: Any
 ) -> HttpResponse:
-    """`act` takes the form's fields, and returns what to tell the owner on the page of `what`."""
+    """`act` takes `what` and the form's fields, and returns what to tell the owner."""
     kind = what._meta.model_name
     its_page = reverse(kind, args=[what.pk if isinstance(what, Item | Run) else what.name])
     form = form_class(posted(request))
     if form.is_valid():
         with form.showing_refusals():
-            messages.success(request, act(**form.cleaned_data))
+            messages.success(request, act(what, actor=actor_of(request), **form.cleaned_data))
             return redirect(its_page)
     context = {"verb": verb, "kind": kind, "what": what, "its_page": its_page, "form": form, **shown}
     return render(request, "corrections/confirm.html", context)
@@ -193,7 +160,7 @@ urlpatterns = [
     path("runs/<int:pk>/reinstate", reinstate_run_page, name="reinstate-run"),
     path("runs/<int:pk>/move", move_page, name="move-run"),
     path("runs/<int:pk>/rename", rename_page, name="rename-run"),
-    path("rigs/<rig>/remove", remove_rig, name="remove-rig"),
-    path("campaigns/<name>/archive", archive_page, {"archived": True}, name="archive-campaign"),
-    path("campaigns/<name>/unarchive", archive_page, {"archived": False}, name="unarchive-campaign"),
+    path("rigs/<name>/remove", button(corrections.remove_rig, then="rigs"), name="remove-rig"),
+    path("campaigns/<name>/archive", archive_page, {"act": archive}, name="archive-campaign"),
+    path("campaigns/<name>/unarchive", archive_page, {"act": unarchive}, name="unarchive-campaign"),
 ]

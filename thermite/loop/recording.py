@@ -92,7 +92,7 @@ class Recording(NamedTuple):
             try:
                 return client.request("POST", "/v1/imports", data=fields | {"run": run}, files=files)
             except Refusal as refusal:
-                if refusal.extra.get("code") != "forked" and not refusal.message.startswith(f"run: {run} is"):
+                if refusal.extra.get("code") not in ("forked", "taken"):
                     raise
         raise Refusal(f"run: too many machines have a run named {name}")
 

@@ -8,7 +8,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
 from briefings.models import Alert, AlertAddress
-from grants.pages.once import once
+from grants.pages.once import button, once
 from kb.pages.access import actor_of
 from kb.pages.forms import Form, NameField, page_of, posted, telling_refusals
 from thermite.alerts.addresses import KINDS, SILENT_MINUTES, add_address, queue_test, remove_address
@@ -55,10 +55,4 @@ def send_test(request: HttpRequest, name: str) -> HttpResponse:
     return redirect("alerts")
 
 
-@require_POST
-@once
-def remove(request: HttpRequest, name: str) -> HttpResponse:
-    with telling_refusals(request):
-        remove_address(name=name, actor=actor_of(request))
-        messages.success(request, f"Removed {name}.")
-    return redirect("alerts")
+remove = button(remove_address, "Removed {name}.", then="alerts")

@@ -23,7 +23,7 @@ class Reruns:
 
     def original_of(self, one: Try, *, code: Try | None, baseline: Try | None) -> Try | None:
         """The earlier row that it measures again, if any. `code` is the last that was kept."""
-        again = says_again(one)
+        again = says_again(one.title)
         earlier = self.with_commit_of(one)
         if earlier and (self._own_commits > 0 or earlier.title == one.title):
             return earlier if earlier.value is not None else None
@@ -34,7 +34,7 @@ class Reruns:
             theirs = _words(earlier)
             if len(theirs & words) > len(theirs) / 2 and len(words - theirs) <= _OTHER_WORDS:
                 return earlier
-        if not (says_nothing_changed(one) or len(words) <= 1 or _is_of_the_code(one, words)):
+        if not (says_nothing_changed(one.title) or len(words) <= 1 or _is_of_the_code(one, words)):
             return None
         # Loops call both their first code and their present one "the baseline".
         meant = [code, baseline] if baseline and "baseline" in one.title.lower() else [code]

@@ -163,7 +163,7 @@ class RunTries:
     def _original_of(self, one: Try) -> Try | None:
         role, code = one.logged.role, self._code
         if role == "baseline":
-            is_again = code and (self._reruns.with_commit_of(one) is code or says_again(one))
+            is_again = code and (self._reruns.with_commit_of(one) is code or says_again(one.title))
             return (
                 code
                 if code and not one.role_is_known and (is_again or self._is_comparable(one, code))

@@ -95,8 +95,12 @@ def _note(key: Key, facts: Facts) -> Words:
         sources = _line("Sources", ", ".join(facts["sources"]))
         return Words(title, _body([text], [sources]), facts["by"], url=facts.get("url"), sub="note")
     link = {"attempt": about["id"], "experiment": about["id"], "item": f"#{about['id']}"}.get(about["type"])
-    body = _body([text], [f"About: {about['type']} {about['id']}"])
+    body = _body([text], [about_line(about)])
     return Words(title, body, facts["by"], sub=facts["kind"], link=link)
+
+
+def about_line(about: Facts) -> str:
+    return f"About: {about['type']} {about['id']}"
 
 
 def _doc(key: Key, facts: Facts) -> Words:
