@@ -29,7 +29,8 @@ def test_a_gain_on_a_negative_score_is_positive():
 
 
 def test_a_row_can_be_worse_than_a_best_of_zero():
-    row = log_of("3|keep|baseline", "0|keep|fix all", "2|discard|new rule").rows[2]
+    rows = ("3|keep|baseline", "0|keep|fix all", "2|discard|new rule")
+    row = log_of(*rows, header="errors|status|description").rows[2]
     assert (row.delta, row.worse) == (None, True)
 
 
