@@ -60,6 +60,9 @@ _CLAUSE_END = pattern(
 # The ways to state a value, surest first.
 _TO = rf"(?:{ARROW}|\b(?:up |down )?to\b|[到至为成])"
 _CIRCUMSTANCE = pattern(r" (?:with|for|on|at|in)\b")
+_QUOTE = "['\"`]"
+# A word is a value when it is quoted or in capitals.
+_LITERAL = rf"(?:{_QUOTE}|(?=(?-i:[A-Z][A-Z\d]*)(?![\w-])))(?P<{{}}>[\w.-]*\w){_QUOTE}?"
 _FORMS = (
     pattern(rf"(?P<before>{VALUE})(?: [a-z]+|[一-鿿]{{1,3}})?? ?{_TO} ?(?P<after>{VALUE})"),
     pattern(
@@ -68,8 +71,10 @@ _FORMS = (
     ),
     pattern(rf"(?:=|{_TO}) ?(?P<after>{VALUE})(?! ?[*/%]| of )"),
     pattern(
-        rf"(?<=\w)(?:[ =](?P<before>[\w.-]+?) ?{ARROW} ?|=)['\"]?(?P<after>[a-z][\w.-]*)['\"]?(?= \w+=| ?$)"
+        rf"(?<=\w)(?:[ =]{_QUOTE}?(?P<before>[\w.-]+?){_QUOTE}? ?{ARROW} ?|=)",
+        rf"{_QUOTE}?(?P<after>[a-z][\w.-]*){_QUOTE}?(?= \w+=| ?$)",
     ),
+    pattern(rf" (?:from )?{_LITERAL.format('before')} ?{_TO} ?{_LITERAL.format('after')}"),
     pattern(rf"(?P<bare>(?<=\w) )(?P<after>(?!-){VALUE})(?<!x)(?= ?$|{_CIRCUMSTANCE.pattern})"),
 )
 _VALUE = pattern(VALUE)
@@ -155,6 +160,8 @@ def _move(clause: str, found: re.Match[str] | None) -> Move:
         direction = (is_certain and way(old, new)) or move.direction or way(old, new)
         name = name if direction * move.direction >= 0 else ""
         move = move._replace(verb="", direction=direction, replaced="")
+    elif before and name:  # one word is neither more nor less than another, whatever the verb
+        move = move._replace(verb="", direction=0)
     elif not before and _is_no_new_value(found, name, verb):
         return move
     return move._replace(change=Written(name, before, after), is_bare=is_bare) if name else move

@@ -32,7 +32,7 @@ _OFF = """
 _FILLER = """
     able actually after again all already am amount anybody anyone anything anyway apply assume assuming
     attempted back before believe between bit bother change changed changing considerably considering curious
-    during each ever every everything experiment experimented experimenting get gets give go goes going got
+    default during each ever every everything experiment experimented experimenting get gets give go goes going got
     guess happen happens help helps hope hypothesis hypothesize idea instead intend investigate investigated
     investigating just keep lately let lets little luck make making marginally maybe moderately modestly much
     need nobody notch number only overnight per performance perhaps please possibly previously probably
@@ -63,7 +63,7 @@ SWITCHES = dict.fromkeys(("true", "on", "yes"), UP) | dict.fromkeys(("false", "o
 
 # Words that one writer puts in a name and another leaves out: "batch size" is "batch".
 LIGHT = """
-    approach code count default expansion factor frac function iter layer length level logic method mode
+    approach code count expansion factor frac function iter layer length level logic method mode
     model mult n network new num param parameter rate ratio size step strategy style thing total train
     transformer value way width
 """

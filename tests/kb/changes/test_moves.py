@@ -48,6 +48,9 @@ def test_one_change_is_read_the_same_however_it_is_written(text):
         ("wd0.04", [("wd", None, "0.04")]),
         ("optimizer=lion", [("optimizer", None, "lion")]),
         ("pattern L->SSSL", [("pattern", "L", "SSSL")]),
+        ('Change PATTERN from "SSSL" to "sl" to save memory', [("PATTERN", "SSSL", "sl")]),
+        ("change default window pattern from SSSL to L", [("window pattern", "SSSL", "L")]),
+        ("codec 'zip' -> 'lz4'", [("codec", "zip", "lz4")]),
         ("drop path rate 0.1 -> 0.2", [("drop_path rate", "0.1", "0.2")]),
         ("queue limits (1, 5)->(1, 8)", [("queue limit2", "5", "8")]),
         ("把学习率降低到0.01", [("学习率", None, "0.01")]),
@@ -68,6 +71,8 @@ def test_a_plain_change_is_read(text, read):
     [
         "tie the embeddings on the exp022 model",
         "use sha256",
+        "switch from SGD to LAMB",
+        "move the check from client to server",
         "variant 9",
         "Row 8",
         "Rain: log target",
@@ -113,6 +118,7 @@ def test_a_description_is_read_against_what_its_run_kept():
         ("get rid of the cache", -1),
         ("double buffering", 0),
         ("buffer=64", 0),
+        ('Increase PATTERN from "SSSL" to "LLLL"', 0),
         ("降低学习率", -1),
     ],
 )
