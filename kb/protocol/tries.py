@@ -1,7 +1,7 @@
 """A try: an experiment and its attempt as one record, with how it ended and why."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any, Literal, NamedTuple
 
 from kb.changes.setting import SettingChange
@@ -92,10 +92,10 @@ class Try:
     ideas: Sequence[str] = ()
     number: int = 0  # its place in its run, from 1
     step: int = 0  # how many changes its run had kept before it
+    origin: Origin = field(init=False)
 
-    @property
-    def origin(self) -> Origin:
-        return self.rig, self.ledger, self.run
+    def __post_init__(self) -> None:
+        self.origin = self.rig, self.ledger, self.run
 
     @property
     def link(self) -> str:
@@ -125,12 +125,13 @@ class Try:
 
     @classmethod
     def of_record(cls, record: dict[str, Any]) -> "Try":
-        one = cls(**record)
+        one = cls(*(_DEFAULTS | record).values())  # by keyword, this takes three times as long
         one.logged = Logged._make(one.logged)
         if one.settings:
             one.settings = tuple(map(Setting._make, one.settings))
         return one
 
 
-_ALL = [(field.name, field.default) for field in fields(Try)]
+_ALL = [(one.name, one.default) for one in fields(Try)]
 _STORED = _ALL[: _ALL.index(("role", "try"))]
+_DEFAULTS = dict(_STORED)

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from operator import attrgetter
 
 import numpy as np
@@ -58,6 +59,7 @@ class Folder:
     def __init__(self, name: str) -> None:
         self.name = name
         self.runs: dict[Origin, RunTries] = {}  # replaced and never changed, so it is read without a lock
+        self.ideas: dict[str, Idea] = {}  # likewise. Those that were saved, and those that have a try
         self.guide: Guide = {}
         self.names = Names()
         self.glossary = Glossary([], self.names)
@@ -102,32 +104,53 @@ class Folder:
             self.guide, self._aliases, self.names = guide, aliases, Names(aliases)
             self.glossary = Glossary(guide.get("ideas", []), self.names)
             self._disturbed.update(self._filed)
+            if not self._disturbed:
+                self._renew_ideas(None)
         if not (self._added or self._disturbed):
             return
         runs = dict(self.runs)
-        changed = {*self._added, *self._disturbed}
+        changed, arrived = {*self._added, *self._disturbed}, list(chain(*self._added.values()))
         for origin in changed:
             added, run = sorted(self._added.get(origin, ()), key=by_order), runs.pop(origin, None)
             if not run or origin in self._disturbed or by_order(added[0]) < by_order(run.last):
+                if run:
+                    self._disturbed.add(origin)
                 added = sorted(set(self._filed[origin].values()), key=by_order)
                 run = RunTries(added[0], self.glossary.ideas_of, self.evaluation) if added else None
             if run:
                 run.extend(added)
                 runs[origin] = run
         self.runs = runs = dict(sorted(runs.items()))
-        for name in ("ideas", "wordings", "_kept_by_commit"):
-            vars(self).pop(name, None)
+        vars(self).pop("wordings", None)
+        if self._disturbed or any(one.outcome in ("won", None) for one in arrived):
+            vars(self).pop("_kept_by_commit", None)
         if self._disturbed or any(runs[origin].tells_of_noise for origin in changed):
             groups = alike_groups(runs.values())
             self._starts = {run.origin: number for number, group in enumerate(groups) for run in group}
             noises = noises_of(groups, given=guide.get("noise"))
-            for origin, run in runs.items():
-                run.judge(noises[origin] or self._inherited_noises(run, noises))
+            again = [
+                run.judge(noises[run.origin] or self._inherited_noises(run, noises)) for run in runs.values()
+            ]
         else:
-            for origin in changed:
-                runs[origin].judge(runs[origin].noises)
+            again = [runs[origin].judge(runs[origin].noises) for origin in changed]
+        tried = (key for one in arrived if one.role == "try" and not one.queued for key in one.ideas)
+        self._renew_ideas(None if self._disturbed or any(again) else set(tried))
         self._added.clear()
         self._disturbed.clear()
+
+    def _renew_ideas(self, tried: set[str] | None) -> None:
+        """Those that were just `tried`, or all. The others keep what they have worked out."""
+        kept = self.ideas
+        if tried is None or not kept:
+            kept, tried = {}, {idea["key"] for idea in self.guide.get("ideas", ())}
+            tried.update(*(run.by_idea for run in self.runs.values()))
+        self.ideas = {
+            key: Idea(key, idea["name"], idea["also"], idea.get("opposite"), self)
+            if key in tried
+            else kept[key]
+            for key, idea in list(self.glossary.records.items())
+            if key in tried or key in kept
+        }
 
     def _inherited_noises(self, run: RunTries, noises: dict[Origin, dict[str, Noise]]) -> dict[str, Noise]:
         """Those of the run whose code it started from, if its baseline measured as that code did there."""
@@ -157,17 +180,6 @@ class Folder:
     def tries(self) -> Iterator[Try]:
         """Run by run, of every role."""
         return (one for run in self.runs.values() for one in run.tries[:])
-
-    @cached_property
-    def ideas(self) -> dict[str, Idea]:
-        """Those that were saved, and those that have a try."""
-        used = set().union(*(list(run.by_idea) for run in self.runs.values()))
-        used.update(idea["key"] for idea in self.guide.get("ideas", ()))
-        return {
-            key: Idea(key, idea["name"], idea["also"], idea.get("opposite"), self)
-            for key, idea in list(self.glossary.records.items())
-            if key in used
-        }
 
     def run_named(self, name: str | None, ledger: str | None = None) -> RunTries | None:
         """The last to be active, if several rigs have one of that name."""

@@ -200,8 +200,8 @@ class RunTries:
         self.repeated[one.metric["name"]].append(repeated)
         self.tells_of_noise = True
 
-    def judge(self, noises: dict[str, Noise]) -> None:
-        """Gives each try its `strength` and `estimate`."""
+    def judge(self, noises: dict[str, Noise]) -> bool:
+        """Gives each try its `strength` and `estimate`. Says whether it went back to the first."""
         start = self._judged if noises == self.noises else 0
         self.noises, self._judged, self.tells_of_noise = noises, len(self.tries), False
         for one in self.tries[start:]:
@@ -213,6 +213,7 @@ class RunTries:
         if start < self._judged:
             for name in _WORKED_OUT:
                 vars(self).pop(name, None)
+        return start == 0
 
     def _judge(self, one: Try, noise: Noise) -> None:
         delta, base = one.delta or 0, one.base
