@@ -3,8 +3,9 @@
     python -m benchmarks.overview --folder DIR [--tries 5000] [--meaning]
 
 Each size has a store in DIR, which is built on first use, and a process of its own. The two take turns, and a
-figure is the median processor time of a request through Django's test client. A start is a new process's
-time until it has answered one question.
+figure is the median processor time of a request through Django's test client. A start is the processor
+time of a real `thermite serve` until it has answered one question. The memory is that of such a server too,
+once it has taken 50 more rows, with questions between them.
 """
 
 import argparse
@@ -15,12 +16,15 @@ import statistics
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from benchmarks.logs import embed
 from benchmarks.speed.corpus import _KNOBS, _PARTS
+from benchmarks.speed.programs import Control
+from thermite.memory import tune_memory
 
 CAMPAIGN = "lm"
 IN_A_RUN = 250
@@ -72,6 +76,7 @@ def _open(folder: Path, embeddings: bool) -> None:
     import django
 
     django.setup()
+    tune_memory()
 
 
 def _build(tries: int, embeddings: bool) -> None:
@@ -86,14 +91,27 @@ def _build(tries: int, embeddings: bool) -> None:
         embed()
 
 
-def _since_start() -> float:
-    _seconds(QUESTION, 0, None)
-    return time.process_time()
+def _serve(folder: Path, embeddings: bool) -> closing[Control]:
+    model = {} if embeddings else {"THERMITE_EMBEDDING_MODEL": ""}
+    return closing(Control({"THERMITE_CONTROL_DIR": str(folder), **model}))
 
 
-def _peak_megabytes() -> float:
-    status = Path("/proc/self/status").read_text()
-    return int(status.split("VmHWM:")[1].split()[0]) / 1000
+def _since_start(folder: Path, embeddings: bool) -> float:
+    with _serve(folder, embeddings) as control:
+        control.owner.get("/v1/kb/tried", q=f"raise {SETTINGS[0]}")
+        return control.cpu_seconds()
+
+
+def _peak_megabytes(folder: Path, embeddings: bool, *, growing: str) -> float:
+    with _serve(folder, embeddings) as control:
+        for rows in range(5, 55, 5):
+            fields = {"campaign": CAMPAIGN, "run": growing}
+            log = {"file": ("results.tsv", log_of(growing, rows))}
+            control.owner.request("POST", "/v1/imports", data=fields, files=log)
+            control.owner.get("/v1/kb/tried", q=f"raise {SETTINGS[rows]}")
+            for route in ("next", "best", "brief"):
+                control.owner.get(f"/v1/campaigns/{CAMPAIGN}/{route}", run=growing)
+        return control.peak_megabytes()
 
 
 @cache
@@ -114,8 +132,8 @@ def _requests() -> dict[str, Callable[[int], Any]]:
         "the overview": lambda turn: client.get("/ui/overview", {"since": "all"}),
         "a setting's page": lambda turn: client.get("/ui/tried/setting", {"name": SETTINGS[1]}),
         QUESTION: lambda turn: client.get("/v1/kb/tried", {"q": f"make the {words(turn)} larger"}),
-        "next": lambda turn: client.get("/v1/kb/next", {"campaign": CAMPAIGN, "run": "run-1"}),
-        "best": lambda turn: client.get("/v1/kb/best", {"campaign": CAMPAIGN}),
+        "next": lambda turn: client.get(f"/v1/campaigns/{CAMPAIGN}/next", {"run": "run-1"}),
+        "best": lambda turn: client.get(f"/v1/campaigns/{CAMPAIGN}/best"),
         "a suggested briefing": lambda turn: client.post(
             f"/v1/campaigns/{CAMPAIGN}/suggestions",
             {"goal": f"lower val_bpb by tuning the {words(turn)}"},
@@ -149,19 +167,18 @@ def main() -> None:
     asked = parser.parse_args()
     sizes, growing, turn = (asked.tries, asked.tries * 10), f"growing-{time.time_ns()}", 0
 
-    def start(size: int) -> ProcessPoolExecutor:
-        spawn = multiprocessing.get_context("spawn")
-        return ProcessPoolExecutor(1, spawn, _open, (asked.folder / str(size), asked.meaning))
+    folders, spawn = [asked.folder / str(size) for size in sizes], multiprocessing.get_context("spawn")
 
-    def once(size: int, work: Callable[..., Any], *arguments: Any) -> Any:
-        with start(size) as process:
-            return process.submit(work, *arguments).result()
+    def start(folder: Path) -> ProcessPoolExecutor:
+        return ProcessPoolExecutor(1, spawn, _open, (folder, asked.meaning))
 
-    for size in sizes:
-        once(size, _build, size, asked.meaning)
+    for folder, size in zip(folders, sizes, strict=True):
+        with start(folder) as process:
+            process.submit(_build, size, asked.meaning).result()
     print(f"| Request | When | {sizes[0]:,} tries | {sizes[1]:,} tries | Ratio |\n" + "| --- " * 5 + "|")
-    _print(QUESTION, "from the start", [[once(size, _since_start) for size in sizes] for _ in range(3)])
-    stores = [start(size) for size in sizes]
+    starts = [[_since_start(folder, asked.meaning) for folder in folders] for _ in range(5)]
+    _print(QUESTION, "from the start", starts)
+    stores = list(map(start, folders))
     for work in (QUESTION, "next", "best", "the overview", "a setting's page", "a suggested briefing"):
         for when, rounds, run in (
             ("first", 1, None),
@@ -173,11 +190,10 @@ def main() -> None:
                 samples.append([store.submit(_seconds, work, turn, run).result() for store in stores])
                 turn += 1
             _print(work, when, samples)
-    print(
-        "Peak memory:", " and ".join(f"{store.submit(_peak_megabytes).result():.0f} MB" for store in stores)
-    )
     for store in stores:
         store.shutdown()
+    peaks = (_peak_megabytes(folder, asked.meaning, growing=f"{growing}-more") for folder in folders)
+    print("Peak memory:", " and ".join(f"{peak:.0f} MB" for peak in peaks))
 
 
 if __name__ == "__main__":

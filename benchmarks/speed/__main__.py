@@ -111,14 +111,16 @@ def _measure(options: argparse.Namespace) -> None:
             postgres=postgres,
         )
         conditions = (
-            f"{len(corpus.text) / 1e6:.1f} MB of text; {os.cpu_count()} cores; "
-            f"Python {platform.python_version()}; SQLite {sqlite3.sqlite_version}"
+            f"{len(corpus.text) / 1e6:.1f} MB of text, {os.cpu_count()} cores, "
+            f"Python {platform.python_version()} and SQLite {sqlite3.sqlite_version}"
         )
         print(f"{conditions}\n{HEADING}", flush=True)
         figures, failed = _run_rows(lab, options.only)
     minutes = (time.monotonic() - began) / 60
 
-    tables = f"These figures are from one run of {minutes:.0f} minutes ({conditions}).\n\n{markdown(figures)}"
+    tables = (
+        f"These figures are from one run of {minutes:.0f} minutes, with {conditions}.\n\n{markdown(figures)}"
+    )
     print(f"\n{tables}")
     if failed:
         raise Wrong(f"these rows failed: {', '.join(failed)}")

@@ -47,7 +47,7 @@ class PlayedRig(Reporter):
         self.report([self.writer.run_created(campaign)])
 
     def polling(self) -> list[Caller]:
-        """What an idle rig of release 0.1 does, and any rig while it cannot wait."""
+        """What an idle rig does while it cannot wait."""
         return [
             Caller("poll", self._poll, POLL_SECONDS),
             Caller("servers", lambda: self.client.get(f"{self._route}/mcp-servers"), SERVERS_SECONDS),

@@ -15,15 +15,14 @@ Name = TypeVar("Name")
 Made = TypeVar("Made")
 
 HEADING = (
-    f"{'':<27}{'database':<9}{'items':>10}{'product':>15}{'baseline':>15}{'ratio':>8}{'reach':>7}{'load':>12}"
+    f"{'  database':<11}{'items':>10}{'product':>15}{'baseline':>15}{'ratio':>8}{'reach':>7}{'load':>12}"
 )
 
 # The tables of docs/performance.md.
-FLEET, PLAIN, TENTH = "A live fleet", "Against plain baselines", "Against a tenth of the size"
-POLLING = "Rigs that poll"
+PLAIN, TENTH, FLEET = "Reports, search and sync", "Against a store of a tenth the size", "Rigs and fleets"
 FIGURES = re.compile(r"(?<=<!-- figures -->\n).*(?=<!-- end of figures -->)", re.DOTALL)
 NO_DATABASE = "-"
-_NAMES = {"sqlite": "SQLite: ", "postgres": "Postgres: ", NO_DATABASE: ""}
+_NAMES = {"sqlite": "on SQLite, ", "postgres": "on Postgres, ", NO_DATABASE: ""}
 
 
 class Wrong(Exception):
@@ -39,7 +38,7 @@ class Figure:
     product: float
     baseline: float | None = None
     reach: float | None = None  # the most that product / baseline should be, or with no baseline the product
-    note: str = ""
+    note: str = ""  # a sentence, without its capital and its full stop
     table: str = PLAIN
     higher_is_better: bool = False  # then `reach` is the least
 
@@ -57,8 +56,9 @@ class Figure:
     def line(self) -> str:
         baseline, ratio = (self._amount(self.baseline), f"{self.score:.3f}") if self.baseline else ("", "")
         return (
-            f"{self.work:<27}{self.database:<9}{self.items:>10,}{self._amount(self.product):>15}{baseline:>15}"
-            f"{ratio:>8}{self.reach or '':>7} {self.verdict:<6}{os.getloadavg()[0]:>5.1f}  {self.note}"
+            f"{self.work}\n  {self.database:<9}{self.items:>10,}{self._amount(self.product):>15}"
+            f"{baseline:>15}{ratio:>8}{self.reach or '':>7} {self.verdict:<6}"
+            f"{os.getloadavg()[0]:>5.1f}  {self.note}"
         ).rstrip()
 
     def cell(self) -> str:
@@ -81,27 +81,31 @@ def _rounded(value: float) -> str:
     return f"{value:,.0f}" if value >= 10 else f"{value:#.2g}".rstrip(".")
 
 
+def _capitalised(text: str) -> str:
+    return text[0].upper() + text[1:]
+
+
 def markdown(figures: Sequence[Figure]) -> str:
     """The figures as the tables of docs/performance.md, each followed by its notes."""
     lines = []
-    for table in (FLEET, PLAIN, TENTH, POLLING):
+    for table in (PLAIN, TENTH, FLEET):
         rows: dict[tuple[str, int], dict[str, Figure]] = {}
         for figure in figures:
             if figure.table == table:
                 rows.setdefault((figure.work, figure.items), {})[figure.database] = figure
         if not rows:
             continue
-        lines += [f"## {table}", "", "| Work | Items | SQLite | Postgres | Target |", "| --- " * 5 + "|"]
+        lines += [f"## {table}", "", "| Measurement | Items | SQLite | Postgres | Aim |", "| --- " * 5 + "|"]
         notes = []
         for (work, items), row in rows.items():
-            first, name = next(iter(row.values())), work[0].upper() + work[1:]
+            first, name = next(iter(row.values())), _capitalised(work)
             # Work that uses no database of control's has one figure, in the first column.
             cells = [row.get("sqlite", row.get(NO_DATABASE)), row.get("postgres")]
             texts = [name, f"{items:,}", *(one.cell() if one else "" for one in cells), first.target()]
             lines.append(f"| {' | '.join(texts)} |")
-            said = [f"{_NAMES[one.database]}{one.note}." for one in row.values() if one.note]
-            notes += [f"- {name}, at {items:,}. {' '.join(said)}"] if said else []
-        lines += ["", *notes, ""]
+            said = [_capitalised(f"{_NAMES[one.database]}{one.note}.") for one in row.values() if one.note]
+            notes += [f"- **{name.partition(', against')[0]}.** {' '.join(said)}"] if said else []
+        lines += ["", *notes, ""] if notes else [""]
     return "\n".join(lines)
 
 

@@ -19,13 +19,12 @@ def ingest(lab: Lab) -> Iterator[Figure]:
         peaks[setup] = built["peak"]
         if setup in lab.setups():
             note = (
-                f"{setup.items / built['seconds']:,.0f} items/s; "
-                f"{record['characters'] / 1e6:,.0f} MB of text in {built['bytes'] / 1e6:,.0f} MB"
+                f"that is {setup.items / built['seconds']:,.0f} items a second, and "
+                f"{record['characters'] / 1e6:,.0f} MB of text takes {built['bytes'] / 1e6:,.0f} MB"
             )
-            yield Figure(
-                "reports, until searchable", *setup, "s", built["seconds"], record["baseline"], 2, note
-            )
-    yield from lab.beside_a_tenth("memory of ingest", "MB", peaks)
+            work = "taking reports until they are searchable, against an FTS5 table"
+            yield Figure(work, *setup, "s", built["seconds"], record["baseline"], 2, note)
+    yield from lab.beside_a_tenth("control's memory while it takes reports", "MB", peaks)
 
 
 def screening(lab: Lab) -> Iterator[Figure]:
@@ -40,15 +39,16 @@ def screening(lab: Lab) -> Iterator[Figure]:
         if {on.items(), off.items()} != {items}:
             raise Wrong("a control does not hold exactly the items that it acknowledged")
     screened, plain = seconds.values()
-    yield Figure("reports, screened and not", "sqlite", items, "s", screened, plain, 1.15)
+    work = "taking reports with screening for secrets, against without"
+    yield Figure(work, "sqlite", items, "s", screened, plain, 1.15)
 
 
 def backup(lab: Lab) -> Iterator[Figure]:
-    return _memory(lab, "backup", _backup)
+    return _memory(lab, "memory of a backup", _backup)
 
 
 def backfill(lab: Lab) -> Iterator[Figure]:
-    return _memory(lab, "backfill", _backfill)
+    return _memory(lab, "control's memory during the backfill of an upgrade", _backfill)
 
 
 def _memory(lab: Lab, work: str, measure: Callable[[Lab, Setup], tuple[float, str]]) -> Iterator[Figure]:
@@ -58,7 +58,7 @@ def _memory(lab: Lab, work: str, measure: Callable[[Lab, Setup], tuple[float, st
         lab.build_record(setup.items)
     taken = in_parallel(partial(measure, lab), setups, threads=2)
     peaks, notes = (dict(zip(setups, values, strict=True)) for values in zip(*taken, strict=True))
-    return lab.beside_a_tenth(f"memory of {work}", "MB", peaks, notes)
+    return lab.beside_a_tenth(work, "MB", peaks, notes)
 
 
 def _backup(lab: Lab, setup: Setup) -> tuple[float, str]:
@@ -68,7 +68,7 @@ def _backup(lab: Lab, setup: Setup) -> tuple[float, str]:
     )
     seconds, size = timed(program.finish), file.stat().st_size
     file.unlink()
-    return program.peak_megabytes(), f"{size / 1e6:,.0f} MB in {seconds:.0f} s"
+    return program.peak_megabytes(), f"it writes {size / 1e6:,.0f} MB in {seconds:.0f} s"
 
 
 def _backfill(lab: Lab, setup: Setup) -> tuple[float, str]:
@@ -82,4 +82,5 @@ def _backfill(lab: Lab, setup: Setup) -> tuple[float, str]:
     with lab.serve(setup) as control:
         start = time.perf_counter()
         control.wait_until(lambda: control.items() >= before, every=0.5)
-        return control.peak_megabytes(), f"{before - kept:,} items in {time.perf_counter() - start:.0f} s"
+        seconds = time.perf_counter() - start
+        return control.peak_megabytes(), f"it adds {before - kept:,} items in {seconds:.0f} s"

@@ -18,7 +18,7 @@ from benchmarks.speed.callers import (
     waiting,
 )
 from benchmarks.speed.corpus import BATCH, Json
-from benchmarks.speed.figures import FLEET, POLLING, Figure, Wrong, in_parallel, p95, timed
+from benchmarks.speed.figures import FLEET, Figure, Wrong, in_parallel, p95, timed
 from benchmarks.speed.lab import Lab, Setup, new_name
 from benchmarks.speed.programs import Control
 
@@ -41,7 +41,7 @@ def small_reports(lab: Lab) -> Iterator[Figure]:
             items = (lab.rounds + 1) * each * REPORTERS
             _require_added(controls[-1], before + 2 * items)
             rates = ("a second", items / small, items / large, 0.35)
-            work = "items in small reports"
+            work = "items taken in reports of 20, against reports of 500"
             yield Figure(work, setup.database, setup.items, *rates, table=FLEET, higher_is_better=True)
 
 
@@ -66,7 +66,6 @@ def fleet(lab: Lab) -> Iterator[Figure]:
             reporters = played_rigs(controls, lab.corpus, campaigns[::RIGS_OF_A_CAMPAIGN][:REPORTERS], stack)
             rigs = played_rigs(controls, lab.corpus, campaigns, stack)
             before, load = controls[0].items(), _Load(lab, setup, controls, rigs, reporters)
-            yield from load.polling()
             yield from load.waiting()
             _require_added(controls[0], before + sum(rig.reported for rig in reporters))
 
@@ -87,15 +86,6 @@ class _Load:
         self._pollers = max(len(rigs) // POLLING_SHARE, 1)
         self._polls = [caller for rig in rigs[: self._pollers] for caller in rig.polling()]
 
-    def polling(self) -> Iterator[Figure]:
-        """Rigs of release 0.1, beside paced reporters and four searches a second."""
-        callers = [Caller("search", self._search, 0.25), *self._polls, *self._reports]
-        times = keep_calling(callers, seconds=self._seconds)
-        for work in ("poll", "report", "sync", "search"):
-            if taken := times[work]:
-                name = f"{work}, {self._pollers} polling, p95"
-                yield Figure(name, *self._setup, "ms", 1000 * p95(taken), table=POLLING)
-
     def waiting(self) -> Iterator[Figure]:
         rigs, seconds = self._rigs, self._seconds
         in_parallel(PlayedRig.wait, rigs)
@@ -109,23 +99,20 @@ class _Load:
         with waiting(rigs):
             time.sleep(1)
             waiting_cpu = _processor_share(self._controls, syncs, seconds=seconds) / len(rigs)
-            note = f"{len(rigs):,} waiting and {self._pollers} polling"
-            costs = ("ms/min", 60_000 * waiting_cpu, 60_000 * polling_cpu, 0.1, note)
-            yield Figure(
-                "processor for an idle rig", self._setup.database, self._setup.items, *costs, table=FLEET
-            )
+            costs = ("ms/min", 60_000 * waiting_cpu, 60_000 * polling_cpu, 0.1)
+            work = "control's processor time for an idle rig that waits, against one that polls"
+            yield Figure(work, self._setup.database, self._setup.items, *costs, table=FLEET)
 
             times = keep_calling([searching, *self._reports, *syncs], seconds=seconds)
             late = timed(_wait_for_delivery, rigs, self._reporters)
         reports = 1000 * p95(times["report"] or [0])
         note = (
-            f"{len(rigs):,} waiting, no error; reports took {reports:,.0f} ms at p95, "
-            f"and every reader had every item {late:.0f} s after the last"
+            f"reports take {reports:,.0f} ms at p95, "
+            f"and every reader has every item {late:.0f} s after the last report"
         )
         searches = ("ms", 1000 * p95(times["search"]), 1000 * alone, 3, note)
-        yield Figure(
-            "search in a fleet, p95", self._setup.database, self._setup.items, *searches, table=FLEET
-        )
+        work = f"search at p95 in a busy fleet of {len(rigs):,} rigs, against an idle control"
+        yield Figure(work, self._setup.database, self._setup.items, *searches, table=FLEET)
 
 
 def _processor_share(controls: Sequence[Control], callers: Sequence[Caller], *, seconds: float) -> float:

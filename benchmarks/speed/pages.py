@@ -30,7 +30,7 @@ def pages(lab: Lab) -> Iterator[Figure]:
             browsers[setup] = stack.enter_context(httpx2.Client(base_url=control.url, timeout=120))
             _sign_in(browsers[setup], password=(control.folder / "owner-password").read_text().strip())
         grants = {setup: partial(_grant, control, reader) for setup, control in controls.items()}
-        yield from lab.beside_a_tenth("a grant", "ms", in_turns(grants, rounds=rounds))
+        yield from lab.beside_a_tenth("granting a folder", "ms", in_turns(grants, rounds=rounds))
         for work, path in PAGES.items():
             visits = {setup: partial(timed, _visit, browser, path) for setup, browser in browsers.items()}
             yield from lab.beside_a_tenth(work, "ms", in_turns(visits, rounds=rounds))

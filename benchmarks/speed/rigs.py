@@ -40,10 +40,8 @@ def crossing(lab: Lab) -> Iterator[Figure]:
                 )
                 reader.wait_until((notes / f"{writer.name}--writer--{number}.md").exists, every=0.005)
                 taken.append(time.perf_counter() - start)
-            note = f"{len(taken)} notes, the slowest in {max(taken):.2f} s"
-            yield Figure(
-                "a note to another rig, p95", *setup, "s", p95(taken), reach=2, note=note, table=FLEET
-            )
+            work = "a note from one rig until it is a file on another, at p95"
+            yield Figure(work, *setup, "s", p95(taken), reach=2, table=FLEET)
 
 
 def disk(lab: Lab) -> Iterator[Figure]:
@@ -58,9 +56,8 @@ def disk(lab: Lab) -> Iterator[Figure]:
             files.append(len(list((rig.settings.research(run) / "knowledge" / CAMPAIGNS[0]).glob("*/*"))))
     if not 0 < files[0] == files[1]:
         raise Wrong(f"the two runs see {files} files of one folder")
-    yield Figure(
-        "disk of two runs, and one", NO_DATABASE, files[0], "MB", used[1], used[0], 1.25, table=FLEET
-    )
+    work = "a rig's disk for two runs that read one folder, against one run"
+    yield Figure(work, NO_DATABASE, files[0], "MB", used[1], used[0], 1.25, table=FLEET)
 
 
 def _megabytes(folder: Path) -> float:
@@ -81,8 +78,8 @@ def brief(lab: Lab) -> Iterator[Figure]:
             rig.says("command delivered")
             last = _report_tries(lab, control, campaign=name, tries=tries)
             rig.wait_until((rig.settings.research("worker") / "knowledge" / last).exists)
-            rig.index("worker")
             first = _brief(rig, name)
+            rig.index("worker")
 
         def figure(work: str, timing: Callable[[Rig, str], float], *, rounds: int, note: str = "") -> Figure:
             timings = {name: partial(timing, rig, name) for name, rig in rigs.items()}
@@ -91,11 +88,16 @@ def brief(lab: Lab) -> Iterator[Figure]:
 
         small, large = (rig.peak_megabytes() for rig in rigs.values())
         note = (
-            f"The first brief after the sync took {first:.1f} s. "
-            f"The rig's peak memory was {large:,.0f} MB, and {small:,.0f} MB at a tenth"
+            f"the first brief, asked as soon as the last try has arrived, takes {first:.1f} s. "
+            f"The rig's peak memory is {large:,.0f} MB, and {small:,.0f} MB with a tenth of the tries"
         )
-        yield figure("a brief, and at a tenth", _brief, rounds=SAMPLES, note=note)
-        yield figure("the same after a verdict", _brief_after_a_verdict, rounds=SAMPLES // 2)
+        against = "against a tenth of the tries"
+        yield figure(f"a worker's brief, {against}", _brief, rounds=SAMPLES, note=note)
+        yield figure(
+            f"a worker's brief straight after a verdict, {against}",
+            _brief_after_a_verdict,
+            rounds=SAMPLES // 2,
+        )
 
 
 def _report_tries(lab: Lab, control: Control, *, campaign: str, tries: int) -> str:

@@ -20,13 +20,14 @@ from kb.engine.search import matches
 class Mode(NamedTuple):
     name: str
     work: str
+    baseline: str
     limit: int
     reach: float
     is_right: Callable[[Question, list[Json], int], bool]  # given how many items the baseline found
 
 
 def every_word(lab: Lab) -> Iterator[Figure]:
-    mode = Mode("words", "every-word search", limit=100, reach=0.1, is_right=_check_every_word)
+    mode = Mode("words", "every-word search", "`LIKE`", limit=100, reach=0.1, is_right=_check_every_word)
     asked = questions.with_and_without_filters(lab.corpus)
     for size in lab.sizes:
         with lab.table(size) as table:
@@ -34,7 +35,7 @@ def every_word(lab: Lab) -> Iterator[Figure]:
 
 
 def ranked(lab: Lab) -> Iterator[Figure]:
-    mode = Mode("ranked", "ranked search", limit=20, reach=2, is_right=_check_ranked)
+    mode = Mode("ranked", "ranked search", "FTS5's `bm25()`", limit=20, reach=2, is_right=_check_ranked)
     asked = questions.unfiltered(lab.corpus)
     for size in lab.sizes:
         with lab.table(size) as table:
@@ -51,7 +52,7 @@ def over_files(lab: Lab) -> Iterator[Figure]:
     for size in lab.sizes:
         folder = lab.files(size)
         median = 1000 * statistics.median(timed(ripgrep, word, folder) for word in words)
-        yield Figure("ripgrep, median", NO_DATABASE, size, "ms", median)
+        yield Figure("ripgrep for one word over a rig's files, median", NO_DATABASE, size, "ms", median)
 
 
 def _compare(
@@ -100,14 +101,13 @@ def _compare(
         for setup in setups:
             call, http = ([times[setup, way] for times in taken] for way in ("call", "http"))
             note = (
-                f"median {statistics.median(call):.1f} beside {statistics.median(plain):.1f} ms; "
-                f"first search {1000 * first[setup]:,.0f} ms"
+                f"the median is {statistics.median(call):.1f} ms against {statistics.median(plain):.1f} ms, "
+                f"and a process's first search takes {1000 * first[setup]:,.0f} ms"
             )
-            yield Figure(f"{mode.work}, p95", *setup, "ms", p95(call), p95(plain), mode.reach, note)
-            note = (
-                f"median {statistics.median(http):.1f} ms; {controls[setup].peak_megabytes():.0f} MB resident"
-            )
-            yield Figure(f"{mode.work} by HTTP", *setup, "ms", p95(http), p95(plain), note=note)
+            work = f"{mode.work} at p95, against {mode.baseline}"
+            yield Figure(work, *setup, "ms", p95(call), p95(plain), mode.reach, note)
+            work = f"{mode.work} over HTTP at p95, against {mode.baseline}"
+            yield Figure(work, *setup, "ms", p95(http), p95(plain))
 
 
 def _check_every_word(question: Question, items: list[Json], expected: int) -> bool:

@@ -74,13 +74,17 @@ def sync(lab: Lab) -> Iterator[Figure]:
         peaks, notes = {}, {}
         for (setup, follower), control, seconds in zip(followers.items(), controls, indexing, strict=True):
             peaks[setup] = follower.rig.peak_megabytes()
-            notes[setup] = f"control: {control.peak_megabytes():.0f} MB"
+            notes[setup] = f"control takes {control.peak_megabytes():.0f} MB"
             if setup in lab.setups():
-                note = f"searchable on the rig {seconds:.0f} s later, while the other rigs indexed too"
-                yield Figure("first sync", *setup, "s", *times[setup], 4, note)
+                note = f"the rig can search them {seconds:.0f} s later, while other rigs index too"
+                work = "a rig's first sync, against writing the same files"
+                yield Figure(work, *setup, "s", *times[setup], 4, note)
         in_parallel(Follower.start_writer, started)
-        yield from lab.beside_a_tenth("memory of sync, on the rig", "MB", peaks, notes)
-        for work, action in [("idle sync", Follower.sync), ("one-item change", Follower.change_one_item)]:
+        yield from lab.beside_a_tenth("a rig's memory during its first sync", "MB", peaks, notes)
+        for work, action in [
+            ("a sync with nothing new", Follower.sync),
+            ("one changed item, from its report to its file on a rig", Follower.change_one_item),
+        ]:
             timings = {setup: partial(action, follower) for setup, follower in followers.items()}
             yield from lab.beside_a_tenth(work, "ms", in_turns(timings, rounds=SAMPLES * lab.rounds))
 

@@ -44,18 +44,12 @@ def test_every_row_runs_against_the_real_programs():
         "--databases", "sqlite", "--rounds", "1", "--rigs", "4", "--seconds", "1", "--tries", "100"
     )
     for work in [
-        *("reports, until searchable", "every-word search", "ranked search", "first sync", "idle sync"),
-        *("one-item change", "a grant", "the Knowledge page", "a campaign's page", "the admin's item list"),
-        *(f"memory of {work}" for work in ("ingest", "sync", "backup", "backfill")),
-        *(
-            "reports, screened",
-            "disk of two runs",
-            "a brief",
-            "the same after a verdict",
-            "a note to another",
-            "items in small",
-        ),
-        *("processor for an idle rig", "search in a fleet", "search, 1 polling", "| Search in a fleet"),
+        *("taking reports until", "taking reports with screening", "every-word search", "ranked search"),
+        *("a rig's first sync", "a sync with nothing new", "one changed item", "granting a folder"),
+        *("the Knowledge page", "a campaign's page", "the admin's item list", "memory of a backup"),
+        *("control's memory while", "control's memory during", "a rig's memory", "a rig's disk"),
+        *("a worker's brief,", "a worker's brief straight", "a note from one rig", "items taken in reports"),
+        *("control's processor time", "search at p95 in a busy fleet", "| Search at p95 in a busy fleet"),
     ]:
         assert f"\n{work}" in printed
 
@@ -67,10 +61,10 @@ def test_it_starts_a_postgres_of_its_own_and_writes_its_tables_into_the_docs(tmp
 
     printed = bench("--databases", "postgres", "--only", "ingest", "--write", page)
 
-    assert "reports, until searchable  postgres" in printed
+    assert "against an FTS5 table\n  postgres" in printed
     assert FIGURES.split(page.read_text()) == around
     [tables] = FIGURES.findall(page.read_text())
-    assert "| Reports, until searchable | 200 |" in tables
+    assert "against an FTS5 table | 200 |" in tables
     assert tables.strip() in printed
 
 
