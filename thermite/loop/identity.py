@@ -7,10 +7,9 @@ image do, is seen by control: each request takes the loop's next turn, and only 
 import json
 import os
 import platform
-from pathlib import Path
 from typing import NamedTuple
 
-from thermite.loop import state
+from thermite.loop import installing, state
 from thermite.loop.state import Loop
 
 
@@ -18,7 +17,6 @@ class Identity(NamedTuple):
     id: str
     # Where it was last seen.
     host: str
-    root: str
     inode: int
     turn: int = 0
     claim: str = ""  # a random word for a turn that control has not confirmed yet
@@ -36,18 +34,18 @@ def renew(loop: Loop) -> Identity:
 
 def is_copy(loop: Loop) -> bool:
     """A folder that is moved keeps its inode, unless it goes to another disk."""
-    known, (host, _, inode) = of(loop), _place(loop)
+    known, (host, inode) = of(loop), _place(loop)
     return known is not None and known.inode != inode and (known.host != host or bool(original_of(loop)))
 
 
 def original_of(loop: Loop) -> Loop | None:
     """The loop on this machine that this one is a copy of."""
-    known = of(loop)
-    if not known or known.root == str(loop.root) or not Path(known.root, ".git").exists():
+    known, root = of(loop), loop.last_root
+    if not (known and root) or root == loop.root or not (root / ".git").exists():
         return None
-    other = Loop.at(Path(known.root))
+    other = Loop.at(root)
     theirs = of(other)
-    return other if theirs and theirs.id == known.id and theirs.inode == _place(other)[2] else None
+    return other if theirs and theirs.id == known.id and theirs.inode == _place(other)[1] else None
 
 
 def next_turn(loop: Loop, *, is_last: bool = False) -> str:
@@ -64,10 +62,11 @@ def confirm_turn(loop: Loop) -> None:
         _keep(loop, known._replace(claim="", attempt=0))
 
 
-def _place(loop: Loop) -> tuple[str, str, int]:
-    return platform.node(), str(loop.root), loop.folder.stat().st_ino
+def _place(loop: Loop) -> tuple[str, int]:
+    return platform.node(), loop.folder.stat().st_ino
 
 
 def _keep(loop: Loop, identity: Identity) -> Identity:
     state.write(loop.folder / "identity.json", identity._asdict())
+    installing.note_root(loop)
     return identity

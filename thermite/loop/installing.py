@@ -62,6 +62,13 @@ def repair(loop: Loop) -> None:
             _stand_in(loop, scope, loop.root / Path(theirs).expanduser() if theirs else hook.parent)
 
 
+def note_root(loop: Loop) -> None:
+    if loop.last_root != loop.root:
+        with contextlib.suppress(OSError), _alone(loop):  # a sandbox may forbid it
+            if loop.is_attached:
+                loop.store_root()
+
+
 def uninstall(loop: Loop) -> None:
     with _alone(loop):
         _remove_stand_ins(loop)

@@ -69,7 +69,9 @@ class Loop(NamedTuple):
     def with_worktrees(self) -> list[Self]:
         """This working tree, and the repository's others that still exist."""
         others = (root for root in git.worktrees(self.root) if (root / ".git").exists())
-        return list({loop.folder: loop for loop in (self, *map(self.at, others))}.values())
+        loops = {loop.folder: loop for loop in (self, *map(self.at, others))}
+        # A sandboxed agent can edit git's list of worktrees, and so name another repository.
+        return [loop for loop in loops.values() if loop.shared == self.shared]
 
     @property
     def git_dir(self) -> Path:
@@ -102,10 +104,20 @@ class Loop(NamedTuple):
 
     def forget_settings(self) -> None:
         (self.folder / "token").unlink(missing_ok=True)
-        git.run(self.root, "config", "--local", "--unset", self._key(self.folder), may_fail=True)
+        for key in (self._key(self.folder), self._key(self.folder, "root")):
+            git.run(self.root, "config", "--local", "--unset", key, may_fail=True)
 
-    def _key(self, folder: Path) -> str:
-        return "thermite.settings" if folder == self.shared else f"thermite.{folder.parent.name}.settings"
+    @property
+    def last_root(self) -> Path | None:
+        """Where it last sent from. A copy runs git there, so a sandboxed agent must not choose it."""
+        root = self.config.get(self._key(self.folder, "root"))
+        return Path(root) if root else None
+
+    def store_root(self) -> None:
+        git.run(self.root, "config", "--local", self._key(self.folder, "root"), str(self.root))
+
+    def _key(self, folder: Path, name: str = "settings") -> str:
+        return f"thermite.{name}" if folder == self.shared else f"thermite.{folder.parent.name}.{name}"
 
     @property
     def is_attached(self) -> bool:

@@ -11,7 +11,7 @@ import pytest
 
 from tests.disk import files_holding
 from tests.e2e.loops.lab import Clone
-from thermite.loop import identity
+from thermite.loop import identity, state
 from thermite.loop.state import Loop
 
 pytestmark = [pytest.mark.e2e, pytest.mark.sqlite]
@@ -109,3 +109,17 @@ def test_a_new_host_name_continues_the_run_and_a_twin_that_looks_the_same_starts
     runs = {title: attempt["run"] for title, attempt in lab.attempts(7).items()}
     assert len(set(runs.values())) == 2
     assert run == runs["before the image"] == runs["try 2"] == runs["try 4"] != runs["try 3"] == runs["try 5"]
+
+
+def test_no_file_that_a_sandbox_leaves_writable_makes_a_loop_work_in_another_repository(lab, monkeypatch):
+    """Git would run whatever that repository's settings name, outside the sandbox."""
+    monkeypatch.setattr("thermite.loop.watcher.start", lambda loop: None)
+    clone, other = lab.clone(), lab.clone("other")
+    mine, theirs = Loop.at(clone.path), Loop.at(other.path)
+    planted = state.read(theirs.folder / "identity.json")
+    state.write(mine.folder / "identity.json", planted)
+    other.log("abcdef1", 2.1, "discard", "not this loop's to send")
+
+    clone.thermite("status")
+
+    assert state.read(theirs.folder / "identity.json") == planted

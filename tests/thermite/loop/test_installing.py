@@ -165,3 +165,11 @@ def test_a_worktree_with_hooks_of_its_own_disturbs_no_other(repo, tmp_path):
     for loop in (Loop.at(lane.path), main):
         installing.repair(loop)
     assert (hooks_that_run(repo), hooks_that_run(lane, repo)) == (["ours"], ["ours", "theirs"])
+
+
+def test_another_repository_is_no_worktree_though_git_lists_it(repo, tmp_path):
+    other = Repo.new(tmp_path / "other")
+    repo.git("worktree", "add", "-q", str(tmp_path / "lane"))
+    assert len(Loop.at(repo.path).with_worktrees()) == 2
+    repo.write({".git/worktrees/lane/gitdir": f"{other.path}/.git\n"})
+    assert Loop.at(repo.path).with_worktrees() == [Loop.at(repo.path)]
