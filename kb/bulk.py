@@ -1,6 +1,7 @@
 """Rows and blobs at the driver's speed. `bulk_create` takes longer over its SQL than the driver."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import cache
 from itertools import chain
 from operator import attrgetter
 from typing import Any
@@ -77,6 +78,22 @@ def insert_raw(
         with connection.wrap_database_errors, cursor.copy(statement) as copy:
             for row in rows:
                 copy.write_row(row)
+
+
+class Compiled:
+    """A `values_list` that every search runs. Making its SQL takes as long as running it, so that is kept.
+
+    The values come as the driver gives them: JSON is still text.
+    """
+
+    def __init__(self, query: Callable[[], "models.QuerySet[Any, Any]"]) -> None:
+        self._statement = cache(lambda: query().query.sql_with_params())
+
+    def rows(self, *, ending: str = "") -> list[tuple[Any, ...]]:
+        select, values = self._statement()
+        with connection.cursor() as cursor:
+            cursor.execute(f"{select} {ending}", values)
+            return cursor.fetchall()
 
 
 def read_blob(query: "models.QuerySet[Any, Any]") -> bytes | None:

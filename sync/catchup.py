@@ -32,6 +32,7 @@ _turn_passed = threading.Condition()
 _TURN_SECONDS = 60
 _NOTE_FAILURES_EVERY = timedelta(minutes=1)
 _ANSWERING = timedelta(seconds=2)  # a report that came this lately may still be waiting for its answer
+_ANY_BEHIND = bulk.Compiled(lambda: Ledger.objects.behind().values_list("pk")[:1])
 
 
 @contextlib.contextmanager
@@ -67,11 +68,11 @@ def catch_up_for_a_reader() -> None:
     A report is read before it is answered, so a reader misses nothing that was acknowledged, unless reading
     it failed. After a recent failure, therefore, the reader reads everything.
     """
-    if behind := list(Ledger.objects.behind().values_list("own", "rig__last_seen_at")):
+    if _ANY_BEHIND.rows():
         now = timezone.now()
-        are_arriving = all(not own and seen and seen > now - _ANSWERING for own, seen in behind)
+        left = Ledger.objects.behind().exclude(own=False, rig__last_seen_at__gt=now - _ANSWERING)
         failures = AuditEntry.objects.filter(action="kb_failed", at__gt=now - 2 * _NOTE_FAILURES_EVERY)
-        if not are_arriving or failures.exists():
+        if left.exists() or failures.exists():
             _catch_up()
 
 

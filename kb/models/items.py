@@ -1,5 +1,7 @@
 import contextlib
+import json
 from collections.abc import Collection, Iterable, Iterator
+from itertools import product
 from operator import attrgetter
 from typing import Any, cast
 
@@ -8,6 +10,7 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import Case, Q, When
 from django.db.models.sql.compiler import SQLCompiler
 
+from kb.bulk import Compiled
 from kb.models.campaigns import Campaign
 from kb.models.records import Record, RecordQuerySet
 from kb.models.rigs import Event, Run
@@ -146,9 +149,19 @@ class Item(Record):
         ]
 
 
+_EVERY_ITEM = Compiled(lambda: Item.objects.values_list(*_COLUMNS))
+_JSON_FIELDS = [field.name for field in Item._meta.fields if isinstance(field, models.JSONField)]
+_JSON_COLUMNS = [place for place, name in enumerate([*_WIRE, "facts"]) if name in _JSON_FIELDS]
+
+
 def items_as_json(pks: Collection[int]) -> list[WireItem]:
-    """In any order."""
-    return Item.objects.filter(pk__in=pks).as_json()
+    """As `filter(pk__in=pks).as_json()`, in any order."""
+    ids = ", ".join(f"{pk:d}" for pk in pks)
+    rows = list(map(list, _EVERY_ITEM.rows(ending=f"WHERE kb_item.id IN ({ids})"))) if pks else []
+    for row, place in product(rows, _JSON_COLUMNS):
+        if row[place]:
+            row[place] = json.loads(row[place])
+    return [_on_the_wire(values, facts) for *values, facts in rows]
 
 
 class SeqCounter(models.Model):

@@ -6,12 +6,14 @@ from kb import bulk
 from kb.engine.search.store import Listing
 from kb.models.search import SearchPart, SearchSegment
 
+_LISTINGS = bulk.Compiled(lambda: SearchSegment.objects.values_list(*Listing._fields))
+
 
 class DjangoStore:
     name = "control"
 
     def listings(self) -> list[Listing]:
-        return [Listing(*row) for row in SearchSegment.objects.values_list(*Listing._fields)]
+        return [Listing(*row) for row in _LISTINGS.rows()]
 
     def read(self, segment: str, part: str) -> bytes | None:
         return bulk.read_blob(SearchPart.objects.filter(segment=segment, name=part).values_list("data"))
