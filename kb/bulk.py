@@ -9,6 +9,8 @@ from typing import Any
 from django.db import connection, models
 from pydantic_core import to_json
 
+from kb.protocol.batches import batched
+
 _KEYS_AT_ONCE = 2000
 
 
@@ -34,8 +36,7 @@ def ids_of(model: type[models.Model], columns: Sequence[str], keys: Sequence[Seq
     quoted, ids = connection.ops.quote_name, []
     key = quoted(str(model._meta.pk.column))
     equal = " AND ".join(f"stored.{quoted(name)} = wanted.column{n}" for n, name in enumerate(columns, 1))
-    for start in range(0, len(keys), _KEYS_AT_ONCE):
-        some = keys[start : start + _KEYS_AT_ONCE]
+    for some in batched(keys, _KEYS_AT_ONCE):
         values = ", ".join([f"({', '.join(['%s'] * len(columns))})"] * len(some))
         # SQLite takes the tables of a CROSS JOIN in the order written, and so looks each key up.
         tables = f"(VALUES {values}) AS wanted CROSS JOIN {quoted(model._meta.db_table)} AS stored"

@@ -12,6 +12,7 @@ from django.db.models import Q, QuerySet
 from kb.models import Event, Item, Run
 from kb.models.rigs import CORRECTIONS
 from kb.protocol.answers import Erasure, HistoryEntry, Marks
+from kb.protocol.batches import batched
 from kb.protocol.items.wire import Retraction
 from kb.protocol.names import TRY_KINDS
 
@@ -87,13 +88,13 @@ def with_other_halves(run: Run, names: Iterable[Name]) -> dict[Name, tuple[int, 
     rows = run.items.values_list("pk", "kind", "ref", "link")
     found: dict[Name, tuple[int, Name]] = {}
     links: dict[str | None, Name] = {}
-    for chunk in _chunks([ref for _, ref in wanted]):
+    for chunk in batched([ref for _, ref in wanted], 1000):
         for pk, kind, ref, link in rows.filter(ref__in=chunk, kind__in={kind for kind, _ in wanted}):
             if (kind, ref) in wanted:
                 found[kind, ref] = (pk, (kind, ref))
                 if link and kind in TRY_KINDS:
                     links[link] = (kind, ref)
-    for chunk in _chunks([link for link in links if link]):
+    for chunk in batched([link for link in links if link], 1000):
         for pk, kind, ref, link in rows.filter(link__in=chunk, kind__in=TRY_KINDS):
             found.setdefault((kind, ref), (pk, links[link]))
     return found
@@ -152,7 +153,3 @@ def _items_named_by(grounds: list[Any]) -> Iterator[Name]:
     for kind, refs in zip(_GROUNDS.values(), grounds, strict=True):
         # SQLite gives a ref that is all digits back as a number.
         yield from ((kind, str(ref)) for ref in (refs if isinstance(refs, list) else [refs]) if ref)
-
-
-def _chunks(values: list[str]) -> Iterator[list[str]]:
-    return (values[start : start + 1000] for start in range(0, len(values), 1000))

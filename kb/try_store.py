@@ -2,8 +2,6 @@
 
 import json
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import islice
-from typing import Any
 
 from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
@@ -11,6 +9,7 @@ from pydantic_core import from_json, to_json
 
 from kb import bulk
 from kb.models import Item, Run, SeqCounter, StoredTry
+from kb.protocol.batches import batched
 from kb.protocol.joining import Keyed, Link, tries_at, tries_of
 from kb.protocol.names import TRY_KINDS
 from kb.protocol.tries import VERSION, Origin, Try
@@ -38,13 +37,13 @@ def refresh(*, counter: SeqCounter, touched: Collection[tuple[int, str]]) -> Non
         ids += bulk.ids_of(Item, ["run_id", "kind", "ref"], [(run, "experiment", ref) for ref, run in keys])
         return (
             (item["id"], item)
-            for page in _pages(set(ids))
+            for page in batched(set(ids), _PAGE)
             for item in Item.objects.filter(pk__in=page).as_json()
         )
 
     tries = tries_at({Link(*origins[run], link) for run, link in touched}, load)
     stale = {*touched, *((runs[one.origin], name) for one in tries for name in (one.link, one.ref))}
-    for page in _pages(_stored_ids(list(stale))):
+    for page in batched(_stored_ids(list(stale)), _PAGE):
         QuerySet[StoredTry](StoredTry).filter(pk__in=page).only("pk").delete()
     _insert(tries, runs=runs, seq=counter.seq)
 
@@ -67,7 +66,7 @@ def stored_tries(*, after: int) -> Iterator[Try]:
     rows = StoredTry.objects.filter(seq__gt=after) if after else StoredTry.objects.all()
     records = rows.order_by().values_list(Cast("record", TextField()), flat=True).iterator(_PAGE)
     # One parse for a page is several times quicker than one for each row.
-    for page in _pages(records):
+    for page in batched(records, _PAGE):
         yield from map(Try.of_record, from_json(f"[{','.join(page)}]"))
 
 
@@ -80,7 +79,7 @@ def differences() -> Iterator[str]:
     for run in Run.objects.order_by("pk").values_list("pk", flat=True):
         stored = dict(StoredTry.objects.filter(run=run).values_list("pk", "record"))
         for one in _derived(run):
-            if _comparable(stored.pop(one.id, None)) != _comparable(one.as_record()):
+            if comparable(stored.pop(one.id, None)) != comparable(one.as_record()):
                 yield f"try {one.id} differs from its items"
         yield from (f"try {pk} comes from no item" for pk in stored)
 
@@ -115,11 +114,6 @@ def _origins(runs: Collection[int] | None) -> dict[int, Origin]:
     }
 
 
-def _comparable(record: object) -> object:
+def comparable(record: object) -> object:
     """Postgres gives a large float back as a whole number."""
     return json.loads(to_json(record), parse_int=float)
-
-
-def _pages(values: Iterable[Any]) -> Iterator[list[Any]]:
-    rest = iter(values)
-    return iter(lambda: list(islice(rest, _PAGE)), [])

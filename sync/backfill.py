@@ -20,6 +20,7 @@ from kb import item_store
 from kb.journal import well_formed
 from kb.models import Event, Item, Ledger, Run, SeqCounter
 from kb.protocol import items as reading
+from kb.protocol.batches import batched
 from kb.protocol.items.tries import READING, WORKED_OUT, as_stated
 from kb.protocol.names import KINDS
 from sync.deriving import BATCH, EventBatch, derive_together, stored_batch
@@ -78,14 +79,14 @@ def upgrade_tries(run: Run) -> None:
     histories = run.items.filter(kind__in=_UPGRADED).values_list("events", flat=True).iterator(BATCH)
     numbers = sorted({number for history in histories for number in history if number <= through})
     items: dict[reading.Key, reading.Item] = {}
-    for start in range(0, len(numbers), BATCH):
-        _read_into(items, run, run.ledger.events.filter(number__in=numbers[start : start + BATCH]))
+    for some in batched(numbers, BATCH):
+        _read_into(items, run, run.ledger.events.filter(number__in=some))
     tries = [item for item in items.values() if item.kind != "run"]
-    for start in range(0, len(tries), BATCH):
+    for some in batched(tries, BATCH):
         with SeqCounter.locked() as counter:
             if not _is_outdated(run):
                 return
-            _write(counter, run, tries[start : start + BATCH])
+            _write(counter, run, some)
     with SeqCounter.locked() as counter:
         if not _is_outdated(run):
             return

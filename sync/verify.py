@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import json
 import pickle
 import sqlite3
 from collections import Counter, defaultdict
@@ -115,8 +114,7 @@ def _item_differences(ledger: Ledger, derived: "_Derived") -> Iterator[str]:
 
 def _unequal_fields(stored: reading.Item, expected: reading.Item) -> list[str]:
     def value(item: reading.Item, name: str) -> Any:
-        # Postgres gives a large float back as a whole number.
-        return json.loads(json.dumps(item.facts), parse_int=float) if name == "facts" else getattr(item, name)
+        return try_store.comparable(item.facts) if name == "facts" else getattr(item, name)
 
     return [name for name in _FIELDS if value(stored, name) != value(expected, name)]
 

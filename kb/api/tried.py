@@ -75,7 +75,7 @@ class TriedView(APIView):
     @extend_schema(request=QuestionSerializer, responses=described(Answer))
     def post(self, request: Request) -> Response:
         """The same for an idea, a diff, a list of changes, or several of these. It changes nothing."""
-        given = {name: value for name, value in request.data.items() if value is not None}
+        given = {name: value for name, value in dict(request.data).items() if value is not None}
         return _answered(request, validated(QuestionSerializer, given))
 
 

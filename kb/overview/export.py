@@ -13,6 +13,7 @@ from kb.access import Access
 from kb.engine.tried import Past
 from kb.models import Item
 from kb.overview.summary import named_try, past_for
+from kb.protocol.batches import batched
 from kb.protocol.items import Facts
 from kb.protocol.text import one_line
 from kb.protocol.tries import Try
@@ -44,8 +45,7 @@ def rows_of(past: Past) -> Iterator[Row]:
     """Run by run, each from its first try. A baseline is no try, but takes up a `number`."""
     for run in past.runs.values():
         tries = [one for one in run.tries[:] if one.role != "baseline"]
-        for start in range(0, len(tries), _AT_ONCE):
-            some = tries[start : start + _AT_ONCE]
+        for some in batched(tries, _AT_ONCE):
             facts = dict(Item.objects.filter(pk__in=[one.id for one in some]).values_list("pk", "facts"))
             yield from (_row(one, facts[one.id], past) for one in some)
 

@@ -9,6 +9,7 @@ from django.db.models.functions import Concat
 from kb.engine.search import Document, Index
 from kb.engine.search.verifying import differences
 from kb.models import Item, SeqCounter
+from kb.protocol.batches import batched
 from kb.search.store import DjangoStore
 
 logger = logging.getLogger(__name__)
@@ -51,9 +52,8 @@ def verify_index() -> Iterator[str]:
 
 
 def documents_of(ids: Collection[int]) -> Iterator[Document]:
-    keys = list(ids)
-    for start in range(0, len(keys), _PAGE):
-        yield from _documents(Item.objects.filter(pk__in=keys[start : start + _PAGE]))
+    for some in batched(ids, _PAGE):
+        yield from _documents(Item.objects.filter(pk__in=some))
 
 
 def _is_current() -> bool:

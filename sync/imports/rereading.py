@@ -3,6 +3,7 @@
 from datetime import timedelta
 from typing import Any
 
+from kb.protocol.batches import batched
 from kb.protocol.outcomes import outcome_of
 from kb.protocol.times import parse_time
 from kb.text.verdicts import PENDING
@@ -54,8 +55,8 @@ def untag_other_rows(log: Results, history: History, entries: Entries) -> None:
     others = [
         n for n, was, now in pairs if was.words != now.words and (not was.commit or was.commit != now.commit)
     ]
-    for start in range(0, len(others), _BATCH):
-        forget_tags(runs.items_of(history, others[start : start + _BATCH], "experiment"))
+    for some in batched(others, _BATCH):
+        forget_tags(runs.items_of(history, some, "experiment"))
 
 
 def correct(request: ImportRequest, history: History, *, revived: list[int]) -> int:
@@ -64,8 +65,8 @@ def correct(request: ImportRequest, history: History, *, revived: list[int]) -> 
     if revived and (ids := list(back.values_list("pk", flat=True))):
         corrections.reinstate(ids=ids, why="the log has this row again", actor=request.actor)
     dropped, count = sorted(history.dropped) if request.replace else [], 0
-    for start in range(0, len(dropped), _BATCH):
-        gone = runs.items_of(history, dropped[start : start + _BATCH], "experiment").in_use()
+    for some in batched(dropped, _BATCH):
+        gone = runs.items_of(history, some, "experiment").in_use()
         if ids := list(gone.values_list("pk", flat=True)):
             corrections.retract(ids=ids, why=GONE, actor=request.actor)
             count += len(ids)

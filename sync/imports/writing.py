@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from kb.protocol.batches import batched
 from kb.text.verdicts import PENDING
 from sync import ledgers
 from sync.imports import runs
@@ -62,8 +63,7 @@ class Writer:
 
     def add(self, entries: Entries, *, batch: int) -> None:
         history = self.history
-        for start in range(0, len(entries), batch):
-            part = entries[start : start + batch]
+        for part in batched(entries, batch):
             recorder, numbers = self._recorder(), [number for _, number in part]
             known = (history.rows, history.ideas, history.dropped)
             if again := [number for number in numbers if any(number in held for held in known)]:

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from kb.protocol.errors import Refusal, TooLarge
+from kb.protocol.errors import Refusal, TooLarge, first_problem
+from kb.protocol.secrets import write_secret
 from sync.imports.formats import lines_of
 from sync.imports.formats.agent import AgentRow, with_rows
 from sync.imports.formats.markdown import MAX_CHARACTERS
@@ -76,9 +77,7 @@ def read_by_agent(path: Path, content: bytes, *, agent: str, tell: Callable[[str
         reading.rows += [row for row in rows if row.first_line < stop]
         reading.rows.sort(key=lambda row: row.first_line)
         reading.unread -= set(range(part.start, stop))
-        saved.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        saved.with_suffix(".new").write_text(reading.model_dump_json(), "utf-8")
-        saved.with_suffix(".new").replace(saved)
+        write_secret(saved, reading.model_dump_json())
     return with_rows(lines, reading.rows)
 
 
@@ -146,7 +145,7 @@ def _ask(agent: str, prompt: str, part: range, length: int) -> list[AgentRow]:
         try:
             rows = _Answer.model_validate(answer).rows
         except ValidationError as error:
-            problem = f"{'.'.join(map(str, error.errors()[0]['loc']))}: {error.errors()[0]['msg']}"
+            problem = first_problem(error)
         else:
             if all(
                 part[0] <= row.first_line <= row.last_line <= part[-1] and row.lines[-1] <= length

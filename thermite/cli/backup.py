@@ -1,20 +1,16 @@
 """`thermite backup` and `thermite restore`."""
 
-import contextlib
-import os
 import sys
-import tempfile
 from collections import Counter
-from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import IO, Annotated
+from typing import Annotated
 
 import typer
 
-from kb.protocol.durable import flush_to_disk
 from kb.protocol.errors import Refusal
-from thermite.cli.output import AsJson, say, say_json
+from kb.protocol.secrets import private_file
+from thermite.cli.output import AsJson, tell
 from thermite.home import control_dir
 
 app = typer.Typer()
@@ -40,7 +36,11 @@ def backup(
         return
     if file.is_dir():
         file /= f"thermite-{datetime.now(UTC):%Y%m%dT%H%M%SZ}.jsonl.gz"
-    with _new_private_file(file) as opened:
+    if file.exists():
+        raise Refusal(f"{file} exists, and a backup replaces no file: choose another name")
+    if not file.parent.is_dir():
+        raise Refusal(f"there is no folder {file.parent}")
+    with private_file(file) as opened:
         counts = back_up(file=opened)
     _report("Saved", counts, place=file, as_json=as_json)
 
@@ -61,27 +61,7 @@ def restore(
     _report("Restored", counts, place=control_dir(), as_json=as_json)
 
 
-@contextlib.contextmanager
-def _new_private_file(path: Path) -> Iterator[IO[bytes]]:
-    """It gets its name only once it is whole and on disk."""
-    if path.exists():
-        raise Refusal(f"{path} exists, and a backup replaces no file: choose another name")
-    if not path.parent.is_dir():
-        raise Refusal(f"there is no folder {path.parent}")
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".thermite-backup-")
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            yield file
-            file.flush()
-            flush_to_disk(descriptor)
-        Path(draft).rename(path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
-
-
 def _report(done: str, counts: Counter[str], *, place: Path, as_json: bool) -> None:
     events, items = counts["kb_event"], counts["kb_item"]
-    if as_json:
-        say_json({"path": str(place), "events": events, "items": items})
-    else:
-        say(f"{done} {events:,} events, {items:,} items and control's keys: {place}")
+    said = f"{done} {events:,} events, {items:,} items and control's keys: {place}"
+    tell({"path": str(place), "events": events, "items": items}, as_json, said)

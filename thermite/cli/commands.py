@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from kb.protocol.errors import Refusal
-from thermite.cli.output import AsJson, say, say_json
+from thermite.cli.output import AsJson, tell
 from thermite.cli.remote import control, segment
 
 app = typer.Typer()
@@ -38,11 +38,8 @@ def assign(
         if refusal.message == f"no campaign {campaign}":
             raise Refusal(f"{refusal.message}: give --mode to save it as a new one") from refusal
         raise
-    return (
-        say_json(answer)
-        if as_json
-        else say(f"Run {answer['run']} starts on {rig} once it is fetched (command {answer['command']}).")
-    )
+    said = f"Run {answer['run']} starts on {rig} once it is fetched (command {answer['command']})."
+    tell(answer, as_json, said)
 
 
 @app.command()
@@ -79,4 +76,4 @@ def command(
             "/v1/commands", {"rig": rig, "kind": kind, "payload": body, "ttl_minutes": ttl_minutes}
         )
         said = f"Command {answer['id']} is {answer['status']}."
-    return say_json(answer) if as_json else say(said)
+    tell(answer, as_json, said)

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from thermite.cli.output import AsJson, say, say_json
+from thermite.cli.output import AsJson, tell
 from thermite.cli.remote import control, segment
 
 items = typer.Typer()
@@ -112,7 +112,4 @@ def _correct(method: str, path: str, as_json: bool, **fields: Any) -> None:
     given = {name: value for name, value in fields.items() if value is not None}
     # A redaction rewrites a SQLite store whole, which takes minutes at a million items.
     answer = control().request(method, path, json=given, timeout=1800)
-    if as_json:
-        say_json(answer)
-    else:
-        say("\n".join(answer[part] for part in ("said", "out_of_reach") if part in answer))
+    tell(answer, as_json, "\n".join(answer[part] for part in ("said", "out_of_reach") if part in answer))

@@ -9,8 +9,8 @@ import typer
 from kb.protocol.errors import Refusal
 from kb.protocol.text import counted
 from thermite.cli.loops import SEND_SECONDS
-from thermite.cli.output import AsJson, say, say_json
-from thermite.cli.remote import control, item_id, segment
+from thermite.cli.output import AsJson, say, say_json, tell
+from thermite.cli.remote import attached, campaign_path, control, item_id, segment
 
 if TYPE_CHECKING:
     from thermite.client import Client
@@ -37,9 +37,7 @@ def ideas(
     answer = client.get(f"{path}/ideas", q=" ".join(words or []), limit=limit)
     lines = [f"{idea['key']}: {idea['name']}. {idea['tally']['sentence']}" for idea in answer["ideas"]]
     lines += ["There are more: give words, or a higher --limit."] * answer["more"]
-    return (
-        say_json(answer) if as_json else say("\n".join(lines) or "No such ideas. `thermite tag` names them.")
-    )
+    tell(answer, as_json, "\n".join(lines) or "No such ideas. `thermite tag` names them.")
 
 
 @app.command()
@@ -69,17 +67,18 @@ def tag(
     elif agent:
         _tag_with(agent, client, path, size=limit, as_json=as_json)
     elif undo:
-        _tell(client.request("DELETE", f"{path}/taggers", params={"by": undo}), as_json)
+        done = client.request("DELETE", f"{path}/taggers", params={"by": undo})
+        tell(done, as_json, done["said"])
     elif file:
         from kb.protocol.wire import load_object
 
         done = client.post(f"{path}/tags", load_object(file.read()))
         left_out = [f"Left out of #{one['id']}: {one['why']}" for one in done["left_out"]]
-        _tell(done, as_json, "\n".join([f"Saved {_amounts(done)}, as {done['by']}.", *left_out]))
+        tell(done, as_json, f"Saved {_amounts(done)}, as {done['by']}.", *left_out)
     else:
         answer = client.get(f"{path}/taggers")
         lines = [f"{one['by']}: {_amounts(one)}" for one in answer["taggers"]]
-        _tell(answer, as_json, "\n".join(lines) or "Nobody has tagged.")
+        tell(answer, as_json, "\n".join(lines) or "Nobody has tagged.")
 
 
 def _tag_with(agent: str, client: "Client", path: str, *, size: int, as_json: bool) -> None:
@@ -96,7 +95,7 @@ def _tag_with(agent: str, client: "Client", path: str, *, size: int, as_json: bo
         )
     left = done["remaining"] = client.get(f"{path}/untagged", limit=1)["remaining"]
     said = f"Saved {_amounts(done)}, as {done['by']}." if done["by"] else "Every try is tagged already."
-    _tell(done, as_json, said + (f" Run it again for the {left:,} still untagged." if left else ""))
+    tell(done, as_json, said + (f" Run it again for the {left:,} still untagged." if left else ""))
 
 
 @app.command()
@@ -122,7 +121,7 @@ def trust(
 def _say_of(id: str, client: "Client", said: dict[str, Any], result: str, as_json: bool) -> None:
     item = client.get(f"/v1/kb/items/{item_id(id)}")
     done = client.post(f"/v1/campaigns/{item['campaign']}/tags", {"tries": [{"id": item["id"], **said}]})
-    _tell(done, as_json, f"#{item['id']} {result}.")
+    tell(done, as_json, f"#{item['id']} {result}.")
 
 
 @mending.command()
@@ -162,28 +161,26 @@ def evidence(
     given = {name: value for name, value in given.items() if reset or value is not None}
     now = control().request("PATCH", f"/v1/campaigns/{segment(campaign)}/evidence", json=given)
     figure = "estimated from the runs" if now["noise"] is None else now["noise"]
-    _tell(now, as_json, f"Noise: {figure}\nEvaluation: {', '.join(now['evaluation'] or ['the usual names'])}")
+    tell(now, as_json, f"Noise: {figure}\nEvaluation: {', '.join(now['evaluation'] or ['the usual names'])}")
 
 
 def _mend(method: str, campaign: str | None, route: str, as_json: bool, **fields: Any) -> None:
     client, path = _campaign(campaign, as_loop=False)
-    _tell(client.request(method, f"{path}/ideas/{route}", json=fields), as_json)
+    done = client.request(method, f"{path}/ideas/{route}", json=fields)
+    tell(done, as_json, done["said"])
 
 
 def _campaign(campaign: str | None, *, as_loop: bool = True) -> tuple["Client", str]:
     client, name = _client(campaign, as_loop=as_loop)
-    if not name:
-        raise Refusal("this is no attached repository: run `thermite attach`, or give --campaign")
-    return client, f"/v1/campaigns/{segment(name)}"
+    return client, campaign_path(name)
 
 
 def _client(campaign: str | None, *, as_loop: bool) -> tuple["Client", str | None]:
     """An agent in an attached repository speaks as its loop, even where the owner's token is at hand."""
     from thermite.client import Client
     from thermite.loop import delivery
-    from thermite.loop.state import Loop
 
-    if not (loop := Loop.attached_here()) or campaign not in (None, loop.settings.campaign):
+    if not (loop := attached(campaign)):
         return control(), campaign
     if not as_loop or os.environ.get("THERMITE_TOKEN"):
         return control(), loop.settings.campaign
@@ -193,7 +190,3 @@ def _client(campaign: str | None, *, as_loop: bool) -> tuple["Client", str | Non
 
 def _amounts(done: dict[str, Any]) -> str:
     return f"{counted(done['tries'], 'tag')} and {counted(done['ideas'], 'idea')}"
-
-
-def _tell(answer: dict[str, Any], as_json: bool, text: str = "") -> None:
-    return say_json(answer) if as_json else say(text or answer["said"])

@@ -7,8 +7,8 @@ import typer
 from kb.protocol.errors import Refusal
 from kb.protocol.text import counted
 from thermite.cli import corrections, overview
-from thermite.cli.output import AsJson, say, say_bytes, say_json
-from thermite.cli.remote import Campaigns, control, known_folders, segment
+from thermite.cli.output import AsJson, say, say_bytes, say_json, tell
+from thermite.cli.remote import Campaigns, control, joined, known_folders, segment
 from thermite.cli.tried import app as tried_commands
 
 app = typer.Typer(help="Read the knowledge base, and decide who else may.", no_args_is_help=True)
@@ -64,8 +64,8 @@ def search(
     """Search items."""
     filters = {
         "campaigns": known_folders(campaigns),
-        "kinds": _joined(kinds),
-        "outcomes": _joined(outcomes),
+        "kinds": joined(kinds),
+        "outcomes": joined(outcomes),
         "run": run,
         "retracted": retracted or None,
     }
@@ -129,11 +129,7 @@ def revoke(campaign: Reader, reads: Read, as_json: AsJson = False) -> None:
 
 def _change_grant(method: str, campaign: str, reads: str, *, as_json: bool) -> None:
     answer = control().request(method, f"/v1/campaigns/{segment(campaign)}/reads/{segment(reads)}")
-    return say_json(answer) if as_json else say(answer["said"])
-
-
-def _joined(values: list[str] | None) -> str | None:
-    return ",".join(values) if values else None
+    tell(answer, as_json, answer["said"])
 
 
 def _say_hit(item: dict[str, Any]) -> None:

@@ -9,8 +9,8 @@ import typer
 
 from kb.protocol.errors import Refusal
 from kb.protocol.text import counted
-from thermite.cli.output import AsJson, say, say_bytes, say_json
-from thermite.cli.remote import control, segment
+from thermite.cli.output import AsJson, say, say_bytes, say_json, tell
+from thermite.cli.remote import attached, campaign_path, control
 from thermite.cli.tried import Also
 
 if TYPE_CHECKING:
@@ -122,7 +122,7 @@ def check(
     """Ask whether an idea, the uncommitted change, or both were tried."""
     from thermite.loop import asking, diffing, experiments, git, log
 
-    words, loop = " ".join(idea or []).strip(), _attached(campaign)
+    words, loop = " ".join(idea or []).strip(), attached(campaign)
     if starting and not loop:
         raise Refusal("--starting works in an attached repository: run `thermite attach --campaign NAME`")
     root = loop.root if loop else git.top(Path.cwd())
@@ -138,7 +138,7 @@ def check(
         _catch_up(loop)
     if not (words or (diff and (not loop or loop.settings.diffs))):
         if starting:  # a baseline, or a rerun
-            return None
+            return
         why = "this repository was attached with --no-diffs" if diff else "there is no uncommitted change"
         raise Refusal(f"give an idea to check: {why}")
     if loop:
@@ -146,7 +146,7 @@ def check(
     else:
         question = {"q": words, "also": also, "diff": diff, "campaign": campaign}
         answer = control().post("/v1/kb/tried", {name: value for name, value in question.items() if value})
-    return say_json(answer) if as_json else say(answer["check"])
+    tell(answer, as_json, answer["check"])
 
 
 @app.command()
@@ -157,7 +157,7 @@ def brief(
 ) -> None:
     """Print what to know before the next experiment."""
     answer = _about_campaign(campaign, "brief", budget=budget)
-    return say_json(answer) if as_json else say(answer["text"])
+    tell(answer, as_json, answer["text"])
 
 
 @app.command("next")
@@ -172,12 +172,12 @@ def next_experiment(
     """Rank what is most worth the next experiment: first, the wins of other runs that this one lacks."""
     from thermite.loop import asking
 
-    if not run and (loop := _attached(campaign)):
+    if not run and (loop := attached(campaign)):
         _catch_up(loop)
         answer = asking.what_next(loop, limit=limit)
     else:
         answer = _about_campaign(campaign, "next", limit=limit, run=run or "")
-    return say_json(answer) if as_json else say(answer["text"])
+    tell(answer, as_json, answer["text"])
 
 
 @app.command()
@@ -197,13 +197,11 @@ def best(
 def _about_campaign(campaign: str | None, route: str, **asked: str | int) -> dict[str, Any]:
     from thermite.loop import asking
 
-    if loop := _attached(campaign):
+    if loop := attached(campaign):
         _catch_up(loop)
         return asking.about_campaign(loop, route, **asked)
-    if not campaign:
-        raise Refusal("this is no attached repository: run `thermite attach`, or give --campaign")
     given = {name: value for name, value in asked.items() if value != ""}
-    return control().get(f"/v1/campaigns/{segment(campaign)}/{route}", **given)
+    return control().get(f"{campaign_path(campaign)}/{route}", **given)
 
 
 @app.command(hidden=True)
@@ -211,7 +209,7 @@ def session_start() -> None:
     """What an agent's hook prints at each start and after each compaction."""
     from thermite.agents.setting_up import habit
 
-    if _attached(None):
+    if attached():
         say(f"{habit()}\n")
         try:
             brief()
@@ -249,14 +247,6 @@ def _here() -> "Loop":
     from thermite.loop.state import Loop
 
     return Loop.at(Path.cwd())
-
-
-def _attached(campaign: str | None) -> "Loop | None":
-    """This repository, if it is attached, and to `campaign` when one is named."""
-    from thermite.loop.state import Loop
-
-    loop = Loop.attached_here()
-    return loop if loop and campaign in (None, loop.settings.campaign) else None
 
 
 def _catch_up(loop: "Loop") -> None:

@@ -4,10 +4,9 @@ from typing import Annotated
 
 import typer
 
-from kb.protocol.errors import Refusal
 from thermite.cli.loops import SEND_SECONDS
-from thermite.cli.output import AsJson, say, say_json
-from thermite.cli.remote import control, item_id, segment
+from thermite.cli.output import AsJson, tell
+from thermite.cli.remote import attached, campaign_path, control, item_id
 
 app = typer.Typer()
 
@@ -27,15 +26,12 @@ def note(
 ) -> None:
     """Leave a note that later agents see in their briefs and checks."""
     from thermite.loop import connection, delivery
-    from thermite.loop.state import Loop
 
     body = {"kind": kind.lower(), "text": " ".join(text), "about": about and item_id(about), "run": run}
-    if (loop := Loop.attached_here()) and campaign in (None, loop.settings.campaign):
+    if loop := attached(campaign):
         delivery.deliver_within(loop, SEND_SECONDS)  # its run may not be on control yet
         body["run"] = run or delivery.sent_by(loop).run
         item = connection.post(loop.settings, f"/v1/campaigns/{loop.settings.campaign}/notes", body)
-    elif campaign:
-        item = control().post(f"/v1/campaigns/{segment(campaign)}/notes", body)
     else:
-        raise Refusal("this is no attached repository: run `thermite attach`, or give --campaign")
-    return say_json(item) if as_json else say(f"Noted as #{item['id']} in {item['campaign']}/{item['run']}.")
+        item = control().post(f"{campaign_path(campaign)}/notes", body)
+    tell(item, as_json, f"Noted as #{item['id']} in {item['campaign']}/{item['run']}.")

@@ -27,3 +27,8 @@ def say_bytes(content: bytes) -> None:
 
 def say_json(data: Any) -> None:
     typer.echo(json.dumps(data, ensure_ascii=False, indent=2))
+
+
+def tell(answer: Any, as_json: bool, *lines: str) -> None:
+    """The answer for a program, or the lines for a person."""
+    return say_json(answer) if as_json else say("\n".join(lines))

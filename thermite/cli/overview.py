@@ -9,8 +9,8 @@ import typer
 
 from kb.protocol.outcomes import percent
 from kb.protocol.text import counted, cut, one_line
-from thermite.cli.output import AsJson, say, say_bytes, say_json
-from thermite.cli.remote import Campaigns, control
+from thermite.cli.output import AsJson, say, say_bytes, say_json, tell
+from thermite.cli.remote import Campaigns, control, joined
 
 app = typer.Typer()
 
@@ -30,8 +30,8 @@ def summary(
     as_json: AsJson = False,
 ) -> None:
     """Tell what happened: the runs, the largest wins, dead ends, and where runs disagree."""
-    answer = control().get("/v1/kb/summary", campaigns=_joined(campaigns), since=since, limit=limit)
-    return say_json(answer) if as_json else say("\n".join(_summary_lines(answer)))
+    answer = control().get("/v1/kb/summary", campaigns=joined(campaigns), since=since, limit=limit)
+    tell(answer, as_json, "\n".join(_summary_lines(answer)))
 
 
 @app.command()
@@ -43,7 +43,7 @@ def setting(
 ) -> None:
     """Show every value that was tried for a setting, and the value that each run kept."""
     q, tries = " ".join(name or []), None if name or as_json else 0
-    answer = control().get("/v1/kb/settings", campaigns=_joined(campaigns), q=q, offset=offset, tries=tries)
+    answer = control().get("/v1/kb/settings", campaigns=joined(campaigns), q=q, offset=offset, tries=tries)
     if as_json:
         return say_json(answer)
     found = answer["settings"]
@@ -64,11 +64,7 @@ def export(
     ] = Format.CSV,
 ) -> None:
     """Print one row for each try, for pandas or a spreadsheet."""
-    say_bytes(control().download(f"/v1/kb/tries.{format}", campaigns=_joined(campaigns)))
-
-
-def _joined(campaigns: list[str] | None) -> str | None:
-    return ",".join(campaigns or []) or None
+    say_bytes(control().download(f"/v1/kb/tries.{format}", campaigns=joined(campaigns)))
 
 
 def _summary_lines(answer: Json) -> Iterator[str]:

@@ -8,7 +8,7 @@ import typer
 from kb.protocol.errors import Refusal
 from kb.protocol.text import one_line
 from thermite.cli.output import AsJson, say, say_json
-from thermite.cli.remote import control, item_id
+from thermite.cli.remote import attached, control, item_id
 
 app = typer.Typer()
 
@@ -21,7 +21,6 @@ def port(
     """Make a past try's change in the working tree, uncommitted. If it does not fit, nothing is changed."""
     from kb.protocol.names import DATA_NOTE
     from thermite.loop import git, ported, porting
-    from thermite.loop.state import Loop
 
     if not (root := git.top(Path.cwd())):
         raise Refusal("run this inside the git repository that takes the change")
@@ -45,7 +44,7 @@ def port(
         raise typer.Exit(1) from None
     if not diff:
         return say_json({"diff": "", "trailers": []}) if as_json else say("The code has this change already.")
-    if Loop.attached_here():
+    if attached():
         ported.remember(root, trailers=_trailers(items), diff=diff)
     warnings = [
         f"#{item['id']} has no diff, so only its settings were set. Check the rest: {item['title']}"

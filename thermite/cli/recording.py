@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from kb.protocol.errors import Refusal
-from thermite.cli.output import AsJson, say, say_json
+from thermite.cli.output import AsJson, tell
 
 app = typer.Typer()
 
@@ -43,4 +43,4 @@ def record(
     said = (
         f"Recorded in {campaign}/{kb.run}." if is_sent else "Recorded on disk. Control does not have it yet."
     )
-    return say_json({"campaign": campaign, "run": kb.run, "sent": is_sent}) if as_json else say(said)
+    tell({"campaign": campaign, "run": kb.run, "sent": is_sent}, as_json, said)

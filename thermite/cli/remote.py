@@ -10,6 +10,7 @@ from kb.protocol.errors import Refusal
 
 if TYPE_CHECKING:
     from thermite.client import Client
+    from thermite.loop.state import Loop
 
 
 Campaigns = Annotated[
@@ -25,6 +26,24 @@ def control() -> "Client":
     return Client.from_environment()
 
 
+def attached(campaign: str | None = None) -> "Loop | None":
+    """This repository, if it is attached, and to `campaign` when one is named."""
+    from thermite.loop.state import Loop
+
+    loop = Loop.attached_here()
+    return loop if loop and campaign in (None, loop.settings.campaign) else None
+
+
+def campaign_path(campaign: str | None) -> str:
+    if not campaign:
+        raise Refusal("this is no attached repository: run `thermite attach`, or give --campaign")
+    return f"/v1/campaigns/{segment(campaign)}"
+
+
+def joined(values: list[str] | None) -> str | None:
+    return ",".join(values or []) or None
+
+
 def segment(name: str) -> str:
     """A name as one segment of a path, whatever it holds."""
     if "/" in name or not name.strip("."):
@@ -34,10 +53,10 @@ def segment(name: str) -> str:
 
 def known_folders(campaigns: list[str] | None) -> str | None:
     """The names, comma-separated. A mistyped one is an error, where a search would only find nothing."""
-    names = ",".join(campaigns or [])
+    names = joined(campaigns)
     for name in names.split(",") if names else []:
         control().get(f"/v1/campaigns/{segment(name.strip())}")
-    return names or None
+    return names
 
 
 def item_id(written: str) -> int:

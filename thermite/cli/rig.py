@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from kb.protocol.errors import Conflict, Refusal
-from thermite.cli.output import AsJson, say, say_json
+from thermite.cli.output import AsJson, say, tell
 
 if TYPE_CHECKING:
     from thermite.rig.agents import Agent, Ended
@@ -67,13 +67,6 @@ def _links() -> Iterator["Links"]:
         yield links
 
 
-def _show(data: Any, lines: list[str], *, as_json: bool) -> None:
-    if as_json:
-        say_json(data)
-    else:
-        say("\n".join(lines))
-
-
 @app.command()
 def join(
     name: Annotated[str, typer.Argument(help="What control will call this rig.")],
@@ -98,7 +91,7 @@ def join(
         "fingerprint": fingerprint(enrolment.rig_signer(settings).public_pem),
     }
     line = "Joined {control} (key {control_key}) as {rig} (key {fingerprint}). Next: thermite rig serve"
-    _show(joined, [line.format(**joined)], as_json=as_json)
+    tell(joined, as_json, line.format(**joined))
 
 
 @app.command()
@@ -245,7 +238,7 @@ def brief(
     with _harness() as harness:
         harness.wait_for_first_sync(run)
         said = harness.get("/v1/brief", run=run, role=role, lane=lane, name=name, runtime=runtime)
-    _show(said["brief"], [said["text"].rstrip()], as_json=as_json)
+    tell(said["brief"], as_json, said["text"].rstrip())
 
 
 @app.command()
@@ -265,7 +258,7 @@ def record(
     content = sys.stdin.buffer.read() if body == "-" else os.fsencode(body)
     with _harness() as harness:
         said = harness.post("/v1/records", content, **{"run": run, "kind": kind, "as": by})
-    _show(said["answer"], [said["text"]], as_json=as_json)
+    tell(said["answer"], as_json, said["text"])
 
 
 @app.command()
@@ -283,7 +276,7 @@ def sync(as_json: AsJson = False) -> None:
             "control has no past research for it" if run["items"] is None else f"{run['items']} items synced"
         )
         lines.append(f"{run['run']}: {run.get('error', arrived)}")
-    _show(done, lines, as_json=as_json)
+    tell(done, as_json, *lines)
     raise typer.Exit(int(any("error" in run for run in done["runs"])))
 
 
@@ -298,7 +291,7 @@ def status(as_json: AsJson = False) -> None:
     serving = is_served(_settings())
     with _links() as links:
         state = {**status_of(links), "serving": serving}
-    _show(state, status_lines(state), as_json=as_json)
+    tell(state, as_json, *status_lines(state))
 
 
 @app.command()
@@ -316,7 +309,7 @@ def export(as_json: AsJson = False) -> None:
     lines = [f"Export {one['export']}: {len(one['files'])} files" for one in exports] or ["Nothing new."]
     lines.append(f"Branch {results.branch} of {results.path}" + (", pushed" if pushed else ""))
     done = {"exports": exports, "repository": str(results.path), "branch": results.branch, "pushed": pushed}
-    _show(done, lines, as_json=as_json)
+    tell(done, as_json, *lines)
 
 
 @app.command()
@@ -341,6 +334,4 @@ def reset(
         done = links.harness.post("/v1/reset")
         with suppress(Refusal):  # frees the old runs' names on control now, or else at the next report
             report(links)
-    _show(
-        done, [f"New ledger {done['ledger_id']}. The old one is kept in {done['retired']}"], as_json=as_json
-    )
+    tell(done, as_json, f"New ledger {done['ledger_id']}. The old one is kept in {done['retired']}")

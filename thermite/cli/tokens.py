@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from thermite.cli.output import AsJson, say, say_json
+from thermite.cli.output import AsJson, tell
 from thermite.cli.remote import control
 
 app = typer.Typer(help="Make, list and revoke tokens.", no_args_is_help=True)
@@ -27,14 +27,14 @@ def create(
     elif campaigns:
         request["campaigns"] = ",".join(campaigns).split(",")
     answer = control().post("/v1/tokens", request)
-    return say_json(answer) if as_json else say(answer["token"])
+    tell(answer, as_json, answer["token"])
 
 
 @app.command("list")
 def list_tokens(as_json: AsJson = False) -> None:
     """List the tokens that work."""
     answer = control().get("/v1/tokens")
-    return say_json(answer) if as_json else say("\n".join(_line(token) for token in answer["tokens"]))
+    tell(answer, as_json, "\n".join(_line(token) for token in answer["tokens"]))
 
 
 @app.command()
@@ -43,7 +43,7 @@ def revoke(
 ) -> None:
     """Revoke a token."""
     answer = control().request("DELETE", f"/v1/tokens/{id}")
-    return say_json(answer) if as_json else say(f"Token {id} is revoked.")
+    tell(answer, as_json, f"Token {id} is revoked.")
 
 
 def _line(token: dict[str, Any]) -> str:

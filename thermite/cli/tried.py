@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 import typer
 
-from thermite.cli.output import AsJson, say, say_json
+from thermite.cli.output import AsJson, say, say_json, tell
 from thermite.cli.remote import Campaigns, control, known_folders
 
 app = typer.Typer()
@@ -58,4 +58,4 @@ def alias(
         "PUT", f"/v1/campaigns/{quote(campaign, safe='')}/aliases", json={"names": names}
     )
     lines = [" = ".join(group) for group in answer["aliases"]] or [f"{campaign} has no aliases."]
-    return say_json(answer) if as_json else say("\n".join(lines))
+    tell(answer, as_json, "\n".join(lines))

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from kb.protocol.text import counted
-from thermite.cli.output import AsJson, say, say_json
+from thermite.cli.output import AsJson, say, say_json, tell
 
 app = typer.Typer(help="Notes that outlive every conversation, in knowledge/.", no_args_is_help=True)
 
@@ -52,10 +52,7 @@ def index(
             say(f"Not searched: {problem}", err=True)
         return
     header = workspace.header()
-    if as_json:
-        say_json(header)
-    else:
-        say(_header_text(header))
+    tell(header, as_json, _header_text(header))
 
 
 @app.command()
@@ -111,10 +108,7 @@ def adopt(
     tags = distinct_tags([*tags, *call.args])
     with closing(Client.from_environment()) as client:
         path = adoption.adopt(instance=instance, client=client, item=item, name=name, tags=tags)
-    if as_json:
-        say_json({"path": path})
-    else:
-        say(f"Wrote {path}")
+    tell({"path": path}, as_json, f"Wrote {path}")
 
 
 def _header_text(header: dict[str, Any]) -> str:

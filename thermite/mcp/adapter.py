@@ -73,7 +73,10 @@ class Endpoint(ABC, Generic[Caller]):
         try:
             self._check_origin(request.headers)
             caller = await self._on_a_thread(lambda: self.admit(request.headers))
-            unread: list[Message] = [{"type": "http.request", "body": await self._body(request)}]
+            # Read here, because the SDK would parse any number of values.
+            body = await body_of(request, limit=self._max_body_bytes)
+            await self._on_a_thread(lambda: check_count(body.decode(errors="replace")))
+            unread: list[Message] = [{"type": "http.request", "body": body}]
         except Refusal as refusal:
             challenge = {"WWW-Authenticate": "Bearer"} if refusal.status == 401 else None
             await JSONResponse(refusal.as_json(), refusal.status, challenge)(scope, receive, send)
@@ -90,16 +93,6 @@ class Endpoint(ABC, Generic[Caller]):
         host = headers.get("host", "")
         if headers.get("origin") not in (None, f"http://{host}", f"https://{host}", *self._origins):
             raise Forbidden("Origin: another site may not call this server")
-
-    async def _body(self, request: Request) -> bytes:
-        """Read here, because the SDK would parse any number of values."""
-        body = bytearray()
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > self._max_body_bytes:
-                raise TooLarge(f"the body is larger than {self._max_body_bytes // 2**20} MiB")
-        await self._on_a_thread(lambda: check_count(body.decode(errors="replace")))
-        return bytes(body)
 
     async def list_tools(self, scope: Scope) -> Collection[Tool]:
         return (await self._on_a_thread(lambda: self.tools_of(scope[_CALLER]))).values()
@@ -119,3 +112,15 @@ class Endpoint(ABC, Generic[Caller]):
 
     async def _on_a_thread(self, work: Callable[[], Result]) -> Result:
         return await anyio.to_thread.run_sync(self.guarded, work)
+
+
+async def body_of(request: Request, *, limit: int) -> bytes:
+    too_large = TooLarge(f"the body is larger than {limit // 2**20} MiB")
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise too_large
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > limit:
+            raise too_large
+    return bytes(body)

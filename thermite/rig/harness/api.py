@@ -13,8 +13,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from kb.protocol.errors import Refusal, TooLarge
+from kb.protocol.errors import Refusal
 from kb.protocol.wire import MAX_BODY_BYTES, checked
+from thermite.mcp.adapter import body_of
 from thermite.rig.harness import routes
 from thermite.rig.harness.harness import Harness
 from thermite.rig.harness.head import Position
@@ -35,18 +36,6 @@ def _json(answer: Json, status: int = 200) -> Response:
     # Escaped to ASCII: an event may hold a signed command with a lone surrogate, which UTF-8 cannot carry.
     challenge = {"WWW-Authenticate": "Bearer"} if status == 401 else None
     return Response(json.dumps(answer), status, challenge, media_type="application/json")
-
-
-async def _body(request: Request, *, limit: int) -> bytes:
-    too_large = TooLarge(f"the body is larger than {limit // 2**20} MiB")
-    if int(request.headers.get("content-length", 0)) > limit:
-        raise too_large
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > limit:
-            raise too_large
-    return bytes(body)
 
 
 async def _as_error(_: Request, error: Exception) -> Response:
@@ -70,7 +59,7 @@ def create_app(harness: Harness) -> Starlette:
             writer = await run_in_threadpool(mcp.admit, request.headers) if for_agents else None
             if not writer:
                 require_supervisor(request)
-            body = await _body(request, limit=MAX_AGENT_BODY_BYTES if for_agents else MAX_BODY_BYTES)
+            body = await body_of(request, limit=MAX_AGENT_BODY_BYTES if for_agents else MAX_BODY_BYTES)
             params = {**request.query_params, **request.path_params}
             call = routes.Call(harness, params, body, request.headers.get("idempotency-key"), writer)
             return _json(await run_in_threadpool(action, call))

@@ -2,7 +2,6 @@
 
 import json
 import sqlite3
-import threading
 import time
 import uuid
 from collections.abc import Callable, Collection, Iterator
@@ -18,7 +17,7 @@ from kb.protocol.items import Filing, Item, read, read_all, wanted_by
 from kb.protocol.screening import screened
 from kb.protocol.text import storable
 from kb.protocol.times import now_stamp
-from thermite.rig.harness.database import compact, connect, transaction
+from thermite.rig.harness.database import Database
 from thermite.rig.harness.head import Head, Position
 from thermite.rig.harness.schema import LEDGER_MIGRATIONS
 
@@ -28,6 +27,7 @@ Json = dict[str, Any]
 _OUTLIVE_A_RESET = ("ledger", "commands", "exports", "kept_out")
 _ANSWERS_KEPT_SECONDS = 24 * 3600
 _PAGE = 500
+_EVENTS_AT_ONCE, _PAGE_BYTES = 1000, 4 * 2**20
 _ITEM = TypeAdapter(Item)
 
 
@@ -41,28 +41,19 @@ def in_json(change: Callable[[Any], Any]) -> Callable[[str], str]:
     return of_text
 
 
-class Ledger:
+class Ledger(Database):
     def __init__(self, path: Path, *, screen_secrets: bool = True) -> None:
         self._screens = screen_secrets
-        self._db = connect(path, migrations=LEDGER_MIGRATIONS)
-        self._lock = threading.RLock()
+        super().__init__(path, migrations=LEDGER_MIGRATIONS)
         self.head = Head(Position(self.id, self.latest))
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        with self._lock:
-            with transaction(self._db):
+        with self.lock:
+            with super().transaction():
                 yield
             if not self._db.in_transaction:
                 self.head.move(Position(self.id, self.latest))
-
-    def sql(self, statement: str, *values: Any) -> list[sqlite3.Row]:
-        with self._lock:
-            return self._db.execute(statement, values).fetchall()
-
-    def value(self, statement: str, *values: Any) -> Any:
-        rows = self.sql(statement, *values)
-        return rows[0][0] if rows else None
 
     @property
     def id(self) -> str:
@@ -140,10 +131,6 @@ class Ledger:
                 ((_ITEM.dump_json(item).decode(), *item.key) for item in read_all([*filter(None, events)])),
             )
 
-    def compact(self) -> None:
-        with self._lock:
-            compact(self._db)
-
     def once(self, key: str | None, write: Callable[[], Json]) -> Json:
         """The answer of `write`. A caller that never heard it sends the same key, and nothing is doubled."""
         with self.transaction():
@@ -165,11 +152,11 @@ class Ledger:
     def last_number(self, run: str, name: str) -> int:
         return self.value("SELECT last FROM counters WHERE run = ? AND name = ?", run, name) or 0
 
-    def page(self, *, after: int, limit: int = 1000, size: int = 4 * 2**20) -> list[Json]:
-        """The events after `after`: at most `limit`, and ending with the one that passes `size` bytes."""
-        events = []
+    def page(self, *, after: int) -> list[Json]:
+        """The events after `after`: at most `_EVENTS_AT_ONCE`, ending with the one that fills the page."""
+        events, size = [], _PAGE_BYTES
         query = "SELECT data FROM events WHERE id > ? ORDER BY id LIMIT ?"
-        with self._lock, closing(self._db.execute(query, (after, limit))) as rows:
+        with self.lock, closing(self._db.execute(query, (after, _EVENTS_AT_ONCE))) as rows:
             for [data] in rows:
                 events.append(json.loads(data))
                 if (size := size - len(data)) <= 0:
@@ -218,7 +205,7 @@ class Ledger:
 
     def start_anew(self, *, archive: Path) -> None:
         """Copy this ledger to `archive`, then empty it under a new id."""
-        with self._lock:
+        with self.lock:
             with closing(sqlite3.connect(archive)) as copy:
                 self._db.backup(copy)
             with self.transaction():
@@ -226,7 +213,3 @@ class Ledger:
                     if table not in _OUTLIVE_A_RESET:
                         self.sql(f"DELETE FROM {table}")
                 self.sql("UPDATE ledger SET id = ?, exported_through = 0", uuid.uuid4().hex)
-
-    def close(self) -> None:
-        with self._lock:
-            self._db.close()

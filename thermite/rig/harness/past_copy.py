@@ -6,7 +6,6 @@ version of an item share its row, so a paused run keeps the version that it had.
 
 import itertools
 import json
-import threading
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -24,7 +23,7 @@ from kb.protocol.items.wire import WireItem
 from kb.protocol.names import KINDS
 from kb.protocol.tags import Guide
 from thermite.rig.feed import Aliases
-from thermite.rig.harness.database import compact, connect, transaction
+from thermite.rig.harness.database import Database
 from thermite.rig.harness.item_files import file_of
 from thermite.rig.harness.past_view import AMONG, THIS_RUN, Filed, View
 from thermite.rig.harness.schema import COPY_MIGRATIONS
@@ -54,47 +53,34 @@ class _Holding:
     removals: int  # a new number each time that the run loses items; see `View.removals`
 
 
-class PastCopy:
+class PastCopy(Database):
     """Safe for several threads. Changes take `lock`, and a `view` holds it only while it is being opened."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.lock = threading.RLock()
         self._path = folder / "items.sqlite3"
-        self._db = connect(self._path, migrations=COPY_MIGRATIONS)
+        super().__init__(self._path, migrations=COPY_MIGRATIONS)
         self._index = Index(SqliteStore(self._db))
         self._holdings: dict[str, _Holding] = {}
         if self._index.is_outdated():
-            with self._changing():
+            with self.transaction():
                 self._index.clear()
                 self._db.execute("UPDATE copy SET indexed_through = 0")
 
-    @contextmanager
-    def _changing(self) -> Iterator[None]:
-        with self.lock, transaction(self._db):
-            yield
-
-    def _rows(self, statement: str, *values: Any) -> list[Any]:
-        with self.lock:
-            return self._db.execute(statement, values).fetchall()
-
-    def _value(self, statement: str, *values: Any) -> Any:
-        return next((row[0] for row in self._rows(statement, *values)), None)
-
     def runs(self) -> list[str]:
-        return [run for [run] in self._rows("SELECT name FROM runs")]
+        return [run for [run] in self.sql("SELECT name FROM runs")]
 
     def admit(self, run: str, *, copy_id: str | None = None) -> str:
         """The id of the run's share, which is made if need be. Under a new id, its feed starts again."""
         statement = (
             "INSERT OR IGNORE INTO runs (name, id) VALUES (?, coalesce(?, lower(hex(randomblob(16)))))"
         )
-        self._rows(statement, run, copy_id)
-        return self._value("SELECT id FROM runs WHERE name = ?", run)
+        self.sql(statement, run, copy_id)
+        return self.value("SELECT id FROM runs WHERE name = ?", run)
 
     def release(self, run: str) -> None:
         """Forget the run, and every item that no other run holds."""
-        with self._changing():
+        with self.transaction():
             for folder in [*self.counts(run), THIS_RUN]:
                 self.drop_folder(run, folder)
             self.keep_only_guides(run, [])
@@ -104,36 +90,36 @@ class PastCopy:
         """How many items of each kind the run holds of each folder."""
         counts: Counts = {}
         query = "SELECT folder, kind, items FROM counts WHERE run = ? AND folder != ? AND items"
-        rows = self._rows(query, run, THIS_RUN)
+        rows = self.sql(query, run, THIS_RUN)
         for folder, kind, items in sorted(rows, key=lambda row: (row[0], KINDS.index(row[1]))):
             counts.setdefault(folder, {})[kind] = items
         return counts
 
     def set_aliases(self, run: str, aliases: Aliases) -> None:
-        self._rows("UPDATE runs SET aliases = ?2 WHERE name = ?1 AND aliases != ?2", run, json.dumps(aliases))
+        self.sql("UPDATE runs SET aliases = ?2 WHERE name = ?1 AND aliases != ?2", run, json.dumps(aliases))
 
     def set_guides(self, run: str, guides: Mapping[str, Guide]) -> None:
         for folder, guide in guides.items():
-            self._rows("INSERT OR REPLACE INTO guides VALUES (?, ?, ?)", run, folder, json.dumps(guide))
+            self.sql("INSERT OR REPLACE INTO guides VALUES (?, ?, ?)", run, folder, json.dumps(guide))
 
     def keep_only_guides(self, run: str, folders: Sequence[str]) -> None:
-        self._rows(f"DELETE FROM guides WHERE run = ? AND folder NOT {AMONG}", run, json.dumps(folders))
+        self.sql(f"DELETE FROM guides WHERE run = ? AND folder NOT {AMONG}", run, json.dumps(folders))
 
     def erase_from_guides(self, fingerprints: Collection[str]) -> None:
         """A paused run is sent no new guide until it resumes."""
-        with self._changing():
-            for run, folder, data in self._rows("SELECT run, folder, data FROM guides"):
+        with self.transaction():
+            for run, folder, data in self.sql("SELECT run, folder, data FROM guides"):
                 self.set_guides(run, {folder: erased(json.loads(data), fingerprints)})
 
     def add_namesakes(self, identities: Sequence[str]) -> None:
-        self._rows("INSERT OR IGNORE INTO namesakes SELECT value FROM json_each(?)", json.dumps(identities))
+        self.sql("INSERT OR IGNORE INTO namesakes SELECT value FROM json_each(?)", json.dumps(identities))
 
     def own_through(self, run: str) -> int:
-        return self._value("SELECT own_through FROM runs WHERE name = ?", run) or 0
+        return self.value("SELECT own_through FROM runs WHERE name = ?", run) or 0
 
     def put_own(self, run: str, items: Sequence[WireItem], *, through: int) -> None:
         """Keep items of the run itself, as they stand after the ledger's event `through`."""
-        with self._changing():
+        with self.transaction():
             self._db.execute("UPDATE runs SET own_through = ? WHERE name = ?", [through, run])
             self.put(run, items, own=True)
 
@@ -142,9 +128,9 @@ class PastCopy:
         latest = {identity_of(item): item for item in items}
         filed, gained, lost = [], [], []
         with self.lock:
-            with self._changing():
+            with self.transaction():
                 query = f"SELECT identity FROM namesakes WHERE identity {AMONG}"
-                namesakes = {identity for [identity] in self._rows(query, json.dumps(list(latest)))}
+                namesakes = {identity for [identity] in self.sql(query, json.dumps(list(latest)))}
                 for identity, item in latest.items():
                     namesake = identity if identity in namesakes else None
                     file = f"{THIS_RUN}/{identity}" if own else file_of(item, namesake=namesake)
@@ -196,22 +182,22 @@ class PastCopy:
             listed = json.dumps(keys)
             self._db.execute(f"DELETE FROM held WHERE run = ? AND key {AMONG}", [run, listed])
             unheld = "NOT EXISTS (SELECT 1 FROM held WHERE key = items.key)"
-            deleted = self._rows(f"DELETE FROM items WHERE key {AMONG} AND {unheld} RETURNING key", listed)
+            deleted = self.sql(f"DELETE FROM items WHERE key {AMONG} AND {unheld} RETURNING key", listed)
             self._index.remove([key for [key] in deleted])
 
     def drop_folder(self, run: str, folder: str) -> None:
-        with self._changing():
+        with self.transaction():
             # "0" is the character after "/", so this range of `file` is the folder.
             query = (
                 "SELECT key FROM items CROSS JOIN held USING (key) WHERE run = ? AND file > ? AND file < ?"
             )
-            keys = [key for [key] in self._rows(query, run, f"{folder}/", f"{folder}0")]
+            keys = [key for [key] in self.sql(query, run, f"{folder}/", f"{folder}0")]
             self._let_go(run, keys)
             self._db.execute("DELETE FROM counts WHERE run = ? AND folder = ?", [run, folder])
             self._holdings.pop(run, None)
             if folder == THIS_RUN:
                 self._db.execute("UPDATE runs SET own_through = 0 WHERE name = ?", [run])
-            if keys and not self._value("SELECT 1 FROM counts WHERE folder = ? AND items", folder):
+            if keys and not self.value("SELECT 1 FROM counts WHERE folder = ? AND items", folder):
                 self.scrub_later()
 
     def find(self, run: str, item: Mapping[str, Any]) -> Row | None:
@@ -221,31 +207,31 @@ class PastCopy:
             "SELECT key, file FROM items CROSS JOIN held USING (key) "
             "WHERE run = ? AND identity = ? AND file IN (?, ?)"
         )
-        rows = self._rows(query, run, identity, file_of(item), file_of(item, namesake=identity))
+        rows = self.sql(query, run, identity, file_of(item), file_of(item, namesake=identity))
         return next((Row(key, file, item["campaign"], item["kind"]) for key, file in rows), None)
 
     def drop(self, run: str, rows: Collection[Row]) -> None:
-        with self._changing():
+        with self.transaction():
             self._exchange(run, gained=[], lost=list(rows))
             self._holdings.pop(run, None)
 
     def scrub_later(self) -> None:
         """Have `scrub` run, even if the harness is killed first."""
-        self._rows("UPDATE copy SET unscrubbed = 1")
+        self.sql("UPDATE copy SET unscrubbed = 1")
 
     def scrub(self) -> None:
         """If it is due, take deleted items' text out of the index and the file, and free their space."""
         with self.lock:
-            if self._value("SELECT unscrubbed FROM copy"):
-                with self._changing():
+            if self.value("SELECT unscrubbed FROM copy"):
+                with self.transaction():
                     self._index.purge()
                 self._holdings.clear()
-                compact(self._db)
+                self.compact()
                 self._db.execute("UPDATE copy SET unscrubbed = 0")
 
     def has_file(self, run: str, file: str) -> bool:
         query = "SELECT file FROM items CROSS JOIN held USING (key) WHERE run = ? AND file = ?"
-        return file.isprintable() and self._value(query, run, file) == file
+        return file.isprintable() and self.value(query, run, file) == file
 
     def every_file(self, run: str) -> Iterator[Filed]:
         """For a caller that holds `lock`."""
@@ -270,7 +256,7 @@ class PastCopy:
                     break
             rows.close()
             if key is not None:
-                with self._changing():
+                with self.transaction():
                     self._index.add(documents)
                     self._db.execute("UPDATE copy SET indexed_through = ?", [key])
             return key is not None
@@ -284,7 +270,7 @@ class PastCopy:
         while True:
             with self.lock:  # let go after each page, so that a large backlog holds up no sync
                 holding = self._holding(run)
-                unindexed = holding.keys[self._value("SELECT indexed_through FROM copy") + 1 :]
+                unindexed = holding.keys[self.value("SELECT indexed_through FROM copy") + 1 :]
                 if not (indexed and unindexed.any() and self.index_some()):
                     folders = list(self.counts(run))
                     view = View(
@@ -298,13 +284,9 @@ class PastCopy:
 
     def _holding(self, run: str) -> _Holding:
         if run not in self._holdings:
-            keys = json.loads(self._value("SELECT json_group_array(key) FROM held WHERE run = ?", run))
+            keys = json.loads(self.value("SELECT json_group_array(key) FROM held WHERE run = ?", run))
             self._holdings[run] = _Holding(_marked(np.zeros(1, bool), keys), next(_removals))
         return self._holdings[run]
-
-    def close(self) -> None:
-        with self.lock:
-            self._db.close()
 
 
 def _marked(mask: Mask, keys: list[int]) -> Mask:

@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import islice
 from typing import Any
 
 from kb.engine.loading import loader_of
 from kb.engine.search import Index
 from kb.engine.tried import Answer, Asker, Meaning, Past, ask
 from kb.engine.tried.catalog import Catalog, Follower, Position, is_a_lesson
+from kb.protocol.batches import batched
 from kb.protocol.joining import Keyed, Link, Wire, link_of, tries_at
 from kb.protocol.names import TRY_KINDS
 from kb.protocol.text import cut
@@ -89,7 +89,7 @@ class _Copy:
         if after is None:
             self.notes.clear()
         changed = self._numbered(self.view.since(after[0] if after else 0))
-        while page := list(islice(changed, _PAGE)):
+        for page in batched(changed, _PAGE):
             yield from (item for _, item in page if item["kind"] == "run")
             self.notes.update((item["id"], item) for _, item in page if self._is_kept(item))
             parts = {key: item for key, item in page if item.get("link") or item["kind"] in TRY_KINDS}

@@ -12,6 +12,7 @@ from typing import Any
 from filelock import FileLock
 
 from kb.changes.diffs import files_in
+from kb.protocol.batches import batched
 from kb.protocol.errors import Refusal
 from kb.protocol.text import storable
 from thermite.loop import git
@@ -88,8 +89,7 @@ class Results:
             "rev-list", "--reverse", "--no-merges", "--ignore-missing", self.branch, "--"
         ).split()
         holding = []
-        for start in range(0, len(commits), _COMMITS_AT_ONCE):
-            some = commits[start : start + _COMMITS_AT_ONCE]
+        for some in batched(commits, _COMMITS_AT_ONCE):
             shown = self._git("show", "--format=%x00%H", "--unified=0", "--no-renames", *some)
             for commit, _, patch in (part.partition("\n") for part in shown.split("\0")[1:]):
                 if any(redaction.applied_to(path, text) != text for path, text in _added_texts(patch)):
