@@ -25,7 +25,7 @@ class Identity(NamedTuple):
 
 def of(loop: Loop) -> Identity | None:
     fields = state.read(loop.folder / "identity.json")
-    return Identity(**fields) if fields else None
+    return Identity(**{name: fields[name] for name in Identity._fields if name in fields}) if fields else None
 
 
 def renew(loop: Loop) -> Identity:
