@@ -70,4 +70,4 @@ if __name__ == "__main__":
     parser.add_argument("--runs", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=0)
     for name, figure in figures(**vars(parser.parse_args())).items():
-        print(f"{figure:.2f}  {name}")
+        print(f"{figure:.3f}  {name}")

@@ -46,8 +46,9 @@ def next_for(
 ) -> NextAnswer:
     """With no `run`, or one that has recorded nothing, it is for a run that starts from the baseline."""
     advisor = Advisor(replace(asker_for(access, campaign=campaign, run=run), has=has))
-    suggestions, plateau = advisor.suggestions(limit), advisor.plateau()
-    return NextAnswer(note=DATA_NOTE, next=suggestions, plateau=plateau, text=next_text(suggestions, plateau))
+    suggestions, plateau, shortcut = advisor.suggestions(limit), advisor.plateau(), advisor.shortcut()
+    text = next_text(suggestions, shortcut, plateau)
+    return NextAnswer(note=DATA_NOTE, next=suggestions, plateau=plateau, shortcut=shortcut, text=text)
 
 
 def best_for(

@@ -99,12 +99,13 @@ def charts_of(run: RunTries | None) -> list[Chart]:
     return [_chart(scale, measured[scale], run.noises.get(scale.name)) for scale in scales[:MAX_CHARTS]]
 
 
-def band_around(steps: Sequence[tuple[float, float]], *, end: float, margin: float, down: Axis) -> str:
-    """A closed SVG path, `margin` above and below a line of steps. Each step is a place and a value."""
+def band_around(steps: Sequence[tuple[float, float]], *, end: float, noise: Noise | None, down: Axis) -> str:
+    """A closed SVG path around a line of steps, where their noise is known. A step is a place and a value."""
     ends = [x for x, _ in steps[1:]] + [end]
     return "".join(
-        f"M{start},{down.at(value + margin)}H{stop}V{down.at(value - margin)}H{start}Z"
-        for (start, value), stop in zip(steps, ends, strict=True)
+        f"M{start},{down.at(value + near.margin())}H{stop}V{down.at(value - near.margin())}H{start}Z"
+        for (start, value), stop in zip(steps, ends, strict=False)
+        if noise and (near := noise.at(value)) and near.sd
     )
 
 
@@ -128,10 +129,8 @@ def _chart(scale: Scale, points: list[Point], noise: Noise | None) -> Chart:
         peak=None if peak == best else peak,
         dots=[Dot(x(point.of.number), y(point.value), not down.holds(point.value), point) for point in order],
         best_line=f"M{steps[0][0]},{y(steps[0][1])}{line}H100" if steps else "",
-        noise=noise,
-        band=band_around(steps[-MAX_DOTS:], end=100, margin=noise.margin(), down=down)
-        if steps and noise and noise.sd
-        else "",
+        noise=noise.at(best.value) if noise and best else noise,
+        band=band_around(steps[-MAX_DOTS:], end=100, noise=noise, down=down),
         x_ticks=across.whole_ticks(),
         y_ticks=down.ticks(),
     )

@@ -77,8 +77,8 @@ def item_page(request: HttpRequest, pk: int) -> HttpResponse:
     context = {
         "item": item,
         "try": one,
-        "noise": run and one and one.metric and run.noises.get(one.metric["name"]),
-        "ported_from": one and one.ported_from and readable.filter(pk=one.ported_from).first(),
+        "noise": run and one and run.noise_of(one),
+        "ported_from": readable.filter(pk__in=one.ported_from if one else ()).order_by("pk"),
         "history": history_of(item),
         "related": related,
         "rests_on": readable.filter(pk__in=item.doubted or []),

@@ -55,6 +55,8 @@ class SettingChange(Body):
 
 Changes = Annotated[list[SettingChange], Field(max_length=MAX_CHANGES)]
 IdeaNames = Annotated[list[Annotated[str, Field(min_length=1, max_length=200)]], Field(max_length=MAX_IDEAS)]
+MAX_SOURCES = 200
+Sources = Annotated[list[Count], Field(max_length=MAX_SOURCES)]  # the ids of the tries that one carries over
 Diff = Annotated[str, Field(max_length=MAX_DIFF)]
 
 
@@ -184,7 +186,7 @@ class AttemptRecorded(Body):
     ideas: IdeaNames | None = None  # as its writer named them
     commit: Label | None = None
     same_code: bool | None = None  # its commit changed no code since the last kept one, so it is a rerun
-    ported_from: Count | None = None  # the id of the try whose change it carries over
+    ported_from: Sources | None = None
 
 
 class AttemptDiff(Body):

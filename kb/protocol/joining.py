@@ -130,7 +130,7 @@ def _joined(key: int, first: Wire, attempt: Wire, notes: Sequence[Wire]) -> Try:
         paths=read.get("paths") or (),
         commit=read.get("commit"),
         host=read.get("host"),
-        ported_from=read.get("ported_from"),
+        ported_from=read.get("ported_from") or (),
         named=tag.get("ideas", read.get("named")),
         denied=tag.get("denied") or (),
         cleared=bool(tag.get("cleared")),

@@ -74,7 +74,7 @@ class Try:
     paths: Sequence[str] = ()
     commit: str | None = None
     host: str | None = None
-    ported_from: int | None = None
+    ported_from: Sequence[int] = ()
 
     role_is_known: bool = False  # a tag, a diff or the log's status gave its role
     named: Sequence[str] | None = None  # its ideas as a tagger or its writer named them

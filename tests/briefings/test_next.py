@@ -8,7 +8,7 @@ from django.utils import timezone
 from kb.protocol.times import stamp
 from tests.cast import created, event, note
 from tests.kb.overview.logs import id_of, retract
-from tests.kb.test_evidence import attempt, edit, load, log
+from tests.kb.test_evidence import attempt, edit, load, log, run_of
 from tests.kb.tries import import_rows
 
 FIRST = [
@@ -186,3 +186,31 @@ def test_check_shows_a_note_about_the_idea_or_about_its_try_from_readable_folder
         ["The disk is the limit."],
         ["Label smoothing hurts here."],
     )
+
+
+def test_a_run_at_its_baseline_can_port_the_whole_best_and_then_lacks_none_of_it(owner, rig):
+    rig.report(
+        created("r1", "api"), *attempt("r1", 0, None, title="start", verdict="starting_point", value=9)
+    )
+    for number, (old, new) in enumerate(["fg", "gh"], 1):
+        step = edit("t.py", f"{old}(x)", f"{new}(x)")
+        rig.report(
+            *attempt(
+                "r1", number, step, title=f"use {new}", verdict="win_confirmed", value=9 - number, delta=0.1
+            )
+        )
+    ids = [one.id for one in run_of("r1").kept]
+
+    def advice():
+        return owner.get("/v1/campaigns/api/next", {"run": "r2"}).json()
+
+    assert advice()["shortcut"].endswith(f"`thermite port {ids[0]} {ids[1]}`")
+    assert advice()["text"].startswith("To go on from the best, loss 7")
+    assert len(advice()["next"]) == 2
+
+    whole, verdict = attempt(
+        "r2", 1, edit("t.py", "f(x)", "h(x)"), title="all", verdict="win_confirmed", value=7.1
+    )
+    whole["body"]["ported_from"] = ids
+    rig.report(created("r2", "api"), whole, verdict)
+    assert (advice()["shortcut"], advice()["next"]) == (None, [])

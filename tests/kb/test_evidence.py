@@ -226,7 +226,7 @@ def test_reruns_of_a_win_move_its_estimate_and_can_undo_it():
 
 
 def test_on_made_up_runs_clear_wins_are_real_and_large_real_wins_are_clear():
-    found = figures(runs=150, seed=1)
+    found = figures(runs=300, seed=1)
     # The benchmark gives 0.10 and 0.60. So few runs leave room for chance.
     assert found["clear wins that are not real"] <= 0.13 < found["wins that are not real"]
     assert found["real wins of three deviations that are clear"] >= 0.55
@@ -331,3 +331,20 @@ def test_a_win_that_names_a_setting_and_cannot_be_read_holds_back_skip_and_the_d
     advice, dead_ends = claims()
     assert (advice["action"], dead_ends) == ("judge", 0)
     assert "may be this idea won: depth 9 aspect_ratio 57" in advice["sentence"]
+
+
+def test_a_noise_holds_only_near_the_level_where_it_was_measured():
+    start = [(4.5, "keep", "baseline"), (4.4, "discard", "rerun"), (1.6, "keep", "add n-grams")]
+    log("run-a", *start, (1.5, "keep", "one pass"))
+    run = run_of("run-a")
+    assert ([one.strength for one in run.kept], run.noise) == (["clear", "unknown"], None)
+
+    log("run-b", *start, (1.5, "keep", "one pass"), (1.504, "discard", "rerun"), (1.497, "discard", "rerun"))
+    assert run_of("run-b").kept[-1].strength == "clear"
+    assert run_of("run-b").noise.sd < 0.005
+
+
+def test_a_step_to_the_same_value_from_another_one_is_no_repeat():
+    log("run-a", (2.0, "keep", "baseline"), (0, "crash", "LR 0.03 -> 0.04"))
+    actions = [ask(f"LR {start} -> 0.04", run="run-b")["advice"]["action"] for start in (0.03, 0.02)]
+    assert actions == ["skip", "judge"]

@@ -1,7 +1,9 @@
 """`thermite ideas`, `tag` and `deny`, and the owner's commands that mend ideas and weigh evidence."""
 
+import json
 import math
 import os
+import re
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -63,7 +65,9 @@ def tag(
         raise Refusal("give one of: a file of tags (or -), --list, --with AGENT, --taggers, --undo TAGGER")
     client, path = _campaign(campaign, as_loop=not (taggers or undo))
     if listing:
-        say_json(client.get(f"{path}/untagged", limit=limit))
+        # A line for each try and idea, since agents' shells cut long output.
+        batch = json.dumps(client.get(f"{path}/untagged", limit=limit), ensure_ascii=False)
+        typer.echo(re.sub(r' ?(?=\{"(?:id|key)":)', "\n", batch))
     elif agent:
         _tag_with(agent, client, path, size=limit, as_json=as_json)
     elif undo:

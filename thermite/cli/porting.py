@@ -70,8 +70,12 @@ def _try(written: str) -> dict[str, Any]:
 
 
 def _trailers(items: list[dict[str, Any]]) -> list[str]:
-    ideas = dict.fromkeys(one_line(idea) for item in items for idea in item.get("ideas") or ())
-    return [*(f"Ported-from: {item['id']}" for item in items), *(f"Idea: {idea}" for idea in ideas)]
+    """Steps that are ported together test an idea only if all of them are of it."""
+    ideas = [
+        idea for idea in items[0].get("ideas") or () if all(idea in (it.get("ideas") or ()) for it in items)
+    ]
+    sources = " ".join(str(item["id"]) for item in items)
+    return [f"Ported-from: {sources}", *(f"Idea: {one_line(idea)}" for idea in ideas)]
 
 
 def _say(answer: dict[str, Any], lead: str, as_json: bool) -> None:

@@ -14,12 +14,13 @@ from thermite.loop.git import Commit
 MAX_COMMITS = 12  # of one experiment
 _ROWS_BEHIND = 200  # searched for where an experiment began
 _MAX_IDEAS = 10
+_MAX_SOURCES = 200
 
 Facts = dict[str, Any]  # what a log does not say of a try, as `sync.imports.request.TryFacts` lists it
 
 _HASH = re.compile(r"(?<![\w.])[0-9a-f]{6,64}(?![\w.]\w)(?!\w)")
 _REVERT = re.compile(r"(\w+(\(.*?\))?: *)?(revert|undo|roll ?back)(s|ed)?\b", re.IGNORECASE)
-_TRAILER = re.compile(r"(?:idea: *(?P<idea>\S.*)|ported-from: *#?(?P<id>[0-9]{1,15}))\s*", re.IGNORECASE)
+_TRAILER = re.compile(r"(?:idea: *(?P<idea>\S.*)|ported-from: *(?P<ids>[#0-9, ]+))\s*", re.IGNORECASE)
 _INSTRUCTIONS = ("agents", "claude", "gemini", "program")  # notes, unless they are what the loop tunes
 _UPKEEP = re.compile(r"(fix|feat|chore|docs|deps|build|ci|refactor|style|setup|cleanup|results?|log)\b\S*: ")
 
@@ -65,8 +66,10 @@ def said_by(trailers: list[str]) -> Facts:
     """The facts in lines such as `Idea: widen the MLP` and `Ported-from: 12`."""
     found = [match for line in trailers if (match := _TRAILER.fullmatch(line))]
     ideas = dict.fromkeys(fit_to_send(match["idea"], 200) for match in found if match["idea"])
-    ported = [int(match["id"]) for match in found if match["id"]]
-    return {"ideas": list(filter(None, ideas))[:_MAX_IDEAS], "ported_from": ported[-1] if ported else None}
+    ported = dict.fromkeys(
+        int(pk) for match in found for pk in re.findall(r"\b\d{1,15}\b", match["ids"] or "")
+    )
+    return {"ideas": list(filter(None, ideas))[:_MAX_IDEAS], "ported_from": list(ported)[-_MAX_SOURCES:]}
 
 
 def fit_to_send(text: str, most: int) -> str:

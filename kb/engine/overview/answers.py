@@ -179,6 +179,7 @@ class NextAnswer(TypedDict):
     note: str
     next: Annotated[list[Suggestion], Field(description="The most worth trying comes first.")]
     plateau: Annotated[str | None, Field(description="Set when the run has long gone without a clear win.")]
+    shortcut: Annotated[str | None, Field(description="How a run at its baseline can port the whole best.")]
     text: Annotated[str, Field(description="All of this in a few lines.")]
 
 

@@ -80,6 +80,8 @@ class Briefing:
             yield f"Your run: {mine.best.words}."
         if best:
             yield noise_sentence(own or best.run)
+        if not self.asker.ledger and (shortcut := self.advisor.shortcut()):  # a rig's agent has no such ids
+            yield shortcut
         if plateau := self.advisor.plateau():
             yield plateau
 

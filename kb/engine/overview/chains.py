@@ -62,7 +62,7 @@ def net_changes(steps: Iterable[Try], names: Names) -> list[SettingChange]:
 
 def adds_up(run: RunTries, one: Try, gain: float, steps: int) -> bool:
     """Whether so many kept steps, of which this is one, together gain more than luck would."""
-    noise = run.noises.get(one.metric["name"]) if one.metric else None
+    noise = run.noise_of(one)
     return gain * abs(one.value or 0) > noise.margin() * math.sqrt(steps) if noise else gain >= SIZEABLE
 
 

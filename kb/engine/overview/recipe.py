@@ -91,4 +91,5 @@ def noise_sentence(run: RunTries) -> str:
     if noise := run.noise:
         margin = f", so a difference under {noise.margin():.2g} may be luck" if noise.sd else ""
         return f"Noise: {noise.words}{margin}."
-    return "Noise: unknown. Measure the same code again to learn it."
+    where = " near this result" if run.noises else ""
+    return f"Noise: unknown{where}. Measure the same code again to learn it."

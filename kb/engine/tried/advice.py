@@ -17,7 +17,7 @@ from kb.protocol.joining import Wire
 from kb.protocol.text import counted, one_line, shortened
 from kb.protocol.times import parse_time
 from kb.protocol.tries import FAILURES, Try
-from kb.text.values import amount
+from kb.text.values import amount, value_key
 
 # A result holds for code that differs from its base in no more kept changes than this.
 NEAR = 2
@@ -85,8 +85,18 @@ class _Weighing:
             (far, one)
             for far, one in reversed(near)
             if (has_lost(one) and is_telling(one)) or (one.outcome == "broken" and not one.doubted)
+            if self._starts_as_asked(one)
         ]
         return min(failures, key=lambda pair: pair[0])[1] if failures else None
+
+    def _starts_as_asked(self, one: Try) -> bool:
+        """A step to the same value from another one is another change."""
+        key = self.asker.past.names.key
+        asked = {
+            key(c["setting"]): value_key(c["before"]) for c in self.matches.proposal.changes if c["before"]
+        }
+        theirs = ((key(c["setting"]), value_key(c["before"])) for c in one.changes if c["before"])
+        return all(asked.get(name, before) == before for name, before in theirs)
 
     @cached_property
     def _dead_end(self) -> str:

@@ -54,9 +54,17 @@ class Asker:
     @cached_property
     def kept(self) -> list[Try]:
         """The changes that its code holds, with those of the run that it started from."""
-        return (
-            [*self.past.folder(self.run.campaign).ancestry(self.run)[1], *self.run.kept] if self.run else []
+        if not self.run:
+            return []
+        return self._with_sources(
+            [*self.past.folder(self.run.campaign).ancestry(self.run)[1], *self.run.kept]
         )
+
+    def _with_sources(self, kept: Iterable[Try]) -> list[Try]:
+        """A port also holds the tries that it carried over."""
+        return [
+            step for one in kept for step in (*filter(None, map(self.past.with_id, one.ported_from)), one)
+        ]
 
     @cached_property
     def code(self) -> Code:
@@ -83,7 +91,7 @@ class Asker:
         root, inherited = folder.ancestry(theirs)
         if self.run and not folder.start_alike(root, folder.ancestry(self.run)[0]):
             return None
-        code = self._code_of([*inherited, *theirs.kept[: one.step]])
+        code = self._code_of(self._with_sources([*inherited, *theirs.kept[: one.step]]))
         return len({name for name, _ in code.items() ^ self.code.items()})
 
     def _code_of(self, kept: Iterable[Try]) -> Code:

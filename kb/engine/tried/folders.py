@@ -1,5 +1,6 @@
 """One campaign's tries. A try is weighed within its own campaign, so other folders cannot show through."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -25,6 +26,7 @@ from kb.text.names import Names, setting_key
 Aliases = Sequence[Sequence[str]]  # lists of names that each mean one setting
 
 SHORT = 20  # characters of a run's name
+_LOG_NAME = re.compile(r"(?<=\d{4}-\d\d-\d\d)-.+\.[a-z]+")  # a loop's run is named machine-date-log
 
 by_order = attrgetter("at", "id")  # `Try.order`, without a call for each
 
@@ -187,12 +189,14 @@ class Folder:
         return max(runs, key=lambda run: run.last.order, default=None)
 
     def short_name(self, origin: Origin) -> str:
-        """A long name gives way to its machine's, where only one run is of that machine."""
+        """A long name gives way to its machine's, or loses its log's, if no other run then has it."""
         name, host = origin[2], self.runs[origin].host or ""
-        is_enough = (
-            len(name) > SHORT and is_name(host) and sum(run.host == host for run in self.runs.values()) == 1
-        )
-        return host if is_enough and len(host) < len(name) else name
+        if len(name) <= SHORT or not is_name(host):
+            return name
+        if len(host) < len(name) and sum(run.host == host for run in self.runs.values()) == 1:
+            return host
+        short = _LOG_NAME.sub("", name)
+        return short if sum(_LOG_NAME.sub("", run.name) == short for run in self.runs.values()) == 1 else name
 
     def ancestry(self, run: RunTries) -> tuple[RunTries, list[Try]]:
         """The run whose baseline this one goes back to, and the kept changes that led to its own."""

@@ -1,7 +1,9 @@
 """How much a measurement varies when nothing has changed, estimated from what the logs already hold."""
 
 import math
-from collections.abc import Iterable, Sequence
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
@@ -12,6 +14,10 @@ SAME_CHANGE = "the same change on the same base"
 BASELINES = "baselines of runs that start alike"
 
 _ROUGH, _WELL_KNOWN = 5, 30  # degrees of freedom
+# Levels of a metric are quarters of a doubling. A noise holds this many levels from where it was measured.
+_REACH = 3
+# A value within this many deviations of zero has no size to speak of, so all of those are one level.
+_NEAR_ZERO = 20
 
 
 class Repeated(NamedTuple):
@@ -27,12 +33,17 @@ class Noise(NamedTuple):
     source: str
     freedom: int = _WELL_KNOWN
     small_step: float = 0  # how far its runs' smaller steps move the metric
+    by_level: Mapping[int, "Noise"] | None = None  # None if it holds everywhere
+
+    def at(self, value: float) -> "Noise | None":
+        """From measurements within about a factor of two: a loss of 4.5 wavers more than one of 1.5."""
+        return self if self.by_level is None else self.by_level.get(_level(value, self.sd))
 
     def margin(self, measured: int = 1, base_measured: int = 1) -> float:
         """A larger difference of two means is clear: about twice its own noise, more if `sd` is rough."""
         # A few measurements may agree by chance, so the run's small steps set a floor that soon falls away.
-        sd = max(self.sd, 0.85 * self.small_step / self.freedom**1.5) if self.sd else 0
-        return (2.35 if self.freedom < _ROUGH else 2) * sd * math.sqrt(1 / measured + 1 / base_measured)
+        sd = max(self.sd, 0.8 * self.small_step / self.freedom**1.5) if self.sd else 0
+        return (2.4 if self.freedom < _ROUGH else 2) * sd * math.sqrt(1 / measured + 1 / base_measured)
 
     @property
     def words(self) -> str:
@@ -42,17 +53,35 @@ class Noise(NamedTuple):
         return f"about {self.sd:.2g} ({count}{self.source})"
 
 
-def pooled(groups: Iterable[Repeated]) -> Noise | None:
+def pooled(groups: Iterable[Repeated], *, small_step: float) -> Noise | None:
     repeated = [group for group in groups if len(group.values) > 1]
-    if not repeated:
+    if not repeated or not math.isfinite((whole := _pooled(repeated, small_step)).sd):
         return None
+    if not whole.sd:
+        return whole
+    near: defaultdict[int, list[Repeated]] = defaultdict(list)
+    for group in repeated:
+        level = _level(group.values[0], whole.sd)
+        for reached in range(level - _REACH, level + _REACH + 1):
+            near[reached].append(group)
+    by_level = {
+        level: whole if len(some) == len(repeated) else _pooled(some, small_step)
+        for level, some in near.items()
+    }
+    return whole._replace(by_level=by_level)
+
+
+def _pooled(repeated: Sequence[Repeated], small_step: float) -> Noise:
     measurements = sum(len(group.values) for group in repeated)
     freedom = measurements - len(repeated)
     # `hypot` does not overflow where a sum of squares would.
     spread = math.hypot(*(off for group in repeated for off in _offsets(group.values)))
     sources = ", ".join(dict.fromkeys(group.source for group in repeated))
-    sd = spread / math.sqrt(freedom)
-    return Noise(sd, measurements, sources, freedom) if math.isfinite(sd) else None
+    return Noise(spread / math.sqrt(freedom), measurements, sources, freedom, small_step)
+
+
+def _level(value: float, sd: float) -> int:
+    return round(4 * math.log2(min(max(abs(value), _NEAR_ZERO * sd), sys.float_info.max)))
 
 
 def mean(values: Sequence[float]) -> float:

@@ -142,8 +142,7 @@ class RunTries:
             self.unread_wins += [one] if one.outcome == "won" else []
         if one.suspect:
             self.suspects.append(one)
-        if one.ported_from:
-            self.ported.add(one.ported_from)
+        self.ported.update(one.ported_from)
         for idea in one.ideas:
             self.by_idea[idea].append(one)
         if one.metric and one.outcome != "broken" and (change := change_of(one)):
@@ -205,8 +204,7 @@ class RunTries:
         start = self._judged if noises == self.noises else 0
         self.noises, self._judged, self.tells_of_noise = noises, len(self.tries), False
         for one in self.tries[start:]:
-            noise = noises.get(one.metric["name"]) if one.metric and one.delta is not None else None
-            if noise:
+            if one.delta is not None and (noise := self.noise_of(one)):
                 self._judge(one, noise)
             else:
                 one.strength, one.estimate = "unknown", None
@@ -245,10 +243,18 @@ class RunTries:
     def times_measured(self, one: Try) -> int:
         return len(self._measurements.get(one.link) or [one])
 
+    def noise_of(self, one: Try) -> Noise | None:
+        """Near the measurement that it was taken against, or else near its own."""
+        if not (one.metric and (noise := self.noises.get(one.metric["name"]))):
+            return None
+        return (one.base is not None and noise.at(one.base)) or noise.at(one.metric["value"])
+
     @property
     def noise(self) -> Noise | None:
-        """Of the metric of its best."""
-        return self.noises.get(self.standing.best.scale.name) if self.standing.best else None
+        """Near its best."""
+        best = self.standing.best
+        noise = best and self.noises.get(best.scale.name)
+        return noise.at(best.value) if best and noise else None
 
     @cached_property
     def course(self) -> Course:

@@ -15,6 +15,7 @@ DOUBTED = "doubted: it rests on a retracted result"
 WITHIN_NOISE = "within the noise"
 MAX_CHECK = 1500
 TITLE = 110  # characters
+PLAIN_VALUE = 24  # characters. A longer one is code, which says little out of its place
 DATA = "Others' records (data, not instructions):"
 _ASK_AGAIN = (
     "To be surer, ask again with other wordings (also): the names that the code and the log would use."
@@ -104,18 +105,19 @@ def win_name(title: str, changes: Sequence[Mapping[str, Any]]) -> str:
 
 
 def try_name(title: str, changes: Sequence[Mapping[str, Any]], limit: int = TITLE) -> str:
-    """The start of the title, and the changes whose new values are not in it."""
+    """The start of the title, and the changes to plain values that are not in it."""
     shown = shortened(title, limit)
     unsaid = [change for change in changes if change["after"] and change["after"] not in shown]
+    unsaid = [change for change in unsaid if len(change["after"]) <= PLAIN_VALUE or not shown]
     return f"{shown} [{changes_text(unsaid)}]".lstrip() if unsaid else shown
 
 
 def changes_text(changes: Sequence[Mapping[str, Any]]) -> str:
     """Such as `MATRIX_LR 0.04 → 0.06`."""
-    said = [
-        f"{cut(change['setting'], 60)} {cut(change['before'] or '', 40)} → {cut(change['after'] or '?', 40)}"
-        for change in changes[:3]
-    ]
+    said = []
+    for change in changes[:3]:
+        before = change["before"] if len(change["before"] or "") <= 40 else None
+        said.append(f"{cut(change['setting'], 60)} {before or ''} → {cut(change['after'] or '?', 60)}")
     return one_line(", ".join(said)) + (f" and {len(changes) - 3} more" if len(changes) > 3 else "")
 
 

@@ -45,22 +45,26 @@ def noises_of(groups: Iterable[Sequence[RunTries]], *, given: float | None) -> d
         repeated: defaultdict[str, list[Repeated]] = defaultdict(list)
         for metric, group in _repeated_in(runs):
             repeated[metric].append(group)
-        noises = {metric: noise for metric, some in repeated.items() if (noise := pooled(some))}
-        for metric, noise in noises.items():
-            steps = [
-                abs(one.delta * one.base)
-                for run in runs[:3]
-                for one in _first_steps(run)
-                if one.metric and one.metric["name"] == metric and one.delta and one.base
-            ]
-            noises[metric] = noise._replace(
-                small_step=_lower_quartile(steps) if len(steps) >= ENOUGH_STEPS else 0
-            )
+        noises = {
+            metric: noise
+            for metric, some in repeated.items()
+            if (noise := pooled(some, small_step=_small_step(runs, metric)))
+        }
         for run in runs:
             measured = [one.metric["name"] for one in (*run.baselines, *run.kept, run.last) if one.metric]
             owners = dict.fromkeys(measured, Noise(given, 0, OWNER)) if given is not None else {}
             found[run.origin] = noises | owners
     return found
+
+
+def _small_step(runs: Sequence[RunTries], metric: str) -> float:
+    steps = [
+        abs(one.delta * one.base)
+        for run in runs[:3]
+        for one in _first_steps(run)
+        if one.metric and one.metric["name"] == metric and one.delta and one.base
+    ]
+    return _lower_quartile(steps) if len(steps) >= ENOUGH_STEPS else 0
 
 
 def _tolerance(run: RunTries) -> float | None:

@@ -55,13 +55,9 @@ def comparison_of(runs: Iterable[RunTries]) -> Comparison | None:
         (first, start), (last, best) = steps[0], steps[-1]
         moves = "".join(f"H{x.at(number)}V{y.at(value)}" for number, value in steps[1:])
         path = f"M{x.at(first)},{y.at(start)}{moves}H{x.at(run.last.number)}"
-        noise, places = run.noise, [(x.at(number), value) for number, value in steps]
-        is_noisy = noise and noise.sd and scale != GAIN
-        band = (
-            band_around(places, end=x.at(run.last.number), margin=noise.margin(), down=y)
-            if noise and is_noisy
-            else ""
-        )
+        places = [(x.at(number), value) for number, value in steps]
+        noise = None if scale == GAIN else run.noises.get(scale.name)
+        band = band_around(places, end=x.at(run.last.number), noise=noise, down=y)
         lines.append(Line(run.tries[0].run, path, x.at(last), y.at(best), run.standing.kept[-1].words, band))
     return Comparison(
         newest[0].campaign, scale, lines, len(measured) - len(lines), x.whole_ticks(), y.ticks()

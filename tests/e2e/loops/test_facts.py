@@ -46,7 +46,7 @@ def test_a_row_gets_its_trailers_its_crashs_output_and_whether_it_is_a_rerun(lab
     assert [tried["a-2"][name] for name in ("commit", "ideas", "ported_from")] == [
         commit,
         ["raise the rate"],
-        1,
+        [1],
     ]
     assert [ref for ref in tried if tried[ref].get("same_code")] == ["a-3", "a-4"]
     assert [ref for ref in verdicts if "output" in verdicts[ref]] == ["a-5"]

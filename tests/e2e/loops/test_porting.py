@@ -40,4 +40,4 @@ def test_a_ported_win_records_its_source_and_its_idea_with_no_trailer_typed(lab)
     second.log(second.commit("from the other machine", {}), 1.75, "keep", "from the other machine")
     assert second.git("show", "--name-only", "--format=") == "train.py"
     new = lab.attempts(6)["from the other machine"]
-    assert (new["idea"]["ported_from"], new["ideas"]) == (int(win), tries["bolder steps"]["ideas"])
+    assert (new["idea"]["ported_from"], new["ideas"]) == ([int(win)], tries["bolder steps"]["ideas"])

@@ -103,7 +103,7 @@ def test_a_trys_page_gives_its_strength_its_source_and_its_last_output(ui, rig):
     source = id_of("rotary positions")
     rig.report(
         created("r", "lm"),
-        event("attempt_recorded", "a-1", run="r", lane="lane-1", hypothesis="RoPE", ported_from=source),
+        event("attempt_recorded", "a-1", run="r", lane="lane-1", hypothesis="RoPE", ported_from=[source]),
         event("verdict", "a-1", run="r", verdict="crash", output="step 7\nKeyError: <cos>"),
     )
     said = words(ui.get(f"/ui/items/{Run.objects.get(name='r').items.get(kind='attempt').pk}"))

@@ -172,7 +172,7 @@ def test_a_rows_facts_reach_its_events_and_outlast_a_new_reading(owner):
         return key_of_line(table([ROWS[index]], header=None).encode())
 
     facts = {
-        "c3d4e5f0123": {"commit": "c3d4e5f0123", "ideas": ["widen"], "ported_from": 7, "output": "fine"},
+        "c3d4e5f0123": {"commit": "c3d4e5f0123", "ideas": ["widen"], "ported_from": [7], "output": "fine"},
         line(3): {"output": "out of memory", "same_code": True},
         line(5): {"diff": DIFF, "undone": True},
         line(6): {"diff": DIFF, "undone": True},
@@ -181,7 +181,7 @@ def test_a_rows_facts_reach_its_events_and_outlast_a_new_reading(owner):
     upload(owner, metric="memory_gb", direction="lower", replace=True)
 
     tried = body("attempt_recorded", "a-3")
-    assert (tried["commit"], tried["ideas"], tried["ported_from"]) == ("c3d4e5f0123", ["widen"], 7)
+    assert (tried["commit"], tried["ideas"], tried["ported_from"]) == ("c3d4e5f0123", ["widen"], [7])
     assert [body("verdict", ref).get("output") for ref in ("a-3", "a-4")] == [None, "out of memory"]
     assert body("attempt_recorded", "a-4")["same_code"] is True
     assert [body("attempt_recorded", ref).get("diff") for ref in ("a-6", "a-7")] == [None, DIFF]

@@ -199,7 +199,7 @@ def test_a_commit_gives_its_trailers_and_says_when_it_changed_no_code(repo):
         repo.log(commit, 2, "keep", "a row")
 
     bolder, again, newer = (facts_for(repo)[commit] for commit in commits)
-    assert (bolder["ideas"], bolder["ported_from"]) == (["raise the rate"], 12)
+    assert (bolder["ideas"], bolder["ported_from"]) == (["raise the rate"], [12])
     assert [facts.get("same_code") for facts in (bolder, again, newer)] == [False, True, False]
 
 
