@@ -1,6 +1,6 @@
 """Rewrites a few ways of wording a change into the forms that `moves` reads.
 
-Only rules that the figures of Tried miss are here. A misreading is mended by a tag, not by another rule.
+A misreading is mended by a tag, not by another rule.
 """
 
 import re

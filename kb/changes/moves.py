@@ -10,6 +10,7 @@ from itertools import dropwhile, islice
 from typing import NamedTuple
 
 from kb.changes.language import ARROW, pattern, plainly
+from kb.changes.setting import SettingChange
 from kb.text.subjects import UNSPACED, WORD, subject_terms
 from kb.text.values import VALUE, change, way
 from kb.text.vocabulary import DIMENSIONS, DIRECTIONS, OFF
@@ -25,6 +26,9 @@ class Written(NamedTuple):
     setting: str
     before: str | None
     after: str
+
+    def as_change(self) -> SettingChange:
+        return SettingChange(setting=self.setting, before=self.before, after=self.after)
 
 
 class Move(NamedTuple):

@@ -5,18 +5,18 @@ Each clause starts with a mark of two signs: its role, then its way. The tries o
 values, so they share one wording and are scored once.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from kb.changes.language import ARROW, pattern
 from kb.changes.moves import Move, Written, read_description, words_only_in
+from kb.changes.setting import SettingChange
 from kb.text.names import as_a_subject, canonical_terms, setting_key
 from kb.text.subjects import HUMP, Terms
 from kb.text.values import VALUE, amount, value_key, way
 from kb.text.vocabulary import DIMENSIONS, OFF, ON, SWITCHES
 
 Wording = str
-Change = Mapping[str, Any]
 
 # Roles: a setting that gets a value, any other subject, what a subject replaces, and commentary.
 SETTING, SUBJECT, REPLACED, ASIDE = ROLES = ("=", ":", "/", "(")
@@ -38,7 +38,7 @@ class Clause(NamedTuple):
     terms: Terms
 
 
-def wording_of(text: str, changes: Sequence[Change] = (), restated: Sequence[str] = ()) -> Wording:
+def wording_of(text: str, changes: Sequence[SettingChange] = (), restated: Sequence[str] = ()) -> Wording:
     """`changes` tell which way a bare value went, and add the settings that `text` does not name."""
     moves = list(_moves(text, changes))
     new = [(move, going) for move, going in moves if not (move.change and move.change.setting in restated)]
@@ -60,7 +60,7 @@ def wording_of(text: str, changes: Sequence[Change] = (), restated: Sequence[str
     )
 
 
-def gist_of(text: str, changes: Sequence[Change] = ()) -> str:
+def gist_of(text: str, changes: Sequence[SettingChange] = ()) -> str:
     """The text that is embedded: the description without its values, and with its directions in words."""
     phrases = [
         f"{'' if move.verb else _VERBS.get(going, '')} {move.text}" for move, going in _moves(text, changes)
@@ -85,18 +85,18 @@ def subjects_of(wording: Wording) -> list[tuple[frozenset[str], int]]:
     return [(frozenset(c.terms), DIRECTION[c.way]) for c in clauses if c.role in (SETTING, SUBJECT)]
 
 
-def direction_of(change: Change) -> int:
+def direction_of(change: SettingChange) -> int:
     before, after = amount(change["before"]), amount(change["after"])
     if before is not None and after is not None:
         return way(before, after)
     return -1 if after == 0 else SWITCHES.get(value_key(change["after"] or ""), 0)
 
 
-def _moves(text: str, changes: Sequence[Change]) -> Iterator[tuple[Move, str]]:
+def _moves(text: str, changes: Sequence[SettingChange]) -> Iterator[tuple[Move, str]]:
     """Those of `text`, then one for each change that it does not name. Each comes with its way."""
     unnamed = {setting_key(change["setting"]): change for change in changes}
     for move in read_description(text).moves:
-        change = move.change and unnamed.pop(setting_key(move.change.setting), move.change._asdict())
+        change = move.change and unnamed.pop(setting_key(move.change.setting), move.change.as_change())
         yield move, _way(move, change)
     for change in unnamed.values():
         # A value that is a word is part of the idea: "optimizer adamw -> lion".
@@ -113,7 +113,7 @@ def _moves(text: str, changes: Sequence[Change]) -> Iterator[tuple[Move, str]]:
         yield move, _way(move, change)
 
 
-def _way(move: Move, change: Change | None) -> str:
+def _way(move: Move, change: SettingChange | None) -> str:
     after = change["after"] if change else None
     switch = -1 if amount(after) == 0 else SWITCHES.get(value_key(after or ""))
     if switch == -1 or (move.verb in OFF and not change):

@@ -32,15 +32,15 @@ _OFF = """
 _FILLER = """
     able actually after again all already am amount anybody anyone anything anyway apply assume assuming
     attempted back before believe between bit bother change changed changing considerably considering curious
-    default during each ever every everything experiment experimented experimenting get gets give go goes going got
-    guess happen happens help helps hope hypothesis hypothesize idea instead intend investigate investigated
-    investigating just keep lately let lets little luck make making marginally maybe moderately modestly much
-    need nobody notch number only overnight per performance perhaps please possibly previously probably
-    promising put rather really recently reckon replace replaced replaces replacing see seems set setting
-    significantly slightly some somebody someone something somewhat still substantially suggest suppose
-    suspect swap switch switched switching tad tested think thinking thought today todo tonight too touch
-    tried tries try trying turn turned turning use used uses using versus very via vs want went whether wonder
-    wondering worth worthwhile would yesterday yet
+    default during each ever every everything experiment experimented experimenting get gets give go goes
+    going got guess happen happens help helps hope hypothesis hypothesize idea instead intend investigate
+    investigated investigating just keep lately let lets little luck make making marginally maybe moderately
+    modestly much need nobody notch number only overnight per performance perhaps please possibly previously
+    probably promising put rather really recently reckon replace replaced replaces replacing see seems set
+    setting significantly slightly some somebody someone something somewhat still substantially suggest
+    suppose suspect swap switch switched switching tad tested think thinking thought today todo tonight too
+    touch tried tries try trying turn turned turning use used uses using versus very via vs want went whether
+    wonder wondering worth worthwhile would yesterday yet
     尝试 试试 试过 使用 采用 改为 改成 改用 换成 替换为 替代 代替 取代 是否 有没有 一下 我们 可以 有人
     的 了 把 将 从 到 至 在 吗 呢 和
 """
@@ -62,11 +62,7 @@ DIMENSIONS = {
 SWITCHES = dict.fromkeys(("true", "on", "yes"), UP) | dict.fromkeys(("false", "off", "no", "none"), DOWN)
 
 # Words that one writer puts in a name and another leaves out: "batch size" is "batch".
-LIGHT = """
-    approach code count expansion factor frac function iter layer length level logic method mode
-    model mult n network new num param parameter rate ratio size step strategy style thing total train
-    transformer value way width
-"""
+LIGHT = "count layer model n network num rate ratio size value"
 
 # A word that means more when it is all that a change names: "fewer layers".
 ALONE = {"layer": "depth"}
@@ -93,13 +89,8 @@ SAME = """
     eval, evaluation
     quant, quantize, quantization
     config, configuration, cfg
-    db, database
     gc, garbage collection, collect garbage
-    ttl, time to live
-    statement, stmt
     eps, epsilon
-    std, standard deviation, stdev, stddev
-    sqrt, square root
     mlp, ffn, feed forward, feedforward
     rope, rotary
     warmup, lr warmup, learning rate warmup, warmup lr, warmup learning rate
@@ -112,18 +103,12 @@ SAME = """
     moe, mixture of experts
     ema, exponential moving average
     kv, key value
-    fp16, float16, half precision
-    fp32, float32, single precision
-    fp64, float64, double precision
+    fp16, float16, half_precision
     bf16, bfloat16
     fp8, float8
     gamma, discount factor
-    estimators, n estimators, num trees, n trees, boosting rounds
-    xgboost, xgb
-    lightgbm, lgbm, lgb
-    logreg, logistic regression
+    estimators, n estimators, num trees, n trees
     soa, struct of arrays, structure of arrays
-    aos, array of structs, array of structures
     lut, lookup table, look up table
     mmap, memory map
     rsqrt, reciprocal square root, inverse square root
@@ -133,21 +118,10 @@ SAME = """
     lockless, lock free
     prealloc, preallocate, pre allocate, presize, pre size
     zstd, zstandard
-    vertex, vertices
     matrix, matrices
-    index, indices, idx
-    context, ctx
     pointer, ptr
-    message, msg
-    function, fn, func
-    lfu, least frequently used
-    lru, least recently used
-    i18n, internationalization
     vocab, vocabulary
-    alloc, allocate, allocation
     regex, regexp, regular expression
-    aug, augment, augmentation
-    reg, regularize, regularization
     unembedding, unembed, lm head, output embedding, language model head
     ve, value embedding
     dmodel, d model, model dim, model width, width model, n embd
@@ -157,12 +131,10 @@ SAME = """
     rmsnorm, rms norm, rms normalization
     gqa, grouped query attention, grouped query
     mqa, multi query attention, multi query
-    mla, multi head latent attention, multi latent attention, latent attention
     xsa, exclusive self attention
     mtp, multi token prediction
     qat, quantization aware training, quantization aware, fake quantization, fake quantize
     ttt, test time training
-    tta, test time augmentation
     swa, stochastic weight averaging, weight averaging, checkpoint averaging
     swa, average weights, average checkpoints, lawa
     checkpointing, gradient checkpointing, activation checkpointing, recompute activations, rematerialization
@@ -171,14 +143,8 @@ SAME = """
     l1, lasso
     l2, ridge, reg lambda
     pca, principal component analysis, principal component
-    svd, singular value decomposition
-    svm, svc, support vector machine
-    knn, k nearest neighbors, nearest neighbors, nearest neighbours
-    cv, cross validation
     standardize, standard scaler, z score, zscore
-    subsample, row sampling, bagging fraction
     colsample, column sampling, column subsampling, feature fraction
-    stoploss, stop loss
     prev, previous
 """
 
@@ -188,54 +154,36 @@ NEAR = """
     width dim hidden
     warmdown anneal decay
     tie share
-    cache memoize reuse precompute
     parallel thread concurrent multithread worker
-    simd vectorize sse avx neon
-    compress gzip zstd brotli lzma
-    loosen relax
-    tighten strict
     tolerance eps threshold
     cap clamp clip limit max
     floor min final
-    ensemble blend mixture
     prealloc reserve capacity
     early shortcut bail
     rotate orientation
-    dedup duplicate unique
     penalty penalize
     weight scale multiplier
     chunk block tile
     pool recycle reuse
-    lazy defer
-    merge fuse combine
     sort order reorder
-    lock mutex
     step iter epoch
     avg ema swa mean
     seq context
-    filter gate
     muon matrix
     dmodel aspect width dim
     schedule warmdown decay
-    momentum beta1
     theta base
     window local sliding
-    curriculum progressive
     warmup ramp
     cap softcap
     clip winsorize
     reg penalty l1 l2
-    prune sparsify
     quant int4 int5 int6 int8
     recurrent loop repeat
-    residual resid
     learn learnable trainable
-    scale temperature gain
     fanout ary children arity
     cache remember
     separate split specialize
-    ensemble bagging vote
-    lookback window period
     horizon ahead
     categorical category cat
     balance imbalance reweight

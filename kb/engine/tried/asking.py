@@ -153,11 +153,11 @@ def _closest(asker: Asker, matches: Matches, tries: Sequence[Try], most: int) ->
 
 
 def _varied(tries: Sequence[Try], most: int) -> list[Try]:
-    """While there are enough others, a tagged idea or a sweep of one wording gets one place."""
-    seen: set[str] = set()
+    """While there are enough others, a tagged idea or a sweep of one subject gets one place."""
+    seen: set[object] = set()
     is_again = {}
     for one in tries:
-        kinds = one.ideas if one.is_tagged and one.ideas else one.wordings[:1]
+        kinds = one.ideas if one.is_tagged and one.ideas else subjects_of(one.wordings[0])
         is_again[one] = seen.issuperset(kinds)
         seen.update(kinds)
     chosen = sorted(tries, key=is_again.__getitem__)[:most]

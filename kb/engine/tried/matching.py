@@ -26,7 +26,7 @@ from kb.protocol.tries import Setting, Try
 from kb.text.names import canonical_terms
 
 MOST_IDEAS = 5
-BY_WORDS = 0.03
+WITHIN_AN_IDEA = 0.03  # how far apart the chances of one idea's tries may be
 
 SAME_DIFF, SAME_CHANGE = "the same diff", "the same change"
 
@@ -197,8 +197,9 @@ def _by_ideas(
             known = matches.tries.get(tried)
             is_closer = known is None or (known.relation != "same" and one.chance > known.chance)
             if one.relation == "same" or is_closer or (one.relation == "opposite" and tried.is_tagged):
-                # Of an idea's tries, those that are also worded like the question come first.
-                further = 0 if asked_for else BY_WORDS * (1 - matches.by_words.get(tried, 0))
+                # Of an idea's tries, those of it alone come first, and those worded like the question.
+                fit = (1 + matches.by_words.get(tried, 0)) / (2 * max(1, len(tried.ideas)))
+                further = 0 if asked_for else WITHIN_AN_IDEA * (1 - fit)
                 matches.tries[tried] = one._replace(chance=one.chance * (1 - further))
     matches.ideas = [
         CloseIdea(idea, one.chance, one.relation == "same")

@@ -59,5 +59,4 @@ class Proposal(NamedTuple):
 
 
 def changes_said(text: str) -> list[SettingChange]:
-    said = read_changes(text, settings={}).changes
-    return [SettingChange(setting=one.setting, before=one.before, after=one.after) for one in said]
+    return [one.as_change() for one in read_changes(text, settings={}).changes]

@@ -60,18 +60,16 @@ class Wordings:
 
     def compare(self, asked: Sequence[Asked], *, visible: Mask, names: Names) -> Closeness:
         """`asked` is a question, then its other wordings. `visible` has a value for each wording."""
-        same, turned, most, trusted = np.zeros((4, len(self)))
+        same, turned, most = np.zeros((3, len(self)))
         for numbers, features, _ in self.features(asked, visible=visible, names=names):
             chance, opposes = _chance(features), features["opposes"]
             same[numbers] += chance * ~opposes
             turned[numbers] += chance * opposes
-            trusted[numbers] += chance * ~_is_doubted(features)
             most[numbers] = np.maximum(most[numbers], chance)
         numbers = np.flatnonzero(most >= PLAUSIBLE)
-        same, turned, most, trusted = (some[numbers] for some in (same, turned, most, trusted))
-        # One sure wording is enough, and so are several that come close.
-        agreed = (np.maximum(same, turned) >= SURE * np.cbrt(len(asked))) & (trusted >= SURE / 2)
-        is_sure, opposes, rank = (most >= SURE) | agreed, turned > same, (most + same / len(asked)) / 2
+        same, turned, most = same[numbers], turned[numbers], most[numbers]
+        # One sure wording is enough. Those that several come close to rank higher.
+        is_sure, opposes, rank = most >= SURE, turned > same, (most + same / len(asked)) / 2
         chance, kept = np.where(is_sure & ~opposes, _lifted(rank), _doubted(rank)), is_sure | ~opposes
         return Closeness(numbers[kept], chance[kept], opposes[kept])
 
@@ -154,11 +152,7 @@ def _chance(features: Features) -> Scores:
         chance = np.where(np.isnan(features["meaning"]), chance, _logistic(features, weights.WITH_MEANING))
     # The words of a sweep are all common, and would score low however exactly they were asked for.
     chance = np.where(features["identical"], _lifted(chance), chance)
-    return np.where(_is_doubted(features), _doubted(chance), chance)
-
-
-def _is_doubted(features: Features) -> Mask:
-    return np.asarray(np.any([features[name] for name in DOUBTS], axis=0))
+    return np.where(np.any([features[name] for name in DOUBTS], axis=0), _doubted(chance), chance)
 
 
 def _logistic(features: Features, model: Mapping[str, float]) -> Scores:

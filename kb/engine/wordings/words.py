@@ -42,7 +42,6 @@ class Shared(NamedTuple):
     #   agrees, opposes   they go the same way; they go opposite ways
     #   lesser      one removes what the other only lowers
     #   undirected  only one of the two says which way a setting goes
-    #   unread      it says which way, and the question may too, in words that are not known
     #   aside       one of the two is commentary
     #   identical   they name the same things
     #   rival       they name different things, such as read timeout and write timeout
@@ -100,7 +99,7 @@ class Words:
         return found
 
     def _alike(self, terms: tuple[str, ...], names: Names) -> Iterator[tuple[str, str, float]]:
-        for place, term in enumerate(terms):
+        for term in terms:
             yield term, term, 1
             yield from ((term, other, FAINTLY) for other in NEAR.get(term, ()))
             if len(term) >= SHORTEST_PART and not term[-1].isdigit():  # `opt` and `optimizer`
@@ -110,10 +109,6 @@ class Words:
                     is_long = len(part) > SHORTEST_PART or whole[len(part) :].isdigit()
                     # `batch` is not short for `batchnorm`.
                     yield term, other, MOSTLY if is_long and whole not in WELL_KNOWN else FAINTLY
-            for run in (terms[place:end] for end in range(place + 2, min(place + 4, len(terms)) + 1)):
-                # What a well-known name stands for is known: `lr` is not "list root".
-                if (initials := "".join(one[0] for one in run)) not in WELL_KNOWN:
-                    yield from ((one, initials, MOSTLY if len(run) > 2 else FAINTLY) for one in run)
         for name, alias in names.within(terms):
             yield from ((term, other, 1) for term in name for other in alias if other not in name)
 
@@ -177,7 +172,6 @@ class Words:
             "rare": np.log1p(matched[ours, theirs]),
             "focused": focused[ours, theirs],
             "anywhere": held.sum(axis=0),
-            "unread": features.pop("tunes") & (least == 0),
             "identical": (least == 1) & (voice[ours] > 0.999) & (~they_name_more | is_telling),
             "rival": is_another | tunes_a_part | (features.pop("removes") & they_name_more),
         }
@@ -195,7 +189,6 @@ def _by_marks() -> dict[str, Mask]:
         "aside": aside,
         "agrees": (ours * theirs > 0) & (we_remove == they_remove) & ~(we_name & is_moved),
         "opposes": (ours * theirs < 0) | ((ours * theirs == 0) & (we_remove != they_remove) & ~aside),
-        "tunes": we_name & is_moved,
         "undirected": (is_moved[:, None] & (theirs == 0))
         | (((_ROLE == SETTING) & (theirs == 0))[:, None] & is_moved),
         # A setting that went to 0 was lowered too, but a thing that was removed in words was not.
