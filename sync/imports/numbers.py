@@ -47,6 +47,15 @@ def is_zero(cell: str) -> bool:
     return not cell.strip("0.,")
 
 
+def has_decimal_commas(cells: Sequence[str], *, by_default: bool) -> bool:
+    marks = Counter(_decimal_mark(match["digits"]) for match in map(_match, cells) if match)
+    return by_default if marks[","] == marks["."] else marks[","] > marks["."]
+
+
+def with_decimal_point(cell: str) -> str:
+    return cell.replace(",", ".") if re.fullmatch(r"-?\d+,\d+(?:[eE][-+]?\d+)?", cell) else cell
+
+
 def read_column(cells: Sequence[str], *, decimal_comma: bool) -> Measurements:
     """Each cell's value in the column's first unit; None where it has none that can be compared."""
     matches = [_match(cell) for cell in cells]

@@ -27,7 +27,7 @@ from sync.imports.dates import read_dates
 from sync.imports.descriptions import describes_baseline, describes_revert
 from sync.imports.log import Choices, Record, Row, Sheet, Undecided, Warnings, key_of
 from sync.imports.metrics import measure
-from sync.imports.numbers import is_missing
+from sync.imports.numbers import has_decimal_commas, is_missing, with_decimal_point
 
 _HASH = re.compile(r"[0-9a-f]{6,64}")
 
@@ -62,6 +62,9 @@ def understand(sheet: Sheet, choices: Choices, warnings: Warnings) -> Understood
         warnings.add("the size of the evaluation changes: only rows of one size are compared")
     find_segments(rows, sheet, columns)
     measure(rows, sheet, columns, choices, warnings)
+    if columns.settings and has_decimal_commas(sheet.cells(columns.metric), by_default=sheet.decimal_comma):
+        for row in rows:  # or else 0,001 would later be read as 1
+            row.settings = {name: with_decimal_point(value) for name, value in row.settings.items()}
     # A tracker's run or a check of correctness that failed has broken, whatever it measured first.
     breaks = columns.is_export or key_of(columns.status or "") == "correctness"
     is_described = columns.description and columns.metric and not sheet.roles

@@ -106,3 +106,14 @@ def test_rays_own_columns_are_neither_metric_nor_title():
     ]
     with pytest.raises(Refusal, match="a row for each step"):
         read(RAY.replace("_00001", "_00000"), name="progress.csv")
+
+
+@pytest.mark.parametrize("separator", [";", "\t"])
+def test_settings_have_decimal_commas_where_the_metric_has(separator):
+    text = RAY.replace(",", separator).replace("0.01", "0.001").replace(".", ",")
+    assert gist(read(text, name="r.csv", direction="lower"))[1] == ("lr 0.1 → 0.001", "keep", 1.2)
+
+
+def test_a_list_stays_one_beside_a_metric_with_decimal_points():
+    text = RAY.replace(",", ";").replace("config/lr", "config/gpus").replace(";0.01;", ";0,1;")
+    assert gist(read(text.replace(";0.1;", ";0;"), name="r.csv", direction="lower"))[1][0] == "gpus 0 → 0,1"
