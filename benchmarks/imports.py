@@ -20,9 +20,9 @@ from benchmarks.commit_hook import GIT, new_repo, run, write_code
 from benchmarks.speed.figures import Wrong, timed
 from benchmarks.speed.programs import Control
 from thermite.cli import remote
-from thermite.cli.imports import Follower, Sender
+from thermite.cli.imports import FollowedLog, Sender
 from thermite.loop import delivery, experiments, git
-from thermite.loop.state import Loop, Settings
+from thermite.loop.state import Loop, LoopSettings
 
 APPENDED = 30
 HEADER = "commit\tval_loss\tmemory_gb\tstatus\tdescription\n"
@@ -45,13 +45,15 @@ class Lab:
         self.control, self.figures = control, defaultdict[str, list[float]](list)
         self.log, self.coming = folder / "results.tsv", rows()
         self.log.write_text(HEADER + "".join(islice(self.coming, length - APPENDED)))
-        self.follower = Follower(self.log, Sender({"campaign": "followed", "follow": "true"}), as_json=False)
+        self.follower = FollowedLog(
+            self.log, Sender({"campaign": "followed", "follow": "true"}), as_json=False
+        )
         self.connect()
         self.figures["a whole import, for each row"].append(timed(self.follower.poll) / length)
 
         self.loop = Loop.at(new_repo(folder / "loop", 1))
         shutil.copy(self.log, self.loop.root)
-        self.loop.store_settings(self.loop.folder, Settings(control.url, control.token, "attached"))
+        self.loop.store_settings(self.loop.folder, LoopSettings(control.url, control.token, "attached"))
         delivery.deliver(self.loop)
 
     def connect(self) -> None:

@@ -36,7 +36,7 @@ WIN, DEAD_END, LESSON, FINDING = "win", "dead end", "lesson", "finding"
 
 
 @dataclass(frozen=True)
-class Suggestion:
+class SuggestedItem:
     item: Item
     why: str
     text: str  # as the briefing will hold it
@@ -53,7 +53,7 @@ class _Candidate(NamedTuple):
     why: str
 
 
-def suggest(*, campaign: str, goal: str, budget: int = DEFAULT_BUDGET) -> list[Suggestion]:
+def suggest(*, campaign: str, goal: str, budget: int = DEFAULT_BUDGET) -> list[SuggestedItem]:
     """Wins, repeated dead ends, lessons and verified findings from the folders it reads, best first."""
     saved = Campaign.objects.require(campaign).newest_version()
     if budget < 0:
@@ -153,7 +153,7 @@ def _by_value(candidates: list[_Candidate], goal: _Goal) -> list[_Candidate]:
     return [one for _, one in sorted(placed, key=lambda pair: -pair[0])]
 
 
-def _within(budget: int, candidates: list[_Candidate], goal: _Goal) -> Iterator[Suggestion]:
+def _within(budget: int, candidates: list[_Candidate], goal: _Goal) -> Iterator[SuggestedItem]:
     said: list[set[str]] = []
     ids = [one.source.id for one in candidates if isinstance(one.source, Try)]
     tries = Item.objects.in_use().with_origin().in_bulk(ids)
@@ -167,6 +167,6 @@ def _within(budget: int, candidates: list[_Candidate], goal: _Goal) -> Iterator[
                 continue
             said.append(words)
         budget -= len(text)
-        yield Suggestion(
+        yield SuggestedItem(
             item, candidate.why + (" It shares words with the goal." if goal.fit(candidate) else ""), text
         )

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from kb.access import Access
 from kb.models import Campaign, Rig
-from kb.models.records import Record, RecordQuerySet
+from kb.models.records import ReadOnlyModel, ReadOnlyQuerySet
 from kb.protocol.times import stamp
 
 
@@ -116,11 +116,11 @@ class SentForm(models.Model):
         return self.digest
 
 
-class AuditQuerySet(RecordQuerySet["AuditEntry"]):
+class AuditQuerySet(ReadOnlyQuerySet["AuditEntry"]):
     pass
 
 
-class AuditEntry(Record):
+class AuditEntry(ReadOnlyModel):
     at = models.DateTimeField(default=timezone.now)
     actor = models.CharField(max_length=200)
     action = models.CharField(max_length=60)

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from grants.models import Grant
 from kb.models import Campaign
-from kb.protocol.answers import Folder
+from kb.protocol.answers import FolderCounts
 from kb.protocol.names import KINDS
 from kb.protocol.times import stamp
 
@@ -19,7 +19,7 @@ def readers_of(campaign: str) -> list[str]:
     return sorted(Grant.objects.filter(reads__name=campaign).values_list("campaign__name", flat=True))
 
 
-def folders(among: Collection[str] | None = None, *, archived: bool = False) -> list[Folder]:
+def folders(among: Collection[str] | None = None, *, archived: bool = False) -> list[FolderCounts]:
     """The folders with their counts and grants, by name. Given `among`, no other folder is named."""
     known, grants = Campaign.objects.filter(run_count__gt=0), Grant.objects.all()
     if among is not None:

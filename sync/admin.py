@@ -11,7 +11,7 @@ from sync import corrections
 from sync.corrections.redacting import OUT_OF_REACH
 from sync.pages import corrections as pages
 from sync.pages import ideas
-from sync.tagging import mending, tags
+from sync.tagging import editing, tags
 
 CORRECT = "kb.correct_item"
 
@@ -45,24 +45,26 @@ def remove_rig(rig: Rig, actor: str) -> str:
 
 @action_on(StoredTry, "Retag the selected tries", permission=CORRECT, form=ideas.RetagForm)
 def retag(stored: StoredTry, actor: str, **given: Any) -> str:
-    return mending.retag(item=stored.item, actor=actor, **given)
+    return editing.retag(item=stored.item, actor=actor, **given)
 
 
 @action_on(StoredTry, "Split the selected tries off an idea", permission=CORRECT, form=ideas.SplitForm)
 def split_idea(stored: StoredTry, actor: str, idea: str, name: str) -> str:
-    return mending.split_idea(
+    return editing.split_idea(
         campaign=str(stored.run.campaign), idea=idea, tries=[stored.pk], name=name, actor=actor
     )
 
 
-@action_on(Campaign, "Rename an idea of the selected campaigns", permission=CORRECT, form=ideas.RenameForm)
+@action_on(
+    Campaign, "Rename an idea of the selected campaigns", permission=CORRECT, form=ideas.RenameIdeaForm
+)
 def rename_idea(campaign: Campaign, actor: str, idea: str, name: str) -> str:
-    return mending.change_idea(campaign=campaign.name, idea=idea, name=name, actor=actor)
+    return editing.change_idea(campaign=campaign.name, idea=idea, name=name, actor=actor)
 
 
 @action_on(Campaign, "Merge two ideas of the selected campaigns", permission=CORRECT, form=ideas.MergeForm)
 def merge_ideas(campaign: Campaign, actor: str, idea: str, into: str) -> str:
-    return mending.merge_ideas(campaign=campaign.name, idea=idea, into=into, actor=actor)
+    return editing.merge_ideas(campaign=campaign.name, idea=idea, into=into, actor=actor)
 
 
 @action_on(Campaign, "Undo a tagger in the selected campaigns", permission=CORRECT, form=ideas.UndoForm)

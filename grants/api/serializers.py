@@ -58,5 +58,5 @@ class AuditParameters(serializers.Serializer[Any]):
     action = serializers.CharField(required=False)
 
 
-class FolderParameters(serializers.Serializer[Any]):
+class FolderListParameters(serializers.Serializer[Any]):
     archived = serializers.BooleanField(default=False, help_text="List archived campaigns too.")

@@ -9,7 +9,7 @@ from rest_framework.views import APIView
 from grants.api.serializers import (
     AuditParameters,
     FingerprintParameters,
-    FolderParameters,
+    FolderListParameters,
     NewRig,
     NewToken,
     RigSerializer,
@@ -97,10 +97,10 @@ class AcceptKeyView(APIView):
 class FolderListView(APIView):
     roles = READERS
 
-    @extend_schema(parameters=[FolderParameters], responses=described(Folders))
+    @extend_schema(parameters=[FolderListParameters], responses=described(Folders))
     def get(self, request: Request) -> Response:
         """Every campaign folder, with its counts and grants."""
-        asked = validated(FolderParameters, request.query_params)
+        asked = validated(FolderListParameters, request.query_params)
         return Response(Folders(folders=folders(access_of(request).folders, **asked)))
 
 

@@ -12,7 +12,7 @@ from django.db.models.sql.compiler import SQLCompiler
 
 from kb.bulk import Compiled
 from kb.models.campaigns import Campaign
-from kb.models.records import Record, RecordQuerySet
+from kb.models.records import ReadOnlyModel, ReadOnlyQuerySet
 from kb.models.rigs import Event, Run
 from kb.protocol.answers import HistoryEntry
 from kb.protocol.errors import NotFound
@@ -52,7 +52,7 @@ _FACTS = Case(When(kind__in=KINDS_WITH_FACTS, then="facts"))
 _COLUMNS = (*(_Stamp(name) if name in _TIMES else name for name in _WIRE.values()), _FACTS)
 
 
-class ItemQuerySet(RecordQuerySet["Item"]):
+class ItemQuerySet(ReadOnlyQuerySet["Item"]):
     def with_origin(self) -> "ItemQuerySet":
         return self.select_related("campaign", "run__ledger__rig")
 
@@ -83,7 +83,7 @@ def _on_the_wire(values: Iterable[Any], facts: dict[str, Any] | None) -> WireIte
     return cast(WireItem, item)
 
 
-class Item(Record):
+class Item(ReadOnlyModel):
     """One record of one run, as `kb.protocol.items` reads it from events. Only `item_store` writes these."""
 
     seq = models.BigIntegerField(unique=True)

@@ -15,13 +15,13 @@ def _refuse(*_args: Any, **_kwargs: Any) -> NoReturn:
     raise ReadOnlyError("items, events and the audit log are never edited or deleted")
 
 
-class RecordQuerySet(models.QuerySet[Row]):
+class ReadOnlyQuerySet(models.QuerySet[Row]):
     """The code that owns a table writes to it through a plain `QuerySet(Model)`."""
 
     update = delete = bulk_update = bulk_create = _refuse
 
 
-class Record(models.Model):
+class ReadOnlyModel(models.Model):
     class Meta:
         abstract = True
 

@@ -5,7 +5,7 @@ from django.db.models import F, Q
 from django.utils import timezone
 
 from kb.models.campaigns import Campaign
-from kb.models.records import Record, RecordQuerySet
+from kb.models.records import ReadOnlyModel, ReadOnlyQuerySet
 from kb.protocol.errors import NotFound
 from kb.protocol.names import KINDS, is_name, is_rig_name
 from kb.protocol.signing import fingerprint
@@ -112,7 +112,7 @@ class Ledger(models.Model):
         return f"{self.rig}/{self.name}"
 
 
-class EventQuerySet(RecordQuerySet["Event"]):
+class EventQuerySet(ReadOnlyQuerySet["Event"]):
     def in_own_ledger(self, name: str) -> "EventQuerySet":
         # Given a join instead, SQLite reads every event of the store.
         return self.filter(
@@ -120,7 +120,7 @@ class EventQuerySet(RecordQuerySet["Event"]):
         )
 
 
-class Event(Record):
+class Event(ReadOnlyModel):
     """An event as it was reported, well formed or not. Everything else is derived from these."""
 
     ledger = models.ForeignKey(Ledger, models.PROTECT, related_name="events", db_index=False)

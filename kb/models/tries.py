@@ -1,14 +1,14 @@
 from django.db import models
 
 from kb.models.items import Item
-from kb.models.records import Record, RecordQuerySet
+from kb.models.records import ReadOnlyModel, ReadOnlyQuerySet
 from kb.models.rigs import Run
 from kb.protocol.events import MAX_REF
 from kb.protocol.names import OUTCOMES
 from kb.protocol.tags import ROLES
 
 
-class StoredTry(Record):
+class StoredTry(ReadOnlyModel):
     """A `kb.protocol.tries.Try`, so that no process derives it again. Only `try_store` writes these."""
 
     item = models.OneToOneField(
@@ -29,7 +29,7 @@ class StoredTry(Record):
     delta = models.FloatField(null=True, blank=True)
     record = models.JSONField()
 
-    objects = RecordQuerySet.as_manager()
+    objects = ReadOnlyQuerySet.as_manager()
 
     class Meta:
         verbose_name, verbose_name_plural = "try", "tries"

@@ -2,7 +2,7 @@
 
 from kb.access import Access
 from kb.engine.overview.answers import KeptValue, SettingsAnswer, SettingSummary, SettingTry
-from kb.engine.overview.settings import Setting, names_like, values_of
+from kb.engine.overview.settings import SettingValues, names_like, values_of
 from kb.engine.tried.answers import evidence_of
 from kb.overview.summary import past_for
 from kb.protocol.names import DATA_NOTE
@@ -30,7 +30,7 @@ def settings_for(
     )
 
 
-def _summary(setting: Setting, most: int) -> SettingSummary:
+def _summary(setting: SettingValues, most: int) -> SettingSummary:
     steps = setting.steps[-most:] if most else []
     origins = {step.entry.origin for step in steps}
     return SettingSummary(

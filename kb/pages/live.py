@@ -24,7 +24,7 @@ _ADVISORS = ("teachers:", "auditor:", "panel:")
 _PROBLEMS = "field_notes_problems"
 
 
-class Line(NamedTuple):
+class EventLine(NamedTuple):
     at: datetime
     actor: str
     text: str
@@ -47,7 +47,7 @@ def events_of(run: Run) -> QuerySet[Any, dict[str, Any]]:
     return journal.events_of(run, *_WORDS, _PROBLEMS).order_by("-number").values_list("data", flat=True)
 
 
-def lines_of(run: Run, events: Iterable[dict[str, Any]]) -> list[Line]:
+def lines_of(run: Run, events: Iterable[dict[str, Any]]) -> list[EventLine]:
     # The run's own marks are in the page's heading, and are not repeated on each line.
     others = run.items.marked().exclude(kind="run").only("run", "events", "retracted", "doubted")
     items = [] if run.retracted else others
@@ -55,21 +55,21 @@ def lines_of(run: Run, events: Iterable[dict[str, Any]]) -> list[Line]:
     return [line._replace(marked=marked.get(data["id"])) for data in events if (line := _line(data))]
 
 
-def _line(data: dict[str, Any]) -> Line | None:
+def _line(data: dict[str, Any]) -> EventLine | None:
     try:
         event = parse_event(data)
         if event is None:
             return _problems_line(checked(_ProblemsEvent, data))
     except Refusal:
         return None
-    return Line(event.at, event.actor, cut(one_line(_WORDS[event.kind](event)), MAX_LINE))
+    return EventLine(event.at, event.actor, cut(one_line(_WORDS[event.kind](event)), MAX_LINE))
 
 
-def _problems_line(event: _ProblemsEvent) -> Line:
+def _problems_line(event: _ProblemsEvent) -> EventLine:
     by, problems = event.body.by, event.body.problems
     whose = "field notes" if by == "planner" else f"the field notes of {by}"
     listed = problems if isinstance(problems, str) else "; ".join(problems)
-    return Line(event.at, event.actor, cut(f"{whose}: {listed}", 4000))
+    return EventLine(event.at, event.actor, cut(f"{whose}: {listed}", 4000))
 
 
 def _noted(event: Event) -> str:

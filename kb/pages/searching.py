@@ -14,7 +14,7 @@ from kb.engine.tried import OUTCOME_WORDS
 from kb.models import Item
 from kb.pages.access import OWNER
 from kb.pages.forms import Form, NameField, folder_choices
-from kb.search import Query, Results, search
+from kb.search import Query, SearchResults, search
 from kb.search.searching import MAX_OFFSET
 
 MAX_RESULTS = 100
@@ -49,8 +49,8 @@ def mode_field() -> forms.ChoiceField:
 
 
 @dataclass(frozen=True)
-class Found:
-    results: Results
+class Searched:
+    results: SearchResults
     ranked: bool
     fell_back: bool = False
     filtered_out: int = 0  # items that hold every word, when the filters leave none of them
@@ -72,7 +72,7 @@ class Found:
         return self.query.offset + self.query.limit
 
 
-def _search(query: Query, *, facets: bool) -> Results:
+def _search(query: Query, *, facets: bool) -> SearchResults:
     """As `search`, but a try whose experiment and attempt both match is listed and counted once."""
     results = search(query, facets=facets)
     if query.kinds or not results.scores:
@@ -110,18 +110,18 @@ def _search(query: Query, *, facets: bool) -> Results:
     )
 
 
-def find(query: Query, *, facets: bool = False, unfiltered: Query | None = None) -> Found:
+def find(query: Query, *, facets: bool = False, unfiltered: Query | None = None) -> Searched:
     """The query's results, or the ranked ones when no item holds every word.
 
     `unfiltered` is the query without the filters that its asker could take off.
     """
     results = _search(query, facets=facets)
     if not query.q or query.mode == "ranked" or results.hits or results.total:
-        return Found(results, ranked=bool(query.q) and query.mode == "ranked", query=query)
+        return Searched(results, ranked=bool(query.q) and query.mode == "ranked", query=query)
     if unfiltered and (elsewhere := _search(unfiltered, facets=True).total):
-        return Found(results, ranked=False, filtered_out=elsewhere, query=query)
+        return Searched(results, ranked=False, filtered_out=elsewhere, query=query)
     closest = _search(query.model_copy(update={"mode": "ranked"}), facets=facets)
-    return Found(closest, ranked=True, fell_back=bool(closest.hits), query=query)
+    return Searched(closest, ranked=True, fell_back=bool(closest.hits), query=query)
 
 
 class Option(NamedTuple):
@@ -150,7 +150,7 @@ class SearchForm(Form):
     def narrows(self) -> bool:
         return any(self.data.get(name, "").strip() for name in ("q", "retracted", "offset", *_FILTERS))
 
-    def find(self) -> Found:
+    def find(self) -> Searched:
         asked = self.cleaned_data
         unfiltered = Query(
             q=asked["q"],
@@ -169,7 +169,7 @@ class SearchForm(Form):
         # Counting reads the whole index, which the plain list of the newest items does not need.
         return find(unfiltered.model_copy(update=filters), facets=self.narrows, unfiltered=unfiltered)
 
-    def filters(self, results: Results) -> dict[str, list[Option]]:
+    def filters(self, results: SearchResults) -> dict[str, list[Option]]:
         options = {name: self._options(name, results.facets.get(name, {})) for name in _FILTERS}
         return {name: listed for name, listed in options.items() if listed}
 

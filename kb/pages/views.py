@@ -20,7 +20,7 @@ MAX_TRIES = 25
 _DIFF_LINES = {"+": "added", "-": "removed"}
 
 
-class IdeaForm(Form):
+class TriedForm(Form):
     q = forms.CharField(
         label="The idea",
         max_length=MAX_IDEA,
@@ -50,7 +50,7 @@ class IdeaForm(Form):
 @require_safe
 def tried_page(request: HttpRequest) -> HttpResponse:
     access = access_of(request)
-    form, answer = IdeaForm(request.GET, access), None
+    form, answer = TriedForm(request.GET, access), None
     if form.is_valid() and ((asked := form.cleaned_data)["q"] or asked["idea"]):
         # With one folder chosen, ask as its campaign would: a failure there then counts as a repeat.
         folder, also = asked["folder"] or None, asked["also"].split(";")[:MAX_ALSO] if asked["also"] else None

@@ -69,7 +69,7 @@ class FeedPage(ItemPage):
     guides: NotRequired[Annotated[dict[str, Guide], Field(description="By folder, those that have changed.")]]
 
 
-class Folder(TypedDict):
+class FolderCounts(TypedDict):
     campaign: str
     counts: dict[str, int]
     journal: int
@@ -83,7 +83,7 @@ class Folder(TypedDict):
 
 
 class Folders(TypedDict):
-    folders: list[Folder]
+    folders: list[FolderCounts]
 
 
 class Correction(TypedDict):

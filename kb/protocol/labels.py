@@ -13,7 +13,7 @@ def kind_label(kind: str, sub: str | None, ref: str) -> str:
     return "Document" if kind == "doc" else kind.capitalize()
 
 
-def standing(item: Mapping[str, Any]) -> str | None:
+def result_words(item: Mapping[str, Any]) -> str | None:
     """A wire item's result: an experiment's, an attempt's verdict, or whether a claim is verified."""
     if item["kind"] == "attempt" and item["verdict"]:
         return verdict_words(item["verdict"])

@@ -2,13 +2,13 @@
 
 from kb.search.indexing import index, rebuild_index, refresh_index, verify_index
 from kb.search.meaning import MeaningStatus, embed_pending, meaning_status
-from kb.search.searching import Hit, Query, Results, load_items, search
+from kb.search.searching import Hit, Query, SearchResults, load_items, search
 
 __all__ = [
     "Hit",
     "MeaningStatus",
     "Query",
-    "Results",
+    "SearchResults",
     "embed_pending",
     "index",
     "load_items",

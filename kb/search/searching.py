@@ -70,7 +70,7 @@ class Hit:
 
 
 @dataclass(frozen=True)
-class Results:
+class SearchResults:
     """One page of matches. Their items are loaded when asked for, as `hits` or `as_json()`."""
 
     scores: dict[int, float | None]  # by item id, in order
@@ -95,7 +95,7 @@ class Results:
         return [items[pk] for pk in self.scores if pk in items]
 
 
-def search(query: Query, *, facets: bool = False) -> Results:
+def search(query: Query, *, facets: bool = False) -> SearchResults:
     """Items with every word, newest change first, or in mode `ranked` the most relevant first."""
     ranked = query.mode == "ranked"
     find = partial(index.ranked, closeness=meaning.closeness(query.q)) if ranked else index.every_word
@@ -107,7 +107,7 @@ def search(query: Query, *, facets: bool = False) -> Results:
             if query.retracted or not kind.startswith(RETRACTED):
                 counted[kind.removeprefix(RETRACTED)] += count
         found.facets["kind"] = dict(counted.most_common())
-    return Results(
+    return SearchResults(
         scores=dict(found.matches),
         marker=Marker(query.q, ranked=ranked),
         more=found.more,

@@ -22,7 +22,7 @@ from kb.engine.tried.sentences import WITHIN_NOISE, remarks_on
 from kb.models import Campaign, Item
 from kb.protocol import labels, names, outcomes
 from kb.protocol.items import Key
-from kb.protocol.items.rendering import Words, render
+from kb.protocol.items.rendering import Rendered, render
 from kb.protocol.names import TRY_KINDS
 from kb.protocol.times import parse_time, stamp
 from kb.protocol.tries import Try
@@ -207,11 +207,13 @@ def kind_label(item: Item) -> str:
 
 
 @register.filter
-def standing(item: Item) -> str:
+def result_words(item: Item) -> str:
     """An experiment's result, an attempt's verdict, or whether a claim is verified."""
     result = _rendered(item).result if item.kind == "experiment" else None
     verdict = _for_people(item.facts).get("verdict")
-    return labels.standing({"kind": item.kind, "sub": item.sub, "result": result, "verdict": verdict}) or ""
+    return (
+        labels.result_words({"kind": item.kind, "sub": item.sub, "result": result, "verdict": verdict}) or ""
+    )
 
 
 @register.filter
@@ -227,7 +229,7 @@ def without_champion(record: Item) -> str:
     return _rendered(record, champion=None).body
 
 
-def _rendered(item: Item, **other_facts: Any) -> Words:
+def _rendered(item: Item, **other_facts: Any) -> Rendered:
     # Only a run's text names its campaign. Looking that up for a try would cost a query.
     run, campaign = (item.ref, item.campaign.name) if item.kind == "run" else ("", "")
     return render(Key(run, item.kind, item.ref), _for_people(item.facts) | other_facts, campaign=campaign)

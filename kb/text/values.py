@@ -20,7 +20,7 @@ _WHOLE = re.compile(VALUE, re.IGNORECASE)
 _PARTS = re.compile(r"(?P<base>-?[\d.]+(?:e[-+]?\d+)?)(?:(?P<sign>\*\*|\^|/)(?P<other>-?\d+))? ?(?P<unit>.*)")
 
 
-class Step(NamedTuple):
+class Amounts(NamedTuple):
     before: float
     after: float
     certain: bool  # false across units, and for what may be a flag such as `-9`
@@ -32,7 +32,7 @@ def number(written: str) -> float:
     return size * _SCALES.get(unit, 1)
 
 
-def change(before: str, after: str) -> Step:
+def change(before: str, after: str) -> Amounts:
     """Two values, read together: "10 to 5 ms" has one unit, and the `m` of "5m to 1h" is minutes."""
     (old, old_unit), (new, new_unit) = _read(before), _read(after)
     units = [old_unit, new_unit]
@@ -41,7 +41,7 @@ def change(before: str, after: str) -> Step:
     if not all(units) and MULTIPLES.keys().isdisjoint(units):
         units = [old_unit or new_unit] * 2
     certain = old_unit == new_unit and min(old, new) >= 0
-    return Step(old * _SCALES.get(units[0], 1), new * _SCALES.get(units[1], 1), certain)
+    return Amounts(old * _SCALES.get(units[0], 1), new * _SCALES.get(units[1], 1), certain)
 
 
 def same(one: float | None, other: float | None) -> bool:

@@ -44,7 +44,7 @@ class WhyIfAny(serializers.Serializer[Any]):
     why = serializers.CharField(max_length=MAX_WHY, allow_blank=True, default="")
 
 
-class Redaction(Why):
+class TextToErase(Why):
     text = serializers.CharField(required=False, help_text="Left out, all of the item's free text is erased.")
 
 
@@ -52,7 +52,7 @@ class RunCorrection(Why):
     rig = rig_field(required=False, help_text="Needed when several rigs have a run of this name.")
 
 
-class Move(WhyIfAny):
+class Destination(WhyIfAny):
     to = name_field()
 
 
@@ -87,10 +87,10 @@ class ReinstateView(APIView):
 
 
 class RedactView(APIView):
-    @extend_schema(request=Redaction, responses=described(Erased))
+    @extend_schema(request=TextToErase, responses=described(Erased))
     def post(self, request: Request, id: int) -> Response:
         """Erase a text from an item and its copies, or all of its free text. It cannot be undone."""
-        done = corrections.redact(pk=id, **validated(Redaction, request.data), actor=OWNER_API)
+        done = corrections.redact(pk=id, **validated(TextToErase, request.data), actor=OWNER_API)
         return Response(
             Erased(said=done.said, items=done.ids, still_in=done.still_in, out_of_reach=OUT_OF_REACH)
         )
@@ -118,10 +118,10 @@ class ReinstateRunView(APIView):
 
 
 class MoveRunView(APIView):
-    @extend_schema(request=Move, responses=described(Said))
+    @extend_schema(request=Destination, responses=described(Said))
     def post(self, request: Request, campaign: str, run: str) -> Response:
         """Move an imported run to another folder."""
-        given = validated(Move, request.data)
+        given = validated(Destination, request.data)
         found = corrections.require_run(campaign=campaign, run=run, imported_first=True)
         return Response(Said(said=corrections.move_run(found, **given, actor=OWNER_API)))
 
@@ -135,7 +135,7 @@ class RenameRunView(APIView):
         return Response(Said(said=corrections.rename_run(found, **given, actor=OWNER_API)))
 
 
-class RigView(APIView):
+class RemoveRigView(APIView):
     @extend_schema(responses={200: described(Said)})
     def delete(self, request: Request, rig: str) -> Response:
         """Remove a rig. What it reported stays."""
@@ -180,7 +180,7 @@ urlpatterns = [
     path(f"{_RUN}/reinstate", ReinstateRunView.as_view(), name="reinstate-run"),
     path(f"{_RUN}/move", MoveRunView.as_view(), name="move-run"),
     path(f"{_RUN}/rename", RenameRunView.as_view(), name="rename-run"),
-    path("rigs/<str:rig>", RigView.as_view(), name="rig"),
+    path("rigs/<str:rig>", RemoveRigView.as_view(), name="rig"),
     path("campaigns/<str:campaign>/archived", ArchivedView.as_view(), name="archived"),
     path("rigs/<str:rig>/corrections", RigCorrectionsView.as_view(), name="corrections"),
 ]

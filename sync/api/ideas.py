@@ -17,7 +17,7 @@ from kb.models import Campaign
 from kb.protocol.answers import Said
 from kb.protocol.tags import MAX_BATCH, Guide, OwnersEvidence, Tagged, Taggers, Tagging
 from kb.protocol.wire import checked
-from sync.tagging import mending, reading, tags
+from sync.tagging import editing, reading, tags
 
 
 class IdeasParameters(serializers.Serializer[Any]):
@@ -99,7 +99,7 @@ class IdeaView(APIView):
     def patch(self, request: Request, **named: Any) -> Response:
         """Rename an idea, or change its wordings or its opposite."""
         given = validated(IdeaChanges, request.data)
-        return Response({"said": mending.change_idea(**named, **given, actor=OWNER_API)})
+        return Response({"said": editing.change_idea(**named, **given, actor=OWNER_API)})
 
 
 class MergeView(APIView):
@@ -107,7 +107,7 @@ class MergeView(APIView):
     def post(self, request: Request, **named: Any) -> Response:
         """Make this idea part of another."""
         given = validated(Merge, request.data)
-        return Response({"said": mending.merge_ideas(**named, **given, actor=OWNER_API)})
+        return Response({"said": editing.merge_ideas(**named, **given, actor=OWNER_API)})
 
 
 class SplitView(APIView):
@@ -115,7 +115,7 @@ class SplitView(APIView):
     def post(self, request: Request, **named: Any) -> Response:
         """Give some of this idea's tries another idea in its place."""
         given = validated(Split, request.data)
-        return Response({"said": mending.split_idea(**named, **given, actor=OWNER_API)})
+        return Response({"said": editing.split_idea(**named, **given, actor=OWNER_API)})
 
 
 class EvidenceView(APIView):
@@ -128,7 +128,7 @@ class EvidenceView(APIView):
     def patch(self, request: Request, campaign: str) -> Response:
         """Set either or both."""
         given = checked(OwnersEvidence, request.data).model_dump(exclude_unset=True)
-        return _evidence(mending.set_evidence(campaign=campaign, actor=OWNER_API, **given))
+        return _evidence(editing.set_evidence(campaign=campaign, actor=OWNER_API, **given))
 
 
 def _evidence(guide: Guide) -> Response:

@@ -15,7 +15,7 @@ from sync.imports.placing import Placement, place
 from sync.imports.previews import preview, shown
 from sync.imports.request import ImportRequest, ImportResult
 from sync.imports.tails import Stale, Tail, resume_after
-from sync.imports.writing import OvertakenError, Writer, Written
+from sync.imports.writing import Appended, OvertakenError, RunWriter
 
 # Rows written in one transaction, so that a long log never keeps a rig's report waiting.
 BATCH = 500
@@ -25,7 +25,7 @@ def import_log(request: ImportRequest) -> ImportResult:
     """Adds the rows of a log that its run lacks."""
     if request.resume:
         return _import_tail(request, Tail(request, request.resume))
-    written = Written()
+    written = Appended()
     while True:
         catchup.catch_up()
         placement = place(request)
@@ -33,7 +33,7 @@ def import_log(request: ImportRequest) -> ImportResult:
             return _import(request, placement, written)
 
 
-def _import(request: ImportRequest, placement: Placement, written: Written) -> ImportResult:
+def _import(request: ImportRequest, placement: Placement, written: Appended) -> ImportResult:
     log, warnings, history = placement.reading.log, placement.reading.warnings, placement.history
     entries = log.unrecorded(
         history, replacing=request.replace, updating=request.follow or placement.is_revised
@@ -56,7 +56,7 @@ def _import(request: ImportRequest, placement: Placement, written: Written) -> I
 
     due = entries[: request.limit and max(request.limit - written.added, 0)]
     remaining = len(entries) - len(due)
-    writer = Writer(request, log, history, written, request.content)
+    writer = RunWriter(request, log, history, written, request.content)
     out_of_order = numbers != list(range(1, len(numbers) + 1))
     about_run = {
         "origin": request.origin,
@@ -94,7 +94,7 @@ def _mind_the_archive(request: ImportRequest, history: History, warnings: Warnin
 def _import_tail(request: ImportRequest, tail: Tail) -> ImportResult:
     if not runs.is_as_it_was(tail.history):
         raise Stale
-    writer = Writer(request, tail.log, tail.history, Written(), tail.content)
+    writer = RunWriter(request, tail.log, tail.history, Appended(), tail.content)
     new = {number for _, number in tail.entries}
     writer.facts = {number: facts for number, facts in writer.facts.items() if number in new}
     try:
@@ -107,7 +107,7 @@ def _import_tail(request: ImportRequest, tail: Tail) -> ImportResult:
     return _conclude(writer, tail.summary(), tail.warnings, resume=resume)
 
 
-def _conclude(writer: Writer, summary: dict[str, Any], warnings: Warnings, **more: Any) -> ImportResult:
+def _conclude(writer: RunWriter, summary: dict[str, Any], warnings: Warnings, **more: Any) -> ImportResult:
     request, history, written = writer.request, writer.history, writer.written
     if written.added or more.get("retracted"):
         details = {"campaign": history.folder, "run": history.run, "file": shown(request.name)}

@@ -6,7 +6,7 @@ from kb.protocol.events import MAX_IDEAS, MAX_SAMPLES
 from kb.protocol.text import cut
 from kb.text.verdicts import BASELINE, CRASH, FAILED, INFRA, KEEP, RAN, RERUN, answer_of, meaning_of
 from sync.imports import trackers
-from sync.imports.columns import BEFORE, Columns
+from sync.imports.columns import BEFORE, ColumnRoles
 from sync.imports.log import Row, Sheet, key_of, words_of
 from sync.imports.numbers import out_of, read_column
 
@@ -18,7 +18,7 @@ _CHANGE = {"delta", "δ", "diff", "change", "improvement", "seed", *BEFORE}
 _SAME_SIZE = 1.25  # a few tasks that could not be scored do not make another evaluation
 
 
-def take_flags(row: Row, columns: Columns) -> None:
+def take_flags(row: Row, columns: ColumnRoles) -> None:
     """A flag such as `timeout: true` outweighs the row's status and its score."""
     flags = {meaning_of(name) for name in columns.flags if answer_of(row.details.get(name, "")) == KEEP}
     if row.status == RAN and (error := row.details.get(columns.error or "")):
@@ -28,7 +28,7 @@ def take_flags(row: Row, columns: Columns) -> None:
         row.status, row.role = CRASH, "unmeasured"
 
 
-def group_by_size(rows: list[Row], sheet: Sheet, columns: Columns, metric: str | None) -> bool:
+def group_by_size(rows: list[Row], sheet: Sheet, columns: ColumnRoles, metric: str | None) -> bool:
     """Puts rows that were scored on 5 tasks and on 30 in different groups. Returns whether there are both."""
     scores = columns.find(metric) if metric else next(iter(columns.numeric), None)
     has_sizes = columns.size not in (None, scores)
@@ -44,7 +44,7 @@ def group_by_size(rows: list[Row], sheet: Sheet, columns: Columns, metric: str |
     return len(known) > 1
 
 
-def add_facts(rows: list[Row], sheet: Sheet, columns: Columns) -> None:
+def add_facts(rows: list[Row], sheet: Sheet, columns: ColumnRoles) -> None:
     """Sets each row's `ideas`, `samples` and `others`."""
     lists = [name for name in columns.names if _SAMPLES.fullmatch(key_of(name))]
     singles = [name for name in columns.numeric if _ONE_SAMPLE.fullmatch(key_of(name))]

@@ -77,7 +77,7 @@ def _is_decision(cell: str) -> bool:
     return answer_of(cell) not in (None, RAN, CRASH, FAILED, INFRA, PENDING) and cell.lower() != "pruned"
 
 
-class Columns:
+class ColumnRoles:
     """The name of the column in each role, or None."""
 
     def __init__(self, sheet: Sheet, choices: Choices | None = None) -> None:

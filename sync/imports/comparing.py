@@ -10,12 +10,12 @@ from kb.protocol.roles import says_again
 from kb.protocol.text import cut
 from kb.text.verdicts import BASELINE, CRASH, DISCARD, KEEP, MEASURE, RAN, SKIP
 from sync.imports import trackers
-from sync.imports.columns import Columns
+from sync.imports.columns import ColumnRoles
 from sync.imports.descriptions import describes_baseline, describes_failure
 from sync.imports.log import Row, Sheet, Warnings
 
 
-def find_segments(rows: list[Row], sheet: Sheet, columns: Columns) -> None:
+def find_segments(rows: list[Row], sheet: Sheet, columns: ColumnRoles) -> None:
     """A segment starts where the log says so, at each baseline after the first, and for each group."""
     segments: dict[str, int] = {}  # each group's present one
     started: set[int] = set()

@@ -148,7 +148,7 @@ class Results:
         return {"rows": [[number, *self.marks[index]] for index, number in entries]}
 
 
-class Ideas:
+class ListOfIdeas:
     """A list that is edited freely: ideas move, change and go."""
 
     started = None
@@ -193,14 +193,14 @@ class Ideas:
         return {"ideas": [[number, *self._marks[index]] for index, number in entries]}
 
 
-Log = Results | Ideas
+Log = Results | ListOfIdeas
 
 
 def read_with(name: str, content: bytes, choices: Choices, warnings: Warnings) -> Log:
     sheet = read_log(name, content, warnings)
     about = [f"imported from {name}", *sheet.about]
     if sheet.ideas:
-        return Ideas(sheet, about)
+        return ListOfIdeas(sheet, about)
     if sheet.document and not sheet.records:
         return Results([], about, sheet)
     read = understand(sheet, choices, warnings)

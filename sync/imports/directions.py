@@ -27,7 +27,7 @@ _NAMES: list[tuple[Direction, str]] = [
 _SECONDS = ("s", "sec", "second")
 
 
-class Evidence(NamedTuple):
+class Votes(NamedTuple):
     """How many of a log's keeps and discards make sense for each direction."""
 
     lower: int
@@ -85,7 +85,7 @@ def is_speed(metric: str) -> bool:
     return not {"latency", *_NAMES[-3][1].split(), *_NAMES[-2][1].split()}.isdisjoint(words_of(metric))
 
 
-def evidence(rows: Sequence[Row], values: Iterable[float | None]) -> Evidence:
+def evidence(rows: Sequence[Row], values: Iterable[float | None]) -> Votes:
     """Compares each row with the last one kept: a keep should be better, and a discard worse."""
     lower = higher = 0
     kept: dict[int, float] = {}
@@ -102,10 +102,10 @@ def evidence(rows: Sequence[Row], values: Iterable[float | None]) -> Evidence:
             kept[row.segment] = value
         elif row.status == RAN:  # it may have been kept, so what follows is compared with nothing known
             kept.pop(row.segment, None)
-    return Evidence(lower, higher)
+    return Votes(lower, higher)
 
 
-def decide(metric: str, seen: Evidence, stated: Direction | None, warnings: Warnings) -> Direction:
+def decide(metric: str, seen: Votes, stated: Direction | None, warnings: Warnings) -> Direction:
     """The direction: as stated, or else as the keeps and discards show, or else as the name suggests."""
     if stated:
         if seen.shows not in (None, stated):

@@ -8,7 +8,7 @@ from kb.protocol.errors import Refusal
 from kb.protocol.text import cut
 from kb.text.verdicts import BASELINE, CRASH, FAILED, KEEP, RAN, SKIP
 from sync.imports import directions, trackers
-from sync.imports.columns import BEFORE, NAMES, Columns
+from sync.imports.columns import BEFORE, NAMES, ColumnRoles
 from sync.imports.descriptions import describes_failure
 from sync.imports.log import NONE, Choices, Metric, Row, Sheet, Undecided, Warnings, key_of, words_of
 from sync.imports.numbers import is_missing, is_zero, read_column
@@ -23,7 +23,9 @@ _AFTER = {"new", "after", "result"}
 _MOST_COMPARED = 12
 
 
-def measure(rows: list[Row], sheet: Sheet, columns: Columns, choices: Choices, warnings: Warnings) -> None:
+def measure(
+    rows: list[Row], sheet: Sheet, columns: ColumnRoles, choices: Choices, warnings: Warnings
+) -> None:
     """Sets each row's `metric` and `value`."""
     metric = choices.metric
     if metric == NONE or (sheet.roles and not (metric or sheet.metric)):
@@ -77,7 +79,7 @@ def measure(rows: list[Row], sheet: Sheet, columns: Columns, choices: Choices, w
             row.metric = Metric(name, unit and cut(unit, 40), better)
 
 
-def _earlier_column(column: str, columns: Columns) -> str | None:
+def _earlier_column(column: str, columns: ColumnRoles) -> str | None:
     """`old_score` for `new_score`: what each row started from."""
     stem = set(words_of(column)) - _AFTER
     twins = (name for name in columns.numeric if name != column and BEFORE & set(words_of(name)))
@@ -92,7 +94,7 @@ def _measured_nothing(row: Row, numbers: list[str]) -> bool:
     return row.status in (CRASH, FAILED, SKIP, None) or all_zero or describes_failure(row.description)
 
 
-def _asked_for(metric: str, sheet: Sheet, columns: Columns) -> str:
+def _asked_for(metric: str, sheet: Sheet, columns: ColumnRoles) -> str:
     if any(record.metric and key_of(record.metric.name) == key_of(metric) for record in sheet.records):
         return "metric"
     column = columns.find(metric)
@@ -103,7 +105,7 @@ def _asked_for(metric: str, sheet: Sheet, columns: Columns) -> str:
     return column
 
 
-def _choose(rows: list[Row], sheet: Sheet, columns: Columns, warnings: Warnings) -> str:
+def _choose(rows: list[Row], sheet: Sheet, columns: ColumnRoles, warnings: Warnings) -> str:
     if any(record.metric for record in sheet.records):
         return "metric"
     if sheet.metric and (declared := columns.find(sheet.metric)):
@@ -167,7 +169,7 @@ def warn_of_guess(chosen: str, names: list[str], warnings: Warnings) -> None:
         warnings.add(f"{chosen} is taken as the metric: if that is wrong, pass --metric with {others}")
 
 
-def _ways(columns: Columns) -> str:
+def _ways(columns: ColumnRoles) -> str:
     """Names every column that could be the metric, the likeliest first."""
     names = _listed(columns.numeric + list(filter(columns.holds_numbers, columns.settings)))
     return f"{names and f'pass --metric with {names}, or '}pass --metric {NONE} to import the rows without"

@@ -10,7 +10,7 @@ from django.utils import timezone
 from kb.protocol.errors import Conflict, Forbidden, Refusal
 from kb.text.verdicts import BASELINE
 from sync.imports import directions
-from sync.imports.contents import Ideas, Log, Results, read_with
+from sync.imports.contents import ListOfIdeas, Log, Results, read_with
 from sync.imports.history import WAYS_OUT, History, default_run, night_run
 from sync.imports.log import NONE, Choices, Undecided, Warnings
 from sync.imports.ordering import in_held_order, is_disordered
@@ -19,7 +19,7 @@ from sync.imports.runs import ImportedRuns, is_live
 
 
 @dataclass
-class Reading:
+class ReadLog:
     log: Log
     choices: Choices
     warnings: Warnings
@@ -28,7 +28,7 @@ class Reading:
 
 @dataclass
 class Placement:
-    reading: Reading
+    reading: ReadLog
     history: History
     shared: set[int] = field(default_factory=set)  # the indexes of rows that other runs have recorded
     is_revised: bool = False  # more rows have overturned a guess of the direction
@@ -101,7 +101,7 @@ class _Placing:
             return True
         return bool(origin) and history.origin == origin and not is_live(history.token)
 
-    def _read(self, history: History | None) -> Reading:
+    def _read(self, history: History | None) -> ReadLog:
         """The log with the caller's choices, and for the rest those that the run was imported with."""
         given = self.request.choices
         if history and self.request.replace and self.request.keeps_choices:
@@ -130,17 +130,17 @@ class _Placing:
             raise refusals[0]
         return readings[0]
 
-    def _read_with(self, choices: Choices) -> Reading:
+    def _read_with(self, choices: Choices) -> ReadLog:
         request, warnings = self.request, Warnings()
         try:
-            return Reading(read_with(request.name, request.content, choices, warnings), choices, warnings)
+            return ReadLog(read_with(request.name, request.content, choices, warnings), choices, warnings)
         except Undecided as doubt:
             if request.running is None or request.replace:
                 raise
             warnings.add(doubt.message)  # what a loop is trying counts before its first row does
-            return Reading(Results([], [f"imported from {request.name}"]), choices, warnings)
+            return ReadLog(Results([], [f"imported from {request.name}"]), choices, warnings)
 
-    def _with_held_measure(self, reading: Reading, history: History) -> Reading:
+    def _with_held_measure(self, reading: ReadLog, history: History) -> ReadLog:
         """Sorting a log can change the guess at its metric or its direction. The run's own then hold."""
         log = reading.log
         if not (isinstance(log, Results) and log.marks and history.rows and is_disordered(log, history)):
@@ -263,7 +263,7 @@ class _Placing:
 
 def _other_measure(log: Log, history: History) -> tuple[str, str] | None:
     """The run's metric and direction and the log's, if they differ."""
-    if isinstance(log, Ideas):
+    if isinstance(log, ListOfIdeas):
         return None
     for index, number in log.pairing(history).numbers.items():
         held, mark = history.rows[number], log.marks[index]

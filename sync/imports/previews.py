@@ -8,7 +8,7 @@ from kb.protocol.outcomes import outcome_of
 from kb.protocol.text import cut, one_line, storable
 from kb.text.verdicts import PENDING
 from sync import ledgers
-from sync.imports.columns import Columns
+from sync.imports.columns import ColumnRoles
 from sync.imports.contents import Log, Results
 from sync.imports.events import verdict_of
 from sync.imports.formats import read_log
@@ -31,7 +31,7 @@ def columns_in(name: str, content: bytes) -> list[str]:
         sheet = read_log(name, content, Warnings())
     except Refusal:
         return []
-    return shown(Columns(sheet).names)
+    return shown(ColumnRoles(sheet).names)
 
 
 def preview(log: Log, numbers: list[int], warnings: Warnings) -> dict[str, Any]:

@@ -21,7 +21,7 @@ from kb.text.verdicts import (
     meaning_of_failure,
 )
 from sync.imports import beside, trackers
-from sync.imports.columns import Columns
+from sync.imports.columns import ColumnRoles
 from sync.imports.comparing import compare, find_segments
 from sync.imports.dates import read_dates
 from sync.imports.descriptions import describes_baseline, describes_revert
@@ -35,7 +35,7 @@ _HASH = re.compile(r"[0-9a-f]{6,64}")
 class Understood(NamedTuple):
     rows: list[Row]
     notes: list[Row]
-    columns: Columns
+    columns: ColumnRoles
 
 
 def understand(sheet: Sheet, choices: Choices, warnings: Warnings) -> Understood:
@@ -43,7 +43,7 @@ def understand(sheet: Sheet, choices: Choices, warnings: Warnings) -> Understood
     if not sheet.records:
         skipped = "".join(f" ({cut(warning, 200)})" for warning in warnings.as_list()[:1])
         raise Undecided(f"file: the log holds no experiments{skipped}")
-    columns = Columns(sheet, choices)
+    columns = ColumnRoles(sheet, choices)
     if not (columns.status or columns.numeric or columns.settings or sheet.roles):
         raise Refusal("file: this table is not an experiment log: it has no statuses and no numbers")
     if not (columns.description or columns.settings):
@@ -105,7 +105,7 @@ def best_measured(rows: list[Row]) -> Row | None:
     return min(alike, key=lambda row: sign * (row.value or 0))
 
 
-def _row(place: int, record: Record, columns: Columns, choices: Choices, warnings: Warnings) -> Row:
+def _row(place: int, record: Record, columns: ColumnRoles, choices: Choices, warnings: Warnings) -> Row:
     details = {name: cell for name, cell in record.cells.items() if not is_missing(cell)}
     word = cut(details.get(columns.status or "", ""), 200)
     status = answer_of(word) if columns.status else RAN
@@ -150,7 +150,7 @@ def _row(place: int, record: Record, columns: Columns, choices: Choices, warning
     return row
 
 
-def _date(rows: list[Row], columns: Columns, warnings: Warnings) -> None:
+def _date(rows: list[Row], columns: ColumnRoles, warnings: Warnings) -> None:
     if columns.time is None:
         return
     cells = [row.details.get(columns.time, "") for row in rows]
@@ -171,7 +171,7 @@ def _date(rows: list[Row], columns: Columns, warnings: Warnings) -> None:
             warnings.add(f"{cut(columns.time, 80)} {problem}: it is passed over", row.line)
 
 
-def _in_order(rows: list[Row], sheet: Sheet, columns: Columns, warnings: Warnings) -> list[Row]:
+def _in_order(rows: list[Row], sheet: Sheet, columns: ColumnRoles, warnings: Warnings) -> list[Row]:
     """Oldest first. A loop's log is taken as it stands, unless it runs backwards throughout."""
     ids = [re.findall(r"^\D{0,12}(\d{1,9})$", row.details.get(columns.id or "", "")) for row in rows]
     numbers = [int(found[0]) for found in ids if found]

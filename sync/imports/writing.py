@@ -19,7 +19,7 @@ class OvertakenError(Exception):
 
 
 @dataclass
-class Written:
+class Appended:
     added: int = 0
     updated: int = 0
     diffs: int = 0
@@ -27,11 +27,11 @@ class Written:
     secrets: set[str] = field(default_factory=set)
 
 
-class Writer:
+class RunWriter:
     """Each batch is one transaction that ends in its receipt, so an import that is cut short can go on."""
 
     def __init__(
-        self, request: ImportRequest, log: Log, history: History, written: Written, content: bytes
+        self, request: ImportRequest, log: Log, history: History, written: Appended, content: bytes
     ) -> None:
         """`content` is what `log` was read from."""
         self.request, self.log, self.history, self.written = request, log, history, written

@@ -1,4 +1,4 @@
-"""The forms with which the owner mends tags and ideas. The admin asks with the same ones."""
+"""The forms with which the owner edits tags and ideas. The admin asks with the same ones."""
 
 from collections.abc import Callable
 from typing import Any, get_args
@@ -16,7 +16,7 @@ from kb.pages.access import OWNER, actor_of, campaign_or_404, item_or_404
 from kb.pages.forms import Form, back, choices, telling_refusals
 from kb.protocol.tags import ROLES, QuotedOutcome, Tagging
 from kb.protocol.wire import checked
-from sync.tagging import mending, reading, tags
+from sync.tagging import editing, reading, tags
 
 
 class _Lines(forms.Textarea):
@@ -44,11 +44,11 @@ class IdeaForm(Form):
     idea = forms.CharField(max_length=200, help_text="Its name or key.")
 
 
-class RenameForm(IdeaForm):
+class RenameIdeaForm(IdeaForm):
     name = forms.CharField(label="New name", max_length=200)
 
 
-class EditForm(RenameForm):
+class EditForm(RenameIdeaForm):
     also = LinesField(required=False)
     opposite = forms.CharField(max_length=200, required=False)
 
@@ -124,7 +124,7 @@ def retag(request: HttpRequest, pk: int) -> HttpResponse:
     with telling_refusals(request):
         given = RetagForm(request.POST).require() | {"allowed": request.POST.getlist("allowed")}
         messages.success(
-            request, mending.retag(item=item_or_404(pk, OWNER), actor=actor_of(request), **given)
+            request, editing.retag(item=item_or_404(pk, OWNER), actor=actor_of(request), **given)
         )
     return redirect("item", pk)
 
@@ -144,14 +144,14 @@ def judge(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def save_evidence(**given: Any) -> str:
-    mending.set_evidence(**given)
+    editing.set_evidence(**given)
     return "The noise and the evaluation paths are saved."
 
 
 _CHANGES: dict[str, tuple[type[Form], Callable[..., str]]] = {
-    "change-idea": (EditForm, mending.change_idea),
-    "merge-ideas": (MergeForm, mending.merge_ideas),
-    "split-idea": (SplitTriesForm, mending.split_idea),
+    "change-idea": (EditForm, editing.change_idea),
+    "merge-ideas": (MergeForm, editing.merge_ideas),
+    "split-idea": (SplitTriesForm, editing.split_idea),
     "undo-tagger": (UndoForm, tags.undo_tagger),
     "set-evidence": (EvidenceForm, save_evidence),
 }

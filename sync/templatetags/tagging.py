@@ -7,7 +7,7 @@ from django import template
 from kb.models import Item
 from kb.tried import try_of
 from sync.pages.ideas import RetagForm
-from sync.tagging.mending import folder_of
+from sync.tagging.editing import folder_of
 
 register = template.Library()
 

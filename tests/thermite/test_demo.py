@@ -5,7 +5,7 @@ from briefings.models import Command
 from grants.models import AuditEntry
 from kb.models import Campaign, Item, Run
 from kb.pages.access import OWNER
-from kb.pages.overview.idea_map import Row, columns_of
+from kb.pages.overview.idea_map import IdeaRow, columns_of
 from kb.protocol.names import KINDS, MODES
 from kb.tried import past, tried
 from thermite.demo import fill_demo
@@ -33,7 +33,7 @@ def test_the_demo_holds_every_mode_and_kind_and_is_filled_once():
     folder = past(None).folder("demo-small-lm")
     assert all(run.noise.sd for run in folder.runs.values())
     assert {one.role for one in folder.tries} >= {"baseline", "try", "rerun"}
-    rows = [Row(idea, columns_of(folder)) for idea in folder.ideas.values()]
+    rows = [IdeaRow(idea, columns_of(folder)) for idea in folder.ideas.values()]
     assert {cell.state for row in rows for cell in row.cells} >= {"won", "lost", "noise", "suspect", "lacks"}
     assert tried(q="tie the embeddings", campaigns=None)["notes"][0]["kind"] == "lesson"
     best = best_for(OWNER, campaign="demo-json-parser")["run"]

@@ -50,7 +50,7 @@ class _Answer(BaseModel):
     rows: list[AgentRow]
 
 
-class _Reading(BaseModel):
+class _SavedRows(BaseModel):
     """It holds digests of the file's lines, and not their text."""
 
     digests: list[str] = []
@@ -64,9 +64,9 @@ def read_by_agent(path: Path, content: bytes, *, agent: str, tell: Callable[[str
     if sum(map(len, lines)) > MAX_CHARACTERS:
         raise TooLarge(f"file: an agent reads at most {MAX_CHARACTERS:,} characters: split it")
     saved = data_home() / "readings" / f"{_digest(f'{path.resolve().as_uri()} {agent}')}.json"
-    earlier = _Reading()
+    earlier = _SavedRows()
     with suppress(FileNotFoundError, ValidationError):
-        earlier = _Reading.model_validate_json(saved.read_bytes())
+        earlier = _SavedRows.model_validate_json(saved.read_bytes())
     reading = _carried_over(earlier, lines)
     while part := _next_part(reading, lines):
         tell(f"the agent reads lines {part[0]:,} to {part[-1]:,} of {len(lines):,}…")
@@ -81,7 +81,7 @@ def read_by_agent(path: Path, content: bytes, *, agent: str, tell: Callable[[str
     return with_rows(lines, reading.rows)
 
 
-def _carried_over(earlier: _Reading, lines: list[str]) -> _Reading:
+def _carried_over(earlier: _SavedRows, lines: list[str]) -> _SavedRows:
     """What was read of an earlier version of the file. A row beside a change is read again: it may go on."""
     digests = [_digest(line.strip()) for line in lines]
     blocks = difflib.SequenceMatcher(None, earlier.digests, digests).get_matching_blocks()
@@ -101,12 +101,12 @@ def _carried_over(earlier: _Reading, lines: list[str]) -> _Reading:
         else:
             again.update(span, range(span.stop, below) if below in is_new else ())
     again.update(*(row.lines for row in rows if row.first_line in again))  # several rows may share a line
-    return _Reading(
+    return _SavedRows(
         digests=digests, unread=unread | again, rows=[r for r in rows if r.first_line not in again]
     )
 
 
-def _next_part(reading: _Reading, lines: list[str]) -> range:
+def _next_part(reading: _SavedRows, lines: list[str]) -> range:
     start = stop = min((n for n in reading.unread if lines[n - 1].strip()), default=0)
     size = 0
     while (
@@ -118,7 +118,7 @@ def _next_part(reading: _Reading, lines: list[str]) -> range:
     return range(start, stop)
 
 
-def _prompt(reading: _Reading, lines: list[str], part: range) -> str:
+def _prompt(reading: _SavedRows, lines: list[str], part: range) -> str:
     def numbered(numbers: list[int] | range, width: int) -> str:
         return "\n".join(f"{n}| {lines[n - 1][:width]}" for n in numbers) or "(none)"
 

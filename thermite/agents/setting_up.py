@@ -29,7 +29,7 @@ LAST_STEPS = {
 }
 
 
-class Part(NamedTuple):
+class AgentFile(NamedTuple):
     path: str
     purpose: str
     content: str | Settings  # a whole file of ours, or entries to add to the user's settings
@@ -41,7 +41,7 @@ class Outcome(NamedTuple):
     problem: str | None  # why it was not written
 
 
-def _parts(agent: str) -> list[Part]:
+def _parts(agent: str) -> list[AgentFile]:
     def text(name: str) -> str:
         return (FILES / name).read_text(encoding="utf-8")
 
@@ -52,16 +52,16 @@ def _parts(agent: str) -> list[Part]:
     }
     rule = f'prefix_rule(pattern = ["thermite", {json.dumps(COMMANDS)}], decision = "allow")\n'
     others = {
-        "claude-code": [Part(".claude/settings.local.json", f"{_BRIEF}; {_ALLOWANCE}", hooks | allowed)],
+        "claude-code": [AgentFile(".claude/settings.local.json", f"{_BRIEF}; {_ALLOWANCE}", hooks | allowed)],
         "codex": [
-            Part(".codex/hooks.json", _BRIEF, hooks),
-            Part(".codex/rules/thermite.rules", _ALLOWANCE, rule),
+            AgentFile(".codex/hooks.json", _BRIEF, hooks),
+            AgentFile(".codex/rules/thermite.rules", _ALLOWANCE, rule),
         ],
-        "opencode": [Part(".opencode/plugins/thermite.js", _BRIEF, text("opencode.js"))],
-        "pi": [Part(".pi/extensions/thermite.js", _BRIEF, text("pi.js"))],
+        "opencode": [AgentFile(".opencode/plugins/thermite.js", _BRIEF, text("opencode.js"))],
+        "pi": [AgentFile(".pi/extensions/thermite.js", _BRIEF, text("pi.js"))],
     }
     skill = f"{'.claude' if agent == 'claude-code' else '.agents'}/skills/thermite/SKILL.md"
-    return [Part(skill, "the skill", SKILL.read_text(encoding="utf-8")), *others[agent]]
+    return [AgentFile(skill, "the skill", SKILL.read_text(encoding="utf-8")), *others[agent]]
 
 
 def habit() -> str:
@@ -96,7 +96,7 @@ def undo(loop: Loop) -> list[str]:
     return undone
 
 
-def _write(loop: Loop, part: Part, *, listed: list[str]) -> None:
+def _write(loop: Loop, part: AgentFile, *, listed: list[str]) -> None:
     file, pattern = _located(loop, part)
     if isinstance(part.content, str) and file.exists() and pattern not in listed:
         raise ValueError("a file of that name is there already")
@@ -114,7 +114,7 @@ def _write(loop: Loop, part: Part, *, listed: list[str]) -> None:
         settings_files.save(file, settings)
 
 
-def _remove(file: Path, part: Part, *, root: Path) -> None:
+def _remove(file: Path, part: AgentFile, *, root: Path) -> None:
     if not isinstance(part.content, str):
         settings = settings_files.load(file)
         settings_files.remove(settings, part.content)
@@ -127,7 +127,7 @@ def _remove(file: Path, part: Part, *, root: Path) -> None:
             (root / folder).rmdir()
 
 
-def _located(loop: Loop, part: Part) -> tuple[Path, str]:
+def _located(loop: Loop, part: AgentFile) -> tuple[Path, str]:
     """The file, past any link such as `.claude/skills` to `.agents/skills`, and its pattern for git."""
     file = Path(os.path.realpath(loop.root / part.path))
     if not file.is_relative_to(loop.root):

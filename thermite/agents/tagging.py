@@ -24,7 +24,7 @@ _SCHEMA = {
 }
 
 
-class Batch(NamedTuple):
+class TaggedBatch(NamedTuple):
     by: str
     tagged: int
     ideas: int
@@ -32,7 +32,7 @@ class Batch(NamedTuple):
     problems: list[str]
 
 
-def tag_with(agent: str, *, client: Client, campaign_path: str, size: int) -> Iterator[Batch]:
+def tag_with(agent: str, *, client: Client, campaign_path: str, size: int) -> Iterator[TaggedBatch]:
     """Each batch is saved before the next is asked for, so a run that was stopped goes on where it was."""
     after = 0
     while (asked := client.get(f"{campaign_path}/untagged", limit=size, after=after))["tries"]:
@@ -47,7 +47,7 @@ def tag_with(agent: str, *, client: Client, campaign_path: str, size: int) -> It
         ]
         if not done["tries"] and len(ids) == size:  # asking on would only spend the user's tokens
             raise Refusal(f"no tag in the answer could be used. {' '.join(problems[:1])}")
-        yield Batch(done["by"], done["tries"], done["ideas"], asked["remaining"] - len(ids), problems)
+        yield TaggedBatch(done["by"], done["tries"], done["ideas"], asked["remaining"] - len(ids), problems)
         after = ids[-1]
 
 

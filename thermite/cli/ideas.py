@@ -1,4 +1,4 @@
-"""`thermite ideas`, `tag` and `deny`, and the owner's commands that mend ideas and weigh evidence."""
+"""`thermite ideas`, `tag` and `deny`, and the owner's commands that edit ideas and weigh evidence."""
 
 import json
 import math
@@ -11,14 +11,14 @@ import typer
 from kb.protocol.errors import Refusal
 from kb.protocol.text import counted
 from thermite.cli.loops import SEND_SECONDS
-from thermite.cli.output import AsJson, say, say_json, tell
+from thermite.cli.output import AsJson, say, tell
 from thermite.cli.remote import attached, campaign_path, control, item_id, segment
 
 if TYPE_CHECKING:
     from thermite.client import Client
 
 app = typer.Typer()
-mending = typer.Typer(help="Rename, merge or split an idea.", no_args_is_help=True)
+editing = typer.Typer(help="Rename, merge or split an idea.", no_args_is_help=True)
 campaigns = typer.Typer()
 
 Campaign = Annotated[str | None, typer.Option("--campaign", "-c", help="Outside an attached repository.")]
@@ -128,22 +128,22 @@ def _say_of(id: str, client: "Client", said: dict[str, Any], result: str, as_jso
     tell(done, as_json, f"#{item['id']} {result}.")
 
 
-@mending.command()
+@editing.command()
 def rename(key: Key, name: Name, campaign: Campaign = None, as_json: AsJson = False) -> None:
     """Give an idea another name. Its key stays."""
-    _mend("PATCH", campaign, segment(key), as_json, name=name)
+    _edit("PATCH", campaign, segment(key), as_json, name=name)
 
 
-@mending.command()
+@editing.command()
 def merge(key: Key, into: Key, campaign: Campaign = None, as_json: AsJson = False) -> None:
     """Make the first idea part of the second."""
-    _mend("POST", campaign, f"{segment(key)}/merge", as_json, into=into)
+    _edit("POST", campaign, f"{segment(key)}/merge", as_json, into=into)
 
 
-@mending.command()
+@editing.command()
 def split(key: Key, name: Name, ids: list[str], campaign: Campaign = None, as_json: AsJson = False) -> None:
     """Give the tries with these ids the idea of that name instead."""
-    _mend("POST", campaign, f"{segment(key)}/split", as_json, name=name, tries=list(map(item_id, ids)))
+    _edit("POST", campaign, f"{segment(key)}/split", as_json, name=name, tries=list(map(item_id, ids)))
 
 
 @campaigns.command()
@@ -168,7 +168,7 @@ def evidence(
     tell(now, as_json, f"Noise: {figure}\nEvaluation: {', '.join(now['evaluation'] or ['the usual names'])}")
 
 
-def _mend(method: str, campaign: str | None, route: str, as_json: bool, **fields: Any) -> None:
+def _edit(method: str, campaign: str | None, route: str, as_json: bool, **fields: Any) -> None:
     client, path = _campaign(campaign, as_loop=False)
     done = client.request(method, f"{path}/ideas/{route}", json=fields)
     tell(done, as_json, done["said"])

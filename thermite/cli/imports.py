@@ -19,7 +19,7 @@ from thermite.cli.output import AsJson, say, say_json
 from thermite.cli.remote import control
 
 if TYPE_CHECKING:
-    from thermite.loop.following import Position
+    from thermite.loop.following import LogPosition
 
 app = typer.Typer()
 
@@ -75,7 +75,7 @@ def import_logs(
     sender = Sender({name: value for name, value in options.items() if value is not None}, repo)
     if follow:
         with suppress(KeyboardInterrupt):
-            _follow([Follower(path, sender, as_json) for path in files])
+            _follow([FollowedLog(path, sender, as_json) for path in files])
         return
     # Of a folder's files only the journals need an agent.
     journals = [path for path in files if path.suffix == ".md" and "idea" not in path.name.lower()]
@@ -114,8 +114,8 @@ class Sender:
     repo: Path | None = None
 
     def send(
-        self, path: Path, content: bytes, position: "Position | None" = None, *, name: str = ""
-    ) -> tuple[Answer, "Position"]:
+        self, path: Path, content: bytes, position: "LogPosition | None" = None, *, name: str = ""
+    ) -> tuple[Answer, "LogPosition"]:
         """Imports what follows `position`, or else the whole log."""
         from thermite.loop import following, history
 
@@ -138,7 +138,7 @@ class Sender:
         return answer, position
 
 
-class Follower:
+class FollowedLog:
     """Keeps one log imported while a loop writes it, and says how that goes."""
 
     def __init__(self, path: Path, sender: Sender, as_json: bool) -> None:
@@ -147,7 +147,7 @@ class Follower:
         self.as_json = as_json
         self._seen: tuple[int, int] | None = None
         self._rows = b""
-        self._position: Position | None = None
+        self._position: LogPosition | None = None
         self._run: str | None = None
         self._said: set[str] = set()
 
@@ -198,7 +198,7 @@ class Follower:
             say(f"{self.path}: {message}", err=True)
 
 
-def _follow(followers: list[Follower]) -> None:
+def _follow(followers: list[FollowedLog]) -> None:
     while True:
         for follower in followers:
             follower.poll()

@@ -133,11 +133,11 @@ def _change_grant(method: str, campaign: str, reads: str, *, as_json: bool) -> N
 
 
 def _say_hit(item: dict[str, Any]) -> None:
-    from kb.protocol.labels import kind_label, standing
+    from kb.protocol.labels import kind_label, result_words
     from kb.protocol.text import one_line
 
     say(f"#{item['id']} {kind_label(item['kind'], item['sub'], item['ref'])}: {one_line(item['title'])}")
-    facts = [item["campaign"], item["run"], f"by {item['by']}", item["updated_at"], standing(item)]
+    facts = [item["campaign"], item["run"], f"by {item['by']}", item["updated_at"], result_words(item)]
     say(f"  {one_line(' · '.join(fact for fact in facts if fact))}")
     if item.get("retracted"):
         say(f"  Retracted: {one_line(item['retracted']['why'])}")

@@ -35,7 +35,7 @@ for commands_of in (serve, loops, porting, notes, recording, ideas, imports, com
     app.add_typer(commands_of.app)
 app.add_typer(kb.app, name="kb")
 app.add_typer(corrections.runs, name="run")
-app.add_typer(ideas.mending, name="idea")
+app.add_typer(ideas.editing, name="idea")
 corrections.campaigns.add_typer(ideas.campaigns)
 app.add_typer(corrections.campaigns, name="campaign")
 app.add_typer(tokens.app, name="token")

@@ -17,7 +17,7 @@ app = typer.Typer()
 Json = Mapping[str, Any]
 
 
-class Format(StrEnum):
+class ExportFormat(StrEnum):
     CSV = "csv"
     JSONL = "jsonl"
 
@@ -60,8 +60,8 @@ def setting(
 def export(
     campaigns: Campaigns = None,
     format: Annotated[
-        Format, typer.Option(case_sensitive=False, help="CSV, or one JSON object a line.")
-    ] = Format.CSV,
+        ExportFormat, typer.Option(case_sensitive=False, help="CSV, or one JSON object a line.")
+    ] = ExportFormat.CSV,
 ) -> None:
     """Print one row for each try, for pandas or a spreadsheet."""
     say_bytes(control().download(f"/v1/kb/tries.{format}", campaigns=joined(campaigns)))

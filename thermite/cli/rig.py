@@ -297,10 +297,10 @@ def status(as_json: AsJson = False) -> None:
 @app.command()
 def export(as_json: AsJson = False) -> None:
     """Commit what is new to the results repository, and push it if THERMITE_RESULTS_REMOTE is set."""
-    from thermite.rig.supervisor.results import Results
+    from thermite.rig.supervisor.results import ResultsRepository
 
     with _links() as links:
-        results = Results(links)
+        results = ResultsRepository(links)
         exports = results.export()
         try:
             pushed = results.push()

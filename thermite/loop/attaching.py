@@ -23,7 +23,7 @@ from thermite.loop import (
     watcher,
 )
 from thermite.loop.machine import this_machine
-from thermite.loop.state import Loop, Settings
+from thermite.loop.state import Loop, LoopSettings
 
 
 def attach(
@@ -59,7 +59,7 @@ def attach(
     }
     for name, path in (("log", log_file), ("output", output_file)):
         chosen[name] = path and (history.inside(loop.root, path) or str(path.resolve()))
-    settings = (before or Settings(url, "", campaign))._replace(
+    settings = (before or LoopSettings(url, "", campaign))._replace(
         url=url, campaign=campaign, **{name: value for name, value in chosen.items() if value is not None}
     )
     is_same = before is not None and (before.url, before.campaign) == (url, campaign)
@@ -142,7 +142,7 @@ def status(*, loop: Loop) -> dict[str, Any]:
     }
 
 
-def _with_token(loop: Loop, settings: Settings, *, may_keep: bool) -> Settings:
+def _with_token(loop: Loop, settings: LoopSettings, *, may_keep: bool) -> LoopSettings:
     """A loop's token that is given is stored. The owner's is swapped for one, and never stored."""
     given = settings._replace(token=_given_token(settings.url), token_id=None)
     if not (given.token.isascii() and given.token.isprintable()):
@@ -176,7 +176,7 @@ def _local_token() -> str:
     return state.read_bytes(control_dir() / "owner-token").decode().strip()
 
 
-def _issued_its_token(url: str, settings: Settings) -> bool:
+def _issued_its_token(url: str, settings: LoopSettings) -> bool:
     """Asked with the owner's token, since the loop's must not be sent to another control."""
     given = _given_token(url) if os.environ.get("CONTROL_URL") else _local_token()
     if not (given and given.isascii() and given.isprintable()):
@@ -188,7 +188,7 @@ def _issued_its_token(url: str, settings: Settings) -> bool:
     return any(token["prefix"] and settings.token.startswith(token["prefix"]) for token in tokens)
 
 
-def _is_owners(settings: Settings) -> bool:
+def _is_owners(settings: LoopSettings) -> bool:
     try:
         connection.get(settings, "/v1/tokens")
     except Refusal as refusal:
@@ -198,7 +198,7 @@ def _is_owners(settings: Settings) -> bool:
     return True
 
 
-def _may_import(loop: Loop, settings: Settings) -> bool:
+def _may_import(loop: Loop, settings: LoopSettings) -> bool:
     """Whether the token may import into the campaign. Raises if control cannot read the log."""
     path = log.path_of(loop, settings)
     fields = delivery.import_fields(settings, path) | {"dry_run": "true", "running": "[]"}

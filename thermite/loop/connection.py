@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from kb.protocol.errors import Refusal
-from thermite.loop.state import Settings
+from thermite.loop.state import LoopSettings
 
 QUICK_SECONDS = 10
 UPLOAD_SECONDS = 60
@@ -19,21 +19,21 @@ _BLOCKED = "a sandbox blocks the connection"
 Answer = dict[str, Any]
 
 
-def get(settings: Settings, path: str) -> Answer:
+def get(settings: LoopSettings, path: str) -> Answer:
     return _request(settings, "GET", path)
 
 
-def delete(settings: Settings, path: str) -> Answer:
+def delete(settings: LoopSettings, path: str) -> Answer:
     return _request(settings, "DELETE", path)
 
 
-def post(settings: Settings, path: str, body: dict[str, Any]) -> Answer:
+def post(settings: LoopSettings, path: str, body: dict[str, Any]) -> Answer:
     given = {name: value for name, value in body.items() if value}
     return _request(settings, "POST", path, json.dumps(given).encode())
 
 
 def upload(
-    settings: Settings, path: str, fields: dict[str, Any], files: dict[str, tuple[str, bytes]]
+    settings: LoopSettings, path: str, fields: dict[str, Any], files: dict[str, tuple[str, bytes]]
 ) -> Answer:
     boundary = os.urandom(16).hex()
     parts = [(f'name="{name}"', str(value).encode()) for name, value in fields.items() if value is not None]
@@ -73,7 +73,7 @@ def _is_sandboxed() -> bool:
 
 
 def _request(
-    settings: Settings,
+    settings: LoopSettings,
     method: str,
     path: str,
     body: bytes | None = None,

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 from kb.protocol.errors import Refusal
 from thermite.loop import connection, experiments, following, git, history, identity, log, state
 from thermite.loop.connection import Answer
-from thermite.loop.following import Position
+from thermite.loop.following import LogPosition
 from thermite.loop.history import Facts
-from thermite.loop.state import Loop, Settings
+from thermite.loop.state import Loop, LoopSettings
 
 
 class Sent(NamedTuple):
@@ -21,7 +21,7 @@ class Sent(NamedTuple):
 
     run: str | None = None
     rows: int = 0
-    position: Position = Position()
+    position: LogPosition = LogPosition()
     branch: str | None = None
     running: list[dict[str, Any]] = []
     ideas: int = 0  # the checksum of the lists of ideas
@@ -31,7 +31,7 @@ class Sent(NamedTuple):
 
 def sent_by(loop: Loop) -> Sent:
     fields = state.read(loop.folder / "progress.json")
-    fields["position"] = Position(*fields.get("position", ()))
+    fields["position"] = LogPosition(*fields.get("position", ()))
     return Sent(**{name: fields[name] for name in Sent._fields if name in fields})
 
 
@@ -66,7 +66,7 @@ def deliver_within(loop: Loop, seconds: float) -> bool:
     return done.is_set()
 
 
-def withdraw(loop: Loop, settings: Settings) -> None:
+def withdraw(loop: Loop, settings: LoopSettings) -> None:
     """Tells control that nothing runs and the loop has left. The caller holds the lock `sending`."""
     if sent_by(loop).run and not identity.is_copy(loop):
         path = log.path_of(loop, settings)
@@ -81,7 +81,7 @@ def start_over(loop: Loop, *, keep_run: bool) -> None:
     _note(loop, Sent(run=sent_by(loop).run if keep_run else None))
 
 
-def import_fields(settings: Settings, path: Path) -> dict[str, Any]:
+def import_fields(settings: LoopSettings, path: Path) -> dict[str, Any]:
     fields = {"campaign": settings.campaign, "metric": settings.metric, "direction": settings.direction}
     return fields | {"origin": f"{platform.node()}:{path.resolve().as_uri()}", "follow": "true"}
 

@@ -27,7 +27,7 @@ _LONGEST_LINE = 999_000  # control refuses the whole log for a line much longer 
 Upload = Callable[[dict[str, Any], dict[str, tuple[str, bytes]]], Answer]
 
 
-class Position(NamedTuple):
+class LogPosition(NamedTuple):
     """How much of a log control has."""
 
     size: int = 0
@@ -45,12 +45,12 @@ def send(
     name: str,
     content: bytes,
     *,
-    position: Position | None = None,
+    position: LogPosition | None = None,
     facts: dict[str, Facts] | None = None,
     on_part: Callable[[int, int], None] = lambda added, remaining: None,
-) -> tuple[Answer, Position]:
+) -> tuple[Answer, LogPosition]:
     """Imports what control lacks. A long log goes in several requests, each told to `on_part`."""
-    position, batches = position or Position(), list(_in_batches(facts or {}))
+    position, batches = position or LogPosition(), list(_in_batches(facts or {}))
     known = position.known_in(content)
 
     def post(fields: dict[str, Any], part: bytes, batch: dict[str, Facts]) -> Answer:
@@ -78,7 +78,7 @@ def send(
         if entries := [entry for answer in answers for entry in answer.get(listed, ())]:
             whole[listed] = list(dict.fromkeys(entries))
     checksum = zlib.crc32(memoryview(content)[known:], position.checksum if known else 0)
-    return whole, Position(len(content), checksum, whole.pop("resume", {}).get("token"))
+    return whole, LogPosition(len(content), checksum, whole.pop("resume", {}).get("token"))
 
 
 def whole_rows(path: Path, *, earlier: bytes = b"", settle: float = 0, content: bytes | None = None) -> bytes:

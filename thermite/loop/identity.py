@@ -13,7 +13,7 @@ from thermite.loop import installing, state
 from thermite.loop.state import Loop
 
 
-class Identity(NamedTuple):
+class LoopIdentity(NamedTuple):
     id: str
     # Where it was last seen.
     host: str
@@ -23,13 +23,17 @@ class Identity(NamedTuple):
     attempt: int = 0  # at that turn, so that a slow request cannot undo a later one
 
 
-def of(loop: Loop) -> Identity | None:
+def of(loop: Loop) -> LoopIdentity | None:
     fields = state.read(loop.folder / "identity.json")
-    return Identity(**{name: fields[name] for name in Identity._fields if name in fields}) if fields else None
+    return (
+        LoopIdentity(**{name: fields[name] for name in LoopIdentity._fields if name in fields})
+        if fields
+        else None
+    )
 
 
-def renew(loop: Loop) -> Identity:
-    return _keep(loop, Identity(os.urandom(16).hex(), *_place(loop)))
+def renew(loop: Loop) -> LoopIdentity:
+    return _keep(loop, LoopIdentity(os.urandom(16).hex(), *_place(loop)))
 
 
 def is_copy(loop: Loop) -> bool:
@@ -52,7 +56,7 @@ def next_turn(loop: Loop, *, is_last: bool = False) -> str:
     """The field `turn` of an import. After the last, the next loop in this place may continue the run."""
     known = of(loop) or renew(loop)
     claim = known.claim or os.urandom(8).hex()
-    now = Identity(known.id, *_place(loop), known.turn + (not known.claim), claim, known.attempt + 1)
+    now = LoopIdentity(known.id, *_place(loop), known.turn + (not known.claim), claim, known.attempt + 1)
     _keep(loop, now)
     return json.dumps([now.id, now.turn, now.claim, now.attempt, is_last])
 
@@ -66,7 +70,7 @@ def _place(loop: Loop) -> tuple[str, int]:
     return platform.node(), loop.folder.stat().st_ino
 
 
-def _keep(loop: Loop, identity: Identity) -> Identity:
+def _keep(loop: Loop, identity: LoopIdentity) -> LoopIdentity:
     state.write(loop.folder / "identity.json", identity._asdict())
     installing.note_root(loop)
     return identity

@@ -7,12 +7,12 @@ from pathlib import Path
 from sync.imports.usual import logs_in
 from thermite.loop import git, history, state
 from thermite.loop.following import lines_gained
-from thermite.loop.state import Loop, Settings
+from thermite.loop.state import Loop, LoopSettings
 
 USUAL_LOG = "results.tsv"
 
 
-def path_of(loop: Loop, settings: Settings | None = None) -> Path:
+def path_of(loop: Loop, settings: LoopSettings | None = None) -> Path:
     """The log, which need not exist yet."""
     if named := (settings or loop.settings).log:
         return loop.root / named

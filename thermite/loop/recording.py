@@ -71,7 +71,7 @@ class Recording(NamedTuple):
                 head, size = self.head, (self.folder / "rows.jsonl").stat().st_size
                 rows = following.whole_rows(self.folder / "rows.jsonl")
             config = {"type": "config", **{name: part for name, part in head.items() if name != "id"}}
-            position = following.Position(*self.progress.get("position", ()))
+            position = following.LogPosition(*self.progress.get("position", ()))
             # By its turn, control tells this log from another machine's that has the same run name.
             fields = {"campaign": self.folder.parent.name, "follow": "true", "origin": head["id"], **_COLUMNS}
             fields |= {"turn": json.dumps([head["id"], 1, "", 0, False])}

@@ -29,7 +29,7 @@ FOLDER = "thermite"
 HOOK_KEY = "thermite.hook"  # in git's config: the command that the hook runs
 
 
-class Settings(NamedTuple):
+class LoopSettings(NamedTuple):
     url: str
     token: str
     campaign: str
@@ -88,16 +88,16 @@ class Loop(NamedTuple):
         """The `folder` of each worktree."""
         return [self.shared, *self.git_dir.glob(f"worktrees/*/{FOLDER}")]
 
-    def settings_in(self, folder: Path) -> Settings | None:
+    def settings_in(self, folder: Path) -> LoopSettings | None:
         """Those that `attach` stored for that worktree."""
         config, token = self.config, read_bytes(folder / "token").decode(errors="replace")
         if token and self._key(folder) in config:
-            return Settings(token=token, **json.loads(config[self._key(folder)]))
+            return LoopSettings(token=token, **json.loads(config[self._key(folder)]))
         # Version 0.2.0 kept them in a file. It is not trusted once they have been moved from there.
         fields = {} if HOOK_KEY in config else read(folder / "settings.json")
-        return Settings(**fields) if fields else None
+        return LoopSettings(**fields) if fields else None
 
-    def store_settings(self, folder: Path, settings: Settings) -> None:
+    def store_settings(self, folder: Path, settings: LoopSettings) -> None:
         fields = settings._asdict()
         write(folder / "token", fields.pop("token").encode())  # `git config --list` must not show it
         git.run(self.root, "config", "--local", self._key(folder), json.dumps(fields))
@@ -124,7 +124,7 @@ class Loop(NamedTuple):
         return bool(self.settings_in(self.folder) or self.settings_in(self.shared))
 
     @property
-    def settings(self) -> Settings:
+    def settings(self) -> LoopSettings:
         if not (settings := self.settings_in(self.folder) or self.settings_in(self.shared)):
             raise Refusal("this repository is not attached: run `thermite attach --campaign NAME`")
         return settings

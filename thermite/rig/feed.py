@@ -14,7 +14,7 @@ from kb.protocol.tags import Guide
 Aliases = dict[str, list[list[str]]]  # for each folder, the groups of names that mean one setting
 
 
-class Part(BaseModel):
+class FeedPart(BaseModel):
     folders: list[Name]  # every folder that the run may read now
     items: list[Any]
     aliases: Aliases = {}
@@ -26,7 +26,7 @@ class Corrections(BaseModel):
     corrections: list[Correction]
 
 
-class Erasure(BaseModel):
+class ErasureReport(BaseModel):
     item: dict[str, str]  # its ledger, run, kind and ref
     branch: str
     commits: list[str]

@@ -19,7 +19,7 @@ MAX_NOTE_BYTES = 1024 * 1024
 
 
 @dataclass(slots=True)
-class Note:
+class NoteFile:
     """A file whose head could be read. It may still break rules, so a field may be empty."""
 
     name: str  # the file's, with `.md`
@@ -72,7 +72,7 @@ class Note:
 @dataclass(frozen=True)
 class Workspace:
     instance: Path
-    notes: list[Note]  # by name
+    notes: list[NoteFile]  # by name
     unreadable: list[Problem]
     strays: list[Problem]
     changed_at: datetime | None  # None when the directory holds nothing
@@ -82,7 +82,7 @@ class Workspace:
         counts = Counter(tag for note in self.notes for tag in note.tags)
         return dict(sorted(counts.items(), key=lambda pair: (-pair[1], pair[0])))
 
-    def tagged(self, tags: Iterable[str]) -> list[Note]:
+    def tagged(self, tags: Iterable[str]) -> list[NoteFile]:
         """The notes that carry any of `tags`: those with more of them first, and then by name."""
         wanted = set(distinct_tags(tags))
         found = [(count, note) for note in self.notes if (count := len(wanted.intersection(note.tags)))]
@@ -127,7 +127,7 @@ def read_workspace(*, instance: Path) -> Workspace:
                 strays.append(Problem.of(entry.name, "a stray file: what is not a .md note goes in files/"))
             else:
                 times.append(entry.stat().st_mtime)
-                notes.append(Note(entry.name, *parse_note(read_text(entry))))
+                notes.append(NoteFile(entry.name, *parse_note(read_text(entry))))
         except OSError as error:
             if entry.is_symlink() or not isinstance(error, FileNotFoundError):  # else deleted just now
                 unreadable.append(Problem.of(entry.name, cannot_open(entry, error)))

@@ -27,7 +27,7 @@ _OPENING, _CLOSING = ("(", "[", "{"), (")", "]", "}")
 _NOT_KEYS = {"else", "try", "finally", "default", "lambda", "except", "public", "private"}
 
 
-class Token(NamedTuple):
+class Lexeme(NamedTuple):
     kind: str
     text: str
     start: int
@@ -50,9 +50,9 @@ class Binding(NamedTuple):
         return self.start + len(self.value)
 
 
-def tokens_in(text: str) -> list[Token]:
+def tokens_in(text: str) -> list[Lexeme]:
     return [
-        Token(found.lastgroup or "", found[0].strip(), found.end() - len(found[0].strip()), found.end())
+        Lexeme(found.lastgroup or "", found[0].strip(), found.end() - len(found[0].strip()), found.end())
         for found in _TOKEN.finditer(text)
     ]
 
@@ -117,7 +117,7 @@ def _assigns_several(text: str) -> bool:
     return re.match(r"\s*[\w.]+(\s*,\s*[\w.]+)+ :?= ", text) is not None
 
 
-def _value(tokens: list[Token], *, to_comma: bool) -> list[Token]:
+def _value(tokens: list[Lexeme], *, to_comma: bool) -> list[Lexeme]:
     """The tokens up to the value's end. There are none if it goes on in the next line."""
     depth = 0
     for index, token in enumerate(tokens):
@@ -132,7 +132,7 @@ def _value(tokens: list[Token], *, to_comma: bool) -> list[Token]:
     return [] if goes_on else tokens
 
 
-def _entry(text: str, target: list[Token], value: list[Token]) -> Iterator[Binding]:
+def _entry(text: str, target: list[Lexeme], value: list[Lexeme]) -> Iterator[Binding]:
     """`"key": value` or `key: value`, but not a type's annotation."""
     if len(target) != 1 or target[0].kind not in ("name", "string") or target[0].text in _NOT_KEYS:
         return
@@ -143,7 +143,9 @@ def _entry(text: str, target: list[Token], value: list[Token]) -> Iterator[Bindi
         yield _binding(text, target[0].text.strip("\"'"), value, is_statement=False)
 
 
-def _assignment(text: str, target: list[Token], value: list[Token], is_statement: bool) -> Iterator[Binding]:
+def _assignment(
+    text: str, target: list[Lexeme], value: list[Lexeme], is_statement: bool
+) -> Iterator[Binding]:
     texts = [token.text for token in target]
     if "," in texts and _assigns_several(text):
         if [token.text for token in value[1::2]] == texts[1::2] and len(value) == len(target):
@@ -164,7 +166,7 @@ def _assignment(text: str, target: list[Token], value: list[Token], is_statement
         yield binding._replace(is_declared=True) if is_constant else binding
 
 
-def _binding(text: str, name: str, value: list[Token], *, is_statement: bool) -> Binding:
+def _binding(text: str, name: str, value: list[Lexeme], *, is_statement: bool) -> Binding:
     name = re.sub(r"^(self|this)(\.|->)", "", name)
     written = text[value[0].start : value[-1].end]
     return Binding(name, written, value[0].start, is_statement, len(name) > 1 and name.isupper())

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
 
-from kb.changes.diffs.bindings import Binding, Token, bindings_in, tokens_in
+from kb.changes.diffs.bindings import Binding, Lexeme, bindings_in, tokens_in
 from kb.changes.diffs.files import Syntax, is_test, syntax_of
 from kb.changes.diffs.patches import MAX_LINE, Line, Patch, is_partial, parents, work_in
 from kb.changes.setting import SettingChange
@@ -40,7 +40,7 @@ class _Code(NamedTuple):
 
     text: str
     scope: tuple[str, ...]
-    tokens: list[Token]
+    tokens: list[Lexeme]
     bindings: list[Binding]
 
 
@@ -124,14 +124,14 @@ def _code(hunk: list[Line], index: int, path: str) -> _Code:
     tokens = tokens_in(text) if len(text) <= MAX_LINE else []
     is_code = syntax in (Syntax.HASH_CODE, Syntax.SLASH_CODE)
     if not 0 < len(tokens) <= MAX_LINE_TOKENS or (is_code and (_TALK.match(text) or _is_sentence(tokens))):
-        return _Code(text, (), [Token("sign", text, 0, len(text))], [])
+        return _Code(text, (), [Lexeme("sign", text, 0, len(text))], [])
     bindings = bindings_in(text, syntax)
     if any(binding.name == "default" for binding in bindings):
         bindings = _named_by_option(bindings, [line.text for line in hunk[max(index - 4, 0) : index + 1]])
     return _Code(text, tuple(parents(hunk, index, path)), tokens, bindings)
 
 
-def _is_sentence(tokens: list[Token]) -> bool:
+def _is_sentence(tokens: list[Lexeme]) -> bool:
     words = "".join(
         "w" if token.kind in ("name", "number") and not _KEYWORD.fullmatch(token.text) else " "
         for token in tokens

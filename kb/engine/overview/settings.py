@@ -99,7 +99,7 @@ class RunValues:
 
 
 @dataclass(frozen=True)
-class Setting:
+class SettingValues:
     name: str
     aliases: list[str]
     runs: list[RunValues]  # the one that tried it last comes first
@@ -135,13 +135,13 @@ def names_like(past: Past, q: str = "") -> list[Name]:
     return [name for key, name in sorted(found, key=lambda pair: pair[0] != asked)]
 
 
-def setting_of(past: Past, name: str) -> Setting | None:
+def setting_of(past: Past, name: str) -> SettingValues | None:
     """Under any of its names."""
     named = _names(past).get(past.names.key(name))
     return named and values_of(past, named)
 
 
-def values_of(past: Past, named: Name) -> Setting:
+def values_of(past: Past, named: Name) -> SettingValues:
     name = named.name
     keys, tries = set(past.names.keys(name)), sorted(past.of_setting(name), key=by_order)
     steps: defaultdict[Origin, list[Step]] = defaultdict(list)
@@ -152,7 +152,7 @@ def values_of(past: Past, named: Name) -> Setting:
     runs = [
         RunValues(some, [one for one in unread if one.origin == origin]) for origin, some in steps.items()
     ]
-    return Setting(
+    return SettingValues(
         named.name, named.aliases, sorted(runs, key=lambda run: run.last.order, reverse=True), unread
     )
 

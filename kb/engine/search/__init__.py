@@ -3,7 +3,7 @@
 from kb.engine.search.documents import FACETS, Document, Scope
 from kb.engine.search.excerpts import Excerpt, Marker
 from kb.engine.search.index import Index
-from kb.engine.search.queries import Found, Match
+from kb.engine.search.queries import MatchPage, ScoredKey
 from kb.engine.search.rule import MAX_QUERY, matches, query_words
 from kb.engine.search.sqlite import SqliteStore
 from kb.text.terms import query_terms, terms_of
@@ -13,11 +13,11 @@ __all__ = [
     "MAX_QUERY",
     "Document",
     "Excerpt",
-    "Found",
     "Index",
     "Marker",
-    "Match",
+    "MatchPage",
     "Scope",
+    "ScoredKey",
     "SqliteStore",
     "matches",
     "query_terms",

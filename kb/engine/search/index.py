@@ -15,7 +15,7 @@ from kb.engine.search import queries
 from kb.engine.search.arrays import Mask
 from kb.engine.search.cache import cache
 from kb.engine.search.documents import EVERYTHING, Document, Scope
-from kb.engine.search.queries import Cosines, Found, Match
+from kb.engine.search.queries import Cosines, MatchPage, ScoredKey
 from kb.engine.search.reader import Missing, Reader, consistently
 from kb.engine.search.rule import query_words
 from kb.engine.search.segment import Segment
@@ -114,7 +114,7 @@ class Index:
 
     def every_word(
         self, query: str, scope: Scope = EVERYTHING, *, limit: int, offset: int = 0, count: bool = False
-    ) -> Found:
+    ) -> MatchPage:
         """The documents that meet the every-word rule, newest first. Counting has to read every segment."""
         words, page = query_words(query), slice(offset, offset + limit)
         return consistently(
@@ -130,7 +130,7 @@ class Index:
         offset: int = 0,
         count: bool = False,
         closeness: Cosines | None = None,
-    ) -> Found:
+    ) -> MatchPage:
         """The documents with any term of `query`, by BM25. With no term to rank by, as `every_word`."""
         terms, page = query_terms(query), slice(offset, offset + limit)
         if not terms:
@@ -139,7 +139,9 @@ class Index:
             self.store, lambda readers: queries.ranked(readers, terms, scope, page, count, closeness)
         )
 
-    def ranked_by_terms(self, terms: Iterable[str], scope: Scope = EVERYTHING, *, limit: int) -> list[Match]:
+    def ranked_by_terms(
+        self, terms: Iterable[str], scope: Scope = EVERYTHING, *, limit: int
+    ) -> list[ScoredKey]:
         """As `ranked`, for a caller that picks its own terms from those that `terms_of` gives."""
         distinct, page = sorted(set(terms)), slice(0, limit)
         return consistently(

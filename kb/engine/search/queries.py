@@ -23,14 +23,14 @@ CLOSE = 0.35
 Cosines = Callable[[Integers], Floats]
 
 
-class Match(NamedTuple):
+class ScoredKey(NamedTuple):
     key: int
     score: float | None = None
 
 
 @dataclass(frozen=True)
-class Found:
-    matches: list[Match] = field(default_factory=list)
+class MatchPage:
+    matches: list[ScoredKey] = field(default_factory=list)
     more: bool = False
     # Only when asked to count: every match, and the matches by each value of each facet.
     total: int | None = None
@@ -39,7 +39,7 @@ class Found:
 
 def every_word(
     readers: Sequence[Reader], words: Sequence[str], scope: Scope, page: slice, count: bool
-) -> Found:
+) -> MatchPage:
     counts = _Counts(scope) if count else None
     keys = seqs = np.empty(0, np.int64)
     for reader in readers:
@@ -53,7 +53,7 @@ def every_word(
             seqs = np.concatenate([seqs, reader.columns.seqs[matched]])
             newest = _best(page.stop + 1, seqs, ties=keys)
             keys, seqs = keys[newest], seqs[newest]
-    return _found([Match(key) for key in keys[page].tolist()], len(keys) > page.stop, counts)
+    return _found([ScoredKey(key) for key in keys[page].tolist()], len(keys) > page.stop, counts)
 
 
 def ranked(
@@ -63,7 +63,7 @@ def ranked(
     page: slice,
     count: bool = False,
     closeness: Cosines | None = None,
-) -> Found:
+) -> MatchPage:
     counts = _Counts(scope) if count else None
     if not readers:
         return _found([], False, counts)
@@ -82,7 +82,7 @@ def ranked(
     ]
     candidates = np.flatnonzero(np.concatenate(matched))
     best = candidates[_best(page.stop, scores[candidates], ties=seqs[candidates])][page]
-    matches = list(map(Match, keys[best].tolist(), scores[best].tolist()))
+    matches = list(map(ScoredKey, keys[best].tolist(), scores[best].tolist()))
     return _found(matches, len(candidates) > page.stop, counts)
 
 
@@ -163,11 +163,11 @@ class _Counts:
         return among["folder"]
 
 
-def _found(matches: list[Match], more: bool, counts: _Counts | None) -> Found:
+def _found(matches: list[ScoredKey], more: bool, counts: _Counts | None) -> MatchPage:
     if counts is None:
-        return Found(matches, more)
+        return MatchPage(matches, more)
     commonest_first = {
         facet: dict(sorted(values.items(), key=lambda entry: (-entry[1], entry[0])))
         for facet, values in counts.facets.items()
     }
-    return Found(matches, more, counts.total, commonest_first)
+    return MatchPage(matches, more, counts.total, commonest_first)

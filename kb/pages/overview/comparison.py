@@ -14,7 +14,7 @@ MOST_LINES = 8  # as many as there are colours that can be told apart
 MOST_STEPS = 200  # of one line
 
 
-class Line(NamedTuple):
+class RunLine(NamedTuple):
     run: str
     path: str  # of an SVG
     x: float  # of its best
@@ -27,7 +27,7 @@ class Line(NamedTuple):
 class Comparison:
     campaign: str
     scale: Scale
-    lines: list[Line]
+    lines: list[RunLine]
     left_out: int
     x_ticks: list[Tick]
     y_ticks: list[Tick]
@@ -58,7 +58,9 @@ def comparison_of(runs: Iterable[RunTries]) -> Comparison | None:
         places = [(x.at(number), value) for number, value in steps]
         noise = None if scale == GAIN else run.noises.get(scale.name)
         band = band_around(places, end=x.at(run.last.number), noise=noise, down=y)
-        lines.append(Line(run.tries[0].run, path, x.at(last), y.at(best), run.standing.kept[-1].words, band))
+        lines.append(
+            RunLine(run.tries[0].run, path, x.at(last), y.at(best), run.standing.kept[-1].words, band)
+        )
     return Comparison(
         newest[0].campaign, scale, lines, len(measured) - len(lines), x.whole_ticks(), y.ticks()
     )

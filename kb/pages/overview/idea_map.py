@@ -45,7 +45,7 @@ class Cell(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Row:
+class IdeaRow:
     idea: Idea
     columns: dict[RunTries, set[Try]]  # each run, with the kept tries of other runs that it started from
 
@@ -89,14 +89,14 @@ class Row:
         return Cell(run, state_of(shown), shown, len(tries), bool(alone))
 
 
-ORDERS: dict[str, Callable[[Row], Any]] = {
+ORDERS: dict[str, Callable[[IdeaRow], Any]] = {
     "largest win": lambda row: (-row.gain, -row.runs["won"], -row.runs["unproven"], -len(row.tried)),
     "won in most runs": lambda row: (-row.runs["won"] - row.runs["unproven"], -row.gain),
     "tried in most runs": lambda row: -len(row.tried),
     "tried last": lambda row: -max((tries[-1].seq for tries in row.idea.by_run.values()), default=0),
     "name": lambda row: row.idea.name.casefold(),
 }
-FILTERS: dict[str, Callable[[Row], Any]] = {
+FILTERS: dict[str, Callable[[IdeaRow], Any]] = {
     "every idea": lambda row: True,
     "wins that a run lacks": lambda row: row.lacking,
     "ideas that won": lambda row: row.runs["won"] + row.runs["unproven"],

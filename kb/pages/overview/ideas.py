@@ -11,7 +11,7 @@ from kb.engine.tried.runs import sole_idea
 from kb.models import Item
 from kb.pages.access import access_of, campaign_or_404, open_to_colleagues
 from kb.pages.forms import Form, choices, page_of
-from kb.pages.overview.idea_map import FILTERS, ORDERS, STATES, Row, columns_of
+from kb.pages.overview.idea_map import FILTERS, ORDERS, STATES, IdeaRow, columns_of
 from kb.pages.views import diff_lines
 from kb.tried import past
 
@@ -25,7 +25,7 @@ class MapForm(Form):
     lacks = forms.ChoiceField(label="Wins lacking in", required=False)
     sort = forms.ChoiceField(label="Sort by", choices=choices(ORDERS), required=False)
 
-    def rows_among(self, rows: list[Row]) -> list[Row]:
+    def rows_among(self, rows: list[IdeaRow]) -> list[IdeaRow]:
         asked = self.cleaned_data
         words, is_shown = asked["q"].casefold().split(), FILTERS[asked["show"] or "every idea"]
         found = (
@@ -45,7 +45,7 @@ def map_page(request: HttpRequest, name: str) -> HttpResponse:
     folder = past([campaign.name]).folder(campaign.name)
     columns, form = columns_of(folder), MapForm(request.GET)
     form.fields["lacks"].choices = choices({run.name: None for run in columns}, blank="(no filter)")  # type: ignore[attr-defined]
-    rows = [Row(idea, columns) for idea in folder.ideas.values()]
+    rows = [IdeaRow(idea, columns) for idea in folder.ideas.values()]
     context = {
         "campaign": campaign,
         "form": form,
@@ -81,7 +81,7 @@ def idea_page(request: HttpRequest, name: str, key: str) -> HttpResponse:
         "campaign": campaign,
         "folder": campaign.name,
         "idea": idea,
-        "row": Row(idea, columns_of(folder)),
+        "row": IdeaRow(idea, columns_of(folder)),
         "opposite": folder.ideas.get(idea.opposite or ""),
         "page": page,
         "tries": [

@@ -16,7 +16,7 @@ MAX_CLOSING_LINE = 2500
 _WRITTEN_WHOLE = frozenset({"note", "source", "claim", "hypothesis", "report"})
 
 
-class Words(NamedTuple):
+class Rendered(NamedTuple):
     title: str
     body: str
     by: str
@@ -27,9 +27,9 @@ class Words(NamedTuple):
     link: str | None = None
 
 
-def render(key: Key, facts: Facts, *, campaign: str) -> Words:
+def render(key: Key, facts: Facts, *, campaign: str) -> Rendered:
     words = _run(key, facts, campaign) if key.kind == "run" else _RENDERERS[key.kind](key, facts)
-    return Words(cut(words.title, MAX_TITLE), words.body, cut(words.by, MAX_WRITER), *words[3:])
+    return Rendered(cut(words.title, MAX_TITLE), words.body, cut(words.by, MAX_WRITER), *words[3:])
 
 
 def worth_keeping(kind: str, facts: Facts) -> Facts:
@@ -47,7 +47,7 @@ def _line(label: str, value: Any) -> str | None:
     return None if value is None or value == "" else f"{label}: {value}"
 
 
-def _run(key: Key, facts: Facts, campaign: str) -> Words:
+def _run(key: Key, facts: Facts, campaign: str) -> Rendered:
     mode = spoken(facts["mode"])
     seed, champion = facts.get("seed"), facts.get("champion")
     reason = f" ({facts['reason']})" if facts.get("reason") else ""
@@ -63,10 +63,10 @@ def _run(key: Key, facts: Facts, campaign: str) -> Words:
         f"Status: {facts['status']}{reason}" if "status" in facts else None,
         champion and f"Best so far: attempt {champion['attempt']} (champion {champion['seq']})",
     ]
-    return Words(f"Run {key.run}: {mode}, {campaign}", _body(free, closing), facts["by"])
+    return Rendered(f"Run {key.run}: {mode}, {campaign}", _body(free, closing), facts["by"])
 
 
-def _trial(key: Key, facts: Facts) -> Words:
+def _trial(key: Key, facts: Facts) -> Rendered:
     lane, ended = facts["lane"], facts.get("ended")
     topic = facts.get("focus") or facts.get("family")
     title = lane + (f", round {facts['epoch']}" if "epoch" in facts else "") + (f": {topic}" if topic else "")
@@ -85,35 +85,35 @@ def _trial(key: Key, facts: Facts) -> Words:
             _line("Attempt", ended.get("attempt")),
             _line("Error", ended.get("error")),
         ]
-    return Words(title, _body(free, closing), lane)
+    return Rendered(title, _body(free, closing), lane)
 
 
-def _note(key: Key, facts: Facts) -> Words:
+def _note(key: Key, facts: Facts) -> Rendered:
     text, about = facts["text"], facts.get("about")
     title = cut(text, MAX_NOTE_TITLE)
     if about is None:
         sources = _line("Sources", ", ".join(facts["sources"]))
-        return Words(title, _body([text], [sources]), facts["by"], url=facts.get("url"), sub="note")
+        return Rendered(title, _body([text], [sources]), facts["by"], url=facts.get("url"), sub="note")
     link = {"attempt": about["id"], "experiment": about["id"], "item": f"#{about['id']}"}.get(about["type"])
     body = _body([text], [about_line(about)])
-    return Words(title, body, facts["by"], sub=facts["kind"], link=link)
+    return Rendered(title, body, facts["by"], sub=facts["kind"], link=link)
 
 
 def about_line(about: Facts) -> str:
     return f"About: {about['type']} {about['id']}"
 
 
-def _doc(key: Key, facts: Facts) -> Words:
+def _doc(key: Key, facts: Facts) -> Rendered:
     closing = []
     if "cut_from_bytes" in facts:
         closing.append(f"(Cut: the file has {facts['cut_from_bytes']} bytes.)")
     if removed := facts.get("removed"):
         when = f" in trial {removed['trial']}" if removed["trial"] else ""
         closing.append(f"Removed: {facts['lane']} took it out of its working area{when}.")
-    return Words(facts["path"], _body([facts.get("text")], closing), facts["lane"])
+    return Rendered(facts["path"], _body([facts.get("text")], closing), facts["lane"])
 
 
-def _experiment(key: Key, facts: Facts) -> Words:
+def _experiment(key: Key, facts: Facts) -> Rendered:
     attempt, verdict = facts.get("attempt"), facts.get("verdict")
     ending = result = None
     outcome: str | None = "open"
@@ -126,12 +126,12 @@ def _experiment(key: Key, facts: Facts) -> Words:
         outcome = outcome_of(verdict) if attempt else "unclear"
     free = [facts.get("details"), _line("Why", facts.get("why")), _line("Direction", facts.get("family"))]
     result = result and cut(result, MAX_CLOSING_LINE)
-    return Words(
+    return Rendered(
         facts["title"], _body(free, [ending]), facts["by"], outcome=outcome, result=result, link=attempt
     )
 
 
-def _attempt(key: Key, facts: Facts) -> Words:
+def _attempt(key: Key, facts: Facts) -> Rendered:
     verdict = facts.get("verdict")
     free = [
         facts["hypothesis"],
@@ -139,45 +139,45 @@ def _attempt(key: Key, facts: Facts) -> Words:
         _line("Declared flaws", "; ".join(facts.get("known_flaws", ()))),
     ]
     body = _body(free, [verdict and f"Verdict: {verdict_words(verdict)}"])
-    return Words(facts["hypothesis"], body, facts["lane"], outcome=outcome_of(verdict), link=key.ref)
+    return Rendered(facts["hypothesis"], body, facts["lane"], outcome=outcome_of(verdict), link=key.ref)
 
 
-def _source(key: Key, facts: Facts) -> Words:
+def _source(key: Key, facts: Facts) -> Rendered:
     url, text = facts["url"], facts.get("text")
     body = _body([url, facts.get("domain"), text and f"\n{text}"])
-    return Words(facts.get("title") or url, body, facts["by"], url=url)
+    return Rendered(facts.get("title") or url, body, facts["by"], url=url)
 
 
-def _claim(key: Key, facts: Facts) -> Words:
+def _claim(key: Key, facts: Facts) -> Rendered:
     verified, quote = facts["verified"], facts.get("quote")
     closing = [
         "Verified against its source." if verified else "A draft: not verified yet.",
         f"Question {facts['question']}" if "question" in facts else None,
     ]
     body = _body([facts["text"], quote and f"“{quote}”"], closing)
-    return Words(facts["text"], body, facts["by"], sub="verified" if verified else "draft")
+    return Rendered(facts["text"], body, facts["by"], sub="verified" if verified else "draft")
 
 
-def _hypothesis(key: Key, facts: Facts) -> Words:
+def _hypothesis(key: Key, facts: Facts) -> Rendered:
     support = (
         _line("Supporting claims", ", ".join(facts["supporting"])) or "No verified claim supports it yet."
     )
-    return Words(facts["text"], _body([facts["text"]], [support]), facts["lane"])
+    return Rendered(facts["text"], _body([facts["text"]], [support]), facts["lane"])
 
 
-def _finding(key: Key, facts: Facts) -> Words:
+def _finding(key: Key, facts: Facts) -> Rendered:
     support = f"{facts['claims']} supporting claims" + (
         "" if facts.get("supported", True) else " (not all verified)"
     )
     free = [facts["statement"], facts.get("summary"), _line("Why it matters", facts.get("why"))]
-    return Words(facts["statement"], _body(free, [support]), facts["by"])
+    return Rendered(facts["statement"], _body(free, [support]), facts["by"])
 
 
-def _report(key: Key, facts: Facts) -> Words:
-    return Words("Final report" if key.ref == "final" else "Latest digest", facts["text"], "research")
+def _report(key: Key, facts: Facts) -> Rendered:
+    return Rendered("Final report" if key.ref == "final" else "Latest digest", facts["text"], "research")
 
 
-_RENDERERS: dict[str, Callable[[Key, Facts], Words]] = {
+_RENDERERS: dict[str, Callable[[Key, Facts], Rendered]] = {
     "trial": _trial,
     "note": _note,
     "doc": _doc,

@@ -14,7 +14,7 @@ from kb.protocol.errors import Refusal
 from kb.protocol.text import cut
 from kb.text.verdicts import BASELINE, CRASH, DISCARD, KEEP, PENDING, RAN, UNCLEAR
 from sync.imports.formats import journal
-from sync.imports.formats.entries import Entry, Measurement, Verdict
+from sync.imports.formats.entries import Entry, Measurement, VerdictTag
 from sync.imports.formats.markdown import MAX_CHARACTERS, plain
 from sync.imports.log import Sheet, Warnings
 from sync.imports.numbers import is_number, read_column
@@ -93,7 +93,7 @@ def _entry(row: AgentRow, lines: list[str], warnings: Warnings) -> Entry:
     if meaning in (KEEP, DISCARD, CRASH) and not (quote and quote in plain(source).casefold()):
         warnings.add("the agent's verdict is refused, since its quote is not in these lines", row.first_line)
         meaning = "unclear"
-    verdict = Verdict("" if meaning in (RAN, UNCLEAR, PENDING, BASELINE) else meaning, meaning)
+    verdict = VerdictTag("" if meaning in (RAN, UNCLEAR, PENDING, BASELINE) else meaning, meaning)
     entry = Entry(range(row.first_line, row.last_line + 1), row.title, source, row.id or "", verdict)
     entry.date = row.date or ""
     if row.value and _is_written(row.value, source):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from kb.protocol.text import cut
 from kb.text.verdicts import BASELINE, DISCARD, KEEP, RAN
-from sync.imports.formats.entries import Entry, Verdict, measurements_in, tag_in
+from sync.imports.formats.entries import Entry, VerdictTag, measurements_in, tag_in
 from sync.imports.formats.headings import split_label
 from sync.imports.formats.markdown import BULLET, Section, plain
 
@@ -40,7 +40,9 @@ def is_session(name: str, root: Section) -> bool:
     return has_tries or any(map(_RULES.match, headings))
 
 
-def tried_in(section: Section, *, is_inside: bool = False, group: Verdict | None = None) -> Iterator[Entry]:
+def tried_in(
+    section: Section, *, is_inside: bool = False, group: VerdictTag | None = None
+) -> Iterator[Entry]:
     """A session file's bullets under "What's Been Tried", "Key wins" or "Dead ends"."""
     is_inside = is_inside or bool(_TRIED.match(section.heading) or _SUMS_UP.match(section.heading))
     group = (_group(section.heading) or group) if is_inside else None
@@ -53,13 +55,15 @@ def tried_in(section: Section, *, is_inside: bool = False, group: Verdict | None
         yield from tried_in(child, is_inside=is_inside, group=group)
 
 
-def _group(heading: str) -> Verdict | None:
+def _group(heading: str) -> VerdictTag | None:
     """A heading such as "Wins and dead ends" says nothing of any one bullet."""
     found = [meaning for meaning, pattern in _GROUPS.items() if re.search(pattern, heading, re.I)]
-    return Verdict(cut(heading.strip(": "), 40), found[0]) if found and found[:2] != [DISCARD, KEEP] else None
+    return (
+        VerdictTag(cut(heading.strip(": "), 40), found[0]) if found and found[:2] != [DISCARD, KEEP] else None
+    )
 
 
-def _entry(lines: range, text: str, group: Verdict | None) -> Entry:
+def _entry(lines: range, text: str, group: VerdictTag | None) -> Entry:
     """Such as `Reuse the buffer: kept, 200 ms to 150 ms` or `Experiment 3 discarded: unroll the loop`."""
     whole = plain(re.sub(r"\n(?=\w+: )", " — ", text))  # a further line may be a field, such as `lesson: …`
     label, rest = split_label(whole)
@@ -70,6 +74,6 @@ def _entry(lines: range, text: str, group: Verdict | None) -> Entry:
     title = next(titles, whole).strip(" .")
     verdict = said.popitem()[1] if len(said) == 1 else None
     if re.match(r"baseline\b", title, re.I):
-        verdict = Verdict("baseline", BASELINE)
+        verdict = VerdictTag("baseline", BASELINE)
     measured = [m for part in parts[1:] for m in measurements_in(part) if m.name or m.before]
     return Entry(lines, title, text, label, verdict, measured)

@@ -33,7 +33,7 @@ _MEASUREMENT = re.compile(
 _NO_RESULT = re.compile("delta|diff|change|gain|expected|target|std|baseline|before|previous|every|interval")
 
 
-class Verdict(NamedTuple):
+class VerdictTag(NamedTuple):
     word: str  # as written
     meaning: str
 
@@ -50,7 +50,7 @@ class Entry:
     title: str
     text: str
     label: str = ""  # such as Exp 12, or a table's v3
-    verdict: Verdict | None = None
+    verdict: VerdictTag | None = None
     measurements: list[Measurement] = field(default_factory=list)
     settings: dict[str, str] = field(default_factory=dict)
     date: str = ""
@@ -63,7 +63,7 @@ class Entry:
         return number[1] if number else key_of(self.label or self.title)
 
 
-def tag_in(text: str, *, is_verdict: bool = False) -> Verdict | None:
+def tag_in(text: str, *, is_verdict: bool = False) -> VerdictTag | None:
     """The tag with which a text opens, such as ✅, `KEPT (new best)` or `Reverted: too slow`.
 
     With `is_verdict`, the text is a field or a cell that is labelled as a verdict or a status.
@@ -84,7 +84,7 @@ def tag_in(text: str, *, is_verdict: bool = False) -> Verdict | None:
     is_qualified = (meaning == KEEP and re.search(r"\bbut\b", rest)) or any(
         (meaning_of(other) == KEEP) != (meaning == KEEP) for other in _DECISIONS.findall(rest)
     )
-    return Verdict(word, UNCLEAR if is_qualified and not _DECISIONS.search(word) else meaning)
+    return VerdictTag(word, UNCLEAR if is_qualified and not _DECISIONS.search(word) else meaning)
 
 
 @lru_cache(maxsize=1024)

@@ -7,7 +7,7 @@ from functools import lru_cache
 from kb.text.verdicts import RAN, UNCLEAR
 from sync.imports.columns import BEFORE
 from sync.imports.dates import date_in
-from sync.imports.formats.entries import Entry, Verdict, measurements_in, names_metric, tag_in
+from sync.imports.formats.entries import Entry, VerdictTag, measurements_in, names_metric, tag_in
 from sync.imports.formats.markdown import BULLET, Section, Table, plain
 from sync.imports.log import key_of, words_of
 from sync.imports.numbers import is_number
@@ -60,7 +60,7 @@ def fill_in(entry: Entry, section: Section) -> set[str | None]:
     ]
     for found in tags:
         if said := {tag.meaning: tag for tag in found if tag and tag.meaning != RAN}:
-            entry.verdict = said.popitem()[1] if len(said) == 1 else Verdict("", UNCLEAR)
+            entry.verdict = said.popitem()[1] if len(said) == 1 else VerdictTag("", UNCLEAR)
             break
     measured = []
     for role, label, value in fields:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from kb.text.verdicts import BASELINE, KEEP, MEANING_OF_SIGN, PENDING, RAN
 from sync.imports import trackers
 from sync.imports.dates import date_in
-from sync.imports.formats.entries import Entry, Measurement, Verdict, measurements_in, tag_in
+from sync.imports.formats.entries import Entry, Measurement, VerdictTag, measurements_in, tag_in
 from sync.imports.formats.fields import fill_in, role_of
 from sync.imports.formats.markdown import Section
 
@@ -56,7 +56,7 @@ def entries_in(section: Section, lines: list[str], *, date: str = "", planned: b
     roles = fill_in(entry, section)
     has_result = "result" in roles or bool(entry.measurements)
     if planned and not (entry.verdict or has_result):
-        entry.verdict = Verdict("", PENDING) if is_named else None
+        entry.verdict = VerdictTag("", PENDING) if is_named else None
     # A tick also marks a phase or a chapter that is done.
     word, meaning = entry.verdict or ("", RAN)
     is_judged = "verdict" in roles or (meaning != RAN and MEANING_OF_SIGN.get(word) != KEEP)
@@ -100,7 +100,7 @@ def _bare(heading: str) -> str:
     return re.sub(r"^[^\w#]+|[(\[（][ ,—–-]*[)\]）]|, (?=\))|(?<=\(), ", "", heading).strip(_EDGES)
 
 
-def _split_verdict(heading: str) -> tuple[str, Verdict | None]:
+def _split_verdict(heading: str) -> tuple[str, VerdictTag | None]:
     """A heading such as `Wider head — KEPT (new best)`, without its verdict."""
     for start in _LAST_PART.finditer(heading):
         rest = heading[start.end() :]

@@ -11,10 +11,10 @@ from sync.imports import directions
 from sync.imports.columns import NAMES
 from sync.imports.descriptions import describes_baseline
 from sync.imports.formats import bullets, markdown
-from sync.imports.formats.entries import Entry, Verdict
+from sync.imports.formats.entries import Entry, VerdictTag
 from sync.imports.formats.headings import dated, entries_in, is_explicit
 from sync.imports.formats.markdown import Section
-from sync.imports.formats.tabled import Listing
+from sync.imports.formats.tabled import TriesTable
 from sync.imports.log import MAX_COLUMNS, Record, Sheet, Warnings, key_of, words_of
 from sync.imports.metrics import warn_of_guess
 
@@ -99,17 +99,17 @@ def _entries(name: str, root: Section, lines: list[str]) -> list[Entry]:
     is_series = numbers in (sorted(numbers), sorted(numbers)[::-1]) if numbers else len(tables) == 1
     if is_series and not (headed or listed or any(listing.verdict for listing, _ in listings)):
         for entry in entries:
-            entry.verdict = entry.verdict or (Verdict("", RAN) if entry.measurements else None)
+            entry.verdict = entry.verdict or (VerdictTag("", RAN) if entry.measurements else None)
     return entries
 
 
-def _listings(section: Section, date: str = "") -> Iterator[tuple[Listing, str]]:
+def _listings(section: Section, date: str = "") -> Iterator[tuple[TriesTable, str]]:
     date = dated(section.heading) or date
     if not re.search("template", section.heading, re.I):
         for table in section.tables:
             if len(table.names) > MAX_COLUMNS:
                 raise TooLarge(f"file: line {table.line}: a row has at most {MAX_COLUMNS} columns")
-            yield Listing(table), date
+            yield TriesTable(table), date
         for child in section.children:
             yield from _listings(child, date)
 

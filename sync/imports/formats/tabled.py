@@ -7,7 +7,7 @@ from kb.text.verdicts import BASELINE, RAN
 from sync.imports import trackers
 from sync.imports.columns import NAMES
 from sync.imports.dates import is_date
-from sync.imports.formats.entries import Entry, Measurement, Verdict, measurements_in, names_metric, tag_in
+from sync.imports.formats.entries import Entry, Measurement, VerdictTag, measurements_in, names_metric, tag_in
 from sync.imports.formats.fields import role_of
 from sync.imports.formats.markdown import Table
 from sync.imports.log import key_of, words_of
@@ -20,7 +20,7 @@ _SETUPS = ("run", "name", "version", "setup", "config", "approach", "variant", "
 _BASELINE = re.compile(r"^baseline(?: ?\(.*\))?$|\(baseline\)", re.I)
 
 
-class Listing:
+class TriesTable:
     """A table, read as a list of experiments. Its attributes are the names of the columns in each role."""
 
     def __init__(self, table: Table) -> None:
@@ -53,7 +53,7 @@ class Listing:
         entries = [self._entry(line, cells, date) for line, cells in self._rows.items()]
         starts = [entry for entry in entries if _BASELINE.search(entry.title)]
         if len(starts) == 1 and not (self.verdict or self.id or self.date):
-            starts[0].verdict = Verdict("", BASELINE)
+            starts[0].verdict = VerdictTag("", BASELINE)
             entries.sort(key=lambda entry: entry is not starts[0])
         return entries
 
@@ -86,7 +86,7 @@ class Listing:
         return is_named and self._mostly(name, lambda cell: len(cell.split()) <= 2 and re.search(r"\d", cell))
 
 
-def _tag(column: str, cell: str) -> Verdict | None:
+def _tag(column: str, cell: str) -> VerdictTag | None:
     return tag_in(cell, is_verdict=role_of(column) in ("verdict", "status"))
 
 

@@ -7,7 +7,7 @@ import pytest
 from kb.models import Item
 from kb.protocol.errors import Refusal
 from sync.imports.formats import fields, journal
-from sync.imports.formats.entries import Verdict
+from sync.imports.formats.entries import VerdictTag
 from sync.imports.log import Sheet
 from tests.sync.imports.logs import read
 from tests.sync.imports.test_action import imported
@@ -212,7 +212,7 @@ def test_a_run_that_earlier_rules_read_keeps_its_reading_until_it_is_replaced(mo
         earlier.setattr(journal, "Sheet", lambda **_: Sheet(editable=True))
         earlier.setattr(fields, "_ALONE", re.compile("It helped.*"))
         earlier.setattr(
-            fields, "tag_in", lambda text, **_: Verdict("kept", "keep") if "kept" in text else None
+            fields, "tag_in", lambda text, **_: VerdictTag("kept", "keep") if "kept" in text else None
         )
         imported(text, "EXPERIMENTS.md", origin="here")
     outcomes = Item.objects.filter(kind="experiment").order_by("ref").values_list("outcome", flat=True)

@@ -11,7 +11,7 @@ import pytest
 
 from tests.thermite.loop.repos import IDENTITY, Repo
 from thermite.loop import installing, state
-from thermite.loop.state import Loop, Settings
+from thermite.loop.state import Loop, LoopSettings
 
 pytestmark = pytest.mark.sqlite
 
@@ -56,7 +56,7 @@ def repo(tmp_path, monkeypatch):
 def attach(repo):
     loop = Loop.at(repo.path)
     installing.use_this_installation(loop)
-    loop.store_settings(loop.folder, Settings("http://control.invalid", "token", "lab"))
+    loop.store_settings(loop.folder, LoopSettings("http://control.invalid", "token", "lab"))
     installing.repair(loop)
     return loop
 
@@ -126,7 +126,7 @@ def test_nothing_that_a_sandbox_leaves_writable_decides_what_runs_or_where_it_se
     loop = attach(repo)
     repo.write({".git/thermite/on-commit": "echo planted >> .git/ran\n"})
     repo.write(
-        {".git/thermite/settings.json": json.dumps(Settings("http://other.invalid", "t", "c")._asdict())}
+        {".git/thermite/settings.json": json.dumps(LoopSettings("http://other.invalid", "t", "c")._asdict())}
     )
     installing.repair(loop)
     assert (hooks_that_run(repo), loop.settings.url) == (["ours", "theirs"], "http://control.invalid")
@@ -137,7 +137,7 @@ def test_nothing_that_a_sandbox_leaves_writable_decides_what_runs_or_where_it_se
 @pytest.mark.parametrize("had_hooks_path", [False, True])
 def test_the_hook_of_the_last_release_is_moved_out_of_a_sandboxs_reach(repo, had_hooks_path):
     loop = Loop.at(repo.path)
-    settings = Settings("http://control.invalid", "token", "lab")
+    settings = LoopSettings("http://control.invalid", "token", "lab")
     repo.write({".git/thermite/settings.json": json.dumps(settings._asdict()), ".git/thermite/on-commit": ""})
     if had_hooks_path:
         with_own_hooks(repo)

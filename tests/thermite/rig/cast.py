@@ -14,7 +14,7 @@ from kb.protocol.signing import Signer, new_private_pem
 from kb.protocol.times import stamp
 from tests.disk import contents
 from thermite.rig.enrolment import IDENTITY_FILE, MEMBERSHIP_FILE, Identity, Membership
-from thermite.rig.feed import Corrections, Part
+from thermite.rig.feed import Corrections, FeedPart
 from thermite.rig.harness import shifts, tools
 from thermite.rig.harness.brief_text import brief_text
 from thermite.rig.harness.briefs import brief_of
@@ -136,7 +136,7 @@ class DirectRig:
         return tools.record(self.harness, run=run, kind=kind, by=by, given=given, key=None)
 
     def receive(self, *items, folders=("sum-speed",), run=RUN, **more):
-        return self.harness.receive(run, Part(folders=list(folders), items=list(items), **more))
+        return self.harness.receive(run, FeedPart(folders=list(folders), items=list(items), **more))
 
     def correct(self, *corrections, folders=None):
         apply_corrections(self.harness, Corrections(folders=folders or {}, corrections=list(corrections)))
@@ -146,7 +146,7 @@ class DirectRig:
         return past(1, rig="rig-d", ledger=self.harness.ledger.id, run=RUN, kind=kind, ref=str(ref))
 
     def brief(self, role, **reader):
-        return brief_of(self.harness, shifts.Reader(role=role, **reader).in_run(RUN))
+        return brief_of(self.harness, shifts.Briefed(role=role, **reader).in_run(RUN))
 
     def text(self, role, **reader):
         return brief_text(self.brief(role, **reader))

@@ -13,7 +13,7 @@ from thermite.rig.enrolment import Membership
 from thermite.rig.harness.brief_text import brief_text
 from thermite.rig.harness.briefs import brief_of
 from thermite.rig.harness.database import connect
-from thermite.rig.harness.shifts import Reader
+from thermite.rig.harness.shifts import Briefed
 from thermite.rig.settings import Settings
 from thermite.rig.supervisor.reporting import ReportState
 from thermite.rig.supervisor.syncing import SyncState
@@ -34,7 +34,7 @@ def test_a_rig_carries_on_from_a_store_of_the_second_format(tmp_path):
     with closing(rig.harness):
         lane = rig.trial(run=run)
         assert "the benchmark was broken" in brief_text(
-            brief_of(rig.harness, Reader(role="worker").in_run(run))
+            brief_of(rig.harness, Briefed(role="worker").in_run(run))
         )
         assert rig.call(lane, "tried", idea="pace 0.04 -> 0.06")["advice"]["kind"] == "repeat"
         assert any("a-2" in file for file in rig.files(run))

@@ -18,7 +18,7 @@ from kb.protocol.wire import MAX_BODY_BYTES, checked
 from thermite.mcp.adapter import body_of
 from thermite.rig.harness import routes
 from thermite.rig.harness.harness import Harness
-from thermite.rig.harness.head import Position
+from thermite.rig.harness.head import LedgerEnd
 from thermite.rig.harness.ledger import Json
 from thermite.rig.harness.mcp_server import HarnessEndpoint, bearer_token
 from thermite.rig.harness_client import harness_token
@@ -26,7 +26,7 @@ from thermite.rig.harness_client import harness_token
 MAX_AGENT_BODY_BYTES = 8 * 2**20
 
 
-class _Wait(BaseModel):
+class _WaitParameters(BaseModel):
     ledger: str | None = None
     after: int = Field(0, ge=0)
     seconds: float = Field(30, ge=0, le=300)
@@ -72,9 +72,9 @@ def create_app(harness: Harness) -> Starlette:
 
     async def wait_for_events(request: Request) -> Response:
         require_supervisor(request)
-        wait = checked(_Wait, dict(request.query_params))
+        wait = checked(_WaitParameters, dict(request.query_params))
         head = harness.ledger.head
-        seen = Position(head.position.ledger_id if wait.ledger is None else wait.ledger, wait.after)
+        seen = LedgerEnd(head.position.ledger_id if wait.ledger is None else wait.ledger, wait.after)
         return _json((await head.past(seen, seconds=wait.seconds))._asdict())
 
     return Starlette(

@@ -17,7 +17,7 @@ from thermite.rig.harness.tool_use import Caller
 from thermite.rig.harness.tried import tried as tried_on_rig
 from thermite.rig.log import log
 
-NewTry = inputs.Proposal | inputs.Attempt
+NewTry = inputs.NewProposal | inputs.Attempt
 _ESSENTIALS = ("campaign", "run", "ref", "title", "outcome", "delta")
 
 

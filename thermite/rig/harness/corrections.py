@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from kb.protocol.answers import Correction
 from kb.protocol.erasing import particular
-from thermite.rig.feed import Corrections, Erasure
+from thermite.rig.feed import Corrections, ErasureReport
 from thermite.rig.harness import marks, redacting
 from thermite.rig.harness.harness import Harness
 from thermite.rig.harness.runs import all_runs
@@ -50,7 +50,7 @@ def _correct_the_ledger(harness: Harness, corrections: Sequence[Correction]) -> 
     return changed
 
 
-def record_erasure(harness: Harness, erasure: Erasure) -> None:
+def record_erasure(harness: Harness, erasure: ErasureReport) -> None:
     """Tell control that a redacted text is gone, and which commits of the exports still hold it."""
     harness.ledger.append(
         "redaction_applied", erasure.model_dump(), run="", subject=harness.rig, actor="harness"

@@ -18,7 +18,7 @@ def enqueue(ledger: Ledger, *, run: str, experiment: Json, actor: str) -> Json:
     return {"id": ref, "state": state}
 
 
-def add_experiment(ledger: Ledger, writer: Writer, given: inputs.Proposal) -> Json:
+def add_experiment(ledger: Ledger, writer: Writer, given: inputs.NewProposal) -> Json:
     """A bare proposal waits until the planner queues it."""
     experiment = {"state": "proposed", **given.model_dump(), "by": writer.name}
     return enqueue(ledger, run=writer.run, experiment=experiment, actor=writer.name)

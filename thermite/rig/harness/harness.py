@@ -15,7 +15,7 @@ from kb.protocol.wire import checked
 from thermite.loop.machine import this_machine
 from thermite.rig import shift_locks
 from thermite.rig.enrolment import Identity
-from thermite.rig.feed import Part, split_by_known_kind, well_formed
+from thermite.rig.feed import FeedPart, split_by_known_kind, well_formed
 from thermite.rig.harness import running, shifts, trials
 from thermite.rig.harness.commands import apply_command
 from thermite.rig.harness.ledger import Json, Ledger
@@ -114,7 +114,7 @@ class Harness:
         self._first_sync_deadlines.pop(run, None)
         self.folder(run).repair()
 
-    def receive(self, run: str, part: Part) -> Json:
+    def receive(self, run: str, part: FeedPart) -> Json:
         """Take in one part of a page of past research."""
         if (status := get_run(self.ledger, run).status) != "running":
             raise Conflict(f"run {run} is {status}", code="not_running")

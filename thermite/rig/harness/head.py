@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 
-class Position(NamedTuple):
+class LedgerEnd(NamedTuple):
     ledger_id: str
     latest: int  # the id of the last committed event
 
@@ -14,12 +14,12 @@ class Position(NamedTuple):
 class Head:
     """Any thread may move it. Waiters are coroutines."""
 
-    def __init__(self, position: Position) -> None:
+    def __init__(self, position: LedgerEnd) -> None:
         self.position = position
         self._released = False
         self._waiters: set[Callable[[], object]] = set()
 
-    def move(self, position: Position) -> None:
+    def move(self, position: LedgerEnd) -> None:
         if position != self.position:
             self.position = position
             self._wake()
@@ -29,7 +29,7 @@ class Head:
         self._released = True
         self._wake()
 
-    async def past(self, seen: Position, *, seconds: float) -> Position:
+    async def past(self, seen: LedgerEnd, *, seconds: float) -> LedgerEnd:
         """The position, as soon as it is past `seen` or in another ledger, and otherwise after `seconds`."""
         loop, moved = asyncio.get_running_loop(), asyncio.Event()
 
@@ -47,7 +47,7 @@ class Head:
             self._waiters.discard(wake)
         return self.position
 
-    def _is_past(self, seen: Position) -> bool:
+    def _is_past(self, seen: LedgerEnd) -> bool:
         ledger_id, latest = self.position
         return ledger_id != seen.ledger_id or latest > seen.latest
 

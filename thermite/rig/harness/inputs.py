@@ -87,7 +87,7 @@ class RecordedResearchNote(ResearchNote):
     url: Address | None = None
 
 
-class Proposal(Input):
+class NewProposal(Input):
     title: str = Field(min_length=1, max_length=commands.MAX_QUEUED_TITLE, description="What to try")
     details: str | None = Field(None, max_length=commands.MAX_QUEUED_DETAILS)
     why: str | None = Field(None, max_length=commands.MAX_QUEUED_WHY)
@@ -95,7 +95,7 @@ class Proposal(Input):
     changes: Changes | None = None
 
 
-class Experiment(Proposal):
+class NewExperiment(NewProposal):
     id: NewId | None = None
     state: Literal["queued", "proposed"] = "queued"
 
@@ -186,7 +186,7 @@ class RecordedFinding(Statement):
     supported: bool | None = None
 
 
-class Report(Input):
+class Writeup(Input):
     report: str = Field(min_length=1, max_length=MAX_REPORT)
 
 

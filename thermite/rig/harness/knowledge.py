@@ -11,7 +11,7 @@ from kb.protocol.names import KIND_FOLDERS, KINDS
 from kb.protocol.tags import Guide
 from thermite.rig.feed import Aliases
 from thermite.rig.harness.item_files import content_of
-from thermite.rig.harness.past_copy import Counts, PastCopy, Row, identity_of
+from thermite.rig.harness.past_copy import Counts, HeldItem, PastCopy, identity_of
 from thermite.rig.harness.past_view import THIS_RUN, Filed
 from thermite.rig.harness.read_only import ReadOnlyTree, remove
 from thermite.rig.settings import Settings
@@ -128,7 +128,7 @@ class Knowledge:
             with self._changing():
                 self._write(self._copy.put(self._run, in_use))
 
-    def _drop(self, rows: Sequence[Row]) -> None:
+    def _drop(self, rows: Sequence[HeldItem]) -> None:
         if rows:
             with self._changing():
                 self._copy.drop(self._run, rows)

@@ -18,7 +18,7 @@ from kb.protocol.screening import screened
 from kb.protocol.text import storable
 from kb.protocol.times import now_stamp
 from thermite.rig.harness.database import Database
-from thermite.rig.harness.head import Head, Position
+from thermite.rig.harness.head import Head, LedgerEnd
 from thermite.rig.harness.schema import LEDGER_MIGRATIONS
 
 Json = dict[str, Any]
@@ -45,7 +45,7 @@ class Ledger(Database):
     def __init__(self, path: Path, *, screen_secrets: bool = True) -> None:
         self._screens = screen_secrets
         super().__init__(path, migrations=LEDGER_MIGRATIONS)
-        self.head = Head(Position(self.id, self.latest))
+        self.head = Head(LedgerEnd(self.id, self.latest))
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -53,7 +53,7 @@ class Ledger(Database):
             with super().transaction():
                 yield
             if not self._db.in_transaction:
-                self.head.move(Position(self.id, self.latest))
+                self.head.move(LedgerEnd(self.id, self.latest))
 
     @property
     def id(self) -> str:

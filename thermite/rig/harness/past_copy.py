@@ -40,7 +40,7 @@ def identity_of(item: Mapping[str, Any]) -> str:
     return to_json([item["campaign"], item["rig"], ledger, item["run"], item["kind"], item["ref"]]).decode()
 
 
-class Row(NamedTuple):
+class HeldItem(NamedTuple):
     key: int
     file: str
     folder: str
@@ -146,7 +146,9 @@ class PastCopy(Database):
                 self._holdings[run] = replace(holding, keys=keys)
         return filed
 
-    def _version(self, run: str, item: WireItem, *, identity: str, file: str) -> tuple[Row, Row | None]:
+    def _version(
+        self, run: str, item: WireItem, *, identity: str, file: str
+    ) -> tuple[HeldItem, HeldItem | None]:
         """The row of this version of the item, added if it is new, and the row that the run holds now."""
         data, place = to_json(item), (file.partition("/")[0], item["kind"])
         query = (
@@ -158,16 +160,16 @@ class PastCopy(Database):
             if holder != identity:
                 self.add_namesakes([identity])
                 return self._version(run, item, identity=identity, file=file_of(item, namesake=identity))
-            new = Row(key, file, *place) if is_same else new
-            old = Row(key, file, *place) if is_held else old
+            new = HeldItem(key, file, *place) if is_same else new
+            old = HeldItem(key, file, *place) if is_held else old
         if new is None:
             link = item.get("link") and not item.get("retracted") and f"{item['run']}/{item['link']}"
             statement = "INSERT INTO items (file, identity, link, data) VALUES (?, ?, ?, ?)"
             added = self._db.execute(statement, [file, identity, link or None, data])
-            new = Row(added.lastrowid or 0, file, *place)
+            new = HeldItem(added.lastrowid or 0, file, *place)
         return new, old
 
-    def _exchange(self, run: str, *, gained: Sequence[Row], lost: Sequence[Row]) -> None:
+    def _exchange(self, run: str, *, gained: Sequence[HeldItem], lost: Sequence[HeldItem]) -> None:
         self._db.executemany("INSERT INTO held (key, run) VALUES (?, ?)", [(row.key, run) for row in gained])
         self._let_go(run, [row.key for row in lost])
         counted = Counter((row.folder, row.kind) for row in gained)
@@ -200,7 +202,7 @@ class PastCopy(Database):
             if keys and not self.value("SELECT 1 FROM counts WHERE folder = ? AND items", folder):
                 self.scrub_later()
 
-    def find(self, run: str, item: Mapping[str, Any]) -> Row | None:
+    def find(self, run: str, item: Mapping[str, Any]) -> HeldItem | None:
         """The run's version of `item`."""
         identity = identity_of(item)
         query = (
@@ -208,9 +210,9 @@ class PastCopy(Database):
             "WHERE run = ? AND identity = ? AND file IN (?, ?)"
         )
         rows = self.sql(query, run, identity, file_of(item), file_of(item, namesake=identity))
-        return next((Row(key, file, item["campaign"], item["kind"]) for key, file in rows), None)
+        return next((HeldItem(key, file, item["campaign"], item["kind"]) for key, file in rows), None)
 
-    def drop(self, run: str, rows: Collection[Row]) -> None:
+    def drop(self, run: str, rows: Collection[HeldItem]) -> None:
         with self.transaction():
             self._exchange(run, gained=[], lost=list(rows))
             self._holdings.pop(run, None)

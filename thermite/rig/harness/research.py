@@ -119,6 +119,6 @@ def _verified(ledger: Ledger, run: str, claims: list[str], *, field: str) -> lis
     return [claim.ref for claim in found if claim.sub == "verified"]
 
 
-def write_report(ledger: Ledger, writer: Writer, given: inputs.Report, *, kind: str) -> Json:
+def write_report(ledger: Ledger, writer: Writer, given: inputs.Writeup, *, kind: str) -> Json:
     ledger.append(kind, given.model_dump(), run=writer.run, actor=writer.name)
     return {"id": kind.removeprefix("research_")}

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from kb.protocol.errors import Refusal, first_problem
 from kb.protocol.text import storable
 from kb.protocol.wire import checked, load_json, load_object
-from thermite.rig.feed import Corrections, Erasure, Part
+from thermite.rig.feed import Corrections, ErasureReport, FeedPart
 from thermite.rig.harness import corrections, experiments, exports, inputs, searching, shifts, tools, trials
 from thermite.rig.harness.brief_text import brief_text
 from thermite.rig.harness.briefs import brief_of
@@ -97,7 +97,7 @@ def replace_servers(call: Call) -> Json:
 
 def receive_knowledge(call: Call) -> Json:
     try:
-        part = Part.model_validate_json(call.body)
+        part = FeedPart.model_validate_json(call.body)
     except ValidationError as error:
         raise Refusal(first_problem(error)) from None
     return call.harness.receive(call.run.name, part)
@@ -112,7 +112,7 @@ def receive_corrections(call: Call) -> Json:
 
 
 def record_erasure(call: Call) -> Json:
-    corrections.record_erasure(call.harness, checked(Erasure, load_object(call.body)))
+    corrections.record_erasure(call.harness, checked(ErasureReport, load_object(call.body)))
     return {"ok": True}
 
 
@@ -138,7 +138,7 @@ def _briefed(harness: Harness, reader: Writer) -> Json:
 
 
 def show_brief(call: Call) -> Json:
-    return _briefed(call.harness, checked(shifts.Reader, dict(call.params)).in_run(call.run.name))
+    return _briefed(call.harness, checked(shifts.Briefed, dict(call.params)).in_run(call.run.name))
 
 
 def record(call: Call) -> Json:

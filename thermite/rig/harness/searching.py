@@ -6,7 +6,7 @@ from kb.engine.search import Marker, Scope
 from kb.protocol.items.wire import WireItem
 from kb.protocol.text import cut
 from thermite.rig.harness import inputs
-from thermite.rig.harness.answers import Hit, Hits
+from thermite.rig.harness.answers import FileHit, FileHits
 from thermite.rig.harness.harness import Harness
 
 NOTE = (
@@ -19,7 +19,7 @@ CLOSE_TRIES = 5
 _ORIGIN = ("campaign", "rig", "run", "kind", "ref", "sub", "by", "at", "updated_at", "url", "title")
 
 
-def search(harness: Harness, run: str, asked: inputs.Search) -> Hits:
+def search(harness: Harness, run: str, asked: inputs.Search) -> FileHits:
     ranked = asked.mode == "ranked"
     with harness.reading(run) as copy:
         folders = copy.folders
@@ -33,7 +33,7 @@ def search(harness: Harness, run: str, asked: inputs.Search) -> Hits:
         for hit, (_, item) in zip(items, filed, strict=True):
             excerpt = marker.excerpt(item["body"])
             hit |= {"outcome": item.get("outcome"), "excerpt": excerpt.text, "marks": excerpt.marks}
-    answer: Hits = {"note": NOTE, "folders": folders, "matched": found.total or 0, "items": items}
+    answer: FileHits = {"note": NOTE, "folders": folders, "matched": found.total or 0, "items": items}
     return (
         {**answer, "advice": TRY_RANKED}
         if folders and asked.query and not found.total and not ranked
@@ -41,9 +41,9 @@ def search(harness: Harness, run: str, asked: inputs.Search) -> Hits:
     )
 
 
-def _hit(file: str, item: WireItem) -> Hit:
+def _hit(file: str, item: WireItem) -> FileHit:
     origin = {field: item.get(field) for field in _ORIGIN}
     doubts = {"doubted": item["doubted"]} if item.get("doubted") else {}
     return cast(
-        Hit, {"file": f"knowledge/{file}", **origin, "text": cut(item["body"], MAX_HIT_TEXT), **doubts}
+        FileHit, {"file": f"knowledge/{file}", **origin, "text": cut(item["body"], MAX_HIT_TEXT), **doubts}
     )

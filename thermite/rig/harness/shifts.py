@@ -23,7 +23,7 @@ Runtime = Literal["pi", "opencode", "claude-code", "codex", "openai", "cli"]
 _WRITER = "run, name, role, runtime, trial"
 
 
-class Reader(BaseModel):
+class Briefed(BaseModel):
     """Whose brief it is."""
 
     role: AgentKind
@@ -38,7 +38,7 @@ class Reader(BaseModel):
         return Writer(run, name, self.role, runtime, trial)
 
 
-class Opening(Reader):
+class Opening(Briefed):
     shift: str = Field(pattern="^[0-9a-f]{32}$")
     round: int | None = Field(None, ge=1, le=10**9)
     focus: inputs.Text | None = None

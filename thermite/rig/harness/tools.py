@@ -32,7 +32,7 @@ RECORDERS = ("judge", "planner", *ADVISORS, "research", "owner")
 _STEERERS = ("judge", "planner", "owner")
 
 
-def _search(asked: inputs.Search, caller: Caller) -> answers.Hits:
+def _search(asked: inputs.Search, caller: Caller) -> answers.FileHits:
     return searching.search(caller.harness, caller.writer.run, asked)
 
 
@@ -84,7 +84,7 @@ TRIAL_TOOLS = _by_name(
     ),
     _writing_a_try(
         "propose_experiment",
-        inputs.Proposal,
+        inputs.NewProposal,
         experiments.add_experiment,
         "Propose an experiment to the planner. The answer's `check` says what earlier tries of it showed.",
     ),
@@ -158,14 +158,14 @@ RECORDS = {
     _setting("verdict", inputs.Verdict, experiments.give_verdict, roles=("judge",)),
     _setting("champion_promoted", inputs.Promotion, experiments.promote_champion, roles=("judge",)),
     writing("journal", inputs.Journal, journal.add_notes, roles=RECORDERS, text=answers.notes_kept_text),
-    _writing_a_try("experiment_added", inputs.Experiment, experiments.add_experiment, roles=RECORDERS),
+    _writing_a_try("experiment_added", inputs.NewExperiment, experiments.add_experiment, roles=RECORDERS),
     writing("experiment_queued", inputs.Queueing, experiments.queue_experiment),
     writing("experiment_dropped", inputs.Dropping, experiments.drop_experiment),
     writing("experiment_finished", inputs.Finishing, experiments.finish_experiment, roles=RECORDERS),
     writing("research_note", inputs.RecordedResearchNote, research.add_research_note),
     writing("finding_added", inputs.RecordedFinding, research.add_finding),
-    writing("research_digest", inputs.Report, partial(research.write_report, kind="research_digest")),
-    writing("research_final", inputs.Report, partial(research.write_report, kind="research_final")),
+    writing("research_digest", inputs.Writeup, partial(research.write_report, kind="research_digest")),
+    writing("research_final", inputs.Writeup, partial(research.write_report, kind="research_final")),
     writing("message", inputs.Message, journal.add_message, roles=RECORDERS),
     _setting("run_status", inputs.StatusChange, _change_status, roles=_STEERERS),
 )
@@ -206,7 +206,7 @@ def record(harness: Harness, *, run: str, kind: str, by: str | None, given: obje
         raise Forbidden(f"as: {kind} is recorded only by {', '.join(tool.roles)}")
     writer = Writer(run, role, role)
     if role in ADVISORS:
-        writer = checked(shifts.Reader, {"role": role, "name": name or None}, prefix="as: ").in_run(run)
+        writer = checked(shifts.Briefed, {"role": role, "name": name or None}, prefix="as: ").in_run(run)
     if kind == "journal" and isinstance(given, list):
         given = {"journal": given}
     answer = dict(tool.use(given, Caller(harness, writer, key)))

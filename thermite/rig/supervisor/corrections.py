@@ -11,7 +11,7 @@ from thermite.rig.log import log
 from thermite.rig.state_files import StateFile
 from thermite.rig.supervisor import syncing
 from thermite.rig.supervisor.links import Links
-from thermite.rig.supervisor.results import Results
+from thermite.rig.supervisor.results import ResultsRepository
 
 STATE_FILE = "corrections-state.json"
 
@@ -21,7 +21,7 @@ class CorrectionsState(StateFile):
     keeps_tags: bool = False  # an earlier release passed over them, so its corrections are read again
 
 
-class Page(Corrections):
+class FetchedCorrections(Corrections):
     next: int
     more: bool
 
@@ -45,9 +45,9 @@ def follow_corrections(links: Links) -> None:
             page = _page(links, after=cursor)
 
 
-def _page(links: Links, *, after: int) -> Page:
+def _page(links: Links, *, after: int) -> FetchedCorrections:
     answer = links.control.get(f"/v1/rigs/{links.rig}/corrections", after=after)
-    page = checked(Page, answer, prefix="bad corrections from control: ")
+    page = checked(FetchedCorrections, answer, prefix="bad corrections from control: ")
     if page.more and page.next <= after:
         raise Refusal("bad corrections from control: next: does not move on")
     return page
@@ -60,7 +60,7 @@ def _apply(links: Links, folders: dict[str, list[str]], corrections: list[Correc
         _apply(links, folders, corrections[half:])
         return
     in_exports = links.harness.post("/v1/corrections", body)["in_exports"]
-    results = Results(links)
+    results = ResultsRepository(links)
     for one, redactions in zip([one for one in corrections if one["erased"]], in_exports, strict=True):
         commits = [
             *dict.fromkeys(commit for each in redactions for commit in results.redact(Redaction(**each)))

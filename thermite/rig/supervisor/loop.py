@@ -19,9 +19,9 @@ from thermite.rig.supervisor.commands import deliver_commands, fetch_servers
 from thermite.rig.supervisor.corrections import follow_corrections
 from thermite.rig.supervisor.links import Links
 from thermite.rig.supervisor.reporting import report
-from thermite.rig.supervisor.results import Results
+from thermite.rig.supervisor.results import ResultsRepository
 from thermite.rig.supervisor.syncing import Syncer
-from thermite.rig.supervisor.waiting import Backoff, News, NewsWaiter, wait_for_events
+from thermite.rig.supervisor.waiting import Backoff, FetchedNews, NewsWaiter, wait_for_events
 
 SERVERS_SECONDS = 60
 CORRECTIONS_SECONDS = 180  # while the rig polls, if syncing is off or less frequent
@@ -72,7 +72,7 @@ class Supervisor:
         self._links = links
         self._settings = links.settings
         self._syncer = Syncer(links)
-        self._results = Results(links)
+        self._results = ResultsRepository(links)
         self._waiter = NewsWaiter(links, self._take_news)
         self._backoff = Backoff(self._settings.poll_seconds)
         # What one thread asks of another.
@@ -111,7 +111,7 @@ class Supervisor:
         for thread in threads:
             threading.Thread(target=thread, daemon=True).start()
 
-    def _take_news(self, news: News) -> None:
+    def _take_news(self, news: FetchedNews) -> None:
         if news.changed:
             self._control_changed.set()
             self._poll_now.set()

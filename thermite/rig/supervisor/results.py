@@ -26,7 +26,7 @@ _REMOTE_COMMANDS = ("ls-remote", "fetch", "push")
 _EXPORT_SUBJECT = re.compile(r"^Export \d+-(?P<ledger>\w+) of ", re.MULTILINE)
 
 
-class Results:
+class ResultsRepository:
     def __init__(self, links: Links) -> None:
         self._harness = links.harness
         self._rig = links.rig

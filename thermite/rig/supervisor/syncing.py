@@ -40,7 +40,7 @@ class SyncState(StateFile):
     unknown_kinds: list[str] = []
 
 
-class Page(BaseModel):
+class FetchedItems(BaseModel):
     model_config = ConfigDict(strict=True)
 
     folders: list[str]
@@ -136,7 +136,7 @@ class Syncer:
             log("past research synced", run=run, items=arrived)
         return arrived
 
-    def _pages(self, run: str, *, after: int) -> Generator[Page]:
+    def _pages(self, run: str, *, after: int) -> Generator[FetchedItems]:
         """Control prepares the next page while the harness writes this one."""
         page = self._page(run, after)
         with ThreadPoolExecutor(1) as ahead:
@@ -146,9 +146,9 @@ class Syncer:
                 page = coming.result()
         yield page
 
-    def _page(self, run: str, after: int) -> Page:
+    def _page(self, run: str, after: int) -> FetchedItems:
         answer = self._links.control.get(f"/v1/rigs/{self._links.rig}/kb", run=run, after=after)
-        page = checked(Page, answer, prefix="bad page from control: ")
+        page = checked(FetchedItems, answer, prefix="bad page from control: ")
         if page.more and page.next == after:
             raise Refusal("bad page from control: next: does not move on")
         return page

@@ -18,7 +18,7 @@ GATHER_SECONDS = 0.1  # between two waits, so that a burst of changes is handled
 _TIMEOUT = httpx2.Timeout(2.5 * HEARTBEAT_SECONDS, connect=5)
 
 
-class News(BaseModel):
+class FetchedNews(BaseModel):
     changed: bool
     runs: list[str]
     next: str
@@ -39,7 +39,7 @@ class Backoff:
 
 
 class NewsWaiter:
-    def __init__(self, links: Links, on_news: Callable[[News], None]) -> None:
+    def __init__(self, links: Links, on_news: Callable[[FetchedNews], None]) -> None:
         self._links = links
         self._on_news = on_news
         self.is_waiting = False  # while it is not, the supervisor polls
@@ -64,10 +64,12 @@ class NewsWaiter:
             self._on_news(news)
             stop.wait(GATHER_SECONDS)
 
-    def _wait(self, seen: str | None) -> News:
+    def _wait(self, seen: str | None) -> FetchedNews:
         params = {"items": bool(self._links.settings.sync_seconds), **({"seen": seen} if seen else {})}
         route = f"/v1/rigs/{self._links.rig}/wait"
-        return checked(News, self._links.control.request("GET", route, params=params, timeout=_TIMEOUT))
+        return checked(
+            FetchedNews, self._links.control.request("GET", route, params=params, timeout=_TIMEOUT)
+        )
 
 
 def wait_for_events(links: Links, on_events: Callable[[], None], stop: threading.Event) -> None:

@@ -4,7 +4,7 @@ from kb.protocol.erasing import fingerprint_of
 from tests.thermite.rig.cast import RETRACTION, RUN, correction, files_under, past
 from thermite.rig.supervisor.corrections import follow_corrections
 from thermite.rig.supervisor.reporting import report
-from thermite.rig.supervisor.results import Results
+from thermite.rig.supervisor.results import ResultsRepository
 from thermite.rig.supervisor.syncing import Syncer
 
 
@@ -25,7 +25,7 @@ def test_every_page_is_applied_and_a_restored_control_is_read_from_the_start(lin
 def test_control_is_told_once_of_an_erasure_and_of_the_commits_that_hold_the_text(links, stand_in):
     note = {"kind": "note", "text": "the vault opens with zanzibarquux"}
     links.harness.post("/v1/records", note, run=RUN, kind="journal_note")
-    results = Results(links)
+    results = ResultsRepository(links)
     results.export()
     git = ["git", "-C", results.path]
     holding = subprocess.run([*git, "rev-parse", "HEAD"], capture_output=True, text=True, check=True).stdout

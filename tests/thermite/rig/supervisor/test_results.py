@@ -10,7 +10,7 @@ from kb.protocol.errors import Refusal
 from tests.thermite.rig.cast import RUN, assignment, briefed, command, past
 from thermite.rig import shift_locks
 from thermite.rig.export_erasing import Redaction
-from thermite.rig.supervisor.results import Results
+from thermite.rig.supervisor.results import ResultsRepository
 
 BRANCH = "thermite/rig-d/attempts"
 
@@ -26,7 +26,7 @@ def record(links, kind, body, run=RUN):
 
 def exported(links):
     """The files of one new export, as committed: its tables by name, and the rest by path."""
-    results = Results(links)
+    results = ResultsRepository(links)
     [export] = results.export()
     found = {}
     for path in export["files"]:
@@ -51,7 +51,7 @@ def test_each_export_holds_only_what_is_new(links):
     assert first["briefing"] == [{"run": "sum-3", "seq": 1, **briefed("One")}]
     assert [" ".join(note) for note in first["journal"]] == ["id run by kind text about at"]
     assert [" ".join(note) for note in first["research-notes"]] == ["id run lane text sources at"]
-    assert Results(links).export() == []
+    assert ResultsRepository(links).export() == []
 
     record(links, "verdict", {"attempt": "a-0001", "verdict": "neutral"})
     second = exported(links)
@@ -89,7 +89,7 @@ def test_a_hill_climbs_folder_goes_when_it_closes_if_it_recorded_anything(links,
 
 
 def test_a_failed_push_is_tried_again_and_loses_nothing(links, tmp_path):
-    results = Results(links)
+    results = ResultsRepository(links)
     for text in ("First", "Second"):
         record(links, "journal_note", {"kind": "note", "text": text})
         results.export()
@@ -108,7 +108,7 @@ def test_a_failed_push_is_tried_again_and_loses_nothing(links, tmp_path):
 
 
 def test_an_export_whose_commit_was_cut_off_is_committed_once(links):
-    results = Results(links)
+    results = ResultsRepository(links)
     results.export()
     record(links, "journal_note", {"kind": "note", "text": "Kept"})
     links.harness.post("/v1/exports")
@@ -121,7 +121,7 @@ def test_an_export_whose_commit_was_cut_off_is_committed_once(links):
 def finish_a_study(links, report):
     links.harness.post("/v1/commands", command("assign_campaign", assignment("study", mode="research")))
     record(links, "research_final", {"report": report}, run="study")
-    Results(links).export()
+    ResultsRepository(links).export()
     return links.harness.get("/v1/status")["ledger_id"][:8]
 
 
@@ -140,9 +140,9 @@ def test_after_a_reset_a_run_of_the_same_name_gets_a_folder_of_its_own(links):
     links.harness.post("/v1/reset")
     ledger = finish_a_study(links, "New")
     record(links, "research_final", {"report": "Newer"}, run="study")
-    Results(links).export()
+    ResultsRepository(links).export()
 
-    assert final_reports(Results(links).path) == {"study": "Old", f"study~{ledger}": "Newer"}
+    assert final_reports(ResultsRepository(links).path) == {"study": "Old", f"study~{ledger}": "Newer"}
 
 
 AWKWARD_GIT_SETTINGS = """
@@ -174,17 +174,17 @@ def test_a_reinstalled_rig_pushes_beside_the_old_exports_whatever_the_users_git_
     monkeypatch.setenv("HOME", str(tmp_path))
     links.settings = replace(links.settings, results_remote="results:")
     finish_a_study(links, "Old")
-    Results(links).push()
+    ResultsRepository(links).push()
 
     links.harness.post("/v1/reset")
-    shutil.rmtree(Results(links).path)
+    shutil.rmtree(ResultsRepository(links).path)
     ledger = finish_a_study(links, "New")
-    assert Results(links).push()
+    assert ResultsRepository(links).push()
     assert final_reports(tmp_path / "remote.git") == {"study": "Old", f"study~{ledger}": "New"}
 
     record(links, "research_final", {"report": "Newer"}, run="study")
-    Results(links).export()
-    assert Results(links).push()
+    ResultsRepository(links).export()
+    assert ResultsRepository(links).push()
     assert final_reports(tmp_path / "remote.git") == {"study": "Old", f"study~{ledger}": "Newer"}
 
 
@@ -195,7 +195,7 @@ def texts_of(results):
 def test_a_redaction_names_the_commits_that_added_the_text_and_takes_it_out_of_the_files(links):
     secret = 'the "böse" phrase\nof two lines'
     redaction = Redaction(RUN, "note", "1", [fingerprint_of(secret)])
-    results = Results(links)
+    results = ResultsRepository(links)
     assert results.redact(redaction) == []
     results.export()
     record(links, "journal_note", {"kind": "note", "text": f"{'Long ' * 21}{secret}, and more"})
@@ -214,7 +214,7 @@ def test_a_redaction_names_the_commits_that_added_the_text_and_takes_it_out_of_t
 
 def test_redacting_all_of_an_item_spares_the_same_words_in_another_run(links):
     links.harness.post("/v1/commands", command("assign_campaign", assignment("sum-3")))
-    results = Results(links)
+    results = ResultsRepository(links)
     for run in ("sum-3", RUN):
         record(links, "claim_added", {"text": "It helps"}, run=run)
         record(links, "run_status", {"status": "closed"}, run=run)

@@ -7,7 +7,7 @@ import pytest
 from tests.thermite.rig.cast import RUN, files_under, past
 from thermite.rig.supervisor.loop import Supervisor
 from thermite.rig.supervisor.syncing import Syncer
-from thermite.rig.supervisor.waiting import Backoff, News
+from thermite.rig.supervisor.waiting import Backoff, FetchedNews
 
 
 @pytest.fixture
@@ -33,9 +33,9 @@ def test_a_waiting_rig_calls_control_only_for_a_new_event_or_for_news(waiting, l
     assert calls_after_a_turn() == (0, 0)
     links.harness.post("/v1/records", {"kind": "note", "text": "New"}, run=RUN, kind="journal_note")
     assert calls_after_a_turn() == (1, 0)
-    waiting._take_news(News(changed=False, runs=[RUN], next=""))
+    waiting._take_news(FetchedNews(changed=False, runs=[RUN], next=""))
     assert calls_after_a_turn() == (1, 1)
-    waiting._take_news(News(changed=True, runs=[], next=""))
+    waiting._take_news(FetchedNews(changed=True, runs=[], next=""))
     assert calls_after_a_turn() == (2, 2)
     assert calls_after_a_turn() == (2, 2)
 
