@@ -19,18 +19,21 @@ def readers_of(campaign: str) -> list[str]:
     return sorted(Grant.objects.filter(reads__name=campaign).values_list("campaign__name", flat=True))
 
 
+def grants_among(among: Collection[str] | None) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
+    """For any of these campaigns: the others that it reads, and those that read it. None is all."""
+    reads, read_by = defaultdict(list), defaultdict(list)
+    for reader, read in sorted(Grant.objects.values_list("campaign__name", "reads__name")):
+        if among is None or (reader in among and read in among):
+            reads[reader].append(read)
+            read_by[read].append(reader)
+    return reads, read_by
+
+
 def folders(among: Collection[str] | None = None, *, archived: bool = False) -> list[FolderCounts]:
     """The folders with their counts and grants, by name. Given `among`, no other folder is named."""
-    known, grants = Campaign.objects.filter(run_count__gt=0), Grant.objects.all()
-    if among is not None:
-        known, grants = (
-            known.filter(name__in=among),
-            grants.filter(campaign__name__in=among, reads__name__in=among),
-        )
-    reads, read_by = defaultdict(list), defaultdict(list)
-    for reader, read in sorted(grants.values_list("campaign__name", "reads__name")):
-        reads[reader].append(read)
-        read_by[read].append(reader)
+    known = Campaign.objects.filter(run_count__gt=0)
+    known = known if among is None else known.filter(name__in=among)
+    reads, read_by = grants_among(among)
     return [
         {
             "campaign": folder.name,

@@ -173,7 +173,7 @@ def _active_runs(overview: Overview, since: datetime | str) -> list[int]:
 
 
 def _best(run: RunTries, since: Since) -> Best | None:
-    if not (point := run.standing.best):
+    if not (point := run.kept_course.best):
         return None
     one = point.of
     return Best(
@@ -185,8 +185,8 @@ def _best(run: RunTries, since: Since) -> Best | None:
         unit=point.scale.unit,
         direction=point.scale.better,
         estimated=point.estimated,
-        gain=run.standing.gain_at(point),
-        earlier=stretches_before(point, run.standing),
+        gain=run.kept_course.gain_at(point),
+        earlier=stretches_before(point, run.kept_course),
         new=bool(one.outcome and since.among([one])),
         doubted=[*one.doubted],
         strength=one.strength,

@@ -1,1 +1,1 @@
-"""Imports the logs of research loops that run without a rig. Only `action` needs Django."""
+"""Imports the logs of research loops that run without a rig."""

@@ -1,1 +1,1 @@
-"""The page that imports a log."""
+"""The pages that import a log, correct the record, edit ideas and take notes."""

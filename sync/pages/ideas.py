@@ -88,7 +88,7 @@ class EvidenceForm(Form):
 
 
 class VerdictForm(Form):
-    """ "Not this idea", or the owner's trust in a suspect win."""
+    """The owner says that a try is not some idea, or trusts a suspect win."""
 
     denied = forms.CharField(required=False)
     cleared = forms.NullBooleanField()

@@ -88,7 +88,7 @@ def test_the_misjudged_logs_get_their_right_roles_noise_and_suspicions(owner, we
     assert column("confirmation-runs", "role") == ["baseline", "rerun", "try", "rerun", "rerun"]
     assert runs["confirmation-runs"].outcomes == {"won": 1}
     assert column("kept-notes-are-wins", "role") == ["baseline", "try", "note", "note", "note"]
-    assert runs["kept-notes-are-wins"].standing.best.of.number == 2
+    assert runs["kept-notes-are-wins"].kept_course.best.of.number == 2
     assert column("infrastructure-crash", "role") == ["baseline", "try", "unmeasured", "try", "unmeasured"]
     assert column("seed-change-is-a-win", "role")[3] == "rerun"
     assert [win.title for win in runs["seed-change-is-a-win"].wins] == ["warmup 100 -> 300"]
@@ -99,7 +99,7 @@ def test_the_misjudged_logs_get_their_right_roles_noise_and_suspicions(owner, we
         ["holdout_accuracy got worse beside it: 0.73 → 0.52."],
     ]
     assert column("kept-zero", "suspect")[3] == ["val_loss fell to 0, which is too good to be true."]
-    assert (runs["kept-zero"].standing.best.value, column("kept-zero", "outcome")[4]) == (1.9, "neutral")
+    assert (runs["kept-zero"].kept_course.best.value, column("kept-zero", "outcome")[4]) == (1.9, "neutral")
     assert column("retracted-base", "delta")[2:] == pytest.approx([0.1 / 1.9, -0.05 / 1.9])
     assert column("night1", "role")[15:17] == ["rerun", "rerun"]
     assert runs["night1"].noise.sd == pytest.approx(0.01, abs=0.001)
@@ -174,13 +174,13 @@ def test_a_win_that_edits_the_evaluation_is_suspect_until_the_owner_names_other_
         *attempt("r1", 2, diff, title="tidy the data path", verdict="win_confirmed", value=0.9, delta=0.55),
     )
     assert run_of("r1").last.suspect == ["It edits evaluate.py, which measures the result."]
-    assert run_of("r1").standing.best.value == 2
+    assert run_of("r1").kept_course.best.value == 2
     assert ask("", run="r2", diff=diff)["advice"]["action"] == "judge"
     assert hook_lines(ask("", run="r2", diff=diff))[0].startswith("SUSPECT: this change edits evaluate.py")
     assert hook_lines(ask("anything else", run="r1"))[0].startswith("SUSPECT: your win “tidy the data path")
 
     Campaign.objects.require("api").change_guide(evaluation=["judge/"])
-    assert (run_of("r1").last.suspect, run_of("r1").standing.best.value) == ([], 0.9)
+    assert (run_of("r1").last.suspect, run_of("r1").kept_course.best.value) == ([], 0.9)
 
 
 def test_baselines_are_pooled_only_when_runs_start_alike_on_one_machine(rig):

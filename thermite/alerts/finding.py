@@ -88,7 +88,7 @@ def _alerts_of_run(run: Run) -> list[tuple[Try, DueAlert]]:
     """What there is to tell of where the run stands now, each with the try that brought it there."""
     if not (tries := _tries_of(run)):
         return []
-    found, best = [], tries.standing.best
+    found, best = [], tries.kept_course.best
     # A loop may keep a small loss for being simpler. That is nothing to wake the owner for.
     if best and best.record and (won := best.of).outcome == "won":
         remarks = [] if won.delta is None else [percent(won.delta)]

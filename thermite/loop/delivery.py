@@ -96,7 +96,7 @@ def _deliver(loop: Loop, settle: float) -> Sent:
         content = experiments.read_log(loop, settle=settle)
         experiment, waiting = experiments.running(loop), log.waiting(loop)
     for ref, diff in state.read(loop.folder / "progress.json").get("next_diff", {}).items():
-        experiments.save_facts(loop, ref, {"diff": diff})  # as version 0.2.0 left it
+        experiments.save_facts(loop, ref, {"diff": diff})  # version 0.2.0 kept waiting diffs here
     earlier, problem = b"", None
     for path in waiting:
         old = path.read_bytes()
@@ -104,7 +104,7 @@ def _deliver(loop: Loop, settle: float) -> Sent:
         if sent.problem and following.lines_gained(content, old.partition(b"\n")[2]):
             problem = f"an earlier state of the log waits in {path}: {sent.problem}"
             continue
-        if diff := state.read_bytes(path.with_suffix(".diff")):  # likewise
+        if diff := state.read_bytes(path.with_suffix(".diff")):  # and 0.2.0 kept one beside its log
             experiments.save_facts(loop, f"a-{sent.rows + 1}", {"diff": diff.decode()})
             path.with_suffix(".diff").unlink()
         earlier = b"" if sent.problem else old
@@ -127,7 +127,8 @@ def _send(loop: Loop, content: bytes, running: list[dict[str, Any]], earlier: by
     fields = import_fields(settings, path) | {
         "machine": json.dumps({name: value for name, value in machine.items() if value}),
         "running": json.dumps(running),
-        "run": None if mine and (mine.turn > 1 or not mine.claim) else sent.run,  # one that 0.2.0 began
+        # Control finds the run by the loop's identity. Before its first turn is confirmed, by this name.
+        "run": None if mine and (mine.turn > 1 or not mine.claim) else sent.run,
     }
 
     def upload(more: dict[str, Any], files: dict[str, tuple[str, bytes]]) -> Answer:

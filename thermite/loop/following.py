@@ -35,7 +35,7 @@ class LogPosition(NamedTuple):
     resume: str | None = None  # with this, control reads the next lines without the rest
 
     def known_in(self, content: bytes) -> int:
-        """The bytes at the start of `content` that control has. None, once the log has been rewritten."""
+        """The bytes at the start of `content` that control has: 0 once the log has been rewritten."""
         is_start = len(content) >= self.size and zlib.crc32(memoryview(content)[: self.size]) == self.checksum
         return self.size if is_start else 0
 

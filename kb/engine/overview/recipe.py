@@ -72,8 +72,8 @@ class Recipe(NamedTuple):
 
 def recipe_of(folder: Folder, run: RunTries) -> Recipe | None:
     suspect = next((one for one in run.suspects if one in run.kept), None)
-    kept = [point.of for point in run.standing.points]
-    course = Course(one for one in kept if one.number < suspect.number) if suspect else run.standing
+    kept = [point.of for point in run.kept_course.points]
+    course = Course(one for one in kept if one.number < suspect.number) if suspect else run.kept_course
     return Recipe(folder, run, course, course.best, suspect) if course.best else None
 
 

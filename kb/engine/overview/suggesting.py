@@ -173,7 +173,7 @@ class Advisor:
         )
 
     def _confirmations(self) -> Iterator[Suggestion]:
-        if not (self.run and (best := self.run.standing.best) and not best.estimated):
+        if not (self.run and (best := self.run.kept_course.best) and not best.estimated):
             return
         one, title = best.of, "Measure your current code again, unchanged"
         if one.reported_by == "judge":
@@ -263,7 +263,7 @@ def _since_progress(run: RunTries) -> Iterator[Try]:
 
 
 def _metrics_of(folder: Folder) -> set[str]:
-    return {run.standing.best.scale.name for run in _newest(folder.runs.values()) if run.standing.best}
+    return {run.kept_course.best.scale.name for run in _newest(folder.runs.values()) if run.kept_course.best}
 
 
 def _newest(runs: Iterable[RunTries]) -> list[RunTries]:

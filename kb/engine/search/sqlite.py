@@ -9,7 +9,9 @@ _FIELDS = ", ".join(Listing._fields)
 
 
 class SqliteStore:
-    """The index called `name`. One database holds any number, once SCHEMA has been run in it."""
+    """The one index of a database in which SCHEMA has been run."""
+
+    name = ""
 
     SCHEMA = """
         CREATE TABLE IF NOT EXISTS search_segment (
@@ -31,12 +33,11 @@ class SqliteStore:
         );
     """
 
-    def __init__(self, connection: sqlite3.Connection, name: str = "") -> None:
-        self.name = name
+    def __init__(self, connection: sqlite3.Connection) -> None:
         self._db = connection
 
     def listings(self) -> list[Listing]:
-        rows = self._db.execute(f"SELECT {_FIELDS} FROM search_segment WHERE name = ?", [self.name])
+        rows = self._db.execute(f"SELECT {_FIELDS} FROM search_segment")
         return [Listing(*row) for row in rows]
 
     def read(self, segment: str, part: str) -> bytes | None:

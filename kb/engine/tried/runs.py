@@ -16,7 +16,15 @@ from kb.protocol.tries import Origin, Try
 SIZEABLE = 0.01
 # How many of a run's first tries show how far its measurements usually move.
 FIRST_TRIES = 40
-_WORKED_OUT = ("_unread_subjects", "course", "standing", "wins", "won_ideas", "lost_ideas", "only_lost_ideas")
+_WORKED_OUT = (
+    "_unread_subjects",
+    "course",
+    "kept_course",
+    "wins",
+    "won_ideas",
+    "lost_ideas",
+    "only_lost_ideas",
+)
 
 
 def is_telling(one: Try) -> bool:
@@ -252,7 +260,7 @@ class RunTries:
     @property
     def noise(self) -> Noise | None:
         """Near its best."""
-        best = self.standing.best
+        best = self.kept_course.best
         noise = best and self.noises.get(best.scale.name)
         return noise.at(best.value) if best and noise else None
 
@@ -261,7 +269,7 @@ class RunTries:
         return Course(self.tries[:])
 
     @cached_property
-    def standing(self) -> Course:
+    def kept_course(self) -> Course:
         """Of the rows that it kept, which is all that its best takes."""
         return Course(sorted([*self.baselines, *self.kept], key=lambda one: one.number))
 

@@ -39,9 +39,9 @@ class Comparison:
 
 def comparison_of(runs: Iterable[RunTries]) -> Comparison | None:
     """Of the last runs to be active. Runs that measure different things are compared by their gain."""
-    measured = [run for run in runs if run.standing.kept]
+    measured = [run for run in runs if run.kept_course.kept]
     newest = heapq.nlargest(MOST_LINES, measured, key=lambda run: run.tries[-1].order)
-    scales = {run.standing.kept[0].scale._replace(segment=None) for run in newest}
+    scales = {run.kept_course.kept[0].scale._replace(segment=None) for run in newest}
     scale = scales.pop() if len(scales) == 1 else GAIN
     # In the order in which they began, so that a run keeps its colour while others report.
     newest.sort(key=lambda run: run.tries[0].order)
@@ -59,7 +59,7 @@ def comparison_of(runs: Iterable[RunTries]) -> Comparison | None:
         noise = None if scale == GAIN else run.noises.get(scale.name)
         band = band_around(places, end=x.at(run.last.number), noise=noise, down=y)
         lines.append(
-            RunLine(run.tries[0].run, path, x.at(last), y.at(best), run.standing.kept[-1].words, band)
+            RunLine(run.tries[0].run, path, x.at(last), y.at(best), run.kept_course.kept[-1].words, band)
         )
     return Comparison(
         newest[0].campaign, scale, lines, len(measured) - len(lines), x.whole_ticks(), y.ticks()
@@ -71,12 +71,14 @@ def _steps(run: RunTries, *, as_gain: bool) -> list[tuple[int, float]]:
     if as_gain:
         steps = [
             (point.of.number, 100 * gain)
-            for point in run.standing.kept
-            if (gain := run.standing.gain_at(point)) is not None
+            for point in run.kept_course.kept
+            if (gain := run.kept_course.gain_at(point)) is not None
         ]
     else:
-        metric = run.standing.kept[0].scale.name
+        metric = run.kept_course.kept[0].scale.name
         steps = [
-            (one.of.number, one.value) for one in run.standing.points if one.kept and one.scale.name == metric
+            (one.of.number, one.value)
+            for one in run.kept_course.points
+            if one.kept and one.scale.name == metric
         ]
     return steps and [*steps[: -1 : math.ceil(len(steps) / MOST_STEPS)], steps[-1]]

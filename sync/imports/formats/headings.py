@@ -122,9 +122,8 @@ def _entry(section: Section, lines: list[str], date: str) -> Entry:
     if stated:
         entry.measurements.insert(0, Measurement(stated[1], stated[2]))
         if verdict and verdict.meaning == KEEP and entry.key in ("0", "1"):
-            entry.verdict = verdict._replace(
-                meaning=BASELINE
-            )  # a loop keeps its first run, which beats nothing
+            # A loop keeps its first run, which beats nothing.
+            entry.verdict = verdict._replace(meaning=BASELINE)
     if title.startswith("{"):
         entry.settings = {name: value for name, value in trackers.settings_in("", title).items() if name}
     return entry

@@ -93,10 +93,8 @@ def _ideas_in(
         is_title = section.level == 1 and re.search(
             r"\bideas\b.*(?:and|&|/)|(?:and|&|/) ideas", heading, re.I
         )
-        children, above = (
-            section.children,
-            ["Ideas" if is_title else heading, *above],
-        )  # "Ideas and dead ends"
+        # A title such as "Ideas and dead ends" must not make dead ends of all that is under it.
+        children, above = section.children, ["Ideas" if is_title else heading, *above]
         for taken, text, label in section.bullets():
             if not _NOT_IDEAS.search(label):
                 yield taken, [label, *above], _idea(taken[0], text, [label, *above])

@@ -9,7 +9,7 @@ def course_of(attempts):
 
 
 def best_of(attempts):
-    return weighed(*attempts).standing.best
+    return weighed(*attempts).kept_course.best
 
 
 def measured(outcome, value, direction="lower", **more):

@@ -74,16 +74,6 @@ def test_documents_without_text_are_listed_and_merged():
     assert keys(index.every_word("ab", limit=2)) == keys(index.ranked("ab", limit=2)) == []
 
 
-def test_indexes_of_one_database_are_apart(db):
-    first, second = Index(SqliteStore(db, "run-1")), Index(SqliteStore(db, "run-2"))
-    first.add([document(1, "unroll")])
-    second.add([document(1, "prefetch")])
-
-    second.clear()
-
-    assert (keys(first.every_word("unroll", limit=5)), second.count()) == ([1], 0)
-
-
 def test_a_rolled_back_write_leaves_nothing_even_after_it_was_searched(db):
     index = Index(SqliteStore(db))
     index.add([document(1, "unroll")])
