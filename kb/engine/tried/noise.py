@@ -32,7 +32,7 @@ class Noise(NamedTuple):
     measurements: int
     source: str
     freedom: int = _WELL_KNOWN
-    small_step: float = 0  # how far its runs' smaller steps move the metric
+    floor: float = 0  # stands in for an `sd` that may be too small. 0 when it is not needed
     by_level: Mapping[int, "Noise"] | None = None  # None if it holds everywhere
 
     def at(self, value: float) -> "Noise | None":
@@ -41,8 +41,7 @@ class Noise(NamedTuple):
 
     def margin(self, measured: int = 1, base_measured: int = 1) -> float:
         """A larger difference of two means is clear: about twice its own noise, more if `sd` is rough."""
-        # A few measurements may agree by chance, so the run's small steps set a floor that soon falls away.
-        sd = max(self.sd, 0.8 * self.small_step / self.freedom**1.5) if self.sd else 0
+        sd = self.floor or self.sd
         return (2.4 if self.freedom < _ROUGH else 2) * sd * math.sqrt(1 / measured + 1 / base_measured)
 
     @property
@@ -77,7 +76,9 @@ def _pooled(repeated: Sequence[Repeated], small_step: float) -> Noise:
     # `hypot` does not overflow where a sum of squares would.
     spread = math.hypot(*(off for group in repeated for off in _offsets(group.values)))
     sources = ", ".join(dict.fromkeys(group.source for group in repeated))
-    return Noise(spread / math.sqrt(freedom), measurements, sources, freedom, small_step)
+    # A few measurements may agree by chance, so the runs' small steps set a floor that soon falls away.
+    sd, floor = spread / math.sqrt(freedom), 0.8 * small_step / freedom**1.5
+    return Noise(sd, measurements, sources, freedom, floor if 0 < sd < floor else 0)
 
 
 def _level(value: float, sd: float) -> int:

@@ -1,5 +1,6 @@
 """One run's tries, each weighed against those before it."""
 
+from bisect import insort
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
@@ -82,6 +83,7 @@ class RunTries:
         self.by_idea: defaultdict[str, list[Try]] = defaultdict(list)
         self.repeated: defaultdict[str, list[Repeated]] = defaultdict(list)  # by metric
         self.first_changes: dict[Hashable, Try] = {}  # those that were made on its baseline
+        self.first_steps: list[Try] = []  # its first tries that have a delta, the smallest first
         self.noises: dict[str, Noise] = {}  # by metric
         self.last: Try = first  # also if that is retracted
         self.tells_of_noise = False  # since it was last judged
@@ -105,10 +107,8 @@ class RunTries:
             if not one.retracted:
                 self._weigh(one)
                 self.tries.append(one)
-                self.newest_seq, self.updated_at = (
-                    max(self.newest_seq, one.seq),
-                    max(self.updated_at, one.updated_at),
-                )
+                self.newest_seq = max(self.newest_seq, one.seq)
+                self.updated_at = max(self.updated_at, one.updated_at)
         self.tells_of_noise |= self._judged < FIRST_TRIES
 
     def _weigh(self, one: Try) -> None:
@@ -143,6 +143,8 @@ class RunTries:
 
     def _count_try(self, one: Try, *, is_kept: bool) -> None:
         self.outcomes[one.outcome or "open"] += 1
+        if len(self.tries) < FIRST_TRIES and one.delta is not None:
+            insort(self.first_steps, one, key=lambda step: abs(step.delta or 0))
         if not one.is_tagged and (
             one.rewrote or not one.ideas or not all(its.direction for its in one.settings)
         ):

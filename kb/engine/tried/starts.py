@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from kb.engine.tried.noise import BASELINES, OWNER, SAME_CHANGE, Noise, Repeated, pooled
-from kb.engine.tried.runs import FIRST_TRIES, RunTries
-from kb.protocol.tries import Origin, Try
+from kb.engine.tried.runs import RunTries
+from kb.protocol.tries import Origin
 
 # Two baselines are alike when they differ by no more than a few of their runs' smaller steps, since every
 # step holds the noise too. As a fraction of the baseline, that is kept within these bounds.
@@ -51,9 +51,10 @@ def noises_of(groups: Iterable[Sequence[RunTries]], *, given: float | None) -> d
             if (noise := pooled(some, small_step=_small_step(runs, metric)))
         }
         for run in runs:
-            measured = [one.metric["name"] for one in (*run.baselines, *run.kept, run.last) if one.metric]
-            owners = dict.fromkeys(measured, Noise(given, 0, OWNER)) if given is not None else {}
-            found[run.origin] = noises | owners
+            found[run.origin] = noises
+            if given is not None:
+                measured = (one.metric["name"] for one in (*run.baselines, *run.kept, run.last) if one.metric)
+                found[run.origin] = noises | dict.fromkeys(measured, Noise(given, 0, OWNER))
     return found
 
 
@@ -61,25 +62,16 @@ def _small_step(runs: Sequence[RunTries], metric: str) -> float:
     steps = [
         abs(one.delta * one.base)
         for run in runs[:3]
-        for one in _first_steps(run)
+        for one in run.first_steps
         if one.metric and one.metric["name"] == metric and one.delta and one.base
     ]
-    return _lower_quartile(steps) if len(steps) >= ENOUGH_STEPS else 0
+    return sorted(steps)[len(steps) // 4] if len(steps) >= ENOUGH_STEPS else 0
 
 
 def _tolerance(run: RunTries) -> float | None:
-    steps = [abs(one.delta or 0) for one in _first_steps(run)]
-    if len(steps) < ENOUGH_STEPS / 2:
+    if len(steps := run.first_steps) < ENOUGH_STEPS / 2:
         return None
-    return min(max(STEPS_APART * _lower_quartile(steps), LEAST_APART), MOST_APART)
-
-
-def _first_steps(run: RunTries) -> list[Try]:
-    return [one for one in run.tries[:FIRST_TRIES] if one.role == "try" and one.delta is not None]
-
-
-def _lower_quartile(values: list[float]) -> float:
-    return sorted(values)[len(values) // 4]
+    return min(max(STEPS_APART * abs(steps[len(steps) // 4].delta or 0), LEAST_APART), MOST_APART)
 
 
 def _by_machine(runs: Sequence[RunTries]) -> Iterable[list[RunTries]]:
