@@ -42,7 +42,7 @@ def wording_of(text: str, changes: Sequence[SettingChange] = (), restated: Seque
     """`changes` tell which way a bare value went, and add the settings that `text` does not name."""
     moves = list(_moves(text, changes))
     new = [(move, going) for move, going in moves if not (move.change and move.change.setting in restated)]
-    clauses = []
+    clauses: list[Clause] = []
     for move, going in new or moves:  # a rerun restates all that it names
         old = canonical_terms(move.replaced)
         # What stands between two numbers, as in "8 GB down to 4", is no part of the name.

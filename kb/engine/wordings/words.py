@@ -86,7 +86,7 @@ class Words:
         wanted[[other for spellings in spelled for others in spellings.values() for other in others]] = True
         hits = np.flatnonzero(wanted[self._token])
         hits = hits[visible[self._wording[self._clause[hits]]]]
-        total = np.count_nonzero(visible)
+        total = int(np.count_nonzero(visible))
         return [self._shared(*question, hits, total) for question in zip(questions, spelled, strict=True)]
 
     def _spellings(self, clauses: Sequence[Clause], names: Names) -> Spellings:
