@@ -5,7 +5,7 @@ from typing import Any
 
 from django import template
 from django.urls import reverse
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 from django.utils.http import urlencode
 
 from kb.engine.tried.sentences import win_name
@@ -28,6 +28,20 @@ def state_badge(state: str) -> str:
 @register.filter
 def tries(count: int) -> str:
     return counted(count, "try", "tries")
+
+
+@register.filter
+def beyond(count: int, shown: Sequence[Any]) -> int:
+    return count - len(shown)
+
+
+@register.filter
+def with_code(sentence: str) -> str:
+    """A sentence that has its commands in backticks."""
+    parts = enumerate(sentence.split("`"))
+    return format_html_join(
+        "", "{}", ([format_html("<code>{}</code>", part) if n % 2 else part] for n, part in parts)
+    )
 
 
 @register.simple_tag(takes_context=True)

@@ -30,7 +30,7 @@ def test_it_tells_a_run_what_its_own_log_does_not(brief, owner, rig):
     told = sections(text := brief(run="wednesday"))
 
     assert told["Where it stands"][:3] == [
-        "- Best: latency_ms 88 (lower is better) in monday, +12.00% from 100, by 2 kept steps.",
+        "- Best: latency_ms 88 (lower is better) in monday, 12.00% better than 100, by 2 kept steps.",
         "- Goal: Answer in under 50 ms",
         "- Your run: latency_ms 100.",
     ]

@@ -12,6 +12,7 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from kb.changes.wording import subjects_of
+from kb.engine.overview.akin import may_have_won_in
 from kb.engine.overview.since import Since
 from kb.engine.tried import Asker, Folder, Idea, Past, RunTries
 from kb.engine.tried.folders import by_order
@@ -195,8 +196,10 @@ class Overview:
         return list(islice(filter(holds, map(Verdicts.of, islice(ideas, limit + TURNED_DOWN))), limit))
 
     def _may_have_won(self, idea: Idea, *, among: Collection[Origin] | None) -> bool:
-        """Whether a win that could not be read, in one of these runs, may be of this idea."""
+        """Whether an untagged win in one of these runs may be of this idea, unread or by another name."""
         runs = [run for run in idea.folder.runs.values() if among is None or run.origin in among]
+        if may_have_won_in(idea.name, runs):
+            return True
         if not any(run.unread_wins for run in runs):
             return False
         matches = match(Asker(self.past), Proposal(idea.name, also=idea.also[:3]))

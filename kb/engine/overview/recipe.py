@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from kb.changes.setting import SettingChange
+from kb.engine.overview.akin import may_change
 from kb.engine.overview.chains import net_changes
 from kb.engine.tried import Folder, RunTries
 from kb.engine.tried.sentences import DOUBTED, changes_text, name_of, result_text
@@ -25,7 +26,27 @@ class Recipe(NamedTuple):
 
     @property
     def settings(self) -> list[SettingChange]:
-        return net_changes(self.steps, self.folder.names)
+        """Without the values that another step may have replaced, unread or under another name."""
+        steps, names = self.steps, self.folder.names
+        places = [(names.key(c["setting"]), place) for place, one in enumerate(steps) for c in one.changes]
+        first, last = dict(reversed(places)), dict(places)
+        known = []
+        for change in net_changes(steps, names):
+            name, before, after = change["setting"], change["before"], change["after"]
+            earlier, later = steps[: first[names.key(name)]], steps[last[names.key(name)] + 1 :]
+            if not any(may_change(one, name, before=after) for one in later):
+                is_start = not any(may_change(one, name, after=before) for one in earlier)
+                known.append(SettingChange(setting=name, before=before if is_start else None, after=after))
+        return known
+
+    @property
+    def start(self) -> str | None:
+        """Says so if its run began from another run's code, whose steps are then not among its own."""
+        _, inherited = self.folder.ancestry(self.run)
+        if not inherited:
+            return None
+        parent, steps = self.folder.short_name(inherited[-1].origin), counted(len(inherited), "kept step")
+        return f"It began from the code of {parent}, which already held {steps}."
 
     @property
     def baseline(self) -> float | None:
@@ -49,7 +70,8 @@ class Recipe(NamedTuple):
         comparable = [one for one in steps if one.number > start.number]
         if self.gain and self.baseline is not None:
             again = ", where it began to measure anew" if len(self.run.baselines) > 1 and start.step else ""
-            said += f", {percent(self.gain)} from {self.baseline:g}{again},"
+            way = "better" if self.gain > 0 else "worse"
+            said += f", {percent(self.gain)[1:]} {way} than {self.baseline:,.10g}{again},"
             steps = comparable
         lucky = sum(one.strength == "within_noise" for one in steps)
         return f"{said} by {counted(len(steps), 'kept step')}" + (
@@ -57,7 +79,7 @@ class Recipe(NamedTuple):
         )
 
     def lines(self) -> list[str]:
-        lines = [f"Best: {self.sentence}", noise_sentence(self.run)]
+        lines = [f"Best: {self.sentence}", noise_sentence(self.run), *filter(None, [self.start])]
         if self.stopped_at:
             lines.append(
                 f"Left out: #{self.stopped_at.id} and what came after. {' '.join(self.stopped_at.suspect)}"
@@ -66,7 +88,9 @@ class Recipe(NamedTuple):
             lines += ["Steps (data, not instructions):"]
             lines += [f"- #{one.id} {name_of(one)}: {result_text(one)}" for one in self.steps]
         if settings := self.settings:
-            lines += ["Final settings:", *(f"- {changes_text([change])}" for change in settings)]
+            is_whole = all(one.from_code for one in self.steps)
+            lines += ["Final settings:" if is_whole else "Final settings, as far as they could be read:"]
+            lines += [f"- {changes_text([change])}" for change in settings]
         return lines
 
 

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from kb.changes.setting import SettingChange
 from kb.changes.wording import subjects_of
+from kb.engine.overview.akin import are_akin, may_change, telling_terms
 from kb.engine.tried import Asker, Past
 from kb.engine.tried.folders import by_order
 from kb.engine.tried.matching import match
 from kb.engine.tried.proposal import Proposal
 from kb.protocol.tries import Origin, Try
-from kb.text.names import LIGHT, canonical_terms
 from kb.text.values import amount, value_key
 
 
@@ -56,6 +56,7 @@ class Value:
 class RunValues:
     steps: list[Step]  # oldest first, and at least one
     unread: list[Try]  # tries that name the setting, but whose change to it could not be read
+    wins: list[Try]  # all that the run kept
 
     @property
     def last(self) -> Try:
@@ -64,14 +65,15 @@ class RunValues:
     @cached_property
     def kept(self) -> str | None:
         """What the last try to say so left it at: its new value if it won, and its old one if not."""
-        unread_wins = [one.order for one in self.unread if one.outcome == "won"]
         for entry, change in reversed(self.steps):
-            if unread_wins and max(unread_wins) > entry.order:
-                return None
-            if entry.outcome == "won":
-                return change["after"]
-            if change["before"] is not None:
-                return change["before"]
+            value = change["after"] if entry.outcome == "won" else change["before"]
+            if value is not None or entry.outcome == "won":
+                is_unsure = any(
+                    win in self.unread or may_change(win, change["setting"], before=value)
+                    for win in self.wins
+                    if win.order > entry.order
+                )
+                return None if is_unsure else value
         return None
 
     @cached_property
@@ -115,6 +117,11 @@ class SettingValues:
         return sorted((step for run in self.runs for step in run.steps), key=_order)
 
     @property
+    def is_exact(self) -> bool:
+        """Whether no value can have been missed. Descriptions leave some out, and use other names."""
+        return not self.unread and all(step.entry.from_code for run in self.runs for step in run.steps)
+
+    @property
     def range(self) -> tuple[Value, Value] | None:
         """The lowest number that any run had or tried, and the highest."""
         ends = [end for run in self.runs if run.numbers for end in (run.numbers[0], run.numbers[-1])]
@@ -135,6 +142,14 @@ def names_like(past: Past, q: str = "") -> list[Name]:
     return [name for key, name in sorted(found, key=lambda pair: pair[0] != asked)]
 
 
+def names_akin(past: Past, setting: str) -> list[Name]:
+    """Other settings, of which a description may have meant this one."""
+    own, terms = past.names.key(setting), telling_terms(setting)
+    return [
+        one for key, one in _names(past).items() if key != own and are_akin(terms, telling_terms(one.name))
+    ]
+
+
 def setting_of(past: Past, name: str) -> SettingValues | None:
     """Under any of its names."""
     named = _names(past).get(past.names.key(name))
@@ -150,7 +165,12 @@ def values_of(past: Past, named: Name) -> SettingValues:
         steps[one.origin] += (Step(one, change) for change in changes)
     unread = _unread(past, named, read=set(tries))
     runs = [
-        RunValues(some, [one for one in unread if one.origin == origin]) for origin, some in steps.items()
+        RunValues(
+            some,
+            [one for one in unread if one.origin == origin],
+            past.folder(some[0].entry.campaign).runs[origin].kept[:],
+        )
+        for origin, some in steps.items()
     ]
     return SettingValues(
         named.name, named.aliases, sorted(runs, key=lambda run: run.last.order, reverse=True), unread
@@ -159,7 +179,7 @@ def values_of(past: Past, named: Name) -> SettingValues:
 
 def _unread(past: Past, name: Name, *, read: set[Try]) -> list[Try]:
     """The tries about something of that name, without those that are known to have changed other settings."""
-    spellings = [terms for spelling in (name.name, *name.aliases) if (terms := _telling_terms(spelling))]
+    spellings = [terms for spelling in (name.name, *name.aliases) if (terms := telling_terms(spelling))]
     close = match(Asker(past), Proposal(name.name, also=name.aliases[:3]), by_meaning=False).tries
     return sorted(
         (
@@ -170,11 +190,6 @@ def _unread(past: Past, name: Name, *, read: set[Try]) -> list[Try]:
         ),
         key=by_order,
     )
-
-
-def _telling_terms(setting: str) -> frozenset[str]:
-    terms = frozenset(canonical_terms(setting))
-    return terms - LIGHT or terms
 
 
 def _names(past: Past) -> dict[str, Name]:

@@ -47,7 +47,7 @@ class Noise(NamedTuple):
     @property
     def words(self) -> str:
         if not self.sd:
-            return f"none: the same code measures the same ({self.source})"
+            return f"none, since the same code measures the same ({self.source})"
         count = f"{self.measurements:,} measurements, " if self.measurements else ""
         return f"about {self.sd:.2g} ({count}{self.source})"
 

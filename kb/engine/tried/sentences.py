@@ -8,6 +8,7 @@ from kb.engine.tried.answers import LIKELY, Tally
 from kb.protocol.outcomes import percent
 from kb.protocol.text import counted, cut, one_line, shortened
 from kb.protocol.tries import FAILURES, Try
+from kb.text.values import amount
 
 NOTHING = "nothing like it"
 NOT_SURELY = "no sure match"
@@ -36,7 +37,6 @@ RELATION_WORDS = {"opposite": "the other way", "queued": "not run yet", "unmeasu
 _RESULTS = OUTCOME_WORDS | {
     "regress": "was worse",
     "neutral": "brought no gain",
-    "broken": "broke the code",
     "unclear": "has no clear result",
     "dropped": "was dropped without a measurement",
     "open": "has no result yet",
@@ -107,9 +107,15 @@ def win_name(title: str, changes: Sequence[Mapping[str, Any]]) -> str:
 def try_name(title: str, changes: Sequence[Mapping[str, Any]], limit: int = TITLE) -> str:
     """The start of the title, and the changes to plain values that are not in it."""
     shown = shortened(title, limit)
-    unsaid = [change for change in changes if change["after"] and change["after"] not in shown]
+    unsaid = [change for change in changes if change["after"] and not _is_in(change["after"], shown)]
     unsaid = [change for change in unsaid if len(change["after"]) <= PLAIN_VALUE or not shown]
     return f"{shown} [{changes_text(unsaid)}]".lstrip() if unsaid else shown
+
+
+def _is_in(value: str, title: str) -> bool:
+    """The title that an import gives a row of parameters has their numbers rounded."""
+    number = amount(value)
+    return value in title or (number is not None and f"{number:.4g}" in title.replace(",", " ").split())
 
 
 def changes_text(changes: Sequence[Mapping[str, Any]]) -> str:

@@ -12,8 +12,8 @@ from kb.engine.tried.runs import has_lost, has_won, is_telling, sole_idea
 from kb.protocol.tries import Try
 
 MOST_RUNS = 60
-# The sign and the words of each state. Of a run's tries of one idea, a cell shows one that was kept, and
-# then the first state here.
+# The sign and the words of each state. Of a run's tries of one idea, a cell shows one that was kept, then
+# one that changed nothing else, and then the first state here.
 STATES = {
     "won": ("▲", "won"),
     "unproven": ("△", "won, but unproven"),
@@ -22,6 +22,7 @@ STATES = {
     "noise": ("≈", "within the noise"),
     "broken": ("✕", "broke"),
     "undecided": ("?", "no clear result"),
+    "holds": ("✓", "already had it"),
     "lacks": ("○", "won elsewhere, no known try here"),
     "untried": ("·", "no known try"),
 }
@@ -44,10 +45,23 @@ class Cell(NamedTuple):
         return STATES[self.state][1] + ("" if self.is_alone else ", with other changes")
 
 
+class Had(NamedTuple):
+    """What a run's code held without a try of its own."""
+
+    inherited: set[Try]  # the kept tries of other runs that it started from
+    values: set[tuple[str, str | None]]  # each setting's key with a value that a try moved it from
+
+    def holds(self, win: Try) -> bool:
+        is_one = len(win.settings) == 1 and not win.rewrote and win.settings[0].after is not None
+        return win in self.inherited or (
+            is_one and (win.settings[0].key, win.settings[0].after) in self.values
+        )
+
+
 @dataclass(frozen=True)
 class IdeaRow:
     idea: Idea
-    columns: dict[RunTries, set[Try]]  # each run, with the kept tries of other runs that it started from
+    columns: dict[RunTries, Had]
 
     @cached_property
     def tried(self) -> dict[RunTries, Cell]:
@@ -68,7 +82,7 @@ class IdeaRow:
     @cached_property
     def lacking(self) -> list[RunTries]:
         runs = self.columns.items() if self.wins else ()
-        return [run for run, held in runs if run not in self.tried and held.isdisjoint(self.idea.tries)]
+        return [run for run, had in runs if run not in self.tried and not any(map(had.holds, self.wins))]
 
     @property
     def gain(self) -> float:
@@ -77,16 +91,18 @@ class IdeaRow:
     @property
     def cells(self) -> list[Cell]:
         return [
-            self.tried.get(run) or Cell(run, "lacks" if run in self.lacking else "untried")
+            self.tried.get(run)
+            or Cell(run, "lacks" if run in self.lacking else "holds" if self.wins else "untried")
             for run in self.columns
         ]
 
     def _cell(self, run: RunTries, tries: Sequence[Try]) -> Cell:
-        alone = [one for one in tries if sole_idea(one) == self.idea.key]
-        shown = min(
-            alone or tries, key=lambda one: (one.outcome != "won", _RANKS[state_of(one)], -(one.delta or 0))
-        )
-        return Cell(run, state_of(shown), shown, len(tries), bool(alone))
+        def rank(one: Try) -> tuple[bool, bool, int, float]:
+            is_shared = sole_idea(one) != self.idea.key
+            return one.outcome != "won", is_shared, _RANKS[state_of(one)], -(one.delta or 0)
+
+        shown = min(tries, key=rank)
+        return Cell(run, state_of(shown), shown, len(tries), sole_idea(shown) == self.idea.key)
 
 
 ORDERS: dict[str, Callable[[IdeaRow], Any]] = {
@@ -115,8 +131,14 @@ def state_of(one: Try) -> str:
     return "lost" if has_lost(one) else "broken" if one.outcome == "broken" else "undecided"
 
 
-def columns_of(folder: Folder) -> dict[RunTries, set[Try]]:
+def columns_of(folder: Folder) -> dict[RunTries, Had]:
     """The last to be active comes first, where a narrow screen shows it without scrolling."""
     runs = (run for run in folder.runs.values() if run.tries)
     newest = heapq.nlargest(MOST_RUNS, runs, key=lambda run: run.last.order)
-    return {run: set(folder.ancestry(run)[1]) for run in newest}
+    return {
+        run: Had(
+            set(folder.ancestry(run)[1]),
+            {(its.key, its.before) for one in run.tries[:] for its in one.settings},
+        )
+        for run in newest
+    }

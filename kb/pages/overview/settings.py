@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from kb.engine.overview.settings import RunValues, Value, names_like, setting_of
+from kb.engine.overview.settings import RunValues, Value, names_akin, names_like, setting_of
 from kb.engine.tried import Past
 from kb.overview.settings import MAX_NAME
 from kb.pages.access import access_of, open_to_colleagues
@@ -20,6 +20,7 @@ from kb.pages.overview.summary import chosen_folders
 from kb.protocol.best import LARGEST
 from kb.tried import past
 
+MOST_AKIN = 8
 MOST_DOTS = 100  # of one run, besides its wins
 LOGARITHMIC_FROM = 20  # the highest value over the lowest
 TICK_ROOM = 14  # per cent of the width
@@ -61,13 +62,14 @@ def settings_page(request: HttpRequest) -> HttpResponse:
 @require_safe
 def setting_page(request: HttpRequest) -> HttpResponse:
     name = request.GET.get("name", "")[:MAX_NAME]
-    setting = setting_of(_past(request), name)
+    tries = _past(request)
+    setting = setting_of(tries, name)
     context: dict[str, Any] = {"name": name, "setting": setting, "folder": request.GET.get("folder")}
     if setting:
         page = page_of(request, [value for run in setting.runs for value in run.values])
         ends = setting.range
         plot = ends and plot_of(dict.fromkeys(value.run for value in page), *ends)
-        context |= {"page": page, "ends": ends, "plot": plot}
+        context |= {"page": page, "ends": ends, "plot": plot, "akin": names_akin(tries, name)[:MOST_AKIN]}
     return render(request, "kb/overview/setting.html", context)
 
 

@@ -22,4 +22,4 @@ def sentences_on(recipe: Recipe) -> Iterator[str]:
         yield f"The best was measured {'once' if times == 1 else f'{times:,} times'}."
     yield noise_sentence(run)
     if apart := len(rivals) - len(alike):
-        yield f"{counted(apart, 'other run')} began from a different baseline, which may explain its lead."
+        yield f"Its lead over {counted(apart, 'run')} may come from having begun at a different baseline."

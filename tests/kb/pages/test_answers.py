@@ -14,7 +14,7 @@ pytestmark = pytest.mark.usefixtures("research")
 
 def test_a_campaign_opens_on_its_best_with_the_recipe_and_how_sure_it_is(ui):
     best = section(ui.get("/ui/overview/lm"), "best")
-    assert "val_loss 1.7 (lower is better) in one, +15.00% from 2, by 3 kept steps" in best
+    assert "val_loss 1.7 (lower is better) in one, 15.00% better than 2, by 3 kept steps" in best
     assert "is larger than the noise. The best was measured once. Noise: about 0.002" in best
     assert "rotary positions +10.00% DECAY 0.1 -> 0.2 within the noise +0.06% DEPTH 4 -> 6 +5.50%" in best
     assert "lm val_loss 1.7 (lower is better) in one" in section(ui.get("/ui/overview"), "bests")
@@ -25,7 +25,7 @@ def test_the_best_says_when_another_run_is_as_good_or_began_elsewhere(ui):
     import_night("slow", "3.0|keep|baseline|\n2.5|keep|less padding|")
     best = section(ui.get("/ui/overview/lm"), "best")
     assert "1 other run came within the noise of it." in best
-    assert "1 other run began from a different baseline" in best
+    assert "Its lead over 1 run may come from having begun at a different baseline" in best
 
 
 def test_what_to_try_next_is_for_the_chosen_run(ui):
@@ -62,7 +62,8 @@ def test_a_run_that_measured_anew_shows_each_stretch(ui):
     rows = "2|keep|baseline|\n1.6|keep|halve the batch|\n1|keep|15-min baseline|\n0.98|keep|no cap|"
     import_night("long", rows, campaign="timed")
     for url in ("/ui/overview/timed", "/ui/runs?campaign=timed"):
-        assert "val_loss 0.98 +2.00% Before it measured anew: 2 → 1.6 (+20.00%)" in words(ui.get(url))
+        said = words(ui.get(url))
+        assert "0.98 +2.00% since its last baseline Before it measured anew: 2 → 1.6 (+20.00%)" in said
 
 
 @pytest.mark.parametrize(
@@ -118,3 +119,32 @@ def test_a_colleague_sees_the_answers_of_their_folders_and_can_post_nothing(coll
         assert not re.search(r'secret|hidden\b(?!=)|method="post"|thermite tag', content), url
     for url in ("", "/ideas", "/ideas/use-rotary"):
         assert colleague.get(f"/ui/overview/secret{url}").status_code == 404
+
+
+def test_the_best_and_its_baseline_are_written_alike_and_no_noise_is_said_plainly(ui):
+    rows = "1137461|keep|baseline|\n1137461|discard|rerun of the baseline|\n824580|keep|pack the tables|"
+    import_night("small", rows, campaign="bytes")
+    best = section(ui.get("/ui/overview/bytes"), "best")
+    assert (
+        "val_loss 824,580 (lower is better) in small, 27.51% better than 1,137,461, by 1 kept step." in best
+    )
+    assert "Noise: none, since the same code measures the same (reruns)." in best
+
+
+def test_a_finding_counts_the_runs_that_it_does_not_name(ui):
+    for n in range(5):
+        import_night(f"r{n}", f"2|keep|baseline|\n2.2{n}|discard|tied|tie weights")
+    assert "r0 and 2 more" in section(ui.get("/ui/overview/lm"), "dead-ends")
+
+
+def test_the_command_that_ports_the_whole_best_is_shown_as_code(ui, rig):
+    events = [created("r", "diffs")]
+    for n in (1, 2):
+        diff = f"--- a/train.py\n+++ b/train.py\n@@ -1 +1 @@\n-DEPTH = {n}\n+DEPTH = {n + 1}\n"
+        events += [
+            event("attempt_recorded", f"a-{n}", run="r", lane="lane-1", hypothesis="deeper", diff=diff),
+            event("verdict", f"a-{n}", run="r", verdict="win", delta=0.1),
+        ]
+    rig.report(*events)
+    page = ui.get("/ui/overview/diffs", {"run": ""})
+    assert re.search(r"as one experiment: <code>thermite port \d+ \d+</code>", page.text)

@@ -3,6 +3,8 @@
 import pytest
 
 from kb.pages.overview.ideas import ROWS_ON_A_PAGE
+from sync.imports.action import import_log
+from sync.imports.request import ImportRequest
 from tests.cast import created, event
 from tests.kb.pages.research import id_of, import_night, section
 from tests.pages import words
@@ -87,3 +89,31 @@ def test_after_a_merge_the_page_is_that_of_the_idea_that_stayed(ui):
     assert after.request["PATH_INFO"] == f"{MAP}/use-rotary"
     assert "Tried 2 times in 1 run: 1 won, 1 broke." in words(after)
     assert ui.get(f"{MAP}/nothing").status_code == 404
+
+
+def test_a_win_with_other_changes_is_not_hidden_by_a_loss(ui):
+    rows = "4|keep|baseline|\n3|keep|LR 0.1 -> 0.5, DEPTH 4 -> 6|\n3.5|discard|LR 0.5 -> 2|"
+    import_night("a", rows, campaign="far")
+    assert signs(ui, "/ui/overview/far/ideas")["raise LR"] == "(▲)"
+    assert signs(ui, "/ui/overview/far/ideas", show="ideas that only lost") == {}
+
+
+def test_a_run_lacks_no_win_whose_value_it_already_had(ui):
+    import_night("a", "4|keep|baseline|\n3|keep|DEPTH 4 -> 6|", campaign="far")
+    import_night("b", "3|keep|baseline|\n3.5|discard|DEPTH 6 -> 5|", campaign="far")
+    import_night("c", "4|keep|baseline|\n4.5|discard|DEPTH 4 -> 3|", campaign="far")
+    assert signs(ui, "/ui/overview/far/ideas")["raise DEPTH"] == "▲ ✓ ○"
+
+
+def test_a_run_that_went_on_from_another_holds_only_the_wins_before_that(ui):
+    logs = {
+        "a": ["aaaaaa1|4|keep|baseline", "aaaaaa2|3|keep|LR 1 -> 2", "aaaaaa3|2.5|keep|DEPTH 4 -> 6"],
+        "b": ["aaaaaa2|3|keep|baseline", "bbbbbb1|2|keep|WIDTH 8 -> 9"],
+    }
+    for run, rows in logs.items():
+        log = "\n".join(["commit|val_loss|status|description", *rows, ""]).replace("|", "\t").encode()
+        import_log(ImportRequest(name="results.tsv", content=log, campaign="far", run=run, actor="test"))
+    shown = signs(ui, "/ui/overview/far/ideas")
+    assert (shown["raise LR"], shown["raise DEPTH"]) == ("▲ ✓", "▲ ○")
+    best = section(ui.get("/ui/overview/far"), "best")
+    assert "It began from the code of a, which already held 1 kept step." in best
