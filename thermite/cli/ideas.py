@@ -23,6 +23,7 @@ campaigns = typer.Typer()
 
 Campaign = Annotated[str | None, typer.Option("--campaign", "-c", help="Outside an attached repository.")]
 Id = Annotated[str, typer.Argument(help="The try's id.")]
+Ids = Annotated[list[str], typer.Argument(help="The ids of the tries that move.")]
 Key = Annotated[str, typer.Argument(help="The idea's key, from `thermite ideas`.")]
 Name = Annotated[str, typer.Argument(help="Such as “raise the learning rate”.")]
 
@@ -141,7 +142,7 @@ def merge(key: Key, into: Key, campaign: Campaign = None, as_json: AsJson = Fals
 
 
 @editing.command()
-def split(key: Key, name: Name, ids: list[str], campaign: Campaign = None, as_json: AsJson = False) -> None:
+def split(key: Key, name: Name, ids: Ids, campaign: Campaign = None, as_json: AsJson = False) -> None:
     """Give the tries with these ids the idea of that name instead."""
     _edit("POST", campaign, f"{segment(key)}/split", as_json, name=name, tries=list(map(item_id, ids)))
 
