@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kb.engine.search import Marker
+from kb.protocol.text import one_line
 from tests.kb.engine.search.corpus import texts
 
 
@@ -44,5 +45,5 @@ def test_an_excerpt_fits_and_is_a_piece_of_the_text(query, text, ranked):
     excerpt = Marker(query, ranked=ranked).excerpt(text, 30)
 
     assert len(excerpt.text) <= 30
-    assert excerpt.text.strip("…") in " ".join(text.split())
+    assert excerpt.text.strip("…") in one_line(text)
     assert "".join(piece for piece, _ in excerpt.parts()) == excerpt.text
