@@ -214,3 +214,8 @@ def test_a_run_at_its_baseline_can_port_the_whole_best_and_then_lacks_none_of_it
     whole["body"]["ported_from"] = ids
     rig.report(created("r2", "api"), whole, verdict)
     assert (advice()["shortcut"], advice()["next"]) == (None, [])
+
+
+def test_a_setting_that_won_on_its_way_down_is_not_offered_to_a_run_that_is_below_it(suggested):
+    import_rows("monday", ("keep", "HIDDEN 64 -> 384, DEPTH 1 -> 2", 9), ("keep", "HIDDEN 384 -> 128", 4))
+    assert titles(suggested("new")) == ["HIDDEN 64 -> 384, DEPTH 1 -> 2"]

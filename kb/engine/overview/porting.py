@@ -109,10 +109,8 @@ def _lacks(asker: Asker, chain: Chain, alike: Sequence[Try]) -> bool:
     """By its code where that is known, and else by what it has tried."""
     if chain.steps[-1].id in asker.has:
         return False
-    if not asker.run:
-        return True
     ids = {pk for one in chain.steps for pk in (one.id, one.attempt_id)}
-    if not ids.isdisjoint(asker.run.ported):
+    if asker.run and not ids.isdisjoint(asker.run.ported):
         return False
     held = set(asker.kept)
     own = [one for one in alike if asker.is_own(one) or one in held]
@@ -123,7 +121,8 @@ def _lacks(asker: Asker, chain: Chain, alike: Sequence[Try]) -> bool:
         ]
         return not (own or (has_all and not chain.steps[-1].rewrote))
     [change] = chain.changes
-    now, end = asker.value_of(change["setting"]), change["after"] and value_key(change["after"])
+    now = asker.value_of(change["setting"]) or _starting_value(asker, chain)
+    end = change["after"] and value_key(change["after"])
     if now == end or any(end in [setting.after for setting in one.settings] for one in own):
         return False
     if amount(now) is None or amount(end) is None:
@@ -133,3 +132,13 @@ def _lacks(asker: Asker, chain: Chain, alike: Sequence[Try]) -> bool:
     stops = [amount(one.changes[0]["after"]) for one in own if has_lost(one) and len(one.changes) == 1]
     is_barred = any(stop is None or way * (stop - (amount(end) or 0)) <= 0 for stop in stops)
     return way == (direction_of(change) or way) and not is_barred
+
+
+def _starting_value(asker: Asker, chain: Chain) -> str | None:
+    """Of its one setting, in the baseline that its run and the asker share."""
+    first, key = chain.steps[0], asker.past.names.key
+    if first.campaign != asker.home or (asker.run and asker.distance(first) is None):
+        return None
+    name, kept = key(first.changes[0]["setting"]), asker.past.runs[first.origin].kept[: first.step + 1]
+    pairs = (pair for one in kept for pair in zip(one.changes, one.settings, strict=True))
+    return next((its.before for change, its in pairs if key(change["setting"]) == name), None)
