@@ -38,7 +38,9 @@ def test_it_tells_a_run_what_its_own_log_does_not(brief, owner, rig):
         f"- port #{id_of('POOL_SIZE 8 -> 16')}: POOL_SIZE 8 → 16. Won by 10%"
     )
     assert any("pin the CPU Skip:. An open idea of r1." in line for line in told["Try next"])
-    assert told["Skip"][0].startswith("- lower TIMEOUT (to 5): tried 2 times in 2 runs: 0 won, 2 worse")
+    assert told["Skip"][0].startswith(
+        "- lower TIMEOUT (to 5): tried at least 2 times in 2 runs: 0 won, 2 worse"
+    )
     assert told["Lessons"] == ["- Warm the cache before timing."]
     assert "buffers" not in text
 

@@ -219,3 +219,33 @@ def test_a_run_at_its_baseline_can_port_the_whole_best_and_then_lacks_none_of_it
 def test_a_setting_that_won_on_its_way_down_is_not_offered_to_a_run_that_is_below_it(suggested):
     import_rows("monday", ("keep", "HIDDEN 64 -> 384, DEPTH 1 -> 2", 9), ("keep", "HIDDEN 384 -> 128", 4))
     assert titles(suggested("new")) == ["HIDDEN 64 -> 384, DEPTH 1 -> 2"]
+
+
+def test_a_win_that_the_run_has_left_far_behind_comes_after_a_smaller_one_near_it(suggested):
+    log(
+        "run-a",
+        (4.0, "keep", "baseline"),
+        (3.0, "keep", "use Adam"),
+        (1.5, "keep", "DEPTH 1 -> 8"),
+        (1.4, "keep", "tie the weights"),
+    )
+    log("run-b", (4.001, "keep", "baseline"), (1.45, "keep", "DEPTH 1 -> 8"))
+    near, behind = suggested("run-b")
+    assert (near["title"], behind["title"]) == ("tie the weights", "use Adam")
+    assert "it reached only 3, so your code may have it" in behind["why"]
+    assert titles(suggested("new"))[1:] == ["use Adam", "tie the weights"]
+
+
+def test_steps_of_a_setting_are_not_joined_across_a_gap_and_its_lesser_values_count_less(suggested):
+    import_rows(
+        "monday", ("keep", "WARMDOWN 0.4 -> 0.0", 8), ("keep", "WARMDOWN 0.3 -> 0.5", 5), ("keep", "gzip", 3)
+    )
+    assert titles(suggested("new")) == ["WARMDOWN 0.4 → 0.0", "gzip", "WARMDOWN 0.3 → 0.5"]
+
+
+def test_runs_are_counted_by_an_idea_that_is_named_and_never_by_one_part_of_a_try(suggested):
+    import_rows("monday", ("keep", "LR 0.1 -> 0.05", 4), ("keep", "RMSprop instead of SGD, WD 0.2 -> 0.1", 3))
+    import_rows("tuesday", ("keep", "LR 0.1 -> 0.08", 2), ("keep", "WD 0.2 -> 0.15", 2))
+    why = {one["title"][:7]: one["why"] for one in suggested("new")}
+    assert "“lower LR” was kept in 2 of the 2 runs" in why["LR 0.1 "]
+    assert "kept in" not in why["RMSprop"]

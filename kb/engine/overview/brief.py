@@ -13,7 +13,7 @@ from kb.engine.tried.folders import by_order
 from kb.engine.tried.matching import match
 from kb.engine.tried.proposal import Proposal
 from kb.engine.tried.runs import has_lost, is_telling, sole_idea
-from kb.engine.tried.sentences import name_of, result_text
+from kb.engine.tried.sentences import name_of, result_text, tally_of
 from kb.protocol.joining import note_text
 from kb.protocol.text import counted, one_line, shortened
 from kb.protocol.tries import Try
@@ -116,7 +116,9 @@ class Briefing:
         listed = f" (to {shortened(', '.join(dict.fromkeys(values)), 50)})" if values else ""
         example = self.cite(found.lost_in[0].example.id)
         example += "" if found.idea.folder is self.folder else f" of {found.idea.folder.name}"
-        return f"{shortened(found.idea.name, 90)}{listed}: {found.idea.tally['sentence']}, such as {example}"
+        is_complete = not any(run.without_idea for run in found.idea.folder.runs.values())
+        tally = tally_of(found.idea.tries, complete=is_complete)["sentence"]
+        return f"{shortened(found.idea.name, 90)}{listed}: {tally}, such as {example}"
 
     def _losses(self) -> Iterator[str]:
         """The largest recent losses of other runs, unless the idea may have won or the asker has tried it."""

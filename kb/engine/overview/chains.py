@@ -28,6 +28,11 @@ class Chain(NamedTuple):
         return _is_of_one_setting(self.steps[-1])
 
     @property
+    def rival(self) -> Hashable:
+        """The same for chains that cannot both be made: the setting, whichever way it went."""
+        return self.subject[0] if isinstance(self.subject, tuple) else self.subject
+
+    @property
     def title(self) -> str:
         is_short = self.is_of_one_setting and (len(self.steps) > 1 or self.changes[0]["before"])
         told = self.steps[-1 if self.is_of_one_setting else 0]
@@ -41,12 +46,20 @@ def chains_of(run: RunTries, names: Names) -> dict[Hashable, Chain]:
     """By subject, the largest gain first. Suspect and doubted steps are in none."""
     wins, chains = _chains.get(run, (None, {}))
     if wins is not run.wins:  # the run makes that list anew after each change
-        steps: defaultdict[Hashable, list[Try]] = defaultdict(list)
+        stretches: defaultdict[Hashable, list[list[Try]]] = defaultdict(list)
         for one in (one for one in run.kept[:] if not (one.suspect or one.doubted)):
             setting = _is_of_one_setting(one) and (names.key(one.changes[0]["setting"]),)
-            steps[setting or sole_idea(one) or one.wordings[0]].append(one)
-        found = sorted((_chain(run, *pair, names) for pair in steps.items()), key=lambda chain: -chain.gain)
-        chains = {chain.subject: chain for chain in found}
+            so_far = stretches[setting or sole_idea(one) or one.wordings[0]]
+            # Where a step starts from another value, something else moved the setting in between.
+            if not so_far or (
+                setting and one.settings[0].before not in (None, so_far[-1][-1].settings[0].after)
+            ):
+                so_far.append([])
+            so_far[-1].append(one)
+        found = [_chain(run, subject, steps, names) for subject, some in stretches.items() for steps in some]
+        chains = {}
+        for chain in sorted(found, key=lambda chain: -chain.gain):
+            chains.setdefault(chain.subject, chain)
         _chains[run] = run.wins, chains
     return chains
 

@@ -1,7 +1,8 @@
 """The wins of other runs that one run lacks."""
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from kb.engine.overview.chains import Chain, chains_of
 from kb.engine.tried import Asker, Folder
 from kb.engine.tried.matching import match
 from kb.engine.tried.proposal import Proposal
-from kb.engine.tried.runs import has_lost
+from kb.engine.tried.runs import has_lost, sole_idea
 from kb.protocol.tries import Origin, Try
 from kb.text.values import amount, value_key
 
@@ -18,6 +19,8 @@ from kb.text.values import amount, value_key
 WEIGHED = 60
 # What a win counts for when it may be luck, and when its run is of another campaign or began far off.
 UNPROVEN, ELSEWHERE = 0.5, 0.3
+# How fast a win loses its worth as the asker's result leaves it behind: a tenth ahead, it keeps two thirds.
+FADING = 4
 
 
 class Port(NamedTuple):
@@ -25,6 +28,7 @@ class Port(NamedTuple):
     won_in: int  # other runs
     tried_in: int | None  # other runs. None when only words tell which tries are the same
     is_far: bool  # its run is known to start from other code or another machine than the asker's
+    passed: float  # by what fraction the asker's best is already beyond what it reached
     worth: float  # about the gain to expect
 
     @property
@@ -66,12 +70,29 @@ def ports_for(asker: Asker, folders: Sequence[Folder]) -> list[Port]:
             tried_in = len({one.origin for one in theirs}) if same else None
             is_here = folder is folders[0]
             is_far = is_here and bool(asker.run) and asker.distance(chain.steps[0]) is None
-            ports.append(
-                Port(exact, won_in, tried_in, is_far, worth * (1 if is_here and not is_far else ELSEWHERE))
-            )
+            passed = _passed(asker, chain.steps[-1]) if is_here and not is_far else 0
+            worth *= (1 - passed) ** FADING if is_here and not is_far else ELSEWHERE
+            ports.append(Port(exact, won_in, tried_in, is_far, passed, worth))
         if len(ports) == WEIGHED:
             break
-    return sorted(ports, key=lambda port: -port.worth)
+    return sorted(_with_rivals_lowered(ports), key=lambda port: -port.worth)
+
+
+def _with_rivals_lowered(ports: Sequence[Port]) -> Iterator[Port]:
+    """Values of one setting exclude each other, so each better one halves the worth of the rest."""
+    rivals: Counter[Hashable] = Counter()
+    for port in sorted(ports, key=lambda port: -port.worth):
+        yield port._replace(worth=port.worth / 2 ** rivals[port.chain.rival])
+        rivals[port.chain.rival] += 1
+
+
+def _passed(asker: Asker, win: Try) -> float:
+    """A run that is far ahead probably has a win already, in some other form."""
+    best = asker.run and asker.run.kept_course.best
+    if not (best and win.metric and win.metric["name"] == best.scale.name):
+        return 0
+    lead = best.scale.sign * (best.value - win.metric["value"])
+    return lead / max(abs(best.value), abs(win.metric["value"]), 1.1 * lead) if lead > 0 else 0
 
 
 def _is_a_win(chain: Chain) -> bool:
@@ -81,8 +102,7 @@ def _is_a_win(chain: Chain) -> bool:
 def _tries_like(asker: Asker, folder: Folder, chain: Chain) -> tuple[list[Try], list[Try]]:
     """The tries that are known to be its idea, and those together with the ones that its words find."""
     first = chain.steps[0]
-    is_known = first.ideas and (len(first.ideas) == 1 or first.digest)
-    same = folder.ideas[first.ideas[0]].tries if is_known else []
+    same = folder.ideas[idea].tries if (idea := sole_idea(first)) else []
     if same and not (asker.run and asker.run.without_idea):
         return same, same
     matches = match(Asker(asker.past), Proposal.of_try(first))
@@ -128,7 +148,7 @@ def _lacks(asker: Asker, chain: Chain, alike: Sequence[Try]) -> bool:
     if amount(now) is None or amount(end) is None:
         return not own
     # A run that went part of the way still lacks the rest, unless it has lost on the way there.
-    way = direction_of({"before": now, "after": end})
+    way = direction_of({**change, "before": now, "after": end})
     stops = [amount(one.changes[0]["after"]) for one in own if has_lost(one) and len(one.changes) == 1]
     is_barred = any(stop is None or way * (stop - (amount(end) or 0)) <= 0 for stop in stops)
     return way == (direction_of(change) or way) and not is_barred

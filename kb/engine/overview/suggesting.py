@@ -17,7 +17,7 @@ from kb.engine.tried.asking import is_the_same
 from kb.engine.tried.folders import by_order
 from kb.engine.tried.matching import match
 from kb.engine.tried.proposal import Proposal
-from kb.engine.tried.runs import has_lost, has_won, is_telling
+from kb.engine.tried.runs import has_lost, has_won, is_telling, sole_idea
 from kb.engine.tried.sentences import changes_text, name_of, result_text, size_text
 from kb.protocol.text import one_line, shortened
 from kb.protocol.tries import Try
@@ -27,6 +27,8 @@ from kb.text.values import amount
 PLATEAU = 10
 # A loss is worth another try once the code has moved on by this many kept changes.
 FAR = 6
+# A run whose best is this fraction beyond what a win reached is told so.
+FAR_AHEAD = 0.2
 # The longest recipe that is offered as one command.
 SHORTCUT = 100
 # This many ports come before anything else.
@@ -124,9 +126,14 @@ class Advisor:
             facts.append("noise unknown")
         if port.tried_in and port.tried_in > 1:
             other = "other " if self.run else ""
-            facts.append(f"kept in {port.won_in} of the {port.tried_in} {other}runs that tried it")
+            # The runs are counted by idea, and may have gone to other values than the title's.
+            idea = self.past.folder(last.campaign).ideas.get(sole_idea(chain.steps[0]) or "")
+            name = f"“{shortened(idea.name, 60)}” was " if idea and chain.changes else ""
+            facts.append(f"{name}kept in {port.won_in} of the {port.tried_in} {other}runs that tried it")
         if port.is_far:
             facts.append("that run began far from yours")
+        if port.passed > FAR_AHEAD:
+            facts.append(f"it reached only {last.value:g}, so your code may have it in another form")
         to_port = chain.steps[-1:] if chain.is_of_one_setting else chain.steps
         evidence = [*to_port, *(one for other in port.chains for one in other.steps)]
         return _suggestion("port", chain.title, f"{'; '.join(facts)}.", evidence, chain.changes, port=to_port)
@@ -296,7 +303,8 @@ def suggestion_line(one: Suggestion, cite: Callable[[int], str]) -> str:
         if one["kind"] not in ("extend", "confirm")
         else ""
     )
-    return f"{one['kind']} {cited}".strip() + f": {one['title'].removesuffix('.')}. {one['why']}"
+    title = one["title"] + ("" if one["title"].endswith((".", "…")) else ".")
+    return f"{one['kind']} {cited}".strip() + f": {title} {one['why']}"
 
 
 def next_text(suggestions: Sequence[Suggestion], *lead: str | None) -> str:

@@ -44,19 +44,25 @@ _RESULTS = OUTCOME_WORDS | {
 _REPORTERS = {"judge": "judged", "agent": "self-reported"}
 
 
-def tally_of(tries: Collection[Try], *, maybe: bool = False) -> Tally:
+def tally_of(tries: Collection[Try], *, maybe: bool = False, complete: bool = True) -> Tally:
     """`maybe` says that there are tries which may be the idea."""
     counts = Counter(one.outcome for one in tries)
     outcomes = {outcome: counts[outcome] for outcome in OUTCOME_WORDS}
     lucky = sum(one.strength == "within_noise" for one in tries)
     runs = len({one.origin for one in tries})
     ends = [f"{n:,} {OUTCOME_WORDS[outcome]}" for outcome, n in outcomes.items() if n or outcome == "won"]
-    sentence = f"tried {counted(len(tries), 'time')} in {counted(runs, 'run')}: {', '.join(ends)}"
+    sentence = f"{counted(len(tries), 'time')} in {counted(runs, 'run')}: {', '.join(ends)}"
+    sentence = f"tried {sentence}" if complete else f"tried at least {sentence}"
     sentence += f" ({lucky:,} {WITHIN_NOISE})" if lucky else ""
     if not tries:
         sentence = NOT_SURELY if maybe else NOTHING
     return Tally(
-        sentence=sentence, tries=len(tries), runs=runs, outcomes=outcomes, within_noise=lucky, complete=True
+        sentence=sentence,
+        tries=len(tries),
+        runs=runs,
+        outcomes=outcomes,
+        within_noise=lucky,
+        complete=complete,
     )
 
 
