@@ -70,8 +70,9 @@ class Recipe(NamedTuple):
         comparable = [one for one in steps if one.number > start.number]
         if self.gain and self.baseline is not None:
             again = ", where it began to measure anew" if len(self.run.baselines) > 1 and start.step else ""
+            baseline = f"{self.baseline:,.10g} {self.best.scale.unit}".strip()
             way = "better" if self.gain > 0 else "worse"
-            said += f", {percent(self.gain)[1:]} {way} than {self.baseline:,.10g}{again},"
+            said += f", {percent(self.gain)[1:]} {way} than {baseline}{again},"
             steps = comparable
         lucky = sum(one.strength == "within_noise" for one in steps)
         return f"{said} by {counted(len(steps), 'kept step')}" + (

@@ -148,3 +148,15 @@ def test_the_command_that_ports_the_whole_best_is_shown_as_code(ui, rig):
     rig.report(*events)
     page = ui.get("/ui/overview/diffs", {"run": ""})
     assert re.search(r"as one experiment: <code>thermite port \d+ \d+</code>", page.text)
+
+
+def test_the_baseline_has_the_unit_of_the_best(ui, rig):
+    events = [created("r", "timed")]
+    for n, value in enumerate((300, 150)):
+        metric = {"name": "time", "value": value, "unit": "ms", "direction": "lower"}
+        events += [
+            event("attempt_recorded", f"a-{n}", run="r", lane="lane-1", hypothesis=f"step {n}"),
+            event("verdict", f"a-{n}", run="r", verdict="win", metric=metric),
+        ]
+    rig.report(*events)
+    assert "50.00% better than 300 ms," in section(ui.get("/ui/overview/timed"), "best")
