@@ -4,7 +4,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.cast import created, note
+from tests.cast import created, event, note
 from tests.e2e.browser import DESKTOP, PHONE, press
 from tests.kb.pages.research import NIGHTS, log_of_night
 from tests.kb.tries import log_of
@@ -36,7 +36,7 @@ def test_results_have_pages_one_row_for_a_try_and_the_true_reason_for_none(visit
         expect(page.locator(".hit")).to_have_count(1)
         page.get_by_label("Words").fill("pebble")
         press(page, "Search")
-        expect(page.get_by_text("102 items hold every word.")).to_be_visible()
+        expect(page.get_by_text("Without them there are 102.")).to_be_visible()
         page.get_by_label("Only worse").uncheck()
         press(page, "Search")
         expect(page.locator(".hit")).to_have_count(100)
@@ -143,3 +143,15 @@ def test_the_admins_health_page_fits_a_phone(visit):
     with visit(viewport=PHONE) as page:
         assert page.goto("/admin/health/").status == 200
         assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+
+
+def test_a_runs_largest_win_gets_two_lines(visit, rig):
+    rig.report(
+        created("wordy-1", "wordy"),
+        event("attempt_recorded", "a-1", run="wordy-1", lane="lane-1", hypothesis="a long story " * 20),
+        event("verdict", "a-1", run="wordy-1", verdict="win", delta=0.1),
+    )
+    with visit() as page:
+        page.goto("/ui/overview/wordy?since=all")
+        lines = "box => box.clientHeight / parseFloat(getComputedStyle(box).lineHeight)"
+        assert round(page.locator(".win > div").evaluate(lines)) == 2
