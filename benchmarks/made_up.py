@@ -25,21 +25,22 @@ def made_up_run(chance: random.Random) -> dict[Try, float]:
         )
         value = level - effect * NOISE + chance.gauss(0, NOISE)
         is_kept = best is None or (value < best and number >= repeats)
-        outcome = None if best is None else "won" if is_kept else "regress"
-        logged = Logged("try" if outcome else "baseline", outcome, best and (best - value) / best, best)
+        logged = Logged("baseline", None, None, None)
+        if best is not None:
+            logged = Logged("try", "won" if is_kept else "regress", (best - value) / best, best)
         one = Try(
-            number,
-            number,
-            "c",
-            "r",
-            "l",
-            "run",
-            f"a-{number}",
-            "rerun" if number < repeats else "a change",
-            "",
-            "",
-            logged,
-            [""],
+            campaign="c",
+            rig="r",
+            ledger="l",
+            run="run",
+            at="",
+            updated_at="",
+            id=number,
+            seq=number,
+            ref=f"a-{number}",
+            title="rerun" if number < repeats else "a change",
+            logged=logged,
+            wordings=[""],
         )
         one.metric, one.against = {"name": "loss", "value": value, "direction": "lower"}, against
         rows[one] = effect

@@ -134,4 +134,4 @@ class Try:
 
 _ALL = [(one.name, one.default) for one in fields(Try)]
 _STORED = _ALL[: _ALL.index(("role", "try"))]
-_DEFAULTS = dict(_STORED)
+_DEFAULTS: dict[str, Any] = dict(_STORED)

@@ -348,3 +348,19 @@ def test_a_step_to_the_same_value_from_another_one_is_no_repeat():
     log("run-a", (2.0, "keep", "baseline"), (0, "crash", "LR 0.03 -> 0.04"))
     actions = [ask(f"LR {start} -> 0.04", run="run-b")["advice"]["action"] for start in (0.03, 0.02)]
     assert actions == ["skip", "judge"]
+
+
+def test_a_repeated_commit_is_no_rerun_in_a_loop_that_does_not_commit_each_try():
+    log(
+        "run-a",
+        ("aaaaaa1", 2.0, "keep", "baseline"),
+        ("aaaaaa2", 2.1, "discard", "dropout"),
+        ("aaaaaa3", 2.2, "discard", "mixup"),
+        ("aaaaaa4", 1.9, "keep", "wider model"),
+        ("aaaaaa4", 1.91, "discard", "sanity"),
+        ("aaaaaa4", 3.5, "discard", "two stage pipeline with a small classifier"),
+        ("aaaaaa4", 2.3, "discard", "SGD"),
+        ("aaaaaa4", 1.905, "discard", "rerun"),
+    )
+    assert [one.role for one in run_of("run-a").tries[4:]] == ["rerun", "try", "try", "rerun"]
+    assert run_of("run-a").noise.sd == pytest.approx(0.005)

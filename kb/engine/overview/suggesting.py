@@ -27,8 +27,8 @@ from kb.text.values import amount
 PLATEAU = 10
 # A loss is worth another try once the code has moved on by this many kept changes.
 FAR = 6
-# A run whose best is this fraction beyond what a win reached is told so.
-FAR_AHEAD = 0.2
+# A win comes last, and says why, for a run whose best is this fraction beyond what the win reached.
+FAR_AHEAD = 0.15
 # The longest recipe that is offered as one command.
 SHORTCUT = 100
 # This many ports come before anything else.
@@ -48,9 +48,16 @@ class Advisor:
 
     def suggestions(self, limit: int) -> list[Suggestion]:
         """The most worth first. What others are running now is left out."""
-        ports = self._not_running(map(self._port, ports_for(self.asker, [self.folder, *self.kindred])))
+        found = ports_for(self.asker, [self.folder, *self.kindred])
+        ports = self._not_running(self._port(one) for one in found if one.passed <= FAR_AHEAD)
+        passed = self._not_running(self._port(one) for one in found if one.passed > FAR_AHEAD)
         first = [islice(ports, FIRST_PORTS), islice(self._not_running(self._extensions()), 2)]
-        rest = [ports, self._not_running(self._queued()), islice(self._not_running(self._retries()), 3)]
+        rest = [
+            ports,
+            self._not_running(self._queued()),
+            islice(self._not_running(self._retries()), 3),
+            passed,
+        ]
         return list(islice(joined(*first, self._confirmations(), *rest), limit))
 
     @cached_property

@@ -112,7 +112,7 @@ class Folder:
             return
         runs = dict(self.runs)
         changed, arrived = {*self._added, *self._disturbed}, list(chain(*self._added.values()))
-        for origin in changed:
+        for origin in sorted(changed):  # so that an idea takes its name from the same try in every process
             added, run = sorted(self._added.get(origin, ()), key=by_order), runs.pop(origin, None)
             if not run or origin in self._disturbed or by_order(added[0]) < by_order(run.last):
                 if run:

@@ -20,12 +20,17 @@ class Reruns:
         self._discarded: deque[Try] = deque(maxlen=5)  # since the last kept change
         # Some logs give a discarded try the commit that was reset to. A repeat proves nothing there.
         self._own_commits = 0
+        # Nor does it once a repeat has described another change: that loop does not commit each try.
+        self._skips_commits = False
 
     def original_of(self, one: Try, *, code: Try | None, baseline: Try | None) -> Try | None:
         """The earlier row that it measures again, if any. `code` is the last that was kept."""
         again = says_again(one.title)
         earlier = self.with_commit_of(one)
-        if earlier and (self._own_commits > 0 or earlier.title == one.title):
+        if earlier and not again and len(_words(one) - _words(earlier)) > _OTHER_WORDS:
+            self._skips_commits |= not _THE_CODE.search(" ".join(one.title.split()[:6]))
+        is_telling = self._own_commits > 0 and (again or not self._skips_commits)
+        if earlier and (is_telling or earlier.title == one.title):
             return earlier if earlier.value is not None else None
         if not (again and code):
             return None
