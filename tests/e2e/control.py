@@ -91,6 +91,8 @@ class Control:
             **clean_environment(),
             "THERMITE_CONTROL_DIR": str(self.folder),
             "THERMITE_EMBEDDING_MODEL": "",
+            "DJANGO_SETTINGS_MODULE": "quick_settings",
+            "PYTHONPATH": str(Path(__file__).with_name("settings")),
             **env,
         }
         self.process = None
