@@ -16,7 +16,7 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "thermite.settings")
 django.setup(set_prefix=False)
 
 from sync.waiting import waiting_room  # noqa: E402 - these need the models loaded
-from thermite import background  # noqa: E402
+from thermite import background, urls  # noqa: E402, F401 - the views load now, and not in a request
 from thermite.mcp.server import McpEndpoint  # noqa: E402
 
 django_application = PooledHandler()

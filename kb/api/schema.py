@@ -1,12 +1,14 @@
 """How routes describe themselves in the OpenAPI document."""
 
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.utils import inline_serializer
-from pydantic import RootModel
+from pydantic import ConfigDict, RootModel
 from rest_framework import serializers
+
+Shape = TypeVar("Shape")
 
 _ERROR = {"type": "object", "properties": {"error": {"type": "string"}}, "required": ["error"]}
 
@@ -30,7 +32,11 @@ def answer(name: str, /, **fields: Any) -> serializers.Serializer[Any]:
     return inline_serializer(name, fields)
 
 
+class _Body(RootModel[Shape]):
+    model_config = ConfigDict(defer_build=True)  # only the OpenAPI document needs it
+
+
 @cache
 def described(shape: type) -> type:
     """Describes an answer by its TypedDict."""
-    return type(f"{shape.__name__}Body", (RootModel[shape],), {})  # type: ignore[valid-type]
+    return type(f"{shape.__name__}Body", (_Body[shape],), {})  # type: ignore[valid-type]

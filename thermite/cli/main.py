@@ -1,5 +1,6 @@
 """Puts the `thermite` command together and turns refusals into one line and a non-zero exit."""
 
+import atexit
 import gc
 import sys
 
@@ -44,8 +45,15 @@ app.add_typer(rig.app, name="rig")
 app.add_typer(workspace.app, name="workspace")
 
 
+def _collect_garbage_late() -> None:
+    """Collecting while modules load, and again at the exit, would take a third of a command's time."""
+    gc.set_threshold(500_000)
+    gc.callbacks.append(lambda *_: gc.set_threshold(50_000))  # from the first collection on
+    atexit.register(gc.freeze)
+
+
 def main() -> None:
-    gc.set_threshold(50_000)  # collecting garbage while modules load makes a start a sixth slower
+    _collect_garbage_late()
     try:
         app(prog_name="thermite")
     except Refusal as refusal:
