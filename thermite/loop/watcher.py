@@ -52,6 +52,8 @@ def in_background(module: str, folder: Path, variables: dict[str, str]) -> None:
 def main() -> None:
     loop = Loop.at(Path(sys.argv[2]))
     for _ in range(2):  # `start` holds the lock for a moment too
+        if not loop.is_attached:  # detached meanwhile, and taking the lock would make its folder again
+            break
         with contextlib.suppress(BlockingIOError), loop.locked("watching", wait=False):
             experiments.forget_old(loop)
             threading.Thread(target=_keep_replaced_logs, args=[loop], daemon=True).start()
