@@ -249,3 +249,9 @@ def test_runs_are_counted_by_an_idea_that_is_named_and_never_by_one_part_of_a_tr
     why = {one["title"][:7]: one["why"] for one in suggested("new")}
     assert "“lower LR” was kept in 2 of the 2 runs" in why["LR 0.1 "]
     assert "kept in" not in why["RMSprop"]
+
+
+def test_a_setting_is_not_extended_to_where_another_step_began(suggested):
+    import_rows("monday", ("keep", "CONTEXT 3 -> 8", 4))
+    import_rows("tuesday", ("keep", "CONTEXT 8 -> 5", 4))
+    assert suggested("tuesday", "extend") == []

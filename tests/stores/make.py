@@ -54,6 +54,12 @@ def work_and_correct(control, rig):
     rig.wait_until_reported()
     [note] = found(control, "note", "quokka")
     control.cli("kb", "alias", "-c", "sum-speed", "RATE", "pace")
+    [bolder] = found(control, "experiment", "bolder")
+    ideas = [{"key": "rate-up", "name": "raise the rate", "also": ["go faster"]}]
+    control.owner.post(
+        "/v1/campaigns/sum-speed/tags", {"ideas": ideas, "tries": [{"id": bolder, "ideas": ["rate-up"]}]}
+    )
+    control.cli("note", "--campaign", "sum-speed", "--about", bolder, "Bolder steps overshoot.")
     control.cli("kb", "retract", timid, "--why", "the benchmark was broken")
     control.cli("kb", "redact", note, "--why", "a door code", "--text", "4711-quokka")
     wait_for(lambda: control.owner.get(f"/v1/kb/items/{note}")["erasures"], "the rig to erase it")

@@ -136,7 +136,9 @@ class Advisor:
             # The runs are counted by idea, and may have gone to other values than the title's.
             idea = self.past.folder(last.campaign).ideas.get(sole_idea(chain.steps[0]) or "")
             name = f"“{shortened(idea.name, 60)}” was " if idea and chain.changes else ""
-            facts.append(f"{name}kept in {port.won_in} of the {port.tried_in} {other}runs that tried it")
+            is_whole = not any(run.without_idea for run in self.past.folder(last.campaign).runs.values())
+            which = "that tried it" if is_whole else "known to have tried it"
+            facts.append(f"{name}kept in {port.won_in} of the {port.tried_in} {other}runs {which}")
         if port.is_far:
             facts.append("that run began far from yours")
         if port.passed > FAR_AHEAD:
@@ -165,9 +167,10 @@ class Advisor:
             return None
         key = self.past.names.key(name)
         tried = (
-            amount(theirs["after"])
+            amount(value)
             for one in self.past.of_setting(name)
             for theirs in one.changes
+            for value in (theirs["before"], theirs["after"])
             if one.campaign == self.folder.name and self.past.names.key(theirs["setting"]) == key
         )
         if any(value is not None and (value - after) * (after - before) > 0 for value in tried):
