@@ -19,6 +19,7 @@ from grants.tokens import digest_of  # noqa: E402
 from tests.e2e.control import Control, wait_for  # noqa: E402
 from tests.e2e.rigs import Rig  # noqa: E402
 from tests.thermite.loop.repos import Repo  # noqa: E402
+from thermite.loop.recording import Recording  # noqa: E402
 
 STORES = Path(__file__).parent
 NOWHERE = "http://127.0.0.1:1"
@@ -111,6 +112,17 @@ def save_loop(repo, store):
     (state / "token").unlink()  # which ends its watcher
 
 
+def save_recording(folder, store):
+    row = {
+        "timestamp": "2026-01-02T03:04:05.000Z",
+        "description": "UNROLL 2",
+        "status": "keep",
+        "metric": 1.9,
+    }
+    Recording(folder).add(row, metric="loss", direction="lower")
+    shutil.copytree(folder, store / "sum-speed/sweep-1", ignore=shutil.ignore_patterns("*.lock"))
+
+
 def main(version, folder):
     repo = Repo.new(folder / "loop")
     with (
@@ -122,6 +134,7 @@ def main(version, folder):
         work_and_correct(control, rig)
     experiment(repo, "sent while control was away", 0.08, 2.5)
     save_loop(repo, STORES / f"loop-{version}")
+    save_recording(folder / "recording", STORES / f"recording-{version}")
     save_rig(rig, STORES / f"rig-{version}")
     save_control(control, STORES / f"control-{version}")
 

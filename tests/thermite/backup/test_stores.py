@@ -10,13 +10,18 @@ import pytest
 
 from tests.e2e.control import Control, wait_for
 from tests.thermite.loop.repos import Repo
+from thermite.loop.recording import Recording
 
 pytestmark = pytest.mark.e2e
 
 STORES = Path(__file__).parents[2] / "stores"
 STORE = STORES / "control-v1"
 SOUND = {"events": 36, "items": 22, "differences": []}
-SOUND_BY_VERSION = {"v1": SOUND, "v2": {"events": 39, "items": 13, "differences": []}}
+SOUND_BY_VERSION = {
+    "v1": SOUND,
+    "v2": {"events": 39, "items": 13, "differences": []},
+    "v3": {"events": 43, "items": 15, "differences": []},
+}
 each_version = pytest.mark.parametrize("version", SOUND_BY_VERSION)
 
 
@@ -51,6 +56,39 @@ def test_its_backup_restores_even_after_a_copy_cut_short_was_refused(version, tm
     with control:
         assert control.owner.get("/v1/kb/search", q="unroll")["items"]
         assert verified(control) == SOUND_BY_VERSION[version]
+        if version >= "v3":
+            answer = control.owner.get("/v1/kb/tried", q="go faster", campaign="sum-speed")
+            assert [one["ideas"] for one in answer["items"]] == [["rate-up"]]
+            assert [note["text"] for note in answer["notes"]] == ["Bolder steps overshoot."]
+
+
+@pytest.mark.sqlite
+def test_a_loop_and_a_recording_of_the_third_format_send_what_waited(tmp_path):
+    repo = Repo.new(tmp_path / "loop")
+    repo.commit("start", {"train.py": "RATE = 0.04\n"})
+    shutil.copy(STORES / "loop-v3/results.tsv", repo.path)
+    state = shutil.copytree(STORES / "loop-v3/thermite", repo.path / ".git/thermite")
+    identity = json.loads((state / "identity.json").read_text()) | {"inode": state.stat().st_ino}
+    (state / "identity.json").write_text(json.dumps(identity))  # or it would be a copy, with a run of its own
+    settings = json.loads(json.loads((STORES / "loop-v3/config").read_text())["thermite.settings"])
+    recorded = shutil.copytree(STORES / "recording-v3", tmp_path / "records") / "sum-speed/sweep-1"
+
+    with in_place("v3", tmp_path / "control") as control, contextlib.chdir(repo.path):
+        repo.git("config", "thermite.settings", json.dumps(settings | {"url": control.url}))
+        Recording(recorded).send(lambda: control.client(control.token))
+
+        def attempts(words):
+            return control.owner.get("/v1/kb/search", q=words, kinds="attempt")["items"]
+
+        try:
+            control.cli("brief")
+            [late] = wait_for(lambda: attempts("away"), "the last row")
+        finally:
+            (state / "token").unlink()  # which ends its watcher
+
+        assert [one["run"] for one in attempts("bolder")] == [late["run"]]
+        assert "+RATE = 0.08" in control.owner.get(f"/v1/kb/items/{late['id']}")["diff"]
+        assert "sweep-1" in [one["run"] for one in attempts("unroll")]
 
 
 @pytest.mark.sqlite

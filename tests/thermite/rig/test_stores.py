@@ -29,8 +29,9 @@ def settings(tmp_path):
     return copy_of("v1", tmp_path / "rig")
 
 
-def test_a_rig_carries_on_from_a_store_of_the_second_format(tmp_path):
-    rig, run = DirectRig(copy_of("v2", tmp_path / "rig")), "sum-speed-1"
+@pytest.mark.parametrize("version", ["v2", "v3"])
+def test_a_rig_carries_on_from_a_store_with_corrections(tmp_path, version):
+    rig, run = DirectRig(copy_of(version, tmp_path / "rig")), "sum-speed-1"
     with closing(rig.harness):
         lane = rig.trial(run=run)
         assert "the benchmark was broken" in brief_text(
