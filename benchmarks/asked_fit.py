@@ -1,7 +1,7 @@
-"""Fits Tried's weights: python -m benchmarks.asked_fit --set LOGS QUESTIONS [--set …] --tagged FOLDER > FILE
+"""Fits Tried's weights: python -m benchmarks.asked_fit --set LOGS QUESTIONS [TAGGED] [--set …] > FILE
 
-FILE then takes the place of kb/engine/wordings/weights.py. FOLDER has the wordings and tags of the first
-set, as for benchmarks.asked. Never give it the unseen questions.
+FILE then takes the place of kb/engine/wordings/weights.py. TAGGED is a folder with the set's wordings and
+tags, as for benchmarks.asked. Never give it the unseen questions.
 """
 
 import argparse
@@ -20,8 +20,9 @@ from kb.engine.wordings.words import Features
 from kb.protocol.tries import Try
 
 STEPS = 40
-# Added to an idea's log-odds. A question has few ideas to choose from, so a likely one is worth a tally.
-BOLDNESS = 1.45
+# Added to the log-odds. A wording that raises no doubt is right more often than its chance says.
+# A question has few ideas to choose from, so a likely one is worth a tally.
+BOLDNESS_OF_WORDINGS, BOLDNESS_OF_IDEAS = 0.4, 1.5
 
 
 class Examples(NamedTuple):
@@ -96,24 +97,28 @@ def fitted(examples: list[Examples], model: dict[str, float], *, ridge: float) -
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--set", type=Path, nargs=2, action="append", required=True, metavar="PATH")
-    parser.add_argument("--tagged", type=Path, required=True, metavar="FOLDER")
+    parser.add_argument("--set", type=Path, nargs="+", action="append", required=True, metavar="PATH")
     arguments = parser.parse_args()
     with empty_store(meaning=True):
         sets = [
-            (logs_for(*paths, prefix=f"set{n}"), lines_of(paths[1])) for n, paths in enumerate(arguments.set)
+            (logs_for(folder, questions, prefix=f"set{number}"), lines_of(questions), tagged)
+            for number, (folder, questions, *tagged) in enumerate(arguments.set)
         ]
         embed()
-        examples = [one for logs, questions in sets for one in of_wordings(logs, questions)]
+        examples = [one for logs, questions, _ in sets for one in of_wordings(logs, questions)]
         for model in (weights.WORDS, weights.WITH_MEANING):
             model |= fitted(examples, model, ridge=1)
-        tag_logs(sets[0][0], arguments.tagged)
-        embed()
-        also = {one["query"]: one["also"] for one in lines_of(arguments.tagged / "wordings.jsonl")}
-        examples = list(of_ideas(*sets[0], also))
+            model["bias"] += BOLDNESS_OF_WORDINGS
+        examples = []
+        for logs, questions, tagged in sets:
+            for folder in tagged:
+                tag_logs(logs, folder)
+                embed()
+                also = {one["query"]: one["also"] for one in lines_of(folder / "wordings.jsonl")}
+                examples += of_ideas(logs, questions, also)
         for model in (weights.IDEAS_BY_WORDS, weights.IDEAS):
             model |= fitted(examples, model, ridge=0.1)
-            model["bias"] += BOLDNESS
+            model["bias"] += BOLDNESS_OF_IDEAS
     print(f'"""{weights.__doc__}"""\n')
     for name in ("WORDS", "WITH_MEANING", "IDEAS_BY_WORDS", "IDEAS"):
         print(name, "=", {feature: round(weight, 2) for feature, weight in getattr(weights, name).items()})

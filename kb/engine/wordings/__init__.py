@@ -20,11 +20,12 @@ Scores = NDArray[np.floating[Any]]
 # From these chances on, a try is tallied, or listed for the asker to judge.
 SURE, PLAUSIBLE = 0.45, 0.02
 # With any of these features a wording is never sure, however well it scores.
-DOUBTS = ("aside", "lesser", "rival", "undirected")
+DOUBTS = ("aside", "lesser", "partial", "rival", "undirected")
 MAX_CLAUSES = 6  # of one wording of a question
 BY_MEANING = 200  # so many of the nearest wordings get a cosine, and so many of those that share most words
-# A sure idea has NEARLY the best one's chance, and MOST of a terse question's words.
-NEARLY, MOST = 0.9, 0.65
+# No idea is sure unless the best one has a CLEAR chance. A sure one is NEARLY the best, for the whole
+# question or for one of its wordings, and has MOST of a terse question's words.
+CLEAR, NEARLY, MOST = 0.7, 0.9, 0.65
 
 
 class Asked(NamedTuple):
@@ -80,15 +81,16 @@ class Wordings:
         found = self.idea_features(asked, ideas=ideas, names=names) | {"tries": tries}
         chance = _logistic(found, weights.IDEAS if "meaning" in found else weights.IDEAS_BY_WORDS)
         opposes = found["turned"] > found["same"]
-        is_behind = chance < NEARLY * chance[~opposes].max(initial=0)
-        is_doubted = opposes | is_behind | (found["lacking"] == 1)
+        best = chance[~opposes].max(initial=0)
+        is_behind = (chance < NEARLY * best) & (found["leads"] == 0)
+        is_doubted = opposes | is_behind | (best < CLEAR) | (found["lacking"] == 1)
         opposite = opposes & (found["turned"] >= _lifted(np.array(SURE)))
         return Closeness(np.arange(len(ideas)), np.where(is_doubted, _doubted(chance), chance), opposite)
 
     def idea_features(
         self, asked: Sequence[Asked], *, ideas: Sequence[Sequence[int]], names: Names
     ) -> Features:
-        """Each is the best among an idea's wordings, and the mean over the asked ones."""
+        """Each is the best among an idea's wordings. All but `rare` are means over the asked ones."""
         own = np.array([number for idea in ideas for number in idea], np.intp)
         owner = np.repeat(np.arange(len(ideas)), [len(idea) for idea in ideas])
         found: Features = defaultdict(lambda: np.zeros(len(ideas)))
@@ -100,11 +102,15 @@ class Wordings:
             return most
 
         each = self.features(asked, visible=np.bincount(own) > 0, names=names)
+        rare = np.zeros(len(ideas))
         for numbers, features, held in each:
             chance, words = _chance(features), sum(best(numbers, term) for term in held)
             found["words"] += words
             found["lacking"] += (words < MOST) & (len(held) <= TERSE)
-            found["same"] += best(numbers, chance * ~features["opposes"])
+            same = best(numbers, chance * ~features["opposes"])
+            rare = np.maximum(rare, best(numbers, features["rare"]))
+            found["same"] += same
+            found["leads"] += same >= max(SURE, NEARLY * same.max(initial=0))
             found["turned"] += best(numbers, chance * features["opposes"])
             found["focused"] += best(numbers, features["focused"] * features["anywhere"])
             if "meaning" in features:
@@ -112,8 +118,10 @@ class Wordings:
         if "meaning" in found:
             nearest = found["meaning"][found["turned"] <= found["same"]].max(initial=0)
             found["meaning_behind"] = np.maximum(0, nearest - found["meaning"])
-        every = {"words", "lacking", "same", "turned", "focused", *found}
-        return {name: found[name] / max(1, len(each)) for name in every}
+        every = {"words", "lacking", "same", "leads", "turned", "focused", *found}
+        # Among many wordings, some word is the likelier to be shared by luck.
+        found["alone"] += 1
+        return {name: found[name] / max(1, len(each)) for name in (*every, "alone")} | {"rare": rare}
 
     def features(self, asked: Sequence[Asked], *, visible: Mask, names: Names) -> list[Shared]:
         """For each asked wording, the visible ones that share a word with it or are near it in meaning."""

@@ -28,6 +28,7 @@ SHORTEST_PART = 3
 TERSE = 3  # terms
 # A terse question names a longer clause if its words are this RARE, and are this PART of the clause.
 RARE, PART = 0.7, 0.24
+ENOUGH = 0.4  # of a question's words, for a wording to be about the same thing
 
 _MARKS = [role + way for role in marks.ROLES for way in marks.WAYS]
 _ROLE, _WAY = np.array([list(mark) for mark in _MARKS]).T
@@ -44,6 +45,7 @@ class Shared(NamedTuple):
     #   undirected  only one of the two says which way a setting goes
     #   aside       one of the two is commentary
     #   identical   they name the same things
+    #   partial     the whole wording lacks most of the question's words
     #   rival       they name different things, such as read timeout and write timeout
     features: Features
     held: NDArray[Any]  # by term and wording: the term's share of the question, where the wording holds it
@@ -168,11 +170,13 @@ class Words:
         is_rare = matched[ours, theirs] >= RARE * holds.sum(axis=1)[ours]
         is_telling = is_terse & is_rare & (focused[ours, theirs] >= PART)
         held = held * (shares / shares.sum())[:, None]
+        is_identical = (least == 1) & (voice[ours] > 0.999) & (~they_name_more | is_telling)
         features |= {
             "rare": np.log1p(matched[ours, theirs]),
             "focused": focused[ours, theirs],
             "anywhere": held.sum(axis=0),
-            "identical": (least == 1) & (voice[ours] > 0.999) & (~they_name_more | is_telling),
+            "identical": is_identical,
+            "partial": (held.sum(axis=0) < ENOUGH) & ~is_identical,
             "rival": is_another | tunes_a_part | (features.pop("removes") & they_name_more),
         }
         return Shared(self._wording[clauses], features, held)
