@@ -20,9 +20,8 @@ from kb.engine.wordings.words import Features
 from kb.protocol.tries import Try
 
 STEPS = 40
-# Added to the log-odds. A wording that raises no doubt is right more often than its chance says.
-# A question has few ideas to choose from, so a likely one is worth a tally.
-BOLDNESS_OF_WORDINGS, BOLDNESS_OF_IDEAS = 0.4, 1.5
+# Added to an idea's log-odds. A question has few ideas to choose from, so a likely one is worth a tally.
+BOLDNESS = 1.5
 
 
 class Examples(NamedTuple):
@@ -108,7 +107,6 @@ def main() -> None:
         examples = [one for logs, questions, _ in sets for one in of_wordings(logs, questions)]
         for model in (weights.WORDS, weights.WITH_MEANING):
             model |= fitted(examples, model, ridge=1)
-            model["bias"] += BOLDNESS_OF_WORDINGS
         examples = []
         for logs, questions, tagged in sets:
             for folder in tagged:
@@ -118,7 +116,7 @@ def main() -> None:
                 examples += of_ideas(logs, questions, also)
         for model in (weights.IDEAS_BY_WORDS, weights.IDEAS):
             model |= fitted(examples, model, ridge=0.1)
-            model["bias"] += BOLDNESS_OF_IDEAS
+            model["bias"] += BOLDNESS
     print(f'"""{weights.__doc__}"""\n')
     for name in ("WORDS", "WITH_MEANING", "IDEAS_BY_WORDS", "IDEAS"):
         print(name, "=", {feature: round(weight, 2) for feature, weight in getattr(weights, name).items()})

@@ -52,16 +52,16 @@ QUESTIONS = [
         "make the model deeper",
         "all",
         "tried 1 time in 1 run: 0 won, 1 worse",
-        "tried 32 times in 5 runs: 1 won, 25 worse, 6 broke",
+        "tried 26 times in 5 runs: 1 won, 19 worse, 6 broke (5 within the noise)",
     ),
     Question(
         "add learning rate warmup",
         "two",
         "tried 1 time in 1 run: 0 won, 1 worse",
-        "tried 3 times in 2 runs: 0 won, 3 worse",
+        "tried 3 times in 2 runs: 0 won, 3 worse (1 within the noise)",
     ),
     Question("use flash attention", "two", "nothing like it", "no sure match"),
-    Question("use GELU activation", "two", "nothing like it", "nothing like it"),
+    Question("use GELU activation", "two", "no sure match", "no sure match"),
     Question("remove softcap", "all", "tried 1 time in 1 run: 1 won", "tried 2 times in 2 runs: 2 won"),
 ]
 

@@ -101,3 +101,9 @@ def test_check_fits_its_limit_however_long_the_tries_are(rig):
     assert len(text) <= MAX_CHECK == 1500
     assert text.startswith("MIXED: It won 1 of 12")
     assert "\n- won" in text
+
+
+@pytest.mark.parametrize(("q", "by_words"), [("gzip", True), ("workers 4 -> 8", False), ("paint it", False)])
+def test_advice_says_when_only_words_were_matched(rig, q, by_words):
+    report_run(rig, "r1", ("enable gzip", WON), ("workers 4 -> 8", WON))
+    assert ("Only words were matched" in tried(q=q, campaigns=None)["advice"]["sentence"]) == by_words

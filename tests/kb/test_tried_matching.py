@@ -45,6 +45,11 @@ def test_each_phrasing_tallies_its_own_try_and_no_other(rig):
         ("remove the timeout", "timeout 30 -> 5"),
         ("raise the write timeout 5 -> 60", "read timeout 5 -> 60"),
         ("add a cache", "CACHE_TTL 60 -> 300"),
+        ("tie the input and output embeddings", "TIED_EMBED_LR=0.03"),
+        (
+            "train on windows with incomplete context in the first half",
+            "Also train on shorter, padded windows",
+        ),
         ("KNOB_2 1 -> 2", "KNOB_29 1 -> 2"),
         ("widen the list at the root", "lr 0.1 -> 0.2"),
         ("add drop path", "remove the path"),
@@ -137,6 +142,21 @@ def test_a_tagged_idea_tallies_its_tries_whatever_their_words_and_only_in_its_di
     assert set(tallied("make the window bigger")) == set(tagged["longer"])
     assert tallied("try a smaller window") == tagged["shorter"]
     assert "ReLU instead of tanh" not in tallied("leaky relu")
+
+
+def test_each_wording_of_a_broad_question_tallies_the_narrow_idea_that_it_names(rig):
+    ideas = {"one": "use brotli compression", "two": "compress with zstd", "three": "sign the responses"}
+    report_run(rig, "r1", *ideas)
+    ids = {one.title: one.id for one in past(None).catalog.by_id.values()}
+    batch = {
+        "ideas": [{"key": key, "name": name} for key, name in ideas.items()],
+        "tries": [{"id": ids[key], "ideas": [key]} for key in ideas],
+    }
+    tag(campaign="api", batch=Tagging.model_validate(batch), actor="owner")
+    also = ["brotli compression", "compression by brotli", "zstd compression"]
+    answer = tried(q="compress the responses with brotli or the like", also=also, campaigns=None)
+    assert {one["title"] for one in answer["items"]} == {"one", "two"}
+    assert "Only words" not in answer["advice"]["sentence"]
 
 
 def test_a_bare_value_does_not_start_from_the_side_that_its_verb_rules_out(rig):

@@ -28,7 +28,7 @@ from kb.text.names import canonical_terms
 MOST_IDEAS = 5
 WITHIN_AN_IDEA = 0.03  # how far apart the chances of one idea's tries may be
 
-SAME_DIFF, SAME_CHANGE = "the same diff", "the same change"
+SAME_DIFF, SAME_CHANGE, ITS_WORDS = "the same diff", "the same change", "its words"
 
 
 class Match(NamedTuple):
@@ -123,9 +123,9 @@ def _by_words(asker: Asker, matches: Matches, visible: Mask, *, tallies: bool) -
         unsure = Match(
             "opposite" if opposite else "maybe",
             min(chance, SURE),
-            "the other way" if opposite else "its words",
+            "the other way" if opposite else ITS_WORDS,
         )
-        sure = Match("same", chance, "its words") if chance >= SURE and tallies and not opposite else unsure
+        sure = Match("same", chance, ITS_WORDS) if chance >= SURE and tallies and not opposite else unsure
         for one in past.visible(past.catalog.by_wording[close.numbers[place]]):
             # Code that changes other settings is another idea, however alike the two are described.
             is_other = in_code and one.from_code and not one.rewrote and in_code.isdisjoint(_keys(asker, one))

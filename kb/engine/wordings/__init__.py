@@ -25,7 +25,7 @@ MAX_CLAUSES = 6  # of one wording of a question
 BY_MEANING = 200  # so many of the nearest wordings get a cosine, and so many of those that share most words
 # No idea is sure unless the best one has a CLEAR chance. A sure one is NEARLY the best, for the whole
 # question or for one of its wordings, and has MOST of a terse question's words.
-CLEAR, NEARLY, MOST = 0.7, 0.9, 0.65
+CLEAR, NEARLY, MOST = 0.75, 0.9, 0.65
 
 
 class Asked(NamedTuple):

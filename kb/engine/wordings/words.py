@@ -28,7 +28,7 @@ SHORTEST_PART = 3
 TERSE = 3  # terms
 # A terse question names a longer clause if its words are this RARE, and are this PART of the clause.
 RARE, PART = 0.7, 0.24
-ENOUGH = 0.4  # of a question's words, for a wording to be about the same thing
+ENOUGH = 0.4  # of a question's words, for a wording to be the same idea
 
 _MARKS = [role + way for role in marks.ROLES for way in marks.WAYS]
 _ROLE, _WAY = np.array([list(mark) for mark in _MARKS]).T
@@ -45,7 +45,7 @@ class Shared(NamedTuple):
     #   undirected  only one of the two says which way a setting goes
     #   aside       one of the two is commentary
     #   identical   they name the same things
-    #   partial     the whole wording lacks most of the question's words
+    #   partial     it lacks most of that clause's words, and its whole wording most of the question's
     #   rival       they name different things, such as read timeout and write timeout
     features: Features
     held: NDArray[Any]  # by term and wording: the term's share of the question, where the wording holds it
@@ -162,21 +162,21 @@ class Words:
         )
         features = {name: table.take(pair) for name, table in _BY_MARKS.items()}
         noun = self._noun[clauses]  # "CACHE_TTL 60 -> 300" does not put a cache in
-        tunes_a_part = features.pop("moves_setting") & (noun > 0) & (column[noun] < 0)
+        sets_a_part = (_ROLE == SETTING)[self._mark[clauses]] & (noun > 0) & (column[noun] < 0)
+        tunes_a_part = features.pop("moves") & sets_a_part
         # A short question has no word to spare: "leaky ReLU" is not ReLU, nor "RoPE base" RoPE.
         is_terse = (holds & is_weighty).sum(axis=1)[ours] <= TERSE
         is_another = (least == 0) & (is_terse | (features.pop("settings") & they_name_more))
         is_another |= (named * strength).max(axis=0) <= FAINTLY  # "wider layers" is not depth
         is_rare = matched[ours, theirs] >= RARE * holds.sum(axis=1)[ours]
-        is_telling = is_terse & is_rare & (focused[ours, theirs] >= PART)
+        is_telling = is_terse & is_rare & (focused[ours, theirs] >= PART) & ~sets_a_part
         held = held * (shares / shares.sum())[:, None]
-        is_identical = (least == 1) & (voice[ours] > 0.999) & (~they_name_more | is_telling)
         features |= {
             "rare": np.log1p(matched[ours, theirs]),
             "focused": focused[ours, theirs],
             "anywhere": held.sum(axis=0),
-            "identical": is_identical,
-            "partial": (held.sum(axis=0) < ENOUGH) & ~is_identical,
+            "identical": (least == 1) & (voice[ours] > 0.999) & (~they_name_more | is_telling),
+            "partial": np.maximum(held.sum(axis=0), covered[ours, theirs]) < ENOUGH,
             "rival": is_another | tunes_a_part | (features.pop("removes") & they_name_more),
         }
         return Shared(self._wording[clauses], features, held)
@@ -197,7 +197,7 @@ def _by_marks() -> dict[str, Mask]:
         | (((_ROLE == SETTING) & (theirs == 0))[:, None] & is_moved),
         # A setting that went to 0 was lowered too, but a thing that was removed in words was not.
         "lesser": (ours < 0) & (theirs < 0) & (we_remove != they_remove) & (we_remove | (_ROLE != SETTING)),
-        "moves_setting": np.tile(is_moved & (_ROLE == SETTING), (len(_MARKS), 1)),
+        "moves": np.tile(is_moved, (len(_MARKS), 1)),
         "removes": (_ROLE == SETTING)[:, None] & they_remove & (_ROLE != SETTING),
         "settings": is_setting[:, None] & is_setting,
     }

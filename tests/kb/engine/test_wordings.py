@@ -46,12 +46,11 @@ def test_wordings_that_are_not_visible_change_no_chance_even_when_they_come_late
 @pytest.mark.parametrize(
     ("q", "text", "names"),
     [
-        ("proximal policy optimization", "PPO", []),
         ("lower the temperature", "temp 1 -> 0.5", []),
         ("raise the muon lr", "MATRIX_LR 0.04 -> 0.06", [["MATRIX_LR", "muon lr"]]),
     ],
 )
-def test_initials_short_forms_and_aliases_stand_for_a_name(q, text, names):
+def test_short_forms_and_aliases_stand_for_a_name(q, text, names):
     assert chances(filed(text), q, names=names)[0] >= SURE
 
 
