@@ -121,7 +121,7 @@ def test_on_the_page(control, tallies):
             with page.expect_navigation():
                 page.get_by_role("button", name="Ask").click()
             assert page.locator(".tally").text_content() == tally
-        assert "but to lower it is not to remove it" in page.locator("main").inner_text()
+        assert "Why: its words" in page.locator("main").inner_text()
 
 
 @pytest.mark.parametrize("folder", ["all", "two"])

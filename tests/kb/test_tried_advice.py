@@ -107,3 +107,10 @@ def test_check_fits_its_limit_however_long_the_tries_are(rig):
 def test_advice_says_when_only_words_were_matched(rig, q, by_words):
     report_run(rig, "r1", ("enable gzip", WON), ("workers 4 -> 8", WON))
     assert ("Only words were matched" in tried(q=q, campaigns=None)["advice"]["sentence"]) == by_words
+
+
+def test_a_win_that_lacks_part_of_the_question_is_not_headed_as_won(rig):
+    report_run(rig, "r1", ("Constant n-gram table rate of 0.22", WON))
+    assert advice("a constant n-gram table rate") == "won"
+    assert advice("Per-order table rate, 0.1 for short to 0.26 for long n-grams") == "unsure"
+    assert advice("a per-order n-gram table rate with warmup") == "unsure"

@@ -9,7 +9,7 @@ from kb.changes.wording import subjects_of
 from kb.engine.tried.answers import Action, Advice, AdviceKind
 from kb.engine.tried.asker import Asker
 from kb.engine.tried.folders import by_order
-from kb.engine.tried.matching import ITS_WORDS, Matches
+from kb.engine.tried.matching import ITS_WORDS, SOME_WORDS, Matches
 from kb.engine.tried.runs import has_lost, has_won, is_telling, sole_idea
 from kb.engine.tried.sentences import changes_text, distance_text, name_of, result_text
 from kb.protocol.items.wire import Running
@@ -169,6 +169,8 @@ class _Weighing:
     def _kind(self) -> AdviceKind:
         if not self.sure:
             return "unsure" if self.matches.those("maybe", "unmeasured") else "new"
+        if all(self.matches.tries[one].why == SOME_WORDS for one in self.sure):
+            return "unsure"
         results = [
             one for one in self.sure if one.outcome in ("won", "screened", "regress", "neutral", "dropped")
         ]
@@ -241,7 +243,7 @@ class _Weighing:
         suspect = next((one for one in self.wins if one.suspect), None)
         better = next((one for one in self.newest if one.outcome in FAILURES and (one.delta or 0) > 0), None)
         mixed = sum(not self._is_about_it(one) for one in self.newest)
-        by_words = all(self.matches.tries[one].why == ITS_WORDS for one in sure)
+        by_words = all(self.matches.tries[one].why in (ITS_WORDS, SOME_WORDS) for one in sure)
         cautions = {
             "Only words were matched, so check that the idea is the same.": by_words,
             f"{lucky:,} of the wins {'is' if lucky == 1 else 'are'} within the noise.": lucky

@@ -28,7 +28,8 @@ from kb.text.names import canonical_terms
 MOST_IDEAS = 5
 WITHIN_AN_IDEA = 0.03  # how far apart the chances of one idea's tries may be
 
-SAME_DIFF, SAME_CHANGE, ITS_WORDS = "the same diff", "the same change", "its words"
+SAME_DIFF, SAME_CHANGE = "the same diff", "the same change"
+ITS_WORDS, SOME_WORDS = "its words", "some of its words"
 
 
 class Match(NamedTuple):
@@ -120,12 +121,9 @@ def _by_words(asker: Asker, matches: Matches, visible: Mask, *, tallies: bool) -
     )
     for place in np.argsort(close.chance, kind="stable").tolist():  # of a try's two wordings the closer wins
         chance, opposite = float(close.chance[place]), close.opposite[place]
-        unsure = Match(
-            "opposite" if opposite else "maybe",
-            min(chance, SURE),
-            "the other way" if opposite else ITS_WORDS,
-        )
-        sure = Match("same", chance, ITS_WORDS) if chance >= SURE and tallies and not opposite else unsure
+        why = "the other way" if opposite else ITS_WORDS if close.whole[place] else SOME_WORDS
+        unsure = Match("opposite" if opposite else "maybe", min(chance, SURE), why)
+        sure = Match("same", chance, why) if chance >= SURE and tallies and not opposite else unsure
         for one in past.visible(past.catalog.by_wording[close.numbers[place]]):
             # Code that changes other settings is another idea, however alike the two are described.
             is_other = in_code and one.from_code and not one.rewrote and in_code.isdisjoint(_keys(asker, one))
@@ -168,10 +166,10 @@ def _by_ideas(
     if worded:
         ideas, numbers = zip(*worded, strict=True)
         tries = matches.mean_chances(ideas)
-        close = past.catalog.wordings.closest_ideas(
+        chances, opposites = past.catalog.wordings.closest_ideas(
             matches.asked, ideas=numbers, tries=tries, names=past.names
         )
-        for idea, chance, opposite in zip(ideas, close.chance.tolist(), close.opposite, strict=True):
+        for idea, chance, opposite in zip(ideas, chances.tolist(), opposites, strict=True):
             if opposite or chance >= PLAUSIBLE:
                 relation: Relation = (
                     "opposite" if opposite else "same" if chance >= SURE and not asked_for else "maybe"

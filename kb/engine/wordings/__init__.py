@@ -21,6 +21,7 @@ Scores = NDArray[np.floating[Any]]
 SURE, PLAUSIBLE = 0.45, 0.02
 # With any of these features a wording is never sure, however well it scores.
 DOUBTS = ("aside", "lesser", "partial", "rival", "undirected")
+WHOLE = 0.75  # of a question's words: nearly all
 MAX_CLAUSES = 6  # of one wording of a question
 BY_MEANING = 200  # so many of the nearest wordings get a cosine, and so many of those that share most words
 # No idea is sure unless the best one has a CLEAR chance. A sure one is NEARLY the best, for the whole
@@ -34,9 +35,10 @@ class Asked(NamedTuple):
 
 
 class Closeness(NamedTuple):
-    numbers: Numbers  # of wordings or of ideas, ascending
+    numbers: Numbers  # of wordings, ascending
     chance: Scores  # that it is the idea
     opposite: Mask  # it has the idea's subject, and goes the other way
+    whole: Mask  # it holds nearly all the words of the question, or of one of its other wordings
 
 
 class Wordings:
@@ -62,22 +64,27 @@ class Wordings:
     def compare(self, asked: Sequence[Asked], *, visible: Mask, names: Names) -> Closeness:
         """`asked` is a question, then its other wordings. `visible` has a value for each wording."""
         same, turned, most = np.zeros((3, len(self)))
+        whole = np.zeros(len(self), bool)
         for numbers, features, _ in self.features(asked, visible=visible, names=names):
             chance, opposes = _chance(features), features["opposes"]
             same[numbers] += chance * ~opposes
             turned[numbers] += chance * opposes
             most[numbers] = np.maximum(most[numbers], chance)
+            whole[numbers] |= (chance >= SURE) & (features["identical"] | (features["anywhere"] >= WHOLE))
         numbers = np.flatnonzero(most >= PLAUSIBLE)
         same, turned, most = same[numbers], turned[numbers], most[numbers]
         # One sure wording is enough. Those that several come close to rank higher.
         is_sure, opposes, rank = most >= SURE, turned > same, (most + same / len(asked)) / 2
         chance, kept = np.where(is_sure & ~opposes, _lifted(rank), _doubted(rank)), is_sure | ~opposes
-        return Closeness(numbers[kept], chance[kept], opposes[kept])
+        return Closeness(numbers[kept], chance[kept], opposes[kept], whole[numbers[kept]])
 
     def closest_ideas(
         self, asked: Sequence[Asked], *, ideas: Sequence[Sequence[int]], tries: Scores, names: Names
-    ) -> Closeness:
-        """For each of `ideas`, given as the numbers of its wordings. `tries` has its tries' mean chance."""
+    ) -> tuple[Scores, Mask]:
+        """Each idea's chance, and whether it goes the other way.
+
+        An idea is given as the numbers of its wordings, and `tries` has its tries' mean chance.
+        """
         found = self.idea_features(asked, ideas=ideas, names=names) | {"tries": tries}
         chance = _logistic(found, weights.IDEAS if "meaning" in found else weights.IDEAS_BY_WORDS)
         opposes = found["turned"] > found["same"]
@@ -85,7 +92,7 @@ class Wordings:
         is_behind = (chance < NEARLY * best) & (found["leads"] == 0)
         is_doubted = opposes | is_behind | (best < CLEAR) | (found["lacking"] == 1)
         opposite = opposes & (found["turned"] >= _lifted(np.array(SURE)))
-        return Closeness(np.arange(len(ideas)), np.where(is_doubted, _doubted(chance), chance), opposite)
+        return np.where(is_doubted, _doubted(chance), chance), opposite
 
     def idea_features(
         self, asked: Sequence[Asked], *, ideas: Sequence[Sequence[int]], names: Names

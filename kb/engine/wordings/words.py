@@ -28,7 +28,8 @@ SHORTEST_PART = 3
 TERSE = 3  # terms
 # A terse question names a longer clause if its words are this RARE, and are this PART of the clause.
 RARE, PART = 0.7, 0.24
-ENOUGH = 0.4  # of a question's words, for a wording to be the same idea
+# A wording of the same idea holds ENOUGH of a question's words, or as much as SEVERAL rare ones.
+ENOUGH, SEVERAL = 0.4, 2
 
 _MARKS = [role + way for role in marks.ROLES for way in marks.WAYS]
 _ROLE, _WAY = np.array([list(mark) for mark in _MARKS]).T
@@ -45,7 +46,7 @@ class Shared(NamedTuple):
     #   undirected  only one of the two says which way a setting goes
     #   aside       one of the two is commentary
     #   identical   they name the same things
-    #   partial     it lacks most of that clause's words, and its whole wording most of the question's
+    #   partial     the whole wording holds few of the question's words, and lacks most
     #   rival       they name different things, such as read timeout and write timeout
     features: Features
     held: NDArray[Any]  # by term and wording: the term's share of the question, where the wording holds it
@@ -170,13 +171,14 @@ class Words:
         is_another |= (named * strength).max(axis=0) <= FAINTLY  # "wider layers" is not depth
         is_rare = matched[ours, theirs] >= RARE * holds.sum(axis=1)[ours]
         is_telling = is_terse & is_rare & (focused[ours, theirs] >= PART) & ~sets_a_part
+        is_few = np.einsum("t,tw->w", own.max(axis=0), held) < SEVERAL
         held = held * (shares / shares.sum())[:, None]
         features |= {
             "rare": np.log1p(matched[ours, theirs]),
             "focused": focused[ours, theirs],
             "anywhere": held.sum(axis=0),
             "identical": (least == 1) & (voice[ours] > 0.999) & (~they_name_more | is_telling),
-            "partial": np.maximum(held.sum(axis=0), covered[ours, theirs]) < ENOUGH,
+            "partial": is_few & (held.sum(axis=0) < ENOUGH),
             "rival": is_another | tunes_a_part | (features.pop("removes") & they_name_more),
         }
         return Shared(self._wording[clauses], features, held)

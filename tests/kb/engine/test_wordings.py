@@ -60,8 +60,8 @@ def test_nothing_is_close_where_there_are_no_words_to_share(texts, q):
     wordings = filed(*texts)
     assert chances(wordings, q, SIGNING) == {}
     ideas, asked = [[number] for number in range(len(wordings))], [Asked(wording_of(q), SIGNING)]
-    close = wordings.closest_ideas(asked, ideas=ideas, tries=np.zeros(len(ideas)), names=Names())
-    assert (close.chance < SURE).all()
+    found, _ = wordings.closest_ideas(asked, ideas=ideas, tries=np.zeros(len(ideas)), names=Names())
+    assert (found < SURE).all()
 
 
 @pytest.mark.parametrize(
