@@ -1,23 +1,23 @@
 """What each feature adds to the log-odds of a match. Made by benchmarks.asked_fit."""
 
-WORDS = {"bias": -7.3, "rare": 4.81, "focused": 1.88, "agrees": 1.69, "lesser": -1.2, "anywhere": 2.54}
+WORDS = {"bias": -7.28, "rare": 4.81, "focused": 1.86, "agrees": 1.7, "lesser": -1.18, "anywhere": 2.51}
 WITH_MEANING = {
-    "bias": -6.1,
-    "rare": 3.56,
-    "focused": 1.63,
-    "agrees": 1.55,
-    "lesser": -1.32,
-    "anywhere": 2.49,
-    "meaning": 1.7,
-    "meaning_behind": -4.77,
+    "bias": -6.03,
+    "rare": 3.58,
+    "focused": 1.61,
+    "agrees": 1.56,
+    "lesser": -1.4,
+    "anywhere": 2.47,
+    "meaning": 1.57,
+    "meaning_behind": -4.91,
 }
-IDEAS_BY_WORDS = {"bias": -6.64, "words": 1.13, "focused": 3.26, "tries": 7.6, "rare": 5.01, "alone": 1.2}
+IDEAS_BY_WORDS = {"bias": -6.65, "words": 1.12, "focused": 3.22, "tries": 7.74, "rare": 5.01, "alone": 1.21}
 IDEAS = {
-    "bias": -6.26,
-    "words": 1.21,
-    "meaning": 4.74,
-    "meaning_behind": -1.36,
-    "tries": 7.25,
-    "rare": 3.45,
-    "alone": 0.64,
+    "bias": -6.33,
+    "words": 1.19,
+    "meaning": 4.81,
+    "meaning_behind": -1.25,
+    "tries": 7.4,
+    "rare": 3.46,
+    "alone": 0.66,
 }
