@@ -5,6 +5,7 @@ each middleware. That took longer than most requests' own work, and no connectio
 """
 
 import asyncio
+import re
 from concurrent.futures import ThreadPoolExecutor
 from typing import IO, Any
 
@@ -14,20 +15,24 @@ from django.core.handlers.asgi import ASGIHandler
 from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
 
 THREADS = 40
+_FEED = re.compile(r"/v1/rigs/[^/]+/kb$")
 
 
 class PooledHandler(ASGIHandler):
     def __init__(self) -> None:
         self.load_middleware(is_async=False)
         self._pool = ThreadPoolExecutor(THREADS, thread_name_prefix="request")
+        # One report sets off many rigs' syncs. At once they would end no sooner, and crowd out a search.
+        self._feeds = ThreadPoolExecutor(1, thread_name_prefix="feed")
 
     async def handle(self, scope: Any, receive: Any, send: Any) -> None:
         try:
             body = await self.read_body(receive)  # on the loop, so that a slow client holds no thread
         except RequestAborted:
             return
+        pool = self._feeds if _FEED.search(scope["path"]) else self._pool
         with body:
-            response = await asyncio.wrap_future(self._pool.submit(self._respond, scope, body))
+            response = await asyncio.wrap_future(pool.submit(self._respond, scope, body))
         if response.streaming:
             await self._send_until_disconnected(response, receive, send)
         else:

@@ -4,6 +4,8 @@ import threading
 import httpx2
 import pytest
 from django.core import signals
+from django.http import HttpResponse
+from django.urls import reverse
 
 from thermite.handler import THREADS, PooledHandler
 
@@ -48,3 +50,24 @@ def test_clients_that_never_finish_their_bodies_hold_up_no_other():
         return response
 
     assert asyncio.run(beside_stalled_uploads(PooledHandler())).status_code == 404
+
+
+def test_syncs_take_turns_and_hold_up_no_other_request():
+    handler, syncing, may_end = PooledHandler(), [], threading.Event()
+
+    def respond(request):
+        if request.path == reverse("api:feed", args=["rig-c"]):
+            syncing.append(threading.current_thread())
+            assert may_end.wait(60)
+        return HttpResponse()
+
+    async def beside_syncs():
+        syncs = asyncio.gather(*(get(handler, "/v1/rigs/rig-c/kb?run=a") for _ in range(THREADS)))
+        await asyncio.wait_for(get(handler, "/v1/kb/search"), timeout=30)
+        may_end.set()
+        await syncs
+
+    handler.get_response = respond
+    asyncio.run(beside_syncs())
+
+    assert (len(syncing), len(set(syncing))) == (THREADS, 1)
