@@ -1,6 +1,6 @@
 """Scores `strength` on made-up runs whose true effects and noise are known: python -m benchmarks.made_up
 
-Each run measures its baseline two to five times, and then keeps each try that measures better than its best.
+Each run measures its baseline a few times, and then keeps each try that measures better than its best.
 Half of the tries change nothing, a third harm, and the rest help by up to six standard deviations.
 """
 
@@ -15,10 +15,10 @@ TRIES = 50
 NOISE = 0.005
 
 
-def made_up_run(chance: random.Random) -> dict[Try, float]:
+def made_up_run(chance: random.Random, repeats: int) -> dict[Try, float]:
     """Its rows, each with its true effect in standard deviations."""
     rows: dict[Try, float] = {}
-    level, best, against, repeats = 1.0, None, None, chance.randint(2, 5)
+    level, best, against = 1.0, None, None
     for number in range(repeats + TRIES):
         effect = chance.choices([0, -chance.uniform(0, 6), chance.uniform(0, 6)], [3, 2, 1])[0] * (
             number >= repeats
@@ -49,10 +49,10 @@ def made_up_run(chance: random.Random) -> dict[Try, float]:
     return rows
 
 
-def figures(*, runs: int, seed: int) -> dict[str, float]:
+def figures(*, runs: int, seed: int, least: int = 2, most: int = 5) -> dict[str, float]:
     chance, wins = random.Random(seed), []
     for _ in range(runs):
-        folder, rows = Folder("c"), made_up_run(chance)
+        folder, rows = Folder("c"), made_up_run(chance, chance.randint(least, most))
         for one in rows:
             folder.add(one, [])
         folder.weigh({}, [])
@@ -68,7 +68,9 @@ def figures(*, runs: int, seed: int) -> dict[str, float]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--runs", type=int, default=1000)
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--runs", type=int, default=2000)
+    parser.add_argument("--seed", type=int, default=11)
+    parser.add_argument("--least", type=int, default=2, help="measurements of the baseline")
+    parser.add_argument("--most", type=int, default=5)
     for name, figure in figures(**vars(parser.parse_args())).items():
         print(f"{figure:.3f}  {name}")

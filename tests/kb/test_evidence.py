@@ -227,7 +227,7 @@ def test_reruns_of_a_win_move_its_estimate_and_can_undo_it():
 
 def test_on_made_up_runs_clear_wins_are_real_and_large_real_wins_are_clear():
     found = figures(runs=300, seed=1)
-    # The benchmark gives 0.10 and 0.60. So few runs leave room for chance.
+    # The benchmark gives 0.11 and 0.59. So few runs leave room for chance.
     assert found["clear wins that are not real"] <= 0.13 < found["wins that are not real"]
     assert found["real wins of three deviations that are clear"] >= 0.55
 
