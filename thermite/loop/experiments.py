@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from kb.changes.diffs import changes_in, digest
 from kb.protocol.screening import screened
-from kb.text.verdicts import CRASH, answer_of
+from kb.text.verdicts import CRASH, DISCARD, KEEP, PENDING, is_status, meaning_of
 from sync.imports.usual import key_of_line
 from thermite.loop import diffing, following, git, history, log, ported, state
 from thermite.loop.git import Commit
@@ -20,7 +20,6 @@ from thermite.loop.state import Loop
 SHORTEST_LAPSE, LONGEST_LAPSE = 30 * 60, 12 * 3600
 KEEP_SECONDS = 30 * 86_400  # a diff whose row never came
 _OUTPUT_BYTES, _OUTPUT_CHARACTERS = 32_000, 2000  # that are screened, and that are kept
-_UNFINISHED_ROW = re.compile(rb"""(^|[\t,;|"])(running|pending|in.progress)($|[\t,;|"])""", re.IGNORECASE)
 
 
 class Experiment(NamedTuple):
@@ -74,7 +73,7 @@ def read_log(loop: Loop, *, settle: float = 0, replaced: bytes | None = None) ->
     if content != copy:
         # pi-autoresearch also logs its settings and hooks.
         gained = [line for line in following.lines_gained(copy, content) if b'"type":' not in line]
-        gained = [line for line in gained if line.strip() and not _UNFINISHED_ROW.search(line.rstrip())]
+        gained = [line for line in gained if line.strip() and not _is_unfinished(line)]
         if gained and content.count(b"\n") > 1:
             _note_output(loop, gained[-1])
             _note_rows(loop, gained if copy and content.startswith(copy) else gained[-1:], content)
@@ -206,12 +205,22 @@ def _names_unchanged_head(loop: Loop, row: bytes, content: bytes) -> bool:
     return is_again and not digest(diffing.working_diff(loop.root, without=log.left_out(loop)))
 
 
+def _statuses_in(row: bytes) -> set[str | None]:
+    """A loop does not know its log's columns, so any cell may be the status."""
+    cells = map(str.strip, re.split(r'[\t,;|"]', row.decode(errors="replace")))
+    return {meaning_of(cell) for cell in cells if is_status(cell)}
+
+
+def _is_unfinished(row: bytes) -> bool:
+    return PENDING in (said := _statuses_in(row)) and said.isdisjoint((KEEP, DISCARD, CRASH))
+
+
 def _note_output(loop: Loop, row: bytes) -> None:
     """Saves the end of what a crashed experiment printed, before the next one overwrites it."""
     settings, experiment = loop.settings, last(loop)
     path = loop.root / settings.output
     # A link could lead to any file of the user's, and a traceback quotes code.
-    if not (settings.diffs and path.is_file() and not path.is_symlink() and _says_crash(row)):
+    if not (settings.diffs and path.is_file() and not path.is_symlink() and CRASH in _statuses_in(row)):
         return
     with suppress(OSError), path.open("rb") as file:
         written = path.stat().st_mtime
@@ -221,12 +230,6 @@ def _note_output(loop: Loop, row: bytes) -> None:
             lines = file.read(_OUTPUT_BYTES).decode(errors="replace").splitlines()[bool(is_cut) :]
             output = screened("\n".join(lines).strip())[0][-_OUTPUT_CHARACTERS:]
             save_facts(loop, key_of_line(row), {"output": output})
-
-
-def _says_crash(row: bytes) -> bool:
-    return any(
-        answer_of(cell.strip()) == CRASH for cell in re.split(r'[\t,;|"]', row.decode(errors="replace"))
-    )
 
 
 def _was_measured(commit: Commit, before: Experiment | None, content: bytes) -> bool:
