@@ -364,3 +364,25 @@ def test_a_repeated_commit_is_no_rerun_in_a_loop_that_does_not_commit_each_try()
     )
     assert [one.role for one in run_of("run-a").tries[4:]] == ["rerun", "try", "try", "rerun"]
     assert run_of("run-a").noise.sd == pytest.approx(0.005)
+
+
+@pytest.mark.parametrize(("first_step", "action"), [((1.9, "keep"), "try"), ((2.2, "discard"), "judge")])
+def test_a_run_that_won_part_of_the_way_is_told_to_try_the_step_that_won_elsewhere(first_step, action):
+    log("run-a", (2.0, "keep", "baseline"), (2.002, "discard", "rerun"), (1.6, "keep", "LR 0.04 -> 0.02"))
+    log("run-b", (2.001, "keep", "baseline"), (*first_step, "LR 0.04 -> 0.03"))
+    advice = ask("LR to 0.02", run="run-b")["advice"]
+    assert advice["action"] == action
+    assert advice["sentence"].startswith("This very step clearly won") == (action == "try")
+
+
+def test_losses_of_one_choice_do_not_skip_another_whatever_idea_they_are_tagged_with(owner):
+    for run in ("run-a", "run-b"):
+        log(run, (2.0, "keep", "baseline"), (2.2, "discard", 'WINDOW from "SSSL" to "SSSS"'))
+    idea = {"key": "window", "name": "change the window", "also": ['WINDOW from "SSSL" to "SLLL"']}
+    tries = [{"id": run_of(run).last.id, "ideas": ["window"]} for run in ("run-a", "run-b")]
+    owner.post("/v1/campaigns/api/tags", {"ideas": [idea], "tries": tries}, format="json")
+    answers = [ask(f'WINDOW from "SSSL" to "{value}"', run="new") for value in ("SSSS", "SLLL")]
+    assert [(one["tally"]["tries"], one["advice"]["action"]) for one in answers] == [
+        (2, "skip"),
+        (2, "judge"),
+    ]

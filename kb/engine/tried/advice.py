@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import cached_property
 
-from kb.changes.wording import subjects_of
+from kb.changes.wording import direction_of, subjects_of
 from kb.engine.tried.answers import Action, Advice, AdviceKind
 from kb.engine.tried.asker import Asker
 from kb.engine.tried.folders import by_order
@@ -113,7 +113,8 @@ class _Weighing:
             hopeful = [one for one, share in shares.items() if share > 0]
             said = f"This step, or a smaller one, lost in {{}}, and no value past {start:g} won."
         else:
-            lost, hopeful = self.proofs, [*self.wins, *self.here, *self._close]
+            lost = [one for one in self.proofs if one in self.exact or not self._names_a_choice]
+            hopeful = [*self.wins, *self.here, *self._close]
             said = f"It lost in {{}}, and none of its {counted(len(self.sure), 'try', 'tries')} won."
         runs = len({one.origin for one in lost if has_lost(one)})
         may_win = bool(self._unread_wins) or any(
@@ -121,13 +122,31 @@ class _Weighing:
         )
         return said.format(counted(runs, "run")) if runs >= LOST_IN_RUNS and not may_win else ""
 
+    @cached_property
+    def _names_a_choice(self) -> bool:
+        """It sets a value that is neither up nor down, so other values of the setting say nothing of it."""
+        changes = self.matches.proposal.changes
+        return any(c["after"] and amount(c["after"]) is None and not direction_of(c) for c in changes)
+
+    @cached_property
+    def _untried(self) -> list[Try]:
+        """The tries of an idea that is new to the asker, or of this very step if it won part of the way."""
+        held = set(self.asker.kept)
+        own = {one for one in self.sure if one in held or self.asker.is_own(one)}
+        if not own:
+            return self.here
+        is_on_the_way = all(one.outcome == "won" for one in own) and own.isdisjoint(self.exact)
+        return self.exact if is_on_the_way else []
+
+    @cached_property
+    def _wins_to_copy(self) -> list[Try]:
+        return [one for one in self._untried if has_won(one) and one in self.proofs]
+
     def _is_worth_trying(self) -> bool:
-        if any(map(self.asker.is_own, self.sure)) or set(self.sure) & set(self.asker.kept):
-            return False
-        wins = [one for one in self.proofs if has_won(one)]
+        wins = self._wins_to_copy
         is_clear = any(one.strength == "clear" or one.reported_by == "judge" for one in wins)
-        kept_in = {one.origin for one in self.here if one.outcome == "won"}
-        is_common = len(kept_in) >= WON_IN_RUNS * len({one.origin for one in self.here})
+        kept_in = {one.origin for one in self._untried if one.outcome == "won"}
+        is_common = len(kept_in) >= WON_IN_RUNS * len({one.origin for one in self._untried})
         return is_common and (is_clear or len({one.origin for one in wins}) > 1)
 
     @cached_property
@@ -201,14 +220,13 @@ class _Weighing:
         if action == "skip":
             return self._dead_end
         if action == "try":
-            best = max(filter(has_won, self.proofs), key=lambda one: one.delta or 0)
-            won_in, tried_in = (
-                {one.origin for one in some} for some in (filter(has_won, self.proofs), self.here)
-            )
+            best = max(self._wins_to_copy, key=lambda one: one.delta or 0)
+            won_in, tried_in = ({one.origin for one in some} for some in (self._wins_to_copy, self._untried))
+            it = "It" if self._untried is self.here else "This very step"
             yours = ", and yours has not" if self.asker.run_name else ""
             of = f"{len(won_in)} of the {len(tried_in)} runs" if len(tried_in) > 1 else "the one run"
             at_best = f"At best it {result_text(best)}: {name_of(best, 80)}."
-            return f"It clearly won in {of} that tried it{yours}. {at_best}"
+            return f"{it} clearly won in {of} that tried it{yours}. {at_best}"
         if len(sure) == 1:
             return f"Tried once{self._where(sure[0])}: it {result_text(sure[0])}."
         if all(one.outcome == "broken" for one in sure):
