@@ -57,3 +57,22 @@ def test_each_night_has_its_own_result_of_one_idea():
     for question in ("gradient clipping", "dropout", "label smoothing"):
         assert "won" not in results(question).values()
         assert "regress" in results(question).values()
+
+
+def test_a_try_that_shares_only_a_rare_value_is_listed_and_not_tallied():
+    load("night1.tsv")
+    answer = ask("L2 regularisation of 0.001")
+    assert (answer["advice"]["kind"], answer["items"]) == ("unsure", [])
+    assert [one["title"] for one in answer["maybe"]] == ["add weight decay 1e-3 on all params"]
+
+
+def test_each_night_is_offered_the_others_wins_and_not_told_of_losses_that_resemble_its_own(owner):
+    load("night1.tsv")
+    load("night2.tsv")
+    first, second = (
+        owner.get("/v1/campaigns/api/brief", {"run": run}).json()["text"] for run in ("night1", "night2")
+    )
+    assert ": RMSprop instead of plain SGD" in first
+    assert ": BATCH_SIZE 16 + LR 0.3" in second
+    assert "ReLU^2" not in second
+    assert "dropout" not in first + second

@@ -133,7 +133,7 @@ class Briefing:
                 continue
             told.add(idea)
             matches = match(self.asker, Proposal.of_try(one))
-            close = (*matches.those("same"), *matches.likely)
+            close = (*matches.those("same"), *matches.likely, *matches.resembling)
             told.update(close)
             if not any(self.asker.is_own(other) or other.outcome == "won" for other in close):
                 yield f"{self._named(one, 90)}: {result_text(one)} in {self.advisor.run_name(one)}"

@@ -17,7 +17,7 @@ from kb.text.values import amount, value_key
 
 # This many of the largest wins are weighed.
 WEIGHED = 60
-# What a win counts for when it may be luck, and when its run is of another campaign or began far off.
+# What a win counts for if it may be luck or tried already, and if its run is another campaign's or far off.
 UNPROVEN, ELSEWHERE = 0.5, 0.3
 # How fast a win loses its worth as the asker's result leaves it behind: a tenth ahead, it keeps two thirds.
 FADING = 4
@@ -29,6 +29,7 @@ class Port(NamedTuple):
     tried_in: int | None  # other runs. None when only words tell which tries are the same
     is_far: bool  # its run is known to start from other code or another machine than the asker's
     passed: float  # by what fraction the asker's best is already beyond what it reached
+    twin: Try | None  # a try of the asker's that may be the same
     worth: float  # about the gain to expect
 
     @property
@@ -55,7 +56,7 @@ def ports_for(asker: Asker, folders: Sequence[Folder]) -> list[Port]:
         if chain.steps[-1] in told:
             continue
         folder = asker.past.folder(chain.steps[0].campaign)
-        same, alike = _tries_like(asker, folder, chain)
+        same, alike, twin = _tries_like(asker, folder, chain)
         chains = list(_chains_among(folder, chain, alike))
         told.update(one for other in chains for one in other.steps)
         chains = [other for other in chains if other.steps[-1].origin != (asker.run and asker.run.origin)]
@@ -72,7 +73,8 @@ def ports_for(asker: Asker, folders: Sequence[Folder]) -> list[Port]:
             is_far = is_here and bool(asker.run) and asker.distance(chain.steps[0]) is None
             passed = _passed(asker, chain.steps[-1]) if is_here and not is_far else 0
             worth *= (1 - passed) ** FADING if is_here and not is_far else ELSEWHERE
-            ports.append(Port(exact, won_in, tried_in, is_far, passed, worth))
+            worth *= UNPROVEN if twin else 1
+            ports.append(Port(exact, won_in, tried_in, is_far, passed, twin, worth))
         if len(ports) == WEIGHED:
             break
     return sorted(_with_rivals_lowered(ports), key=lambda port: -port.worth)
@@ -99,15 +101,18 @@ def _is_a_win(chain: Chain) -> bool:
     return chain.strength != "within_noise" and (chain.gain > 0 or chain.steps[-1].delta is None)
 
 
-def _tries_like(asker: Asker, folder: Folder, chain: Chain) -> tuple[list[Try], list[Try]]:
-    """The tries that are known to be its idea, and those together with the ones that its words find."""
+def _tries_like(asker: Asker, folder: Folder, chain: Chain) -> tuple[list[Try], list[Try], Try | None]:
+    """The tries that are known to be its idea, those with the ones that its words find, and a `twin`."""
     first = chain.steps[0]
     same = folder.ideas[idea].tries if (idea := sole_idea(first)) else []
     if same and not (asker.run and asker.run.without_idea):
-        return same, same
+        return same, same, None
     matches = match(Asker(asker.past), Proposal.of_try(first))
-    found = [*matches.those("same"), *filter(asker.is_own, matches.likely)]
-    return same, [*same, *(one for one in found if one.campaign in (first.campaign, asker.home))]
+    found = (one for one in matches.those("same") if one.campaign in (first.campaign, asker.home))
+    twin = max(
+        filter(asker.is_own, matches.resembling), key=lambda one: matches.tries[one].chance, default=None
+    )
+    return same, [*same, *found], twin
 
 
 def _chains_among(folder: Folder, chain: Chain, tries: Sequence[Try]) -> Iterator[Chain]:

@@ -141,6 +141,8 @@ class Advisor:
             facts.append(f"{name}kept in {port.won_in} of the {port.tried_in} {other}runs {which}")
         if port.is_far:
             facts.append("that run began far from yours")
+        if port.twin:
+            facts.append(f"your “{name_of(port.twin, 50)}” may be the same")
         if port.passed > FAR_AHEAD:
             facts.append(f"it reached only {last.value:g}, so your code may have it in another form")
         to_port = chain.steps[-1:] if chain.is_of_one_setting else chain.steps
@@ -262,7 +264,7 @@ class Advisor:
         same = [*idea.tries] if idea else []
         if not one.is_tagged:
             matches = match(Asker(self.past), Proposal.of_try(one))
-            same += [*matches.those("same"), *matches.likely]
+            same += [*matches.those("same"), *matches.likely, *matches.resembling]
         return any(
             other is not one and other.campaign == one.campaign and other.outcome != "open" for other in same
         )

@@ -6,6 +6,7 @@ A tagged try goes by its tags. Any other goes by its exact changes, and then by 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -24,8 +25,11 @@ from kb.protocol.items.wire import SettingChange
 from kb.protocol.joining import settings_of
 from kb.protocol.tries import Setting, Try
 from kb.text.names import canonical_terms
+from kb.text.values import amount
 
 MOST_IDEAS = 5
+RESEMBLES = 0.15
+MOST_SCANNED = 2000  # tries, for a value
 WITHIN_AN_IDEA = 0.03  # how far apart the chances of one idea's tries may be
 
 SAME_DIFF, SAME_CHANGE = "the same diff", "the same change"
@@ -75,6 +79,12 @@ class Matches:
     def likely(self) -> list[Try]:
         return [one for one in self.those("maybe") if self.tries[one].chance >= LIKELY]
 
+    @property
+    def resembling(self) -> list[Try]:
+        """Too unsure to count, but close enough in words that advice must allow for them."""
+        close = (one for one in self.those("maybe") if self.tries[one].chance >= RESEMBLES)
+        return [one for one in close if self.tries[one].why in (ITS_WORDS, SOME_WORDS)]
+
 
 def match(asker: Asker, proposal: Proposal, *, idea: Idea | None = None, by_meaning: bool = True) -> Matches:
     """With `idea`, only its own tries and those of its namesakes in other folders are sure."""
@@ -98,6 +108,8 @@ def match(asker: Asker, proposal: Proposal, *, idea: Idea | None = None, by_mean
         _by_ideas(asker, matches, worded, asked_for=idea)
         if idea is None:
             _by_changes(asker, matches)
+        if not matches.tries:
+            _by_value(asker, matches)
         _without_denied(asker, matches, idea)
     for one, found in list(matches.tries.items()):
         if one.queued or one.role != "try" or asker.own_refs:
@@ -245,6 +257,24 @@ def _by_changes(asker: Asker, matches: Matches) -> None:
             matches.tries[one] = Match("maybe", LIKELY if ways == {1} else PLAUSIBLE, "the same setting")
     for one in past.visible(past.catalog.by_digest.get(proposal.digest or "", ())):
         matches.tries[one] = Match("same", 1, SAME_DIFF)
+
+
+def _by_value(asker: Asker, matches: Matches) -> None:
+    """Prose may give one setting any name, so a fraction that few tries brought in counts as a rare word."""
+    if matches.proposal.from_code or len(matches.proposal.changes) != 1:
+        return
+    [change] = matches.proposal.changes
+    if change["before"] or not (value := amount(change["after"])) or value.is_integer():
+        return
+    tries = islice((one for folder in asker.past.folders.values() for one in folder.tries), MOST_SCANNED)
+    found = [
+        one
+        for one in tries
+        if not (one.from_code or one.is_tagged)
+        and any(not theirs["before"] and amount(theirs["after"]) == value for theirs in one.changes)
+    ]
+    if len(found) <= 2:
+        matches.tries |= dict.fromkeys(found, Match("maybe", PLAUSIBLE, "the same value"))
 
 
 def _without_denied(asker: Asker, matches: Matches, idea: Idea | None) -> None:
