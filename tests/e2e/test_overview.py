@@ -26,7 +26,7 @@ def test_the_command_line_and_mcp_tell_the_same_story(control, tmp_path):
     assert mcp.call("kb_setting", q="pool size")["settings"][0]["count"] == 3
 
     brief = control.cli("brief", "--campaign", "api").stdout
-    assert dead_end in brief
+    assert ": tried at least 2 times in 2 runs: 0 won, 2 worse" in brief  # an untagged try may be a third
     assert brief.strip() == mcp.call("kb_brief", campaign="api")["text"]
 
     assert control.cli("next", "--campaign", "api").stdout.splitlines()[1].startswith("1. port #")

@@ -76,7 +76,7 @@ def test_a_taken_name_is_refused_and_a_removed_server_leaves_the_next_version(vi
 
 def test_a_colleague_signs_in_with_the_password_that_was_shown_and_sees_one_folder(visit):
     with visit() as page:
-        page.get_by_role("link", name="Settings").click()
+        page.get_by_role("link", name="Settings", exact=True).click()
         page.get_by_role("link", name="Colleagues").click()
         page.get_by_label("Username").fill("guest")
         page.get_by_label("sum-speed").check()

@@ -142,7 +142,7 @@ def test_a_workers_brief_and_index_show_the_best_the_last_attempts_and_the_dead_
     headings = [block.partition(":")[0] for block in overview.split("\n\n")[1:]]
     assert headings == ["Where it stands", "This run's last attempts", "Skip"]
     assert "Best: loss 0.9 " in overview
-    assert "tried 2 times in 1 run: 0 won, 2 worse" in overview
+    assert "tried at least 2 times in 1 run: 0 won, 2 worse" in overview
     assert overview in rig.text("worker")
     assert overview in (rig.folder / "INDEX.md").read_text()
 
