@@ -69,6 +69,11 @@ def amount(written: str | None) -> float | None:
     return number(bare) if _WHOLE.fullmatch(bare) else None
 
 
+def values_in(text: str) -> set[str]:
+    """The `value_key` of each number in it."""
+    return set(map(value_key, _WHOLE.findall(text)))
+
+
 def value_key(written: str) -> str:
     """The same for every spelling of one value."""
     value = amount(written)

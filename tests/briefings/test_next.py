@@ -42,6 +42,15 @@ def test_small_steps_of_a_setting_are_one_port_with_where_they_ended(suggested):
     assert suggested("monday") == []
 
 
+def test_a_new_runs_ports_follow_each_new_row_and_correction(suggested, owner):
+    import_rows("monday", *FIRST[:2])
+    assert titles(suggested("new")) == titles(suggested("new")) == ["POOL_SIZE 8 → 16", "cache the templates"]
+    import_rows("monday", *FIRST[:3])
+    assert titles(suggested("new")) == ["POOL_SIZE 8 → 32", "cache the templates"]
+    retract(owner, "cache the templates")
+    assert "cache the templates" not in titles(suggested("new"))
+
+
 @pytest.mark.parametrize(
     ("row", "is_lacking"),
     [

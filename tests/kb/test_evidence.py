@@ -350,6 +350,13 @@ def test_a_step_to_the_same_value_from_another_one_is_no_repeat():
     assert actions == ["skip", "judge"]
 
 
+def test_a_description_with_another_number_beside_its_change_is_no_repeat():
+    log("r1", (1.0, "keep", "baseline"), (1.1, "discard", "depth 10 with min_child_weight 80"))
+    assert ask("depth 10 with min_child_weight 40", "r1")["advice"]["action"] == "judge"
+    assert ask("depth 10 with min_child_weight 80", "r1")["advice"]["kind"] == "repeat"
+    assert ask("depth 10", "r1")["advice"]["kind"] == "repeat"
+
+
 def test_a_repeated_commit_is_no_rerun_in_a_loop_that_does_not_commit_each_try():
     log(
         "run-a",

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from kb.changes.wording import direction_of
 from kb.engine.overview.chains import Chain, chains_of
@@ -37,8 +38,27 @@ class Port(NamedTuple):
         return self.chains[0]
 
 
+# By folder: the ports for a run that is yet to start, with the runs and the vectors that gave them.
+_for_a_new_run: WeakKeyDictionary[Folder, tuple[list[object], int | None, list[Port]]] = WeakKeyDictionary()
+
+
 def ports_for(asker: Asker, folders: Sequence[Folder]) -> list[Port]:
     """The most worth first. `folders` start with the asker's own."""
+    if asker.run or asker.has:
+        return _weighed_ports(asker, folders)
+    # Open pages ask this again and again. A folder makes its `runs` anew after each change.
+    past = asker.past
+    with past.catalog.lock:
+        runs: list[object] = [folder.runs for folder in (*folders, *past.folders.values())]
+        unembedded = len(past.catalog.wordings.unembedded()) if past.meaning else None
+    their_runs, their_unembedded, ports = _for_a_new_run.get(folders[0], ([], None, []))
+    if list(map(id, their_runs)) != list(map(id, runs)) or their_unembedded != unembedded:
+        ports = _weighed_ports(asker, folders)
+        _for_a_new_run[folders[0]] = runs, unembedded, ports
+    return ports
+
+
+def _weighed_ports(asker: Asker, folders: Sequence[Folder]) -> list[Port]:
     held = set(asker.kept)
     wins = [
         (
@@ -70,7 +90,7 @@ def ports_for(asker: Asker, folders: Sequence[Folder]) -> list[Port]:
             won_in = len({one.origin for one in theirs if one.outcome == "won"})
             tried_in = len({one.origin for one in theirs}) if same else None
             is_here = folder is folders[0]
-            is_far = is_here and bool(asker.run) and asker.distance(chain.steps[0]) is None
+            is_far = is_here and not asker.starts_like(chain.steps[0])
             passed = _passed(asker, chain.steps[-1]) if is_here and not is_far else 0
             worth *= (1 - passed) ** FADING if is_here and not is_far else ELSEWHERE
             worth *= UNPROVEN if twin else 1
@@ -162,8 +182,10 @@ def _lacks(asker: Asker, chain: Chain, alike: Sequence[Try]) -> bool:
 def _starting_value(asker: Asker, chain: Chain) -> str | None:
     """Of its one setting, in the baseline that its run and the asker share."""
     first, key = chain.steps[0], asker.past.names.key
-    if first.campaign != asker.home or (asker.run and asker.distance(first) is None):
+    if not asker.starts_like(first):
         return None
-    name, kept = key(first.changes[0]["setting"]), asker.past.runs[first.origin].kept[: first.step + 1]
-    pairs = (pair for one in kept for pair in zip(one.changes, one.settings, strict=True))
-    return next((its.before for change, its in pairs if key(change["setting"]) == name), None)
+    name, kept = first.changes[0]["setting"], asker.past.runs[first.origin].kept
+    steps = (one for one in asker.past.of_setting(name) if kept[one.step : one.step + 1] == [one])
+    earliest = min(steps, key=lambda one: one.step, default=first)
+    pairs = zip(earliest.changes, earliest.settings, strict=True)
+    return next((its.before for change, its in pairs if key(change["setting"]) == key(name)), None)

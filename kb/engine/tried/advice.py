@@ -17,7 +17,7 @@ from kb.protocol.joining import Wire
 from kb.protocol.text import counted, one_line, shortened
 from kb.protocol.times import parse_time
 from kb.protocol.tries import FAILURES, Try
-from kb.text.values import amount, value_key
+from kb.text.values import amount, value_key, values_in
 
 # A result holds for code that differs from its base in no more kept changes than this.
 NEAR = 2
@@ -85,7 +85,7 @@ class _Weighing:
             (far, one)
             for far, one in reversed(near)
             if (has_lost(one) and is_telling(one)) or (one.outcome == "broken" and not one.doubted)
-            if self._starts_as_asked(one)
+            if self._starts_as_asked(one) and self._has_the_asked_values(one)
         ]
         return min(failures, key=lambda pair: pair[0])[1] if failures else None
 
@@ -97,6 +97,14 @@ class _Weighing:
         }
         theirs = ((key(c["setting"]), value_key(c["before"])) for c in one.changes if c["before"])
         return all(asked.get(name, before) == before for name, before in theirs)
+
+    def _has_the_asked_values(self, one: Try) -> bool:
+        """In prose, a number that was not read as a change may still be what differs from that try."""
+        proposal = self.matches.proposal
+        if proposal.from_code or proposal.digest:
+            return True
+        read = {value_key(value or "") for c in proposal.changes for value in (c["before"], c["after"])}
+        return values_in(proposal.text) <= read | values_in(one.text)
 
     @cached_property
     def _dead_end(self) -> str:

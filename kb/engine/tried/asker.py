@@ -80,17 +80,22 @@ class Asker:
         pairs = (pair for one in tries for pair in zip(one.changes, one.settings, strict=True))
         return {self.past.names.key(change["setting"]): its.before for change, its in pairs if its.before}
 
+    def starts_like(self, one: Try) -> bool:
+        """Whether the run of `one` is of its campaign, and is not known to have begun from other code."""
+        if one.campaign != self.home or not self.run:
+            return one.campaign == self.home
+        folder, theirs = self.past.folder(one.campaign), self.past.runs[one.origin]
+        return folder.start_alike(folder.ancestry(theirs)[0], folder.ancestry(self.run)[0])
+
     def distance(self, one: Try) -> int | None:
         """In how many kept changes the code that `one` changed differs from the asker's.
 
         None when the asker names no run, or the two do not start alike.
         """
-        if not self.run_name or one.campaign != self.home or one.queued:
+        if not self.run_name or one.queued or not self.starts_like(one):
             return None
-        folder, theirs = self.past.folder(one.campaign), self.past.runs[one.origin]
-        root, inherited = folder.ancestry(theirs)
-        if self.run and not folder.start_alike(root, folder.ancestry(self.run)[0]):
-            return None
+        theirs = self.past.runs[one.origin]
+        _, inherited = self.past.folder(one.campaign).ancestry(theirs)
         code = self._code_of(self._with_sources([*inherited, *theirs.kept[: one.step]]))
         return len({name for name, _ in code.items() ^ self.code.items()})
 
