@@ -8,7 +8,7 @@ import re
 import string
 from collections.abc import Iterator
 
-_SAID = "key|token|secret|password|passwd|passphrase|credential|login"
+_SAID = "key|token|secret|password|passwd|pwd|passphrase|credential|login"
 _SAID_WORDS = _SAID.split("|")
 _SAYS = re.compile(_SAID, re.ASCII | re.IGNORECASE)
 
@@ -16,7 +16,8 @@ _IN_A_NAME = string.ascii_letters + string.digits + "_-"
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _SAYS_SECRET = re.compile(rf"(?:^| )(?:api|auth|access|secret|private|pg)?(?:{_SAID})s?\b")
 _ONLY_A_SECRET = re.compile(
-    r"(?:secret|password|passwd|passphrase|(?:api|auth|access|secret|private|bearer|refresh) ?(?:key|token))$"
+    r"(?:secret|password|passwd| pwd|passphrase"  # by itself, `PWD` is the shell's folder
+    r"|(?:api|auth|access|secret|private|bearer|refresh) ?(?:key|token))$"
 )
 # What stands before a name that is given to a service, whatever that name is.
 _SIGNING_IN = re.compile(r"(?i:login|auth|environ|[gs]etenv|putenv|\benv\b|export)[^\n]*$")
@@ -45,7 +46,7 @@ _WORDS_OR_NUMBER = re.compile(
     r"|\d{1,11}|[a-z\d]{1,6}"
 )
 _VARIABLE_OR_TYPE = re.compile(
-    rf"(?i)\w*(?:{_SAID}|pass|pwd)\w*|none|null|true|false|string|bytes|bool|required|.*\..*"
+    rf"(?i)\w*(?:{_SAID}|pass)\w*|none|null|true|false|string|bytes|bool|required|.*\..*"
 )
 # Such as the last part of `key = args.key or "…"`, or the rest of a list.
 _LONG_LITERAL = re.compile(r"""(?:\bor|\|\||[,+]) ?["']([\w+/=.:-]{16,400})["']""", re.ASCII)

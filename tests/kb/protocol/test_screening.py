@@ -72,6 +72,7 @@ NAMING = [
     'apiKey := "{}"',
     "export LAB_API_KEY={}",
     "PGPASSWORD={} psql",
+    "MYSQL_PWD={} mysql",
     "train.py --api-key {} --lr 0.1",
     "+db:\n+  password: {}\n+  port: 5432",
     '@@ -1,2 +1,2 @@ API_KEY = "{}',
@@ -115,6 +116,7 @@ def test_ordinary_keys_and_tokens_stay():
         'api_key = "${API_KEY}"; api_key = "OPENAI_API_KEY"; api_key = f"{prefix}-key"; password = ""',
         'for name in ("query", "key", "value"): fields = ["password", "email"]',
         'TOKEN_DTYPE = torch.float8_e4m3fn; key = "attn_qkv2x"; login = "ada_lovelace"',
+        "PWD=/home/ada/loop OLDPWD=/home/ada; pwd = os.getcwd(); cd $(pwd)/data",
         "key = jax.random.PRNGKey(0); key, subkey = split(key); key_states = k_proj(x)",
         "the secret: a longer warmup. Key: lower lr, token dropout 0.1 (tokens=1.5e9)",
     ]

@@ -281,6 +281,21 @@ def test_tagging_a_backlog(agent, folder):
     assert listed.out.startswith("lr-up: raise the learning rate. tried 1 time")
 
 
+def test_reading_a_journal(agent, folder):
+    (folder / "project/notes.md").write_text("A wider head did not help.\n")
+    named = shlex.join([agent.name, *TO_THE_STAND_IN[agent.name]])
+    commands = [
+        [THERMITE, "import", "notes.md", "--campaign", "lm", "--with", named],
+        [THERMITE, "kb", "tried", "wider head"],
+    ]
+    row = {"first_line": 1, "last_line": 1, "title": "wider head", "verdict": "discard", "quote": "not help"}
+    read, asked = play(folder, agent.name, commands, answer=json.dumps({"rows": [row]}), control=True)
+
+    assert offered(read) == set()
+    assert "A wider head did not help." in json.dumps(read.requests)
+    assert "tried 1 time in 1 run: 0 won" in asked.out
+
+
 def test_codex_is_asked_at_the_provider_that_the_user_chose(folder):
     secrets = ', experimental_bearer_token = "hush", http_headers = {Key = "hush"}}'
     settings = [setting.replace("}", secrets) for setting in TO_THE_STAND_IN["codex"][3::2]]
