@@ -42,6 +42,11 @@ def test_small_steps_of_a_setting_are_one_port_with_where_they_ended(suggested):
     assert suggested("monday") == []
 
 
+def test_a_sweep_in_prose_is_named_by_where_it_ended(suggested):
+    import_rows("monday", ("keep", "200 trees of 8 leaves", 3), ("keep", "400 trees of 16 leaves", 3))
+    assert titles(suggested("new")) == ["400 trees of 16 leaves"]
+
+
 def test_a_new_runs_ports_follow_each_new_row_and_correction(suggested, owner):
     import_rows("monday", *FIRST[:2])
     assert titles(suggested("new")) == titles(suggested("new")) == ["POOL_SIZE 8 → 16", "cache the templates"]

@@ -91,7 +91,7 @@ def _run(run: Json) -> str:
     facts = [f"tries {run['tries']:,}, won {run['outcomes'].get('won', 0):,}"]
     if best := run["best"]:
         gain = f" ({percent(best['gain'])})" if best["gain"] and "%" not in best["words"] else ""
-        facts.append(f"best {best['words']}{gain}{_doubt(best)}")
+        facts.append(f"best {best['words']}{gain}{_doubt(best, lucky='last step within the noise')}")
     if noise := run["noise"]:
         facts.append(f"noise {noise['sd']:.2g}")
     return one_line(f"{run['run']} ({run['campaign']}, {run['status']}): {', '.join(facts)}")
@@ -151,6 +151,6 @@ def _delta(one: Json) -> str:
     return "" if one["delta"] is None else f"{percent(one['delta'])} "
 
 
-def _doubt(one: Json) -> str:
-    remarks = ["within the noise"] * (one["strength"] == "within_noise") + ["doubted"] * bool(one["doubted"])
+def _doubt(one: Json, *, lucky: str = "within the noise") -> str:
+    remarks = [lucky] * (one["strength"] == "within_noise") + ["doubted"] * bool(one["doubted"])
     return "".join(f" ({one_line(remark)})" for remark in [*remarks, *one.get("suspect", ())])

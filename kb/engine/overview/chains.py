@@ -35,7 +35,9 @@ class Chain(NamedTuple):
     @property
     def title(self) -> str:
         is_short = self.is_of_one_setting and (len(self.steps) > 1 or self.changes[0]["before"])
-        told = self.steps[-1 if self.is_of_one_setting else 0]
+        # Steps that differ only in their values are told by where they ended.
+        is_a_sweep = self.is_of_one_setting or self.steps[0].wordings[0] == self.steps[-1].wordings[0]
+        told = self.steps[-1 if is_a_sweep else 0]
         return changes_text(self.changes) if is_short else win_name(told.title, told.changes)
 
 

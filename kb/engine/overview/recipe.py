@@ -12,6 +12,8 @@ from kb.protocol.outcomes import percent
 from kb.protocol.text import counted
 from kb.protocol.tries import Try
 
+_SETTINGS_FROM_PROSE = "Final settings, as far as they could be read (one may be here under two names):"
+
 
 class Recipe(NamedTuple):
     folder: Folder
@@ -90,7 +92,7 @@ class Recipe(NamedTuple):
             lines += [f"- #{one.id} {name_of(one)}: {result_text(one)}" for one in self.steps]
         if settings := self.settings:
             is_whole = all(one.from_code for one in self.steps)
-            lines += ["Final settings:" if is_whole else "Final settings, as far as they could be read:"]
+            lines += ["Final settings:" if is_whole else _SETTINGS_FROM_PROSE]
             lines += [f"- {changes_text([change])}" for change in settings]
         return lines
 
