@@ -116,8 +116,7 @@ class Briefing:
         listed = f" (to {shortened(', '.join(dict.fromkeys(values)), 50)})" if values else ""
         example = self.cite(found.lost_in[0].example.id)
         example += "" if found.idea.folder is self.folder else f" of {found.idea.folder.name}"
-        is_complete = not any(run.without_idea for run in found.idea.folder.runs.values())
-        tally = tally_of(found.idea.tries, complete=is_complete)["sentence"]
+        tally = tally_of(found.idea.tries, complete=not found.idea.folder.without_idea)["sentence"]
         return f"{shortened(found.idea.name, 90)}{listed}: {tally}, such as {example}"
 
     def _losses(self) -> Iterator[str]:
@@ -132,8 +131,7 @@ class Briefing:
             if (idea := sole_idea(one) or one.wordings[0]) in told or one in told:
                 continue
             told.add(idea)
-            matches = match(self.asker, Proposal.of_try(one))
-            close = (*matches.those("same"), *matches.likely, *matches.resembling)
+            close = match(self.asker, Proposal.of_try(one)).possibly_the_same
             told.update(close)
             if not any(self.asker.is_own(other) or other.outcome == "won" for other in close):
                 yield f"{self._named(one, 90)}: {result_text(one)} in {self.advisor.run_name(one)}"

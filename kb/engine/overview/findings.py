@@ -106,7 +106,7 @@ class Overview:
 
     @property
     def without_idea(self) -> int:
-        return sum(run.without_idea for run in self.runs.values())
+        return sum(folder.without_idea for folder in self.folders)
 
     def dead_ends(self, limit: int) -> list[Verdicts]:
         """Ideas that lost more than once and never won. Losing in more runs says more."""
@@ -154,7 +154,7 @@ class Overview:
         def values(other: Try) -> set[Hashable]:
             return {(setting.key, setting.after, setting.direction) for setting in other.settings}
 
-        idea = self.past.folder(one.campaign).ideas.get(sole_idea(one) or "")
+        idea = self.past.idea_of(one)
         if not idea or not (one.digest or (one.settings and not one.rewrote)):
             return None
         after, own = one.settings[0].after if one.settings else None, values(one)

@@ -12,7 +12,7 @@ from kb.engine.overview.chains import Chain, chains_of
 from kb.engine.tried import Asker, Folder
 from kb.engine.tried.matching import match
 from kb.engine.tried.proposal import Proposal
-from kb.engine.tried.runs import has_lost, sole_idea
+from kb.engine.tried.runs import has_lost
 from kb.protocol.tries import Origin, Try
 from kb.text.values import amount, value_key
 
@@ -76,7 +76,7 @@ def _weighed_ports(asker: Asker, folders: Sequence[Folder]) -> list[Port]:
         if chain.steps[-1] in told:
             continue
         folder = asker.past.folder(chain.steps[0].campaign)
-        same, alike, twin = _tries_like(asker, folder, chain)
+        same, alike, twin = _tries_like(asker, chain)
         chains = list(_chains_among(folder, chain, alike))
         told.update(one for other in chains for one in other.steps)
         chains = [other for other in chains if other.steps[-1].origin != (asker.run and asker.run.origin)]
@@ -91,8 +91,9 @@ def _weighed_ports(asker: Asker, folders: Sequence[Folder]) -> list[Port]:
             tried_in = len({one.origin for one in theirs}) if same else None
             is_here = folder is folders[0]
             is_far = is_here and not asker.starts_like(chain.steps[0])
-            passed = _passed(asker, chain.steps[-1]) if is_here and not is_far else 0
-            worth *= (1 - passed) ** FADING if is_here and not is_far else ELSEWHERE
+            is_near = is_here and not is_far
+            passed = _passed(asker, chain.steps[-1]) if is_near else 0
+            worth *= (1 - passed) ** FADING if is_near else ELSEWHERE
             worth *= UNPROVEN if twin else 1
             ports.append(Port(exact, won_in, tried_in, is_far, passed, twin, worth))
         if len(ports) == WEIGHED:
@@ -121,10 +122,10 @@ def _is_a_win(chain: Chain) -> bool:
     return chain.strength != "within_noise" and (chain.gain > 0 or chain.steps[-1].delta is None)
 
 
-def _tries_like(asker: Asker, folder: Folder, chain: Chain) -> tuple[list[Try], list[Try], Try | None]:
+def _tries_like(asker: Asker, chain: Chain) -> tuple[list[Try], list[Try], Try | None]:
     """The tries that are known to be its idea, those with the ones that its words find, and a `twin`."""
     first = chain.steps[0]
-    same = folder.ideas[idea].tries if (idea := sole_idea(first)) else []
+    same = idea.tries if (idea := asker.past.idea_of(first)) else []
     if same and not (asker.run and asker.run.without_idea):
         return same, same, None
     matches = match(Asker(asker.past), Proposal.of_try(first))

@@ -17,7 +17,7 @@ from kb.engine.tried.asking import is_the_same
 from kb.engine.tried.folders import by_order
 from kb.engine.tried.matching import match
 from kb.engine.tried.proposal import Proposal
-from kb.engine.tried.runs import has_lost, has_won, is_telling, sole_idea
+from kb.engine.tried.runs import has_lost, has_won, is_telling
 from kb.engine.tried.sentences import changes_text, name_of, result_text, size_text
 from kb.protocol.text import one_line, shortened
 from kb.protocol.tries import Try
@@ -134,9 +134,9 @@ class Advisor:
         if port.tried_in and port.tried_in > 1:
             other = "other " if self.run else ""
             # The runs are counted by idea, and may have gone to other values than the title's.
-            idea = self.past.folder(last.campaign).ideas.get(sole_idea(chain.steps[0]) or "")
+            idea = self.past.idea_of(chain.steps[0])
             name = f"“{shortened(idea.name, 60)}” was " if idea and chain.changes else ""
-            is_whole = not any(run.without_idea for run in self.past.folder(last.campaign).runs.values())
+            is_whole = not self.past.folder(last.campaign).without_idea
             which = "that tried it" if is_whole else "known to have tried it"
             facts.append(f"{name}kept in {port.won_in} of the {port.tried_in} {other}runs {which}")
         if port.is_far:
@@ -263,8 +263,7 @@ class Advisor:
         idea = self.folder.ideas.get(one.ideas[0] if one.ideas else "")
         same = [*idea.tries] if idea else []
         if not one.is_tagged:
-            matches = match(Asker(self.past), Proposal.of_try(one))
-            same += [*matches.those("same"), *matches.likely, *matches.resembling]
+            same += match(Asker(self.past), Proposal.of_try(one)).possibly_the_same
         return any(
             other is not one and other.campaign == one.campaign and other.outcome != "open" for other in same
         )

@@ -179,6 +179,11 @@ class Folder:
         return numbers[counts > 0]
 
     @property
+    def without_idea(self) -> int:
+        """How many of its tries are not tagged, and have no known changes."""
+        return sum(run.without_idea for run in self.runs.values())
+
+    @property
     def tries(self) -> Iterator[Try]:
         """Run by run, of every role."""
         return (one for run in self.runs.values() for one in run.tries[:])

@@ -85,6 +85,10 @@ class Matches:
         close = (one for one in self.those("maybe") if self.tries[one].chance >= RESEMBLES)
         return [one for one in close if self.tries[one].why in (ITS_WORDS, SOME_WORDS)]
 
+    @property
+    def possibly_the_same(self) -> list[Try]:
+        return [*self.those("same"), *self.likely, *self.resembling]
+
 
 def match(asker: Asker, proposal: Proposal, *, idea: Idea | None = None, by_meaning: bool = True) -> Matches:
     """With `idea`, only its own tries and those of its namesakes in other folders are sure."""

@@ -8,7 +8,7 @@ from functools import cached_property
 from kb.engine.tried.answers import Tally
 from kb.engine.tried.catalog import Catalog, Store
 from kb.engine.tried.embedding import Meaning
-from kb.engine.tried.folders import Aliases, Folder, unambiguous
+from kb.engine.tried.folders import Aliases, Folder, Idea, unambiguous
 from kb.engine.tried.runs import RunTries, sole_idea
 from kb.engine.tried.sentences import tally_of
 from kb.protocol.items.wire import Running
@@ -82,9 +82,13 @@ class Past:
         kept = self.runs[one.origin].kept
         return 0 if one.queued else len(kept) - one.step - (kept[one.step : one.step + 1] == [one])
 
+    def idea_of(self, one: Try) -> Idea | None:
+        """The one idea that its result is about."""
+        return self.folder(one.campaign).ideas.get(sole_idea(one) or "")
+
     def tally_with(self, one: Try) -> Tally:
         """Of its idea, or of itself alone."""
-        idea = self.folder(one.campaign).ideas.get(sole_idea(one) or "")
+        idea = self.idea_of(one)
         return idea.tally if idea else tally_of([one])
 
     def running(self) -> list[tuple[Wire, Running]]:

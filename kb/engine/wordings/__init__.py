@@ -125,10 +125,10 @@ class Wordings:
         if "meaning" in found:
             nearest = found["meaning"][found["turned"] <= found["same"]].max(initial=0)
             found["meaning_behind"] = np.maximum(0, nearest - found["meaning"])
-        every = {"words", "lacking", "same", "leads", "turned", "focused", *found}
         # Among many wordings, some word is the likelier to be shared by luck.
         found["alone"] += 1
-        return {name: found[name] / max(1, len(each)) for name in (*every, "alone")} | {"rare": rare}
+        every = {"words", "lacking", "same", "leads", "turned", "focused", *found}
+        return {name: found[name] / max(1, len(each)) for name in every} | {"rare": rare}
 
     def features(self, asked: Sequence[Asked], *, visible: Mask, names: Names) -> list[Shared]:
         """For each asked wording, the visible ones that share a word with it or are near it in meaning."""

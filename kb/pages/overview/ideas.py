@@ -53,7 +53,7 @@ def map_page(request: HttpRequest, name: str) -> HttpResponse:
         "runs": [(run, folder.short_name(run.origin)) for run in columns],
         "run_count": sum(bool(run.tries) for run in folder.runs.values()),
         "idea_count": len(rows),
-        "without_idea": sum(run.without_idea for run in folder.runs.values()),
+        "without_idea": folder.without_idea,
         "page": page_of(request, form.rows_among(rows) if form.is_valid() else [], ROWS_ON_A_PAGE),
     }
     return render(request, "kb/overview/map.html", context)
