@@ -13,7 +13,7 @@ from pathlib import Path
 from benchmarks.speed import questions
 from benchmarks.speed.corpus import Corpus
 from benchmarks.speed.figures import Wrong, in_turns, p95, timed
-from benchmarks.speed.programs import Control, Reporter
+from benchmarks.speed.programs import Control, reporters
 
 ROUNDS = 9
 
@@ -32,12 +32,10 @@ def main() -> None:
             settings = {"THERMITE_CONTROL_DIR": str(folder / "control"), "THERMITE_EMBEDDING_MODEL": ""}
             with chdir(checkout):  # `python -m` takes the package from the current folder
                 controls.append(stack.enter_context(closing(Control(settings))))
-        rigs: dict[tuple[Control, str], Reporter] = {}
+        rig_of = reporters(stack)
         for batch in corpus.batches(asked.items):
             for control in controls:
-                if (control, batch.rig) not in rigs:
-                    rigs[control, batch.rig] = stack.enter_context(closing(Reporter(control, batch.rig)))
-                rigs[control, batch.rig].report(batch.events)
+                rig_of(control, batch.rig).report(batch.events)
         taken = []
         for question in questions.with_and_without_filters(corpus):
             searches = [

@@ -13,7 +13,7 @@ from benchmarks.speed.baselines import Table, write_files
 from benchmarks.speed.corpus import Corpus, Json
 from benchmarks.speed.figures import TENTH, Figure, Wrong, in_parallel, timed
 from benchmarks.speed.postgres import Postgres
-from benchmarks.speed.programs import Control, Reporter
+from benchmarks.speed.programs import Control, reporters
 
 LEVEL = 1.5  # the most that ten times the items may cost
 
@@ -118,16 +118,14 @@ class Lab:
             controls = {
                 setup: stack.enter_context(closing(Control(self._settings(setup)))) for setup in setups
             }
-            rigs: dict[tuple[Setup, str], Reporter] = {}
+            rig_of = reporters(stack)
             seconds, baseline, characters = dict.fromkeys(setups, 0.0), 0.0, 0
             for batch in self.corpus.batches(items):
                 texts = batch.items()
                 characters += sum(len(item["title"]) + len(item["body"]) for item in texts)
                 baseline += timed(table.insert, texts)
                 for setup, control in controls.items():
-                    if (setup, batch.rig) not in rigs:
-                        rigs[setup, batch.rig] = stack.enter_context(closing(Reporter(control, batch.rig)))
-                    seconds[setup] += timed(rigs[setup, batch.rig].report, batch.events)
+                    seconds[setup] += timed(rig_of(control, batch.rig).report, batch.events)
             record: Json = {"corpus": self.corpus.fingerprint, "baseline": baseline, "characters": characters}
             for setup, control in controls.items():
                 peak = control.peak_megabytes()

@@ -9,7 +9,8 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -211,3 +212,8 @@ class Reporter:
 
     def close(self) -> None:
         self.client.close()
+
+
+def reporters(stack: ExitStack) -> Callable[[Control, str], Reporter]:
+    """Gives a control's rig of that name, which is enrolled on first use and closed with `stack`."""
+    return cache(lambda control, name: stack.enter_context(closing(Reporter(control, name))))
