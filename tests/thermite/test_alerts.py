@@ -122,6 +122,16 @@ def test_a_new_best_is_told_once_and_no_other_result_is(night, service, settings
         assert night.told() == []
 
 
+def test_a_best_within_the_noise_says_so_and_a_suspect_win_is_no_best(night, service, owner):
+    night.tried("starting_point", 2.0)
+    assert owner.patch("/v1/campaigns/lm/evidence", {"noise": 0.1}, format="json").status_code == 200
+    night.tried("win_confirmed", 1.98, delta=0.01)
+    assert night.told() == ["New best in lm/night on rig-c"]
+    assert service.got[0]["message"].startswith("loss 1.98 (+1.00%, within the noise).")
+    night.tried("win_confirmed", 0.0001, delta=0.9999)
+    assert night.told() == ["Suspect win in lm/night on rig-c"]
+
+
 def test_an_address_hears_only_of_its_kinds_and_of_what_came_after_it(night, service):
     night.tried("win_confirmed", 1.9)
     assert len(night.told()) == 1

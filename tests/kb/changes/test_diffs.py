@@ -137,6 +137,11 @@ def test_other_changes_have_other_digests():
     assert len({digest(diff) for diff in diffs} - {""}) == len(diffs)
 
 
+def test_a_digest_is_the_one_that_earlier_releases_stored():
+    hunk = "@@ -1,2 +1,2 @@\n-LR = 0.04\n-x = relu(x)\n+LR = 0.06\n+x = gelu(x)\n"
+    assert digest(f"--- a/train.py\n+++ b/train.py\n{hunk}") == "55906cb24d8b874bfe1a6f1f"
+
+
 def test_comments_and_notes_alone_have_no_digest():
     assert digest(read("train.py", "LR = 1«¦  # fine»") + read("README.md", "«a¦b»")) == digest("") == ""
 

@@ -32,7 +32,9 @@ def test_a_value_is_not_kept_if_a_later_win_may_have_replaced_it(owner, later, k
 def test_the_recipe_gives_no_starting_value_that_an_unread_step_may_have_set(owner):
     import_rows("r1", ("keep", "shrink the init scale a little"), ("keep", "init scale 0.7 to 0.68"))
     text = owner.get("/v1/campaigns/api/best").json()["text"]
-    assert text.endswith("could be read (one may be here under two names):\n- init scale → 0.68")
+    assert text.endswith(
+        "Final settings, as far as they could be read (one may be here under two names):\n- init scale → 0.68"
+    )
 
 
 def test_a_settings_page_links_to_like_names_and_claims_no_range_from_descriptions(ui):
