@@ -97,5 +97,5 @@ def test_a_colleague_signs_in_with_the_password_that_was_shown_and_sees_one_fold
             owners.get_by_label(LONG_NAME).check()
             press(owners, "Save")
             expect(owners.get_by_text("Saved what guest may look at.")).to_be_visible()
-        page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+        # The page's own poll reloads it, at a moment that could cut short any script that the test ran there.
         expect(page.get_by_role("heading", name="Not found")).to_be_visible()
