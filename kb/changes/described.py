@@ -34,6 +34,14 @@ def read_changes(text: str, *, settings: Mapping[str, str]) -> Reading:
     return Reading(list(changes.values()), restated, only_changes)
 
 
+def sets_more(text: str, *, settings: Mapping[str, str]) -> bool:
+    """Whether a value beside a change, as in "depth 8 with leaf size 30", is new to the run."""
+    beside = (move.change for move in read_description(text).circumstances if move.change)
+    return any(
+        value_key(settings.get(setting_key(one.setting), "")) != value_key(one.after) for one in beside
+    )
+
+
 def _may_start(move: Move, before: str | None) -> bool:
     assert move.change
     old, new = amount(before), amount(move.change.after)

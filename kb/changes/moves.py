@@ -45,6 +45,7 @@ class Move(NamedTuple):
 class Description(NamedTuple):
     moves: tuple[Move, ...]
     commentary: str  # what stands in brackets, gives a reason, or comes after the first sentence
+    circumstances: tuple[Move, ...]  # the commentary that follows a change in its clause
 
 
 _WAYS = "|".join(word for word in DIRECTIONS if word.isascii())
@@ -101,6 +102,7 @@ def read_description(text: str) -> Description:
     text = plainly(text[:MAX_CHARACTERS])
     rest = _BRACKETS.findall(text)
     moves: list[Move] = []
+    circumstances = []
     for sentence in _SENTENCE_END.split(_LABEL.sub(rf"\1 {_JOINT}", _BRACKETS.sub(" ", text).strip())):
         # One bare word is not yet what a description is about.
         if sum(len(subject_terms(move.text)) + bool(move.direction or move.change) for move in moves) > 1:
@@ -112,12 +114,14 @@ def read_description(text: str) -> Description:
                 is_listed = "=" in clause and _names(move.text.split()[0])  # "lr=0.1 int6 EMA"
                 if place and not (_SIGNED.match(move.text) or is_listed):
                     rest.append(move.text)
+                    circumstances.append(move)
                 # So are bare values after a circumstance: "add warmup with lr 0.1, decay 0.2".
                 elif move.is_bare and any(_CIRCUMSTANCE.search(earlier.text) for earlier in moves):
                     moves.append(move._replace(change=None))
                 elif move.change or subject_terms(move.text):
                     moves.append(move)
-    return Description(tuple(moves[:MAX_MOVES]), ", ".join(filter(None, map(str.strip, rest))))
+    commentary = ", ".join(filter(None, map(str.strip, rest)))
+    return Description(tuple(moves[:MAX_MOVES]), commentary, tuple(circumstances))
 
 
 def words_only_in(text: str, other: str) -> str:

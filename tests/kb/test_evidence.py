@@ -350,11 +350,23 @@ def test_a_step_to_the_same_value_from_another_one_is_no_repeat():
     assert actions == ["skip", "judge"]
 
 
-def test_a_description_with_another_number_beside_its_change_is_no_repeat():
+def test_a_try_that_sets_a_new_value_beside_its_change_is_no_proof_about_that_change():
     log("r1", (1.0, "keep", "baseline"), (1.1, "discard", "depth 10 with min_child_weight 80"))
-    assert ask("depth 10 with min_child_weight 40", "r1")["advice"]["action"] == "judge"
-    assert ask("depth 10 with min_child_weight 80", "r1")["advice"]["kind"] == "repeat"
-    assert ask("depth 10", "r1")["advice"]["kind"] == "repeat"
+    for question in ("depth 10", "depth 10 with min_child_weight 40"):
+        assert ask(question, "r1")["advice"]["action"] == "judge"
+
+
+def test_a_description_is_a_repeat_only_if_it_moves_nothing_else():
+    log(
+        "r1",
+        (1.0, "keep", "baseline"),
+        (0.9, "keep", "min_child_weight=80"),
+        (1.1, "discard", "depth 10 with min_child_weight 80"),
+    )
+    for same in ("depth 10", "depth 10 with min_child_weight 80", "depth 10 for the rare classes"):
+        assert ask(same, "r1")["advice"]["kind"] == "repeat"
+    for other in ("depth 10 with min_child_weight 40", "depth 10 with a shorter schedule"):
+        assert ask(other, "r1")["advice"]["action"] == "judge"
 
 
 def test_a_repeated_commit_is_no_rerun_in_a_loop_that_does_not_commit_each_try():

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import cached_property
 
+from kb.changes.moves import read_description
 from kb.changes.wording import direction_of, subjects_of
 from kb.engine.tried.answers import Action, Advice, AdviceKind
 from kb.engine.tried.asker import Asker
@@ -17,6 +18,7 @@ from kb.protocol.joining import Wire
 from kb.protocol.text import counted, one_line, shortened
 from kb.protocol.times import parse_time
 from kb.protocol.tries import FAILURES, Try
+from kb.text.names import canonical_terms
 from kb.text.values import amount, value_key, values_in
 
 # A result holds for code that differs from its base in no more kept changes than this.
@@ -85,7 +87,7 @@ class _Weighing:
             (far, one)
             for far, one in reversed(near)
             if (has_lost(one) and is_telling(one)) or (one.outcome == "broken" and not one.doubted)
-            if self._starts_as_asked(one) and self._has_the_asked_values(one)
+            if self._starts_as_asked(one) and self._says_the_same(one)
         ]
         return min(failures, key=lambda pair: pair[0])[1] if failures else None
 
@@ -98,13 +100,17 @@ class _Weighing:
         theirs = ((key(c["setting"]), value_key(c["before"])) for c in one.changes if c["before"])
         return all(asked.get(name, before) == before for name, before in theirs)
 
-    def _has_the_asked_values(self, one: Try) -> bool:
-        """In prose, a number that was not read as a change may still be what differs from that try."""
+    def _says_the_same(self, one: Try) -> bool:
+        """In prose, a number or a direction that was not read as a change may still be what differs."""
         proposal = self.matches.proposal
         if proposal.from_code or proposal.digest:
             return True
         read = {value_key(value or "") for c in proposal.changes for value in (c["before"], c["after"])}
-        return values_in(proposal.text) <= read | values_in(one.text)
+        moved = " ".join(
+            move.text for move in read_description(proposal.text).circumstances if move.direction
+        )
+        has_its_words = set(canonical_terms(moved)) <= set(canonical_terms(one.text))
+        return has_its_words and values_in(proposal.text) <= read | values_in(one.text)
 
     @cached_property
     def _dead_end(self) -> str:

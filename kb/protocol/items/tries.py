@@ -24,7 +24,7 @@ A run's item has the fact `kept`: where the run stands after the tries that it k
 import math
 
 from kb.changes import diffs
-from kb.changes.described import read_changes
+from kb.changes.described import read_changes, sets_more
 from kb.changes.diffs.patches import work_in
 from kb.changes.moves import MAX_CHARACTERS
 from kb.protocol.events import MAX_CHANGES, Event
@@ -128,13 +128,15 @@ def _trust(facts: Facts) -> int:
 
 def _described(text: str, *, title: str, run: Facts) -> Facts:
     text, kept = text[:MAX_CHARACTERS], run.get("kept", {})
-    changes, restated, only_changes = read_changes(text, settings=dict(kept.get("settings", [])))
+    settings = dict(kept.get("settings", []))
+    changes, restated, only_changes = read_changes(text, settings=settings)
+    says_more = not (restated or only_changes) or sets_more(text, settings=settings)
     said = [change._asdict() for change in changes]
     idea = {
         "text": text if text != cut(title, MAX_TITLE) else None,
         "source": "description" if changes else None,
         "said": said,
-        "says_more": bool(changes) and not restated and not only_changes,
+        "says_more": bool(changes) and says_more,
         "restated": restated,
         "host": (run.get("machine") or {}).get("host"),
     }
