@@ -8,13 +8,15 @@ import re
 import string
 from collections.abc import Iterator
 
-_SAID = "key|token|secret|password|passwd|pwd|passphrase|credential|login"
+_SAID = "key|token|secret|password|passwd|pwd|passphrase|_pass|credential|login|auth"
 _SAID_WORDS = _SAID.split("|")
 _SAYS = re.compile(_SAID, re.ASCII | re.IGNORECASE)
 
 _IN_A_NAME = string.ascii_letters + string.digits + "_-"
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_SAYS_SECRET = re.compile(rf"(?:^| )(?:api|auth|access|secret|private|pg)?(?:{_SAID})s?\b")
+_SAYS_SECRET = re.compile(
+    rf"(?:^| )(?:api|auth|access|secret|private|pg)?(?:{_SAID}|authorization)s?\b| pass$"
+)
 _ONLY_A_SECRET = re.compile(
     r"(?:secret|password|passwd| pwd|passphrase"  # by itself, `PWD` is the shell's folder
     r"|(?:api|auth|access|secret|private|bearer|refresh) ?(?:key|token))$"
@@ -30,12 +32,16 @@ _GIVEN = re.compile(
     rf"""
     (?:{_SAID})[\w-]{{0,40}}+(?P<name_end>)\\?["'`]?[\]*]{{0,2}}
     (?P<sign>
-        (?:[ ]?:[ ]?[&\w.\[\]| ]{{1,40}}|[ ]string|\[\d*\])?[ \t]*(?::=|<-|=>|\?=|[!=]==?|=)  # with any type
-      | [ \t]*:-? | \)[ ](?:or|\|\|) | ,(?:[^()\n]{{0,60}}?default[ ]?=)? | \( | [ ]
+        (?P<pair>[,\s+-]{{1,40}}\\?"?value\\?"?[ ]?[:=] | >)  # XML, or a list of names and values
+      | (?:[ ]?:[ ]?[&\w.\[\]| ]{{1,40}}|[ ]string|\[\d*\])?[ \t]*(?::=|<-|=>|\?=|[!=]==?|=)  # with any type
+      | [ \t]*:-? | \)[ ](?:or|\|\|) | ,(?:[^()\n]{{0,60}}?default[ ]?=)? | \( | [ ](?:is[ ])?
     )[ \t]*
     (?:{_QUOTED} | (?P<bare>[\w/+][^\s"'`,;&(){{}}\[\]<>\\]{{3,4000}}+)(?![(\[]))
     """,
     re.ASCII | re.IGNORECASE | re.VERBOSE,
+)
+_AFTER_A_USER = re.compile(
+    r"""(?i)(?:auth|login) ?=? ?\([^,()\n]{1,100}, ?(["'])(?P<password>(?:(?!\1).){4,400})\1\)"""
 )
 # A placeholder, a format, a path, or the name of an environment variable.
 _STAND_IN = re.compile(
@@ -45,6 +51,7 @@ _WORDS_OR_NUMBER = re.compile(
     r"(?:[A-Z]?[a-z]{1,20}|[A-Z]{1,12})?(?:[A-Z][a-z]{2,14}){0,6}[A-Z]{0,4}(?:\d{1,4}[A-Za-z]{0,6})?"
     r"|\d{1,11}|[a-z\d]{1,6}"
 )
+_MEASUREMENT = re.compile(r"\d{1,15}(?:\.\d+)?(?:[eE][+-]?\d{1,3})?\W?")
 _VARIABLE_OR_TYPE = re.compile(
     rf"(?i)\w*(?:{_SAID}|pass)\w*|none|null|true|false|string|bytes|bool|required|.*\..*"
 )
@@ -61,6 +68,8 @@ def named_secrets(text: str) -> Iterator[tuple[int, int]]:
     """Where each starts and ends."""
     place = 0
     while said := _SAYS.search(text, place):
+        if (pair := _AFTER_A_USER.match(text, said.start())) and not _STAND_IN.fullmatch(pair["password"]):
+            yield pair.span("password")
         given = _GIVEN.match(text, said.start())
         place = max(given.start("name_end"), given.end() - 200) if given else said.end()
         if not given or not (assignment := _Assignment(given)).names_a_secret:
@@ -93,7 +102,8 @@ class _Assignment:
         if len(value) < 4 or _STAND_IN.fullmatch(value):
             return False
         if len(value) >= 8 and not _reads_as_words(value):
-            return bool(is_quoted) or self._assigns() or (self.name.isupper() and not self.sign)
+            is_beside = not self.sign and (self.name.isupper() or _ONLY_A_SECRET.search(self.words))
+            return bool(is_quoted or is_beside) or self.sign == "is" or self._assigns()
         if not self._assigns():
             return False
         if _ONLY_A_SECRET.search(self.words):
@@ -112,11 +122,15 @@ class _Assignment:
         if self.sign == ",":  # as in setdefault("API_KEY", "…")
             is_argument = self.before.endswith(('("', "('")) and self.name.isupper()
             return bool(self.given["quote"]) and (is_argument or self.name.startswith("--"))
-        return self.sign not in ("", "(") or (self.name.startswith("--") and not self.sign)
+        if self.sign == ">":
+            return self.given.string.startswith("</", self.given.end())
+        return self.sign not in ("", "(", "is") or (self.name.startswith("--") and not self.sign)
 
     def _is_bare_literal(self) -> bool:
         """With no quotes it may be a variable, so it counts only as a shell or a settings file writes it."""
         following = self.given.string[self.given.end() : self.given.end() + 1]
+        if self.given["pair"]:
+            return not _VARIABLE_OR_TYPE.fullmatch(self.value)
         if following.strip() or _VARIABLE_OR_TYPE.fullmatch(self.value):
             return False
         if self.name.startswith("--") or (
@@ -128,4 +142,6 @@ class _Assignment:
 
 
 def _reads_as_words(value: str) -> bool:
-    return " " in value or all(map(_WORDS_OR_NUMBER.fullmatch, re.split(r"[^A-Za-z0-9]+", value[:400])))
+    if " " in value or _MEASUREMENT.fullmatch(value):
+        return True
+    return all(map(_WORDS_OR_NUMBER.fullmatch, re.split(r"[^A-Za-z0-9]+", value[:400])))

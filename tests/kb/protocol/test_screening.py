@@ -76,6 +76,12 @@ NAMING = [
     "train.py --api-key {} --lr 0.1",
     "+db:\n+  password: {}\n+  port: 5432",
     '@@ -1,2 +1,2 @@ API_KEY = "{}',
+    "<password>{}</password>",
+    '<property name="api_key" value="{}"/>',
+    "+  - name: WANDB_API_KEY\n+    value: {}\n",
+    '{{"name": "API_KEY", "value": "{}"}}',
+    'requests.get(url, auth=("ada", "{}"))',
+    "smtp.login(user, '{}')",
 ]
 
 
@@ -98,6 +104,11 @@ def test_what_code_gives_to_the_name_of_a_secret_goes_whatever_it_looks_like(cod
         '#define KEY "{}"',
         "token = {}",
         "/x?key={}&a=1",
+        'wandb.login("{}", relogin=True)',
+        "DB_PASS={}",
+        '{{"Authorization": "{}"}}',
+        "the key is {} now",
+        "machine example.org login ada password {}",
     ],
 )
 def test_what_is_no_words_goes_from_a_name_that_may_mean_something_else(code):
@@ -119,6 +130,9 @@ def test_ordinary_keys_and_tokens_stay():
         "PWD=/home/ada/loop OLDPWD=/home/ada; pwd = os.getcwd(); cd $(pwd)/data",
         "key = jax.random.PRNGKey(0); key, subkey = split(key); key_states = k_proj(x)",
         "the secret: a longer warmup. Key: lower lr, token dropout 0.1 (tokens=1.5e9)",
+        'token_accuracy=0.8123456789012345 total_tokens=1000000000000 "token_loss": 1.2345678901234e-05',
+        'pass_rate=0.75; author = "a7Bq93kLm2"; the password is checked; <key>CFBundleName</key>',
+        "if n_tokens>limit: stop\n- name: MAX_TOKENS\n  value: 4096",
     ]
 
     assert screened(code) == (code, [])
