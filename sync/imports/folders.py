@@ -12,6 +12,7 @@ import yaml
 
 from kb.protocol.errors import Refusal
 from kb.protocol.times import parse_time
+from kb.text.values import amount
 
 Json = dict[str, Any]
 
@@ -128,7 +129,10 @@ def _openevolve_programs(checkpoint: Path) -> Iterator[Json]:
 
 def _fitness(metrics: Json, has_score: bool) -> float | None:
     """As OpenEvolve ranks: by `combined_score`, or else by the mean. A failed evaluation has an `error`."""
-    values: Iterable[Any] = [metrics.get("combined_score")] if has_score else metrics.values()
+    score = metrics.get("combined_score")
+    values: Iterable[Any] = (
+        [amount(score) if isinstance(score, str) else score] if has_score else metrics.values()
+    )
     numbers = [value for value in values if type(value) in (int, float) and math.isfinite(value)]
     has_failed = metrics.get("timeout") is True or isinstance(metrics.get("error"), str)
     return None if has_failed or not numbers or ("error" in metrics and not any(numbers)) else fmean(numbers)

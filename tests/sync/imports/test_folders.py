@@ -42,7 +42,7 @@ def test_mlflow_gives_the_value_of_the_last_step_and_leaves_out_deleted_runs(tmp
 
 
 def test_a_program_is_measured_against_its_parent_and_copies_are_no_tries(tmp_path):
-    programs = [program("a", None, 1), program("b", "a", 4), program("c", "a", 2)]
+    programs = [program("a", None, 1), program("b", "a", "4.0"), program("c", "a", 2)]
     programs += [
         program("d", "b", 4, metadata={"migrant": True}),
         program("e", "b", 0, metrics={"error": 0.0}),
