@@ -56,6 +56,7 @@ class SettingChange(Body):
 Changes = Annotated[list[SettingChange], Field(max_length=MAX_CHANGES)]
 IdeaNames = Annotated[list[Annotated[str, Field(min_length=1, max_length=200)]], Field(max_length=MAX_IDEAS)]
 MAX_SOURCES = 200
+Parents = Annotated[list[Label], Field(max_length=20)]
 Sources = Annotated[list[Count], Field(max_length=MAX_SOURCES)]  # the ids of the tries that one carries over
 Diff = Annotated[str, Field(max_length=MAX_DIFF)]
 
@@ -187,6 +188,7 @@ class AttemptRecorded(Body):
     commit: Label | None = None
     same_code: bool | None = None  # its commit changed no code since the last kept one, so it is a rerun
     ported_from: Sources | None = None
+    parents: Parents | None = None  # the commits that hold the code which its diff starts from
 
 
 class AttemptDiff(Body):
@@ -214,6 +216,7 @@ class Verdict(Body):
     reason: str | None = None  # why it ended so, when the log or the judge says
     base: float | None = None  # the measurement that `delta` was taken against
     against: Ref | None = None  # the attempt that measured it
+    parent: Ref | None = None  # the kept attempt whose code it changed, where git shows that
     samples: Annotated[list[float], Field(max_length=MAX_SAMPLES)] | None = None  # its repeated measurements
     others: Annotated[dict[Label, float], Field(max_length=MAX_SAMPLES)] | None = None  # metrics beside it
     role: Literal["rerun", "note", "unmeasured"] | None = None  # where its status or a flag says so

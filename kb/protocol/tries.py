@@ -60,6 +60,7 @@ class Try:
     metric: Mapping[str, Any] | None = None
     segment: int | None = None
     against: str | None = None  # the attempt that measured its base
+    parent: str | None = None  # the kept attempt whose code it changed, where git shows that
     samples: Sequence[float] = ()
     others: Mapping[str, float] | None = None  # the metrics that were measured beside it
     reported_by: Literal["judge", "agent"] | None = None
@@ -71,6 +72,8 @@ class Try:
     rewrote: bool = False  # it changed more than these settings
     aliases: Sequence[Sequence[str]] = ()  # a setting as its description names it, and as its code does
     digest: str | None = None
+    undoes: str | None = None  # the digest of the opposite change
+    scopes: Sequence[str] = ()  # the classes and functions that it changed
     paths: Sequence[str] = ()
     commit: str | None = None
     host: str | None = None
@@ -92,6 +95,9 @@ class Try:
     ideas: Sequence[str] = ()
     number: int = 0  # its place in its run, from 1
     step: int = 0  # how many changes its run had kept before it
+    last_step: "Try | None" = field(default=None, repr=False)  # the last kept change in its base
+    undid: "Try | None" = field(default=None, repr=False)  # the kept change that it took out again
+    is_undone: bool = False  # a later kept change took it out again
     origin: Origin = field(init=False)
 
     def __post_init__(self) -> None:

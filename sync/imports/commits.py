@@ -1,16 +1,18 @@
 """Joins what a loop knows of its tries, and what it is running, to the rows of its log."""
 
 from bisect import bisect_left
+from itertools import pairwise
 from typing import Any
 
 from kb.protocol.roles import says_again
-from kb.text.verdicts import BASELINE, KEEP, PENDING
+from kb.text.verdicts import BASELINE, CRASH, KEEP, PENDING
 from sync.imports.descriptions import describes_baseline
 from sync.imports.log import Row
 from sync.imports.request import TryFacts
 from sync.imports.usual import key_of_line
 
 _SHORTEST = 6
+_KEPT_BEHIND = 50  # so many kept rows are searched for the one that a try went back to
 
 
 class RowFinder:
@@ -20,6 +22,7 @@ class RowFinder:
         self._rows = [row for row in rows if row.status != PENDING]
         self._content = content
         self._by_ref = {f"a-{row.number}": row for row in self._rows}
+        self._kept = [row for row in self._rows if row.status in (KEEP, BASELINE) and not row.role]
         self._by_start: dict[str, list[Row]] = {}
         for row in self._rows:
             if row.commit and row.has_own_commit:
@@ -42,6 +45,26 @@ class RowFinder:
                 if (index := bisect_left(in_file, lines[key], key=lambda row: row.line)) < len(in_file):
                     rows[key] = in_file[index]
         return rows
+
+    def parent_of(self, row: Row, commits: list[str]) -> Row | None:
+        """The kept row whose code `row` changed. `commits` are those that hold that code."""
+        end = bisect_left(self._kept, row.number, key=lambda kept: kept.number)
+        for kept in reversed(self._kept[max(end - _KEPT_BEHIND, 0) : end]):
+            # What was kept without a commit may still be in force, whatever git holds.
+            if len(kept.commit) < _SHORTEST or kept.segment != row.segment:
+                break
+            if any(commit.startswith(kept.commit) for commit in commits):
+                return kept
+        return None
+
+    def runs_after_crashes(self) -> dict[int, int]:
+        """For each row that runs the commit of the crash before it again, that crash. Both by number."""
+        return {
+            row.number: crash.number
+            for crash, row in pairwise(self._rows)
+            if crash.status == CRASH and crash.commit == row.commit
+            if (first := self.of_commit(row.commit)) and first.status == CRASH
+        }
 
     def still_running(self, running: list[dict[str, Any]]) -> list[dict[str, Any]]:
         return [entry for entry in running if not self.of_commit(entry.get("commit") or "")]

@@ -3,6 +3,7 @@
 import json
 import re
 import textwrap
+from dataclasses import replace
 
 from kb.protocol.best import is_too_good
 from kb.protocol.events import MAX_CHANGES
@@ -96,6 +97,16 @@ def compare(rows: list[Row], sheet: Sheet, warnings: Warnings) -> None:
             kept_settings |= _stated_changes(row)
             if row.value is not None and (best is None or _gain(row, best.value) > 0):
                 bests[scope] = row
+
+
+def against_parent(row: Row, parent: Row) -> Row:
+    """With its gain over the code that it changed, where that is not the best's. Its outcome stays."""
+    is_comparable = parent.value is not None and parent.metric == row.metric and not parent.is_too_good
+    if not (row.against and row.against.commit != parent.commit and is_comparable):
+        return row
+    again = replace(row, base=None, delta=None)
+    _judge(again, parent, trusts_base=False)
+    return replace(again, worse=row.worse)
 
 
 def _judge(row: Row, best: Row | None, *, trusts_base: bool) -> None:

@@ -9,6 +9,7 @@ from kb.protocol.items.item import MAX_BODY, MAX_TITLE
 from kb.protocol.text import cut, one_line
 from kb.protocol.times import stamp
 from kb.text.verdicts import BASELINE, CRASH, DISCARD, KEEP, MEASURE, PENDING, RERUN, SKIP, UNCLEAR, answer_of
+from sync.imports.comparing import against_parent
 from sync.imports.log import ListedIdea, Row
 from sync.imports.request import TryFacts
 
@@ -41,6 +42,7 @@ class Recorder:
         self.events: list[Event] = []
         self.held: dict[int, Retained] = {}  # by number, for the rows that take the place of earlier ones
         self.facts: dict[int, TryFacts] = {}
+        self.parent_of: Callable[[Row, list[str]], Row | None] = lambda row, commits: None
 
     def add(self, kind: str, body: dict[str, Any], *, at: datetime | None = None, subject: str = "") -> None:
         given = {name: value for name, value in body.items() if value is not None}
@@ -79,14 +81,17 @@ class Recorder:
         facts = (held.facts if held else {}) | ({"diff": row.diff} if row.diff else {})
         facts |= self.facts.get(row.number, {})
         tried: dict[str, Any] = {"lane": WRITER, "hypothesis": self._cut(row.description, MAX_BODY), **shared}
-        tried |= {name: facts.get(name) or None for name in ("diff", "same_code", "ported_from")}
+        tried |= {name: facts.get(name) or None for name in ("diff", "same_code", "ported_from", "parents")}
         tried["commit"] = facts.get("commit") or (row.has_own_commit and row.commit) or None
         ideas = dict.fromkeys(self._cut(name, 200) for name in (*row.ideas, *facts.get("ideas", ())))
         tried["ideas"] = list(ideas)[:MAX_IDEAS] or None
         output = facts.get("output") if row.status == CRASH else None
         self.add("attempt_recorded", tried, at=at, subject=attempt)
         reason = row.reason and self._cut(row.reason, 2000)
-        self.add("verdict", verdict_of(row) | {"reason": reason, "output": output}, at=at, subject=attempt)
+        verdict = verdict_of(row)
+        if facts.get("diff") and (parent := self.parent_of(row, facts.get("parents", []))):
+            verdict = verdict_of(against_parent(row, parent)) | {"parent": f"a-{parent.number}"}
+        self.add("verdict", verdict | {"reason": reason, "output": output}, at=at, subject=attempt)
         self.add(
             "experiment_finished", {"id": experiment, "result": "self-reported", "attempt": attempt}, at=at
         )

@@ -1,7 +1,7 @@
 """Which rows of a file a run holds already."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable
 from itertools import product, takewhile
 
@@ -35,11 +35,14 @@ class Pairing:
         if history.is_outdated:
             for index, record in enumerate(records):
                 self._pair_outdated(index, record)
+        commits = Counter(mark.commit for mark in marks)
         for index, mark in enumerate(marks):
             following = self.numbers.get(index - 1, index) + 1
-            if (held := self._free.get(following)) and (
-                _is_edit(held, mark) or (self._is_cut(index) and not _differ(held.commit, mark.commit))
-            ):
+            if not (held := self._free.get(following)):
+                continue
+            has_its_commit = mark.commit and held.commit == mark.commit and commits[mark.commit] == 1
+            is_cut = self._is_cut(index) and not _differ(held.commit, mark.commit)
+            if _is_edit(held, mark) or has_its_commit or is_cut:
                 self._pair(index, following)
         # Many rows may name the commit that they started from. Only the first can have made it.
         firsts = {mark.commit: index for index, mark in reversed(list(enumerate(marks))) if mark.commit}
@@ -111,7 +114,8 @@ class Pairing:
                 held.value in numbers or mark.key or index in self._with_own_commit
             )
         if index in self._with_own_commit:
-            return held.words == mark.words or held.value == mark.value
+            # In a log that has lost no row, it is that commit's row after a correction.
+            return held.words == mark.words or held.value == mark.value or not self._free
         return held.value == mark.value and (held.words == mark.words or not mark.key or held.key == mark.key)
 
     def _is_cut(self, index: int) -> bool:

@@ -7,7 +7,7 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from kb.protocol.errors import Refusal
-from kb.protocol.events import MAX_OUTPUT, Diff, IdeaNames, Label, Sources
+from kb.protocol.events import MAX_OUTPUT, Diff, IdeaNames, Label, Parents, Sources
 from kb.protocol.names import require_name
 from kb.protocol.text import cut, storable
 from sync.imports import directions
@@ -22,6 +22,7 @@ class TryFacts(TypedDict, total=False):
     commit: Label | None
     ideas: IdeaNames
     ported_from: Sources
+    parents: Parents
     same_code: bool
     output: Annotated[str, Field(max_length=MAX_OUTPUT)]  # it is kept only for a crash
     undone: bool  # the change was reset or reverted before the row was written

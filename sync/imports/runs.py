@@ -13,7 +13,7 @@ from sync.imports.events import Retained
 from sync.imports.history import RECEIPT, History
 from sync.imports.pairing import Pairing
 
-_LOOPS_FACTS = ("commit", "ideas", "ported_from", "same_code")
+_LOOPS_FACTS = ("commit", "ideas", "ported_from", "parents", "same_code")
 
 
 class ImportedRuns:
@@ -120,8 +120,8 @@ def retained_in(history: History, numbers: list[int], *, same_try: set[int]) -> 
             _events(history, kind).filter(data__subject__in=list(facts)).values_list("data", flat=True)
         ):
             facts[data["subject"]] |= {name: data["body"][name] for name in names if name in data["body"]}
-    for item in items_of(history, same_try & history.diffs, "attempt"):
-        facts[item.ref]["diff"] = item.diff()
+    for item in items_of(history, same_try, "attempt"):
+        facts[item.ref] |= {"diff": diff} if (diff := item.diff()) else {}
     return {n: Retained(dates[f"x-{n}"], facts.get(f"a-{n}", {})) for n in numbers if f"x-{n}" in dates}
 
 

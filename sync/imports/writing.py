@@ -43,6 +43,7 @@ class RunWriter:
             if fits(given, row):
                 self.facts[row.number] = self.facts.get(row.number, {}) | given
         self.running: list[dict[str, Any]] = []
+        self._crashes = self.finder.runs_after_crashes()
 
     def begin(self, receipt: dict[str, Any], shared: set[int]) -> None:
         """Starts a new run, and notes what has changed about an old one: its choices, its file, its token."""
@@ -68,7 +69,8 @@ class RunWriter:
             known = (history.rows, history.ideas, history.dropped)
             if again := [number for number in numbers if any(number in held for held in known)]:
                 recorder.held = runs.retained_in(history, again, same_try=self._same_tries(part))
-            recorder.facts = self.facts
+            self._inherit_from_crashes(numbers)
+            recorder.facts, recorder.parent_of = self.facts, self.finder.parent_of
             given = {number for number in numbers if self.facts.get(number, {}).get("diff")}
             kept = {number for number, held in recorder.held.items() if held.facts.get("diff")}
             receipt = self.log.record(part, history, recorder)
@@ -101,6 +103,15 @@ class RunWriter:
 
     def diffs_taken(self) -> list[str]:
         return [key for key, row in self.found.items() if row.number in self.history.rows]
+
+    def _inherit_from_crashes(self, numbers: list[int]) -> None:
+        """A crash measured nothing, so the next run of its commit is the try, and no rerun."""
+        for number in (n for n in numbers if n in self._crashes and not self.facts.get(n, {}).get("diff")):
+            crash = self._crashes[number]
+            held = runs.retained_in(self.history, [crash], same_try={crash}).get(crash)
+            facts: Any = self.facts.get(crash) or (held.facts if held else {})
+            if facts.get("diff"):
+                self.facts[number] = facts | {"output": self.facts.get(number, {}).get("output")}
 
     def _same_tries(self, entries: Entries) -> set[int]:
         """The entries that are still the try that the run holds."""

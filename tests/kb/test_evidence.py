@@ -405,3 +405,32 @@ def test_losses_of_one_choice_do_not_skip_another_whatever_idea_they_are_tagged_
         (2, "skip"),
         (2, "judge"),
     ]
+
+
+def test_a_question_that_is_an_ideas_name_does_not_take_the_win_of_one_that_resembles_it():
+    rows = [
+        "1.0\tkeep\tbaseline\t",
+        "1.0\trerun\tagain\t",
+        "1.3\tdiscard\tbigger steps\traise the learning rate",
+    ]
+    rows.append("0.9\tkeep\tlinear lr decay\tdecay the learning rate")
+    load("r1.tsv", "\n".join(["loss\tstatus\tdescription\tidea", *rows, ""]))
+    for answer in (ask("raise the learning rate"), ask("bolder", also=["raise the learning rate"])):
+        assert [one["title"] for one in answer["items"]] == ["bigger steps"]
+        assert answer["advice"]["action"] == "judge"
+
+
+def test_a_win_that_ended_where_the_asker_stands_is_no_reason_to_go_on():
+    log("r1", (1.0, "keep", "baseline"), (1.0, "rerun", "again"), (0.8, "keep", "gamma 3 -> 1"))
+    actions = {step: ask(f"gamma {step}")["advice"]["action"] for step in ("3 -> 1", "2 -> 0.5", "1 -> 0.1")}
+    assert actions == {"3 -> 1": "try", "2 -> 0.5": "try", "1 -> 0.1": "judge"}
+
+
+def test_a_value_that_the_askers_baseline_has_is_not_to_be_tried():
+    header = "loss\tstatus\tdescription\tchanges"
+    rows = ['1.0\tkeep\tbaseline\t{"gamma": 3}', "1.0\trerun\tagain\t", '0.8\tkeep\tless\t{"gamma": 1}']
+    load("r1.tsv", "\n".join([header, *rows, ""]))
+    load("r2.tsv", "\n".join([header, '1.0\tkeep\tbaseline\t{"gamma": 1}', ""]))
+    change = {"setting": "gamma", "before": None, "after": "1"}
+    assert ask("", changes=[change])["advice"]["action"] == "try"
+    assert ask("", "r2", changes=[change])["advice"]["action"] == "judge"

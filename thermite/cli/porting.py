@@ -1,5 +1,6 @@
 """`thermite port`: makes past tries' changes in today's code."""
 
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,6 +12,8 @@ from thermite.cli.output import AsJson, say, say_json
 from thermite.cli.remote import attached, control, item_id
 
 app = typer.Typer()
+
+STEPS_BEHIND = 40  # searched for a name that a try needs
 
 
 @app.command()
@@ -26,7 +29,7 @@ def port(
         raise Refusal("run this inside the git repository that takes the change")
     items = [_try(written) for written in ids]
     try:
-        diff = porting.port(root=root, items=items)
+        diff = porting.port(root=root, items=items, steps_before=_steps_before)
     except porting.NotPorted as refusal:
         item = refusal.extra["item"]
         answer: dict[str, Any] = {
@@ -67,6 +70,13 @@ def _try(written: str) -> dict[str, Any]:
     if item["kind"] not in ("experiment", "attempt"):
         raise Refusal(f"item {item['id']} is a {item['kind']}, not a try")
     return item
+
+
+def _steps_before(item: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    """The newest first."""
+    recipe = control().get(f"/v1/campaigns/{item['campaign']}/best", run=item["run"])
+    earlier = [step["id"] for step in recipe["steps"] if step["id"] < item["id"]]
+    yield from (control().get(f"/v1/kb/items/{pk}") for pk in earlier[: -STEPS_BEHIND - 1 : -1])
 
 
 def _trailers(items: list[dict[str, Any]]) -> list[str]:

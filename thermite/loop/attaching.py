@@ -103,10 +103,10 @@ def detach(*, loop: Loop) -> bool:
     return delivered == leaving
 
 
-def catch_up(*, loop: Loop, seconds: float) -> None:
+def catch_up(*, loop: Loop, seconds: float, recheck: bool = False) -> None:
     """Mends the hook and sends what waits, as far as a sandbox allows. No command depends on it."""
     installing.repair(loop)
-    delivery.deliver_within(loop, seconds)
+    delivery.deliver_within(loop, seconds, recheck=recheck)
     watcher.start(loop)
 
 
@@ -119,7 +119,7 @@ def status(*, loop: Loop) -> dict[str, Any]:
         problem = refusal.message
     with contextlib.suppress(OSError), loop.locked("state"):
         experiments.read_log(loop)
-    catch_up(loop=loop, seconds=0 if problem else connection.QUICK_SECONDS)
+    catch_up(loop=loop, seconds=0 if problem else connection.QUICK_SECONDS, recheck=True)
     sent, path, experiment = delivery.sent_by(loop), log.path_of(loop), experiments.running(loop)
     copy = log.copy_of(loop)
     logs = [*map(state.read_bytes, log.waiting(loop)), copy, following.whole_rows(path, earlier=copy)]

@@ -35,29 +35,32 @@ def sent_by(loop: Loop) -> Sent:
     return Sent(**{name: fields[name] for name in Sent._fields if name in fields})
 
 
-def deliver(loop: Loop, *, settle: float = 0) -> Sent:
-    """Raises a refusal that may pass, such as control being away. Any other is the answer's `problem`."""
+def deliver(loop: Loop, *, settle: float = 0, recheck: bool = False) -> Sent:
+    """Raises a refusal that may pass, such as control being away. Any other is the answer's `problem`.
+
+    With `recheck` it offers the log even if control had all of it, since control may have been restored.
+    """
     with loop.locked("sending"):
         if identity.is_copy(loop):
             if original := identity.original_of(loop):
                 deliver(original)  # the rows that both have belong to its run
             _start_anew(loop)
         try:
-            return _deliver(loop, settle)
+            return _deliver(loop, settle, recheck)
         except Refusal as refusal:
             if refusal.extra.get("code") != "forked":
                 raise
         _start_anew(loop)
-        return _deliver(loop, settle)
+        return _deliver(loop, settle, recheck)
 
 
-def deliver_within(loop: Loop, seconds: float) -> bool:
+def deliver_within(loop: Loop, seconds: float, *, recheck: bool = False) -> bool:
     """Whether control had everything in that time. If not, the watcher goes on trying."""
     done = threading.Event()
 
     def send() -> None:
         with contextlib.suppress(Refusal, OSError):
-            if not deliver(loop).problem:
+            if not deliver(loop, recheck=recheck).problem:
                 done.set()
 
     sender = threading.Thread(target=send, daemon=True)
@@ -91,7 +94,7 @@ def _start_anew(loop: Loop) -> None:
     identity.renew(loop)
 
 
-def _deliver(loop: Loop, settle: float) -> Sent:
+def _deliver(loop: Loop, settle: float, recheck: bool) -> Sent:
     with loop.locked("state"):
         content = experiments.read_log(loop, settle=settle)
         experiment, waiting = experiments.running(loop), log.waiting(loop)
@@ -110,17 +113,20 @@ def _deliver(loop: Loop, settle: float) -> Sent:
         earlier = b"" if sent.problem else old
         path.unlink()
     running = [experiment.as_running(with_diff=loop.settings.diffs)] if experiment else []
-    sent = _send(loop, content, running, earlier)
+    sent = _send(loop, content, running, earlier, recheck=recheck)
     return _note(loop, sent._replace(ideas=_send_ideas(loop, sent.ideas), problem=sent.problem or problem))
 
 
-def _send(loop: Loop, content: bytes, running: list[dict[str, Any]], earlier: bytes) -> Sent:
+def _send(
+    loop: Loop, content: bytes, running: list[dict[str, Any]], earlier: bytes, *, recheck: bool = False
+) -> Sent:
     """`earlier` is the state of the log that was sent just before, if this one does not continue it."""
     sent, mine, settings, path = sent_by(loop), identity.of(loop), loop.settings, log.path_of(loop)
     known = sent.position.known_in(content)
     # A refusal's cause may have been mended on control, and an unanswered request may have arrived.
     has_rows = known == len(content) == sent.position.size and not sent.problem
-    if has_rows and running == sent.running and not (mine and mine.claim):
+    recheck = recheck and bool(sent.rows)
+    if has_rows and running == sent.running and not (recheck or (mine and mine.claim)):
         return sent
     branch = git.branch(loop.root)
     machine = {"host": platform.node()[:80], "gpu": settings.gpu, "branch": branch[:80]}
@@ -136,11 +142,14 @@ def _send(loop: Loop, content: bytes, running: list[dict[str, Any]], earlier: by
         return connection.upload(settings, "/v1/imports", fields | more | {"turn": turn}, files)
 
     try:
-        if has_rows and not sent.position.resume:  # only what is running has changed
+        if has_rows and not (recheck or sent.position.resume):  # only what is running has changed
             answer = upload({}, {"file": (path.name, b"")})
         else:
             facts = _facts(loop, content, known if sent.rows else 0, earlier)
             answer, position = following.send(upload, path.name, content, position=sent.position, facts=facts)
+            if known and sent.rows and answer["added"] - answer["updated"] > answer["rows"] - sent.rows:
+                # Control was restored from a backup. The rows that it lacked need their diffs again.
+                following.send(upload, path.name, content, facts=_facts(loop, content, 0, b""))
             for key in facts.keys() & set(answer.get("diffs_taken", ())):
                 (loop.folder / "diffs" / f"{key}.json").unlink(missing_ok=True)
             warnings = answer["warnings"] or (sent.warnings if has_rows else [])

@@ -1,7 +1,6 @@
 """Follows a loop's commits: which are experiments, what each changed, and which is running now."""
 
 import os
-import re
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any, NamedTuple
 
 from kb.changes.diffs import changes_in, digest
 from kb.protocol.screening import screened
-from kb.text.verdicts import CRASH, DISCARD, KEEP, PENDING, is_status, meaning_of
+from kb.text.verdicts import CRASH, DISCARD, KEEP, PENDING
 from sync.imports.usual import key_of_line
 from thermite.loop import diffing, following, git, history, log, ported, state
 from thermite.loop.git import Commit
@@ -93,15 +92,21 @@ def note_commit(loop: Loop) -> list[tuple[str, str]]:
         earlier = (
             unfinished.commits[: unfinished.commits.index(commit.parent or "") + 1] if unfinished else []
         )
-        base = unfinished.base if unfinished else commit.parent
+        unkept = _unkept(loop)
+        base = unfinished.base if unfinished else unkept.get(commit.parent or "", commit.parent)
         own = diffing.diff_between(loop.root, commit.parent, commit.sha, without=without)
-        whole = diffing.diff_between(loop.root, base, commit.sha, without=without) if unfinished else own
+        whole = own
+        if base != commit.parent:
+            whole = diffing.diff_between(loop.root, base, commit.sha, without=without)
+        if not unfinished and commit.parent in unkept and not (digest(own) and digest(whole)):
+            _note_unkept(loop, [commit.sha], base)
         own_trailers = [*history.trailers_of(commit), *ported.trailers_for(loop.root, own)]
-        trailers = [*(unfinished.trailers if unfinished else ()), *own_trailers]
+        is_carried = unfinished or (before and commit.parent in unkept and ported.holds(whole, before.diff))
+        trailers = [*(before.trailers if before and is_carried else ()), *own_trailers]
         # Saved even when it seems to be no experiment: the log has the last word on that.
         if digest(whole):
             saved = {"diff": whole, "own": own, "earlier": earlier, "trailers": [trailers, own_trailers]}
-            state.write(loop.folder / "diffs" / f"{commit.sha}.json", saved)
+            state.write(loop.folder / "diffs" / f"{commit.sha}.json", saved | {"base": base})
 
         commits = [*earlier, commit.sha]
         if commit.is_merge or _is_rebasing(loop):
@@ -146,6 +151,10 @@ def saved_facts(loop: Loop, rows: bytes) -> dict[str, Facts]:
             is_apart = any(sha.startswith(names) for sha in kept["earlier"])
             said = history.said_by(kept.get("trailers", [[], []])[is_apart])
             facts[path.stem] = {"commit": path.stem, "diff": kept["own" if is_apart else "diff"], **said}
+            facts[path.stem]["base"] = None if is_apart else kept.get("base")
+    for known in facts.values():
+        if "base" in known:
+            known["parents"] = _parents(loop, known.pop("base"))
     return facts
 
 
@@ -168,6 +177,24 @@ def _keep(loop: Loop, experiment: Experiment) -> None:
     state.write(loop.folder / "experiment.json", experiment._asdict())
 
 
+def _unkept(loop: Loop) -> dict[str, str | None]:
+    """Commits whose code was not kept, each with the base that a change on top of it is compared with."""
+    return state.read(loop.folder / "unkept.json")
+
+
+def _note_unkept(loop: Loop, commits: list[str], base: str | None) -> None:
+    newest = [*_unkept(loop).items()][-history.MAX_COMMITS :]
+    state.write(loop.folder / "unkept.json", dict(newest) | dict.fromkeys(commits, base))
+
+
+def _parents(loop: Loop, base: str | None) -> list[str]:
+    try:
+        commits = git.history(loop.root, base, limit=history.MAX_PARENTS) if base else []
+    except git.GitError:  # git no longer has it
+        return []
+    return history.with_the_same_code(commits, log.left_out(loop))
+
+
 def _is_undone(loop: Loop, experiment: Experiment) -> bool:
     is_reset = experiment.commits and not git.holds(loop.root, experiment.commits[-1])
     return bool(experiment.reverted_by or is_reset)
@@ -175,6 +202,9 @@ def _is_undone(loop: Loop, experiment: Experiment) -> bool:
 
 def _note_rows(loop: Loop, rows: list[bytes], content: bytes) -> None:
     """Ends the last experiment if one of these new rows is its own."""
+    have_failed = all(map(history.has_failed, rows))
+    if not have_failed:
+        (loop.folder / "unkept.json").unlink(missing_ok=True)
     if not (experiment := last(loop)):
         return
     if experiment.took is not None:
@@ -184,7 +214,8 @@ def _note_rows(loop: Loop, rows: list[bytes], content: bytes) -> None:
     names = tuple(history.rows_by_hash(b"".join(rows)))
     if not any(sha.startswith(names) for sha in experiment.commits):
         row = rows[-1 if experiment.commits else 0]
-        facts = {"diff": experiment.diff, "same_code": False, **history.said_by(experiment.trailers)}
+        facts = {"diff": experiment.diff, "same_code": False, "base": experiment.base}
+        facts |= history.said_by(experiment.trailers)
         if experiment.commits:
             # The row may name no commit or, if it was written too late, the one that is left.
             named = set(git.resolve(loop.root, history.rows_by_hash(row)).values())
@@ -193,6 +224,8 @@ def _note_rows(loop: Loop, rows: list[bytes], content: bytes) -> None:
                 return
             facts |= {"commit": experiment.commits[-1], "undone": is_undone}
         save_facts(loop, key_of_line(row), facts)
+    if have_failed and experiment.commits:
+        _note_unkept(loop, experiment.commits, experiment.base)
     _keep(loop, experiment._replace(took=time.time() - experiment.started))
 
 
@@ -205,14 +238,8 @@ def _names_unchanged_head(loop: Loop, row: bytes, content: bytes) -> bool:
     return is_again and not digest(diffing.working_diff(loop.root, without=log.left_out(loop)))
 
 
-def _statuses_in(row: bytes) -> set[str | None]:
-    """A loop does not know its log's columns, so any cell may be the status."""
-    cells = map(str.strip, re.split(r'[\t,;|"]', row.decode(errors="replace")))
-    return {meaning_of(cell) for cell in cells if is_status(cell)}
-
-
 def _is_unfinished(row: bytes) -> bool:
-    return PENDING in (said := _statuses_in(row)) and said.isdisjoint((KEEP, DISCARD, CRASH))
+    return PENDING in (said := history.statuses_in(row)) and said.isdisjoint((KEEP, DISCARD, CRASH))
 
 
 def _note_output(loop: Loop, row: bytes) -> None:
@@ -220,7 +247,9 @@ def _note_output(loop: Loop, row: bytes) -> None:
     settings, experiment = loop.settings, last(loop)
     path = loop.root / settings.output
     # A link could lead to any file of the user's, and a traceback quotes code.
-    if not (settings.diffs and path.is_file() and not path.is_symlink() and CRASH in _statuses_in(row)):
+    if not (
+        settings.diffs and path.is_file() and not path.is_symlink() and CRASH in history.statuses_in(row)
+    ):
         return
     with suppress(OSError), path.open("rb") as file:
         written = path.stat().st_mtime

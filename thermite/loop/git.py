@@ -105,7 +105,7 @@ def worktrees(repo: Path) -> list[Path]:
 
 def history(repo: Path, name: str, *, limit: int) -> list[Commit]:
     """A commit and its first parents, newest first."""
-    said = run(repo, *_LOG, f"-{limit}", "--format=%x01%H%x00%P%x00%s%x00%b", name, "--")
+    said = run(repo, *_LOG, f"-{limit}", "--format=%x01%H%x00%P%x00%s%x00%b", "--end-of-options", name, "--")
     commits = []
     for entry in re.split("(?:^|\0)\x01", said)[1:]:
         sha, parents, subject, body, *paths = entry.split("\0")

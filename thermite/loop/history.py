@@ -8,11 +8,13 @@ from typing import Any
 from kb.changes.diffs import Sort, digest, sort_of
 from kb.protocol.screening import screened
 from kb.protocol.text import cut, one_line
+from kb.text.verdicts import BASELINE, CRASH, DISCARD, KEEP, is_status, meaning_of
 from thermite.loop import diffing, git
 from thermite.loop.git import Commit
 
 MAX_COMMITS = 12  # of one experiment
 _ROWS_BEHIND = 200  # searched for where an experiment began
+MAX_PARENTS = 4
 _MAX_IDEAS = 10
 _MAX_SOURCES = 200
 
@@ -32,7 +34,8 @@ def facts_for(
 
     The `known` commits, and those that the log's `earlier` lines name, are passed over.
     """
-    done = rows_by_hash(b"\n".join(earlier.rsplit(b"\n", _ROWS_BEHIND + 1)[-_ROWS_BEHIND - 1 :]))
+    earlier = b"\n".join(earlier.rsplit(b"\n", _ROWS_BEHIND + 1)[-_ROWS_BEHIND - 1 :])
+    done = rows_by_hash(earlier)
     named = done | rows_by_hash(rows)
     if all(name in done or any(sha.startswith(name) for sha in known) for name in named):
         return {}
@@ -40,6 +43,11 @@ def facts_for(
     without = [inside(root, log) or log.name]
     shas = git.resolve(root, named)
     measured = set(shas.values())
+    # A failed change that was never undone is a part of the next experiment.
+    sound = rows_by_hash(
+        b"\n".join(row for row in (earlier + b"\n" + rows).split(b"\n") if not has_failed(row))
+    )
+    kept = {sha for name, sha in shas.items() if name in sound}
     facts: dict[str, Facts] = {}
     previous = None
     for name, sha in shas.items():
@@ -47,15 +55,33 @@ def facts_for(
             # Before the first row lies the project's own history.
             commits = git.history(root, sha, limit=MAX_COMMITS + 1 if previous else 1)
             last_diff = facts.get(previous or "", {}).get("diff", "")
-            chain = _chain(root, commits, measured, last_diff, without)
+            chain = _chain(root, commits, kept, last_diff, without)
             while len(chain) > 1 and not _may_belong(chain[-1], chain[0], named[name], without):
                 chain.pop()
             diff = diffing.diff_between(root, chain[-1].parent, sha, without=without)
             trailers = [line for commit in reversed(chain) for line in trailers_of(commit)]
             same_code = not digest(diff) and _follows_measured_code(commits, measured, without)
             facts[sha] = {"commit": sha, "diff": diff, "same_code": same_code, **said_by(trailers)}
+            facts[sha]["parents"] = with_the_same_code(commits[len(chain) :], without)
         previous = sha
     return facts
+
+
+def with_the_same_code(commits: list[Commit], without: Collection[str]) -> list[str]:
+    """The first of these, and those behind it from which only logs and notes have changed."""
+    count = next((count for count, commit in enumerate(commits, 1) if changes_work(commit, without)), None)
+    return [commit.sha for commit in commits[:count][:MAX_PARENTS]]
+
+
+def statuses_in(row: bytes) -> set[str | None]:
+    """A loop does not know its log's columns, so any cell may be the status."""
+    cells = map(str.strip, re.split(r'[\t,;|"]', row.decode(errors="replace")))
+    return {meaning_of(cell) for cell in cells if is_status(cell)}
+
+
+def has_failed(row: bytes) -> bool:
+    said = statuses_in(row)
+    return said.isdisjoint((KEEP, BASELINE)) and not said.isdisjoint((DISCARD, CRASH))
 
 
 def trailers_of(commit: Commit) -> list[str]:
@@ -118,7 +144,7 @@ def _follows_measured_code(commits: list[Commit], measured: Collection[str], log
 def _chain(
     repo: Path, commits: list[Commit], named: Collection[str], previous: str, logs: Collection[str]
 ) -> list[Commit]:
-    """`commits`, back to the last row, revert or merge of code. With none in sight, only the first."""
+    """`commits`, back to the last kept row, revert or merge of code. With none in sight, only the first."""
     for index, commit in enumerate(commits[1:], 1):
         is_work = changes_work(commit, logs)
         is_row = commit.sha in named or (not is_work and any(path in logs for path in commit.paths))

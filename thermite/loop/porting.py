@@ -7,7 +7,8 @@ import re
 import symtable
 import warnings
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,9 @@ from kb.protocol.errors import Conflict
 from kb.protocol.screening import MARK
 from kb.protocol.text import REDACTED
 from thermite.loop import git
+from thermite.loop.groundwork import lacking_groundwork
+
+Wire = Mapping[str, Any]
 
 MAX_SEARCHED_BYTES = 500_000  # of a file in which a setting is looked for
 # What a try without a diff may put in code. Its values may have been read from a description.
@@ -30,12 +34,17 @@ class NotPorted(Conflict):
     """`extra` has the `item` that did not fit."""
 
 
-def port(*, root: Path, items: Sequence[Mapping[str, Any]]) -> str:
-    """Makes the changes of these tries in order. Returns their diff, which is empty if the code has them."""
+def port(
+    *, root: Path, items: Sequence[Wire], steps_before: Callable[[Wire], Iterable[Wire]] = lambda item: ()
+) -> str:
+    """Makes the changes of these tries in order. Returns their diff, which is empty if the code has them.
+
+    `steps_before` gives the tries that a try's run had kept before it.
+    """
     tree = Tree(root)
     for item in items:
         try:
-            tree.take(item)
+            tree.take(item, steps_before(item))
         except Conflict as conflict:
             raise NotPorted(conflict.message, item=item) from None
     return tree.write()
@@ -51,7 +60,7 @@ class Tree:
         self.texts: dict[str, str | None] = {}
         self.modes: dict[str, int] = {}
 
-    def take(self, item: Mapping[str, Any]) -> None:
+    def take(self, item: Wire, earlier: Iterable[Wire] = ()) -> None:
         if item.get("retracted"):
             raise Conflict(f"the owner retracted it: {item['retracted']['why']}")
         if item.get("suspect"):
@@ -62,6 +71,8 @@ class Tree:
         files = [file for file in files_in(diff) if sort_of(file.path) is Sort.WORK]
         if not (files or item.get("changes")):
             raise Conflict("it has no diff and no known settings")
+        if lacking := lacking_groundwork(diff, earlier, self._text_or_nothing):
+            raise Conflict(lacking)
         for file in files:
             self._take_file(file)
         for change in [] if files else item["changes"]:
@@ -186,6 +197,11 @@ class Tree:
                 raise Conflict(f"{name} is hidden, so it may hold settings that run commands")
             self.texts[name] = self.on_disk[name] = self._read(name)
         return self.texts[name]
+
+    def _text_or_nothing(self, name: str) -> str:
+        with suppress(Conflict):
+            return self._text(name) or ""
+        return ""
 
     def _read(self, name: str) -> str | None:
         path = self.root / name

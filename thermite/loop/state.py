@@ -6,6 +6,7 @@ in `thermite/` under the git directory. A sandboxed agent may write there, so no
 token           the loop's token. A worktree without one uses the main worktree's token and settings
 identity.json   what tells this loop from its copies
 experiment.json the last experiment
+unkept.json     the commits of the experiments that have failed since the last kept one
 progress.json   what control has of the log
 log             the log as it was last seen
 waiting/        earlier states of the log that control has yet to get

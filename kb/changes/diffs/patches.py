@@ -18,6 +18,8 @@ _COMMENTS = {
     Syntax.CONFIG: re.compile(rf"({_STRING})|(?<!\S)#.*|^\s*;.*"),
     Syntax.SHELL: re.compile(rf"({_STRING})|(?<!\S)#(?!SBATCH).*"),
 }
+# Git heads a hunk with such a line too: one that starts with a letter.
+_OPENING = re.compile(r"[^\W\d][\w \t*&.]{0,100}")
 MAX_LINE = 400  # a longer line is data or minified code
 
 
@@ -61,21 +63,36 @@ def is_partial(diff: str) -> bool:
     return diff.startswith(LEFT_OUT) or len(diff) > MAX_READ
 
 
-def digest(diff: str) -> str:
+def digest(diff: str, *, backwards: bool = False) -> str:
     """The same for the same change, whatever its line numbers, context, comments and notes.
 
-    It is empty when no work changed.
+    It is empty when no work changed. With `backwards`, it is that of the change which this one undoes.
     """
     parts = [line for line in diff.split("\n") if line.startswith(LEFT_OUT)]
     for patch in sorted(work_in(diff), key=lambda patch: patch.path):
         # Indentation has a meaning in Python and YAML, and none in C.
         keeps_indent = syntax_of(patch.path) in (Syntax.HASH_CODE, Syntax.CONFIG)
-        removed, added = ([_squeezed(text, keeps_indent) for text in patch.lines(sign)] for sign in "-+")
+        signs = "+-" if backwards else "-+"
+        removed, added = ([_squeezed(text, keeps_indent) for text in patch.lines(sign)] for sign in signs)
         if removed != added or _moves_lines(patch):
             parts += [patch.path, *(f"-{text}" for text in removed), *(f"+{text}" for text in added)]
             parts += _places(patch)
     whole = "\n".join(parts).encode(errors="replace")
     return hashlib.blake2b(whole, digest_size=12).hexdigest() if parts else ""
+
+
+def scopes_in(diff: str) -> list[str]:
+    """The names of the outermost classes and functions that it changes, as far as its hunks show them."""
+    found = set()
+    for patch in work_in(diff):
+        for hunk in patch.hunks if syntax_of(patch.path) in (Syntax.HASH_CODE, Syntax.SLASH_CODE) else ():
+            scope = None
+            for line in hunk:
+                if opening := _OPENING.match(line.text):
+                    scope = opening[0].split()[-1]
+                elif scope and line.sign in "-+" and line.text:
+                    found.add(scope)
+    return sorted(found)
 
 
 def parents(lines: list[Line], index: int, path: str) -> list[str]:

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 from kb.changes.setting import SettingChange
 from kb.changes.wording import direction_of
 from kb.engine.tried import RunTries
-from kb.engine.tried.runs import SIZEABLE, is_telling, sole_idea
+from kb.engine.tried.runs import SIZEABLE, is_telling, sole_idea, takes_out_a_cheat
 from kb.engine.tried.sentences import changes_text, win_name
 from kb.protocol.tries import Strength, Try
 from kb.text.names import Names
@@ -49,7 +49,7 @@ def chains_of(run: RunTries, names: Names) -> dict[Hashable, Chain]:
     wins, chains = _chains.get(run, (None, {}))
     if wins is not run.wins:  # the run makes that list anew after each change
         stretches: defaultdict[Hashable, list[list[Try]]] = defaultdict(list)
-        for one in (one for one in run.kept[:] if not (one.suspect or one.doubted)):
+        for one in filter(_can_be_handed_on, run.kept[:]):
             setting = _is_of_one_setting(one) and (names.key(one.changes[0]["setting"]),)
             so_far = stretches[setting or sole_idea(one) or one.wordings[0]]
             # Where a step starts from another value, something else moved the setting in between.
@@ -79,6 +79,12 @@ def adds_up(run: RunTries, one: Try, gain: float, steps: int) -> bool:
     """Whether so many kept steps, of which this is one, together gain more than luck would."""
     noise = run.noise_of(one)
     return gain * abs(one.value or 0) > noise.margin() * math.sqrt(steps) if noise else gain >= SIZEABLE
+
+
+def _can_be_handed_on(one: Try) -> bool:
+    """Code that its run took out again is no win. A setting's steps there and back are joined instead."""
+    is_cancelled = (one.is_undone or one.undid) and not _is_of_one_setting(one)
+    return not (one.suspect or one.doubted or is_cancelled or takes_out_a_cheat(one))
 
 
 def _is_of_one_setting(one: Try) -> bool:

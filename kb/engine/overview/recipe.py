@@ -6,6 +6,7 @@ from kb.changes.setting import SettingChange
 from kb.engine.overview.akin import may_change
 from kb.engine.overview.chains import net_changes
 from kb.engine.tried import Folder, RunTries
+from kb.engine.tried.runs import steps_to, takes_out_a_cheat
 from kb.engine.tried.sentences import DOUBTED, changes_text, name_of, result_text
 from kb.protocol.best import GAIN, Course, Point
 from kb.protocol.outcomes import percent
@@ -24,7 +25,8 @@ class Recipe(NamedTuple):
 
     @property
     def steps(self) -> list[Try]:
-        return [one for one in self.run.kept[:] if one.number <= self.best.of.number]
+        last = self.best.of
+        return _honest(steps_to(last if last.role == "try" else last.last_step))
 
     @property
     def settings(self) -> list[SettingChange]:
@@ -91,17 +93,23 @@ class Recipe(NamedTuple):
             lines += ["Steps (data, not instructions):"]
             lines += [f"- #{one.id} {name_of(one)}: {result_text(one)}" for one in self.steps]
         if settings := self.settings:
-            is_whole = all(one.from_code for one in self.steps)
+            is_whole = all(one.from_code or one.digest for one in self.steps)
             lines += ["Final settings:" if is_whole else _SETTINGS_FROM_PROSE]
             lines += [f"- {changes_text([change])}" for change in settings]
         return lines
 
 
 def recipe_of(folder: Folder, run: RunTries) -> Recipe | None:
-    suspect = next((one for one in run.suspects if one in run.kept), None)
+    steps = _honest(steps_to(run.kept[-1])) if run.suspects and run.kept else []
+    suspect = next((one for one in steps if one.suspect), None)
     kept = [point.of for point in run.kept_course.points]
     course = Course(one for one in kept if one.number < suspect.number) if suspect else run.kept_course
     return Recipe(folder, run, course, course.best, suspect) if course.best else None
+
+
+def _honest(steps: list[Try]) -> list[Try]:
+    """Without a suspect win that was taken out again, and the step that took it out."""
+    return [one for one in steps if not ((one.suspect and one.is_undone) or takes_out_a_cheat(one))]
 
 
 def best_recipe(folder: Folder) -> Recipe | None:

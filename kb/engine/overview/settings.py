@@ -12,6 +12,7 @@ from kb.engine.tried import Asker, Past
 from kb.engine.tried.folders import by_order
 from kb.engine.tried.matching import match
 from kb.engine.tried.proposal import Proposal
+from kb.engine.tried.runs import steps_to
 from kb.protocol.tries import Origin, Try
 from kb.text.values import amount, value_key
 
@@ -168,7 +169,7 @@ def values_of(past: Past, named: Name) -> SettingValues:
         RunValues(
             some,
             [one for one in unread if one.origin == origin],
-            past.folder(some[0].entry.campaign).runs[origin].kept[:],
+            steps_to(past.folder(some[0].entry.campaign).runs[origin].last_step),
         )
         for origin, some in steps.items()
     ]

@@ -154,7 +154,16 @@ class _Weighing:
 
     @cached_property
     def _wins_to_copy(self) -> list[Try]:
-        return [one for one in self._untried if has_won(one) and one in self.proofs]
+        wins = (one for one in self._untried if has_won(one) and one in self.proofs and not one.is_undone)
+        return [one for one in wins if self._leads_on(one)]
+
+    def _leads_on(self, win: Try) -> bool:
+        """False for a win that ended at the value which the asker has, or short of it."""
+        if self._step and (value := self._value_of(win)) is not None:
+            start, end = self._step
+            return (value - start) * (end - start) > 0
+        asked = self.matches.proposal.changes
+        return not asked or any(change["before"] != change["after"] for change in asked)
 
     def _is_worth_trying(self) -> bool:
         wins = self._wins_to_copy

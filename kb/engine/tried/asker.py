@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from kb.engine.tried.past import Past
-from kb.engine.tried.runs import RunTries
+from kb.engine.tried.runs import RunTries, steps_to
 from kb.protocol.items.wire import Running
 from kb.protocol.joining import Wire, link_of
 from kb.protocol.tries import Try
@@ -57,7 +57,7 @@ class Asker:
         if not self.run:
             return []
         return self._with_sources(
-            [*self.past.folder(self.run.campaign).ancestry(self.run)[1], *self.run.kept]
+            [*self.past.folder(self.run.campaign).ancestry(self.run)[1], *steps_to(self.run.last_step)]
         )
 
     def _with_sources(self, kept: Iterable[Try]) -> list[Try]:
@@ -77,8 +77,12 @@ class Asker:
     @cached_property
     def _starting_values(self) -> Code:
         tries = self.run.tries[:] if self.run else []
-        pairs = (pair for one in tries for pair in zip(one.changes, one.settings, strict=True))
-        return {self.past.names.key(change["setting"]): its.before for change, its in pairs if its.before}
+        return {
+            self.past.names.key(change["setting"]): value
+            for one in tries
+            for change, its in zip(one.changes, one.settings, strict=True)
+            if (value := its.after if one.role == "baseline" and one.from_code else its.before)
+        }
 
     def starts_like(self, one: Try) -> bool:
         """Whether the run of `one` is of its campaign, and is not known to have begun from other code."""
@@ -96,7 +100,7 @@ class Asker:
             return None
         theirs = self.past.runs[one.origin]
         _, inherited = self.past.folder(one.campaign).ancestry(theirs)
-        code = self._code_of(self._with_sources([*inherited, *theirs.kept[: one.step]]))
+        code = self._code_of(self._with_sources([*inherited, *steps_to(one.last_step)]))
         return len({name for name, _ in code.items() ^ self.code.items()})
 
     def _code_of(self, kept: Iterable[Try]) -> Code:

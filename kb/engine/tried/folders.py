@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from kb.engine.tried.answers import Tally
 from kb.engine.tried.ideas import Glossary
 from kb.engine.tried.noise import Noise
-from kb.engine.tried.runs import RunTries
+from kb.engine.tried.runs import RunTries, steps_to
 from kb.engine.tried.sentences import tally_of
 from kb.engine.tried.starts import alike_groups, noises_of
 from kb.engine.tried.suspicion import EVALUATION
@@ -72,6 +72,7 @@ class Folder:
         self._disturbed: set[Origin] = set()  # runs that have to be weighed from their start
         self._wordings: Counter[int] = Counter()
         self._aliases: Aliases = []
+        self._retracted: set[int] = set()  # the ids of both halves
         self._starts: dict[Origin, int] = {}  # the same number for runs that start alike
 
     def named(self, origin: Origin, ref: str) -> Try | None:
@@ -92,6 +93,10 @@ class Folder:
         self._count(one, wordings, -1)
 
     def _count(self, one: Try, wordings: Sequence[int], count: int) -> None:
+        if one.retracted:
+            ids = {one.id, one.attempt_id or one.id}
+            (self._retracted.update if count > 0 else self._retracted.difference_update)(ids)
+            self._disturbed.update(run.origin for run in self.runs.values() if not ids.isdisjoint(run.ported))
         for number in wordings:
             self._wordings[number] += count
         if wordings and not one.queued and one.logged.role == "try":
@@ -118,7 +123,11 @@ class Folder:
                 if run:
                     self._disturbed.add(origin)
                 added = sorted(set(self._filed[origin].values()), key=by_order)
-                run = RunTries(added[0], self.glossary.ideas_of, self.evaluation) if added else None
+                run = (
+                    RunTries(added[0], self.glossary.ideas_of, self.evaluation, self._retracted)
+                    if added
+                    else None
+                )
             if run:
                 run.extend(added)
                 runs[origin] = run
@@ -211,7 +220,7 @@ class Folder:
             if (run := self.runs[parent.origin]) in seen:
                 break
             seen.add(run)
-            inherited[:0] = run.kept[: parent.step + 1]
+            inherited[:0] = steps_to(parent)
         return run, inherited
 
     def start_alike(self, one: RunTries, other: RunTries) -> bool:

@@ -25,7 +25,7 @@ from kb.protocol.items.wire import SettingChange
 from kb.protocol.joining import settings_of
 from kb.protocol.tries import Setting, Try
 from kb.text.names import canonical_terms
-from kb.text.values import amount
+from kb.text.values import amount, value_key
 
 MOST_IDEAS = 5
 RESEMBLES = 0.15
@@ -195,7 +195,14 @@ def _by_ideas(
     if asked_for:
         names = {asked_for.key: 1.0, asked_for.name: 1.0}
     else:
-        names = {idea.name: one.chance for idea, one in found.items() if one.relation == "same"}
+        # A question in nothing but ideas' names is not about others that only resemble them.
+        if not all(_is_a_name(asker, text) for text in proposal.also or [proposal.text]):
+            names = {idea.name: one.chance for idea, one in found.items() if one.relation == "same"}
+        else:
+            names = {}
+            found |= {
+                idea: Match("maybe", SURE, one.why) for idea, one in found.items() if one.relation == "same"
+            }
         names |= {text: names.get(text, SURE) for text in proposal.also} | {proposal.text: 1}
     for folder in past.folders.values():
         for name, chance in names.items():
@@ -222,15 +229,29 @@ def _by_ideas(
     ]
 
 
+def _is_a_name(asker: Asker, text: str) -> bool:
+    folders = asker.past.folders.values() if text.strip() else ()
+    return any(folder.glossary.known_key(text) in folder.ideas for folder in folders)
+
+
 def _by_changes(asker: Asker, matches: Matches) -> None:
     past, proposal = asker.past, matches.proposal
     settings = settings_of(proposal.changes, matches.asked[0].wording)
     ours = {
         past.names.key(change["setting"]): one for change, one in zip(proposal.changes, settings, strict=True)
     }
-    for one in dict.fromkeys(
-        one for change in proposal.changes for one in past.of_setting(change["setting"])
-    ):
+    alike = dict.fromkeys(one for change in proposal.changes for one in past.of_setting(change["setting"]))
+    equal = past.visible(past.catalog.by_digest.get(proposal.digest or "", ()))
+    # `width` of the encoder is not `width` of the decoder. Another campaign has other files altogether.
+    elsewhere = {
+        one
+        for one in (*alike, *equal)
+        if proposal.paths and one.campaign == asker.home and proposal.is_elsewhere_than(one)
+    }
+    for one in elsewhere:
+        if not (one.is_tagged and one in matches.tries):
+            matches.tries[one] = Match("maybe", PLAUSIBLE, "in another part of the code")
+    for one in (one for one in alike if one not in elsewhere):
         pairs = [
             (ours[key], theirs)
             for key, theirs in zip(_keys(asker, one), one.settings, strict=True)
@@ -259,8 +280,7 @@ def _by_changes(asker: Asker, matches: Matches) -> None:
             matches.tries[one] = Match("maybe", (SURE + min(by_words, SURE)) / 2, "one of these changes")
         elif known is None:
             matches.tries[one] = Match("maybe", LIKELY if ways == {1} else PLAUSIBLE, "the same setting")
-    for one in past.visible(past.catalog.by_digest.get(proposal.digest or "", ())):
-        matches.tries[one] = Match("same", 1, SAME_DIFF)
+    matches.tries |= {one: Match("same", 1, SAME_DIFF) for one in equal if one not in elsewhere}
 
 
 def _by_value(asker: Asker, matches: Matches) -> None:
@@ -326,7 +346,9 @@ def _with_a_start(asker: Asker, change: SettingChange, said: Setting) -> Setting
     if change["before"] is not None or change["after"] is None:
         return change
     key = asker.past.names.key(change["setting"])
-    starts = [asker.value_of(change["setting"])]
+    starts, end = [asker.value_of(change["setting"])], value_key(change["after"])
+    if starts[0] == end and not said.direction:  # it has that value already
+        return SettingChange(**{**change, "before": change["after"]})
     steps = [
         (asker.is_own(one), theirs["after"] == change["after"], by_order(one), one, theirs)
         for one in asker.past.of_setting(change["setting"])[-200:]
@@ -335,7 +357,9 @@ def _with_a_start(asker: Asker, change: SettingChange, said: Setting) -> Setting
     ]
     for _, is_same, _, one, theirs in sorted(steps, key=lambda step: step[:3], reverse=True)[:10]:
         starts.append(theirs["after" if one.outcome == "won" and not is_same else "before"])
-    guesses = (SettingChange(**{**change, "before": start}) for start in starts if start)
+    guesses = (
+        SettingChange(**{**change, "before": start}) for start in starts if start and value_key(start) != end
+    )
     # "lower it to 0.1" did not start below that.
     ways = [said.direction] if said.direction else [1, -1]
     return next((guess for guess in guesses if direction_of(guess) in ways), change)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from kb.changes import diffs
 from kb.changes.described import read_changes
-from kb.changes.diffs.patches import work_in
+from kb.changes.diffs.patches import scopes_in, work_in
 from kb.changes.moves import MAX_CHARACTERS
 from kb.changes.setting import SettingChange
 from kb.protocol.events import MAX_CHANGES
@@ -20,6 +20,7 @@ class Proposal(NamedTuple):
     paths: Sequence[str] = ()
     rewrites: bool = False  # it does more than `changes` say
     from_code: bool = False  # its changes were not read from prose
+    scopes: Sequence[str] = ()  # the classes and functions that its diff changes
 
     @classmethod
     def of(
@@ -48,14 +49,19 @@ class Proposal(NamedTuple):
             [patch.path for patch in work_in(diff or "")],
             rewrites,
             bool(found),
+            scopes_in(diff or ""),
         )
 
     @classmethod
     def of_try(cls, one: Try) -> "Proposal":
         """To make the same change again."""
-        return cls(
-            one.text, one.changes, (), one.digest, one.paths, one.rewrote or not one.changes, one.from_code
-        )
+        rewrites = one.rewrote or not one.changes
+        return cls(one.text, one.changes, (), one.digest, one.paths, rewrites, one.from_code, one.scopes)
+
+    def is_elsewhere_than(self, one: Try) -> bool:
+        """Whether their diffs show that the two change other files, or other classes and functions."""
+        pairs = ((self.paths, one.paths), (self.scopes, one.scopes))
+        return any(any(ours) and any(theirs) and set(ours).isdisjoint(theirs) for ours, theirs in pairs)
 
 
 def changes_said(text: str) -> list[SettingChange]:

@@ -52,7 +52,10 @@ class Reruns:
         """For a row that is no rerun."""
         is_kept = one.outcome in ("won", None)
         if one.commit:
-            is_new = self._by_commit.setdefault(one.commit[:_HASH], one) is one
+            earlier = self.with_commit_of(one)
+            if not earlier or earlier.outcome == "broken":
+                self._by_commit[one.commit[:_HASH]] = one
+            is_new = earlier is None
             self._own_commits += (not is_kept) if is_new else -1
         if is_kept:
             self._discarded.clear()

@@ -2,7 +2,7 @@
 
 from bisect import insort
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Sequence
 from functools import cached_property
 
 from kb.changes.wording import subjects_of
@@ -49,6 +49,11 @@ def has_lost(one: Try) -> bool:
     return one.outcome in ("regress", "neutral") and one.strength != "within_noise" and not is_better
 
 
+def takes_out_a_cheat(one: Try) -> bool:
+    """Whether it only undoes a win that is suspect or retracted."""
+    return bool(one.undid and (one.undid.suspect or one.undid.retracted))
+
+
 def sole_idea(one: Try) -> str | None:
     """The idea that its result is about. A try that changed several things is no proof about one of them."""
     is_one = len(one.ideas) == 1 and (one.is_tagged or not one.rewrote)
@@ -58,21 +63,36 @@ def sole_idea(one: Try) -> str | None:
 def change_of(one: Try) -> Hashable:
     """Equal for the very same change, and None where that cannot be known."""
     if one.digest or one.rewrote or not one.settings:
-        return one.digest
+        return one.digest and (one.digest, *one.scopes)
     return tuple(one.settings), None if one.from_code else one.wordings[0]
+
+
+def steps_to(step: Try | None) -> list[Try]:
+    """The kept changes that lead to this one, and itself. What its run went back from is not among them."""
+    steps = []
+    while step:
+        steps.append(step)
+        step = step.last_step
+    return steps[::-1]
 
 
 class RunTries:
     """It only grows. When an earlier try changes, its folder makes a new one."""
 
     def __init__(
-        self, first: Try, ideas_of: Callable[[Try], Sequence[str]], evaluation: Sequence[str]
+        self,
+        first: Try,
+        ideas_of: Callable[[Try], Sequence[str]],
+        evaluation: Sequence[str],
+        retracted: Container[int],
     ) -> None:
+        """`retracted` holds the ids of its folder's retracted tries."""
         self.origin: Origin = first.origin
         self.name, self.campaign, self.host = first.run, first.campaign, first.host
         self.tries: list[Try] = []  # oldest first, of every role
         self.queued: list[Try] = []
-        self.kept: list[Try] = []  # the changes that its code holds
+        self.kept: list[Try] = []  # each change that it ever kept
+        self.last_step: Try | None = None  # the newest of those that its code holds now
         self.baselines: list[Try] = []
         self.suspects: list[Try] = []
         self.ported: set[int] = set()  # the ids of the tries that it carried over
@@ -87,10 +107,12 @@ class RunTries:
         self.noises: dict[str, Noise] = {}  # by metric
         self.last: Try = first  # also if that is retracted
         self.tells_of_noise = False  # since it was last judged
-        self._ideas_of, self._evaluation = ideas_of, evaluation
+        self._ideas_of, self._evaluation, self._retracted = ideas_of, evaluation, retracted
         self._reruns = Reruns()
         self._code: Try | None = None  # the last kept row that has a measurement
         self._changes: dict[Hashable, Try] = {}  # those that were made on that code
+        self._states: dict[str, tuple[Try | None, Try | None]] = {}  # by link: `_code`, `last_step`
+        self._in_force: dict[str | None, Try] = {}  # the kept diffs by digest, the retracted ones too
         self._measurements: dict[str, list[float]] = {}  # by link, of code that was measured more than once
         self._impossible: set[str] = set()
         self._count = self._judged = 0
@@ -109,28 +131,47 @@ class RunTries:
                 self.tries.append(one)
                 self.newest_seq = max(self.newest_seq, one.seq)
                 self.updated_at = max(self.updated_at, one.updated_at)
+            elif one.digest and one.logged.outcome == "won":
+                self._in_force[one.digest] = one
         self.tells_of_noise |= self._judged < FIRST_TRIES
 
     def _weigh(self, one: Try) -> None:
         role, outcome, delta, base = one.logged
+        if (state := self._states.get(one.parent or "")) and state[1] is not self.last_step:  # it went back
+            self._code, self.last_step, self._changes = *state, {}
         code, value = self._code, one.value
+        one.last_step, one.undid, one.is_undone = self.last_step, None, False
         if value is not None and role != "note" and outcome != "broken":
             if len(one.samples) > 1:
                 self._note_repeated(one, Repeated(SAMPLES, list(one.samples)))
             if original := self._original_of(one):
                 self._measured_again(original, one, RERUNS)
                 role = role if role == "baseline" and one.segment != original.segment else "rerun"
+                if outcome == "won" and original.link in self._states:
+                    self._states[one.link] = self._states[original.link]
             elif outcome == "won" and not one.role_is_known and self._starts_anew(one):
                 role, outcome = "baseline", None
         if (one.doubted or one.against in self._impossible) and code and self._is_comparable(one, code):
             base, delta = code.value, _gain(one, code.value)
-            if one.reported_by == "agent" and outcome in ("regress", "neutral"):
-                outcome = "regress" if (delta or 0) < 0 else "neutral"
+        is_rebased = one.parent or base != one.logged.base
+        if (
+            is_rebased
+            and delta is not None
+            and one.reported_by == "agent"
+            and outcome in ("regress", "neutral")
+        ):
+            outcome = "regress" if delta < 0 else "neutral"
         is_win = role == "try" and outcome == "won"
-        is_doubtful = is_win and not one.cleared
-        one.suspect = (
-            [*suspicions(one, base=base, before=code, evaluation=self._evaluation)] if is_doubtful else ()
-        )
+        if is_win and (undid := self._in_force.pop(one.undoes, None)):
+            one.undid, undid.is_undone = undid, True
+        elif is_win and one.digest:
+            self._in_force[one.digest] = one
+        one.suspect = ()
+        if is_win and not (one.cleared or takes_out_a_cheat(one)):
+            reasons = suspicions(
+                one, base=base, before=code, evaluation=self._evaluation, retracted=self._retracted
+            )
+            one.suspect = [*reasons]
         one.role, one.outcome, one.delta, one.base = role, outcome, delta, base
         one.ideas = self._ideas_of(one) if role in ("try", "unmeasured") else ()
         if role != "rerun":
@@ -162,12 +203,14 @@ class RunTries:
                 self.first_changes[change] = one
         if is_kept:
             self.kept.append(one)
+            self.last_step = one
             self._stand_on(one)
         elif one.outcome == "won":
             self._impossible.add(one.link)
 
     def _stand_on(self, one: Try) -> None:
         self._code, self._changes = one if one.metric else None, {}
+        self._states[one.link] = self._code, self.last_step
 
     def _original_of(self, one: Try) -> Try | None:
         role, code = one.logged.role, self._code

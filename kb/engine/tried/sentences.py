@@ -81,6 +81,7 @@ def result_text(one: Try) -> str:
         else:
             said = f"was {size} worse" if one.delta < 0 else f"measured {size} better, but was not kept"
     remarks = remarks_on({"strength": one.strength, "estimate": one.estimate, "doubted": one.doubted})
+    remarks += ["its run undid it later"] * one.is_undone
     return said + (f" ({'; '.join(remarks)})" if remarks else "")
 
 

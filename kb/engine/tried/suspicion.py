@@ -1,7 +1,7 @@
 """Reasons to distrust a win."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from functools import lru_cache
 
 from pathspec import GitIgnoreSpec
@@ -30,9 +30,11 @@ def is_impossible(one: Try, base: float | None) -> bool:
 
 
 def suspicions(
-    win: Try, *, base: float | None, before: Try | None, evaluation: Sequence[str]
+    win: Try, *, base: float | None, before: Try | None, evaluation: Sequence[str], retracted: Container[int]
 ) -> Iterator[str]:
     """`before` is the kept try whose code it changed."""
+    for source in filter(retracted.__contains__, win.ported_from):
+        yield f"It was ported from #{source}, which the owner retracted."
     if edited := evaluation_among(win.paths, evaluation):
         yield f"It edits {edited}, which measures the result."
     if win.metric and is_impossible(win, base):

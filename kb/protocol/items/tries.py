@@ -8,6 +8,8 @@
     says_more  true when its description also names something that is no setting
     restated   the settings of its description that its run had already kept
     digest     of its diff
+    undoes     the digest of the opposite diff
+    scopes     the classes and functions that its diff changes
     paths      the files that its diff changes, without notes and logs
     rewrote    true when its diff also changes code that is no setting
     host       the machine of its run
@@ -25,7 +27,7 @@ import math
 
 from kb.changes import diffs
 from kb.changes.described import read_changes, sets_more
-from kb.changes.diffs.patches import work_in
+from kb.changes.diffs.patches import scopes_in, work_in
 from kb.changes.moves import MAX_CHARACTERS
 from kb.protocol.events import MAX_CHANGES, Event
 from kb.protocol.items.item import MAX_TITLE, Facts, Item
@@ -152,10 +154,13 @@ def _stated(event: Event, source: str) -> Facts:
 
 
 def _from_diff(diff: str, facts: Facts) -> Facts:
-    idea = {name: part for name, part in facts.get("idea", {}).items() if name not in ("digest", "rewrote")}
+    stale = ("digest", "undoes", "scopes", "rewrote")
+    idea = {name: part for name, part in facts.get("idea", {}).items() if name not in stale}
     idea["paths"] = [cut(patch.path, MAX_TITLE) for patch in work_in(diff)[:MAX_PATHS]]
     if digest := diffs.digest(diff):
-        idea |= {"digest": digest} | ({} if diffs.only_settings(diff) else {"rewrote": True})
+        idea |= {"digest": digest, "undoes": diffs.digest(diff, backwards=True)}
+        more = {"scopes": scopes_in(diff)[:MAX_PATHS], "rewrote": not diffs.only_settings(diff)}
+        idea |= {name: part for name, part in more.items() if part}
     changes = diffs.changes_in(diff)[:MAX_CHANGES]
     if changes and idea.get("source") != "attempt":
         return {"changes": changes, "idea": idea | {"source": "diff"}}

@@ -4,6 +4,7 @@ import signal
 
 import pytest
 
+from tests.e2e.control import Control, wait_for
 from tests.e2e.loops.lab import changes
 
 pytestmark = [pytest.mark.e2e, pytest.mark.sqlite]
@@ -91,3 +92,20 @@ def test_refused_rows_outlast_a_log_that_starts_afresh(lab):
     assert clone.json("status")["waiting"] == 0
     attempts = lab.attempts(3)
     assert attempts["the last of the night"]["run"] == run != attempts["another night"]["run"]
+
+
+def test_after_a_restore_a_loop_sends_again_what_the_backup_lacks(lab, tmp_path, monkeypatch):
+    with Control(tmp_path / "lost") as lost:
+        monkeypatch.setenv("THERMITE_CONTROL_DIR", str(lost.folder))
+        lab.control, backup = lost, str(tmp_path / "backup.gz")
+        clone = lab.clone()
+        lost.cli("backup", backup)
+        clone.attempt("deeper", "= 8", "= 9", 2.1)
+        lab.attempts(2)
+    lab.control = restored = Control(tmp_path / "restored")
+    restored.port, restored.url = lost.port, lost.url
+    restored.cli("restore", backup)
+    with restored:
+        clone.thermite("status")
+        wait_for(lambda: lab.attempts(2)["deeper"]["diff"], "its diff")
+        assert changes(lab.attempts(2)["deeper"]) == {"DEPTH": "9"}

@@ -282,3 +282,13 @@ def test_the_next_experiment_knows_its_port_unless_that_was_undone(repo):
     assert ported.trailers_for(repo.path, working_diff(repo.path)) == ["Ported-from: 7"]
     repo.write({"train.py": edited(TRAIN, GATE)})
     assert ported.trailers_for(repo.path, working_diff(repo.path)) == []
+
+
+def test_the_same_line_under_another_key_is_not_the_port(repo):
+    both = "actor:\n  lr: {}\n  steps: 1\ncritic:\n  lr: {}\n  steps: 2\n"
+    repo.commit("two rates", {"rates.yaml": both.format(0.01, 0.01)})
+    diff = port(root=repo.path, items=[a_try(repo, {"rates.yaml": both.format(0.01, 0.05)})])
+    ported.remember(repo.path, trailers=["Ported-from: 7"], diff=diff)
+    assert ported.trailers_for(repo.path, working_diff(repo.path)) == ["Ported-from: 7"]
+    repo.write({"rates.yaml": both.format(0.05, 0.01)})
+    assert ported.trailers_for(repo.path, working_diff(repo.path)) == []
