@@ -14,6 +14,7 @@ from filelock import FileLock
 
 from kb.protocol.errors import Refusal
 from kb.protocol.text import one_line
+from thermite.home import control_dir
 
 
 def load_django() -> None:
@@ -22,6 +23,24 @@ def load_django() -> None:
         django.setup()
     except ImproperlyConfigured as error:
         raise Refusal(one_line(str(error))) from error
+
+
+def load_store() -> None:
+    """Loads Django for a command that needs a store, and so must not begin one in a mistyped place."""
+    is_named = os.environ.get("DATABASE_URL", "").strip() or os.environ.get("DATABASE_URL_FILE")
+    # Loading the settings would make the folder.
+    if is_named or (control_dir() / "control.sqlite3").exists():
+        load_django()
+        require_database()
+        with refusing_database_errors("cannot read the database"):
+            if "django_migrations" in connection.introspection.table_names():
+                return
+    if is_named:
+        raise Refusal("there is no store in that database: set DATABASE_URL as it is for the server")
+    raise Refusal(
+        f"there is no store in {control_dir()}: "
+        "set THERMITE_CONTROL_DIR and DATABASE_URL as they are for the server"
+    )
 
 
 def prepare_store() -> str | None:

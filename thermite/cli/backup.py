@@ -1,5 +1,7 @@
 """`thermite backup` and `thermite restore`."""
 
+import os
+import stat
 import sys
 from collections import Counter
 from datetime import UTC, datetime
@@ -10,7 +12,7 @@ import typer
 
 from kb.protocol.errors import Refusal
 from kb.protocol.secrets import private_file
-from thermite.cli.output import AsJson, tell
+from thermite.cli.output import AsJson, say, tell
 from thermite.home import control_dir
 
 app = typer.Typer()
@@ -20,22 +22,28 @@ _STREAM = Path("-")
 
 @app.command()
 def backup(
-    file: Annotated[
-        Path, typer.Argument(help="A new file, a folder to make one in, or - for standard output.")
-    ] = Path(),
+    # A text, since a Path would lose the slash that says "folder".
+    place: Annotated[
+        str,
+        typer.Argument(metavar="FILE", help="A new file, a folder to make one in, or - for standard output."),
+    ] = ".",
     as_json: AsJson = False,
 ) -> None:
     """Save control's data and keys to one file. Control may be serving. Keep the file secret."""
-    from thermite.startup import load_django
+    from thermite.startup import load_store
 
-    load_django()
+    load_store()
     from thermite.backup import back_up
 
+    file = Path(place)
     if file == _STREAM:
+        _make_private(sys.stdout.fileno())
         back_up(file=sys.stdout.buffer)
         return
     if file.is_dir():
         file /= f"thermite-{datetime.now(UTC):%Y%m%dT%H%M%SZ}.jsonl.gz"
+    elif place.endswith(("/", "/.")):
+        raise Refusal(f"there is no folder {file}")
     if file.exists():
         raise Refusal(f"{file} exists, and a backup replaces no file: choose another name")
     if not file.parent.is_dir():
@@ -59,6 +67,18 @@ def restore(
     with sys.stdin.buffer if file == _STREAM else file.open("rb") as opened:
         counts = restore_from(file=opened)
     _report("Restored", counts, place=control_dir(), as_json=as_json)
+
+
+def _make_private(descriptor: int) -> None:
+    """A shell's `>` usually makes a file that anybody may read."""
+    mode = os.fstat(descriptor).st_mode
+    if stat.S_ISREG(mode) and mode & 0o077:
+        try:
+            os.fchmod(descriptor, 0o600)
+        except OSError:  # as under sudo, where the file is another user's. A backup is still better than none
+            say(
+                "thermite: others may read this backup, which holds control's keys: chmod it to 600", err=True
+            )
 
 
 def _report(done: str, counts: Counter[str], *, place: Path, as_json: bool) -> None:

@@ -9,6 +9,9 @@ from thermite.home import control_dir
 
 app = typer.Typer()
 
+# How the names of the management commands that work on a store begin.
+_NEED_A_STORE = ("kb_", "axes_", "changepassword", "createsuperuser", "clearsessions", "dumpdata", "dbshell")
+
 
 @app.command()
 def worker(concurrency: Annotated[int, typer.Option(min=1, help="How many jobs run at once.")] = 4) -> None:
@@ -32,9 +35,12 @@ def manage(context: typer.Context) -> None:
     """Run a Django management command, such as `kb_verify` or `changepassword owner`."""
     from django.core.management import execute_from_command_line
 
-    from thermite.startup import load_django, refusing_database_errors
+    from thermite.startup import load_django, load_store, refusing_database_errors
 
-    load_django()
+    if context.args and context.args[0].startswith(_NEED_A_STORE) and not {"-h", "--help"} & {*context.args}:
+        load_store()
+    else:
+        load_django()
     with refusing_database_errors("the database failed"):
         execute_from_command_line(["thermite manage", *context.args])
 
