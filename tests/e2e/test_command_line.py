@@ -1,5 +1,6 @@
 import json
 import stat
+import subprocess
 
 import httpx2
 import pytest
@@ -7,7 +8,7 @@ import typer.main
 
 from tests import example
 from tests.cast import created
-from tests.e2e.control import Control, free_port
+from tests.e2e.control import THERMITE, Control, free_port
 from thermite.cli.main import app
 
 pytestmark = [pytest.mark.e2e, pytest.mark.sqlite]
@@ -99,12 +100,83 @@ def test_a_failure_is_one_clear_line_and_a_non_zero_exit(control, arguments, env
     assert said in line
 
 
-def test_every_command_and_parameter_has_help():
-    def unexplained(command, path):
-        if not command.help:
-            yield path
-        yield from (f"{path} {one.name}" for one in command.params if not getattr(one, "help", None))
-        for name, inner in getattr(command, "commands", {}).items():
-            yield from unexplained(inner, f"{path} {name}")
+@pytest.mark.parametrize(
+    ("program", "arguments", "said"),
+    [
+        (THERMITE, "kb export --nope", "--nope (see `thermite kb export --help`)"),
+        (THERMITE, "kb read seven", "Invalid value"),
+        (THERMITE, "import results.tsv", "--campaign"),
+        (THERMITE, "nope", "(see `thermite --help`)"),
+        (f"{THERMITE}-trial", "note", "(see `thermite-trial note --help`)"),
+    ],
+)
+def test_a_wrong_use_is_one_line_that_points_to_the_help(control, program, arguments, said):
+    done = subprocess.run([program, *arguments.split()], env=control.env, capture_output=True, text=True)
 
-    assert list(unexplained(typer.main.get_command(app), "thermite")) == []
+    [line] = done.stderr.splitlines()
+    assert (done.returncode, done.stdout) == (2, "")
+    assert said in line
+
+
+def test_the_help_is_printed_whole_when_asked_for_or_when_no_command_is_given(control):
+    assert "Search items" in control.cli("kb", "--help").stdout
+    bare = control.cli("kb", check=False)
+    assert "Search items" in bare.stdout
+    assert bare.stderr == ""
+
+
+def test_export_takes_json_for_json_lines(control):
+    lines = control.cli("kb", "export", "--json").stdout
+
+    assert lines == control.cli("kb", "export", "--format", "jsonl").stdout
+    assert json.loads(lines.splitlines()[0])["campaign"] == "sum-speed"
+    assert control.cli("kb", "export").stdout.startswith("id,")
+    assert "not both" in control.cli("kb", "export", "--json", "--format", "csv", check=False).stderr
+
+
+def test_a_backup_that_the_shell_sends_to_a_file_is_private(control, tmp_path):
+    with (file := tmp_path / "control.jsonl.gz").open("wb") as opened:
+        file.chmod(0o644)
+        subprocess.run([THERMITE, "backup", "-"], env=control.env, stdout=opened, check=True)
+
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+    piped = subprocess.check_output([THERMITE, "backup", "-"], env=control.env)
+    assert piped[:2] == file.read_bytes()[:2] == b"\x1f\x8b"
+
+
+def test_a_backup_into_a_missing_folder_is_refused(control, tmp_path):
+    assert "there is no folder" in control.cli("backup", f"{tmp_path}/new/", check=False).stderr
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("arguments", ["manage kb_verify", "manage changepassword owner", "backup -"])
+def test_a_command_that_needs_a_store_names_a_mistyped_folder_and_makes_none(control, tmp_path, arguments):
+    env = {"THERMITE_CONTROL_DIR": str(tmp_path / "typo"), "DATABASE_URL": ""}
+
+    assert f"no store in {tmp_path / 'typo'}" in control.cli(*arguments.split(), check=False, **env).stderr
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_database_with_no_tables_is_no_store(control, tmp_path):
+    done = control.cli("manage", "kb_verify", check=False, DATABASE_URL=f"sqlite:///{tmp_path}/empty")
+
+    assert "no store in that database: set DATABASE_URL" in done.stderr
+
+
+def commands(command=None, path="thermite"):
+    command = command or typer.main.get_command(app)
+    yield path, command
+    for name, inner in getattr(command, "commands", {}).items():
+        yield from commands(inner, f"{path} {name}")
+
+
+def test_every_command_and_parameter_has_help():
+    for path, command in commands():
+        assert command.help, path
+        assert [one.name for one in command.params if not getattr(one, "help", None)] == [], path
+
+
+def test_c_stands_for_campaign_everywhere():
+    flags = [(path, one.opts) for path, command in commands() for one in command.params]
+
+    assert [path for path, names in flags if "--campaign" in names and "-c" not in names] == []

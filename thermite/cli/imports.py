@@ -33,7 +33,7 @@ def import_logs(
     files: Annotated[
         list[Path], typer.Argument(help="Logs, journals, trackers' exports, or folders with the usual files.")
     ],
-    campaign: Annotated[str, typer.Option(help="The campaign whose folder takes them.")],
+    campaign: Annotated[str, typer.Option("--campaign", "-c", help="The campaign whose folder takes them.")],
     run: Annotated[str | None, typer.Option(help="The run's name. By default, the file's.")] = None,
     metric: Annotated[str | None, typer.Option(help="The column to compare rows by, or none.")] = None,
     direction: Annotated[str | None, typer.Option(help="Which is better: lower or higher.")] = None,

@@ -1,4 +1,4 @@
-"""Puts the `thermite` command together and turns refusals into one line and a non-zero exit."""
+"""Puts the `thermite` command together and turns failures into one line and a non-zero exit."""
 
 import atexit
 import gc
@@ -7,6 +7,7 @@ import sys
 import typer
 
 from kb.protocol.errors import Refusal
+from kb.protocol.text import one_line
 from thermite.cli import (
     backup,
     commands,
@@ -52,10 +53,25 @@ def _collect_garbage_late() -> None:
     atexit.register(gc.freeze)
 
 
+def _say_misuse(error: typer.TyperException) -> None:
+    message = error.format_message()
+    if type(error).__name__ != "NoArgsIsHelpError":  # Typer does not export it
+        command = context.command_path if (context := getattr(error, "ctx", None)) else "thermite"
+        say(f"thermite: {one_line(message).removesuffix('.')} (see `{command} --help`)", err=True)
+    elif message:  # it is the help, unless Rich has printed that already
+        say(message, err=True)
+
+
 def main() -> None:
     _collect_garbage_late()
     try:
-        app(prog_name="thermite")
+        sys.exit(app(prog_name="thermite", standalone_mode=False))  # or Typer would draw its errors in a box
+    except typer.TyperException as error:
+        _say_misuse(error)
+        sys.exit(error.exit_code)
+    except typer.Abort:
+        say("thermite: aborted", err=True)
+        sys.exit(1)
     except Refusal as refusal:
         hint = ": the token is wrong, or may not do this" if refusal.message == "unauthorized" else ""
         say(f"thermite: {refusal.message}{hint}", err=True)

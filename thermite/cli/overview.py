@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from kb.protocol.errors import Refusal
 from kb.protocol.outcomes import percent
 from kb.protocol.text import counted, cut, one_line
 from thermite.cli.output import AsJson, say, say_bytes, say_json, tell
@@ -60,10 +61,15 @@ def setting(
 def export(
     campaigns: Campaigns = None,
     format: Annotated[
-        ExportFormat, typer.Option(case_sensitive=False, help="CSV, or one JSON object a line.")
-    ] = ExportFormat.CSV,
+        ExportFormat | None,
+        typer.Option(case_sensitive=False, help="CSV, which is the default, or one JSON object a line."),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="The same as --format jsonl.")] = False,
 ) -> None:
     """Print one row for each try, for pandas or a spreadsheet."""
+    if as_json and format == ExportFormat.CSV:
+        raise Refusal("give --json or --format csv, not both")
+    format = format or (ExportFormat.JSONL if as_json else ExportFormat.CSV)
     say_bytes(control().download(f"/v1/kb/tries.{format}", campaigns=joined(campaigns)))
 
 

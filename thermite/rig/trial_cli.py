@@ -11,6 +11,10 @@ import socket
 import sys
 import time
 
+TYPE_CHECKING = False  # spares importing `typing`
+if TYPE_CHECKING:
+    from typing import NoReturn
+
 PATIENCE_SECONDS = 30  # for a harness that is restarting
 _CONTROL_CHARACTERS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
 _ALSO = "another wording, with the names that the code and the log would use"
@@ -57,8 +61,14 @@ def _list(given: str) -> list[str]:
     return [part.strip() for part in given.split(",") if part.strip()]
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> "NoReturn":
+        """One line, like every other failure."""
+        self.exit(2, _printable(f"thermite-trial: {message} (see `{self.prog} --help`)\n"))
+
+
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="thermite-trial",
         description="Record your work and search past research. Give a text as - to read standard input.",
     )
