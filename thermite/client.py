@@ -122,9 +122,14 @@ class Client:
         try:
             return self._http.request(method, self.url + path, **options)
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-            raise Unreachable(f"cannot reach {self.name} at {self.url}: {why_unreachable(error)}") from error
+            why = why_unreachable(error)
+            if "CERTIFICATE_VERIFY_FAILED" in why:
+                why += ". To trust a certificate of your own, name its file in SSL_CERT_FILE"
+            raise Unreachable(f"cannot reach {self.name} at {self.url}: {why}") from error
 
     def _answer(self, response: httpx2.Response) -> dict[str, Any]:
+        if self.url.startswith("http://") and response.headers.get("Location", "").startswith("https://"):
+            raise Unreachable(f"{self.url} redirects to https: set CONTROL_URL to control's public address")
         try:
             answer = response.json()
         except ValueError:

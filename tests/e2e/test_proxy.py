@@ -107,6 +107,14 @@ def test_without_tls_only_health_and_metrics_are_not_redirected(proxy):
     assert [httpx2.get(proxy.control.url + path).status_code for path in paths] == [200, 401, 301, 301]
 
 
+def test_a_local_command_goes_through_it_and_says_how_to_trust_its_certificate(proxy):
+    cli, certificate = proxy.control.cli, str(proxy.folder / "fullchain.pem")
+
+    assert "name its file in SSL_CERT_FILE" in cli("kb", "folders", check=False).stderr
+    assert "redirects to https" in cli("kb", "folders", check=False, CONTROL_URL=proxy.control.url).stderr
+    cli("kb", "folders", SSL_CERT_FILE=certificate)
+
+
 def test_a_rig_waits_through_it_and_is_sent_a_note_with_no_interval_due(proxy, tmp_path):
     through = {"CONTROL_URL": proxy.url, "SSL_CERT_FILE": str(proxy.folder / "fullchain.pem")}
     never = {"THERMITE_POLL_SECONDS": "3600", "THERMITE_KB_SYNC_SECONDS": "3600"}
