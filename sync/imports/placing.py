@@ -191,7 +191,9 @@ class _Placing:
             return found
         for history in filter(fits, self.runs.in_use()) if found.is_empty else [found]:
             if history is found or (log.resembles(history) and (request.replace or log.continues(history))):
-                self.remarks.append(f"this log is already there, as run {history.run}: no row counts twice")
+                self.remarks.append(
+                    f"this is the log of run {history.run}: rows that are already there do not count twice"
+                )
                 return history
         if request.replace and found.run != plain:
             if not self._may_write(self.runs.named(plain)):

@@ -74,8 +74,7 @@ def understand(sheet: Sheet, choices: Choices, warnings: Warnings) -> Understood
         if is_described and (row.status, row.value, row.description) == (KEEP, None, f"Row {row.number}"):
             row.status = UNCLEAR
             warnings.add("kept, but with no description and no measurement: taken as no win", row.line)
-    if any(row.status == RAN and row.value is not None for row in rows):
-        warnings.add("the log does not say which rows were kept: each new best counts as kept")
+    _warn_of_missing_verdicts(rows, columns, warnings)
     if columns.group and not choices.group and len({row.group for row in rows}) > 1:
         warnings.add(f"rows are compared within each {columns.group}: pass --group none if that is wrong")
     compare(rows, sheet, warnings)
@@ -148,6 +147,17 @@ def _row(place: int, record: Record, columns: ColumnRoles, choices: Choices, war
         if word.lower() == "pruned":  # its value is from the middle of training
             record.cells.update({name: "" for name in record.cells if name.startswith("value")})
     return row
+
+
+def _warn_of_missing_verdicts(rows: list[Row], columns: ColumnRoles, warnings: Warnings) -> None:
+    if not (lines := sorted(row.line for row in rows if row.status == RAN and row.value is not None)):
+        return
+    # A tracker keeps nothing: its only discards are trials that it pruned.
+    verdicts = (KEEP,) if columns.is_export else (KEEP, DISCARD)
+    if any(row.status in verdicts for row in rows):
+        warnings.add("no verdict: such a row counts as kept if it is a new best", *lines)
+    else:
+        warnings.add("the log does not say which rows were kept: each new best counts as kept")
 
 
 def _date(rows: list[Row], columns: ColumnRoles, warnings: Warnings) -> None:

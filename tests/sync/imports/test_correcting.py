@@ -70,6 +70,15 @@ def test_the_same_rows_count_once_under_any_name(elsewhere):
     assert sorted(titles) == sorted(row[4] for row in ROWS[1:])
 
 
+def test_a_longer_copy_from_another_folder_is_not_said_to_be_there_already():
+    imported(table(ROWS[:5]), origin="gpu-1:/a/results.tsv")
+    longer = imported(table(ROWS[:6]), origin="gpu-1:/b/results.tsv")
+    assert (longer.added, longer.warnings) == (
+        1,
+        ["this is the log of run results.tsv: rows that are already there do not count twice"],
+    )
+
+
 def test_logs_that_share_only_a_baseline_are_two_logs():
     imported(table())
     other = imported(table(OTHER_ROWS), "other.tsv")

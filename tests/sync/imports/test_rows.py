@@ -61,6 +61,12 @@ def test_without_statuses_a_row_counts_as_kept_when_it_beats_the_best():
     assert any("does not say which rows were kept" in warning for warning in log.warnings)
 
 
+def test_among_rows_with_verdicts_the_warning_names_only_those_without():
+    log = log_of("3|keep|baseline", "2|keep|cache", "4|discard|inline", "1|ok|unroll")
+    assert log.rows[-1].status == "keep"
+    assert log.warnings == ["line 5: no verdict: such a row counts as kept if it is a new best"]
+
+
 def test_the_column_that_says_keep_wins_over_a_column_of_checks():
     log = log_of("2|ok|yes|baseline", "3|ok|no|inline", header="loss|status|kept|description")
     assert [row.status for row in log.rows] == ["baseline", "discard"]
