@@ -114,12 +114,34 @@ def test_a_new_best_is_told_once_and_no_other_result_is(night, service, settings
     assert night.told() == ["New best in lm/night on rig-c"]
     assert service.got[0]["message"].splitlines() == [
         "loss 1.5 (+25.00%).",
-        "Try: tell @|everyone [this]|(https:|//example.org)".replace("|", "\N{ZERO WIDTH SPACE}"),
+        "Try: tell @|everyone [this]|(https:|//example.|org)".replace("|", "\N{ZERO WIDTH SPACE}"),
         f"https://control.example/ui/items/{item('attempt', 'a-3', 'night').pk}",
     ]
     for verdict, value in [("invalidated", 0.1), ("win_screened", 0.2), ("win_confirmed", 1.6)]:
         night.tried(verdict, value)
         assert night.told() == []
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        "www.|example.|org",
+        "see Example.|ORG/a",
+        "WWW.|123.|com",
+        "10.|0.0.1/a",
+        "lr 0.1 to .5, as in 1.2.3. Yes",
+    ],
+)
+def test_no_host_name_in_a_title_becomes_a_link_and_numbers_stay_whole(night, service, sent):
+    night.tried("starting_point", 2.0)
+    night.tried("win_confirmed", 1.5, sent.replace("|", ""))
+    night.told()
+    assert service.got[0]["message"].splitlines()[1] == f"Try: {sent}".replace("|", "\N{ZERO WIDTH SPACE}")
+
+
+def test_a_runs_name_becomes_no_link_either(night):
+    night.report(created("www.example.org", "lm"))
+    assert "Silence in lm/www.|example.|org on rig-c".replace("|", "\N{ZERO WIDTH SPACE}") in night.wait(61)
 
 
 def test_a_best_within_the_noise_says_so_and_a_suspect_win_is_no_best(night, service, owner):

@@ -17,6 +17,15 @@ from thermite.alerts.services import send
 MAX_ATTEMPTS = 10
 FIRST_WAIT = timedelta(minutes=1)  # doubles each time. Longer than a send may take
 
+_LIVE = re.compile(
+    r"""
+    [@<\]] | :(?=/)               # a mention, markup, or an address with its scheme
+    | \.(?=[^\W\d]) | (?<=www)\.  # a bare host name, but not a number such as 1.5
+    | \.(?=\d+\.\d+\.\d)          # an IP address
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+
 
 def send_alerts() -> None:
     failing: set[int] = set()
@@ -45,7 +54,7 @@ def _deliver(alert: Alert) -> bool:
         row.update(due_at=None, error="Its try was retracted first.")
         return True
     try:
-        send(_url_of(alert), title=alert.title, body=_text_of(alert))
+        send(_url_of(alert), title=_inert(alert.title), body=_text_of(alert))
     except Refusal as refusal:
         row.update(due_at=alert.due_at, error=refusal.message.removeprefix("url: "))
         return False
@@ -68,4 +77,4 @@ def _text_of(alert: Alert) -> str:
 
 def _inert(text: str) -> str:
     """Agents wrote some of it. A space of no width keeps a chat from making a mention or a link of that."""
-    return re.sub(r"[@<\]]|:(?=/)", "\\g<0>\N{ZERO WIDTH SPACE}", one_line(text))
+    return _LIVE.sub("\\g<0>\N{ZERO WIDTH SPACE}", one_line(text))
