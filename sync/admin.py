@@ -8,7 +8,7 @@ import kb.admin  # noqa: F401 - registers the lists that these actions join
 from grants.admin_actions import action_on
 from kb.models import Campaign, Item, Rig, Run, StoredTry
 from sync import corrections
-from sync.corrections.redacting import OUT_OF_REACH
+from sync.corrections.redacting import out_of_reach
 from sync.pages import corrections as pages
 from sync.pages import ideas
 from sync.tagging import editing, tags
@@ -17,11 +17,11 @@ CORRECT = "kb.correct_item"
 
 
 class AdminRedactForm(pages.RedactForm):
-    everything = forms.BooleanField(
-        label="Erase all of its text instead",
-        required=False,
-        help_text=f"Neither can be undone. {OUT_OF_REACH}",
-    )
+    everything = forms.BooleanField(label="Erase all of its text instead", required=False)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["everything"].help_text = f"Neither can be undone. {out_of_reach()}"
 
 
 for model, description, form, act in (

@@ -19,7 +19,7 @@ from kb.protocol.answers import CorrectionsPage, Said
 from sync import corrections
 from sync.corrections.notices import corrections_page
 from sync.corrections.recording import MAX_WHY
-from sync.corrections.redacting import OUT_OF_REACH
+from sync.corrections.redacting import out_of_reach
 
 
 class Corrected(Said):
@@ -92,7 +92,7 @@ class RedactView(APIView):
         """Erase a text from an item and its copies, or all of its free text. It cannot be undone."""
         done = corrections.redact(pk=id, **validated(TextToErase, request.data), actor=OWNER_API)
         return Response(
-            Erased(said=done.said, items=done.ids, still_in=done.still_in, out_of_reach=OUT_OF_REACH)
+            Erased(said=done.said, items=done.ids, still_in=done.still_in, out_of_reach=out_of_reach())
         )
 
 

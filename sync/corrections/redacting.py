@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import Q
 from django.template.defaultfilters import pluralize
 
@@ -13,7 +13,7 @@ from briefings.keys import signer
 from briefings.models import Command
 from kb import item_store
 from kb.engine.tried.ideas import key_of
-from kb.models import Campaign, Event, Item, Ledger, Run, SeqCounter
+from kb.models import Campaign, Event, Item, Ledger, Rig, Run, SeqCounter
 from kb.protocol.canonical import sha256
 from kb.protocol.erasing import (
     ALL_TEXT,
@@ -43,13 +43,6 @@ MIN_TEXT = 4
 _SHARED_FIELDS = ("changes", "running", "family", "domain", "seed", "machine")
 MAX_LISTED = 100
 
-OUT_OF_REACH = (
-    "Out of reach: backups made before now; Postgres’s own dead rows and logs; the ledger and briefings of a "
-    "rig that runs release 0.1.0; an imported log’s own file; a loop’s git directory; alerts that were sent; "
-    "and exports that a rig has committed. Once the rig has synced, the item names those commits, on its "
-    "Redact page and on the command line. If it was a key, change the key."
-)
-
 
 @dataclass
 class Redacted:
@@ -76,6 +69,23 @@ def redact(*, pk: int, why: str, actor: str, text: str | None = None) -> Redacte
         redaction.erase_elsewhere()
         transaction.on_commit(traces.compact_database)
     return Redacted(sorted(redaction.ids), _items_holding(text) if text else [])
+
+
+def out_of_reach() -> str:
+    """Where a redacted text may stay. It names only places that this control can have."""
+    places = ["backups made before now"]
+    if connection.vendor == "postgresql":
+        places.append("Postgres’s own dead rows and logs")
+    places += ["an imported log’s own file", "a loop’s git directory", "alerts that were sent"]
+    rigs = Rig.objects.filter(ledgers__own=False).distinct()
+    if deaf := [rig.name for rig in rigs if rig.removed_at or not rig.fetches_corrections]:
+        places.append(f"the files of each rig that fetches no corrections ({', '.join(deaf)})")
+    if rigs:
+        places.append(
+            "exports that a rig has committed. Once the rig has synced, the item names those commits, "
+            "on its Redact page and on the command line"
+        )
+    return f"Out of reach: {'; '.join(places)}. If it was a key, change the key."
 
 
 class _Redaction:

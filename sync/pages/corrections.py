@@ -19,7 +19,7 @@ from kb.search import load_items
 from kb.standing import erasures_of
 from sync import corrections
 from sync.corrections.recording import MAX_WHY
-from sync.corrections.redacting import OUT_OF_REACH
+from sync.corrections.redacting import out_of_reach
 
 MAX_LISTED = 100
 
@@ -95,7 +95,7 @@ def reinstate_item_page(request: HttpRequest, pk: int) -> HttpResponse:
 @sensitive_post_parameters("text")
 def redact_page(request: HttpRequest, pk: int) -> HttpResponse:
     item = item_or_404(pk, OWNER)
-    shown = {"out_of_reach": OUT_OF_REACH, "erasures": erasures_of(item)}
+    shown = {"out_of_reach": out_of_reach(), "erasures": erasures_of(item)}
     return _confirming(request, "redact", item, RedactForm, redact, **shown)
 
 

@@ -12,6 +12,8 @@ from briefings.start import Picks, start_run
 from kb.models import Campaign, Event, Item
 from kb.models.search import SearchPart
 from kb.protocol.signing import verifies
+from sync.corrections import remove_rig
+from sync.corrections.redacting import out_of_reach
 from sync.imports.action import import_log
 from sync.imports.log import Choices
 from sync.imports.request import ImportRequest
@@ -51,6 +53,22 @@ def test_the_text_goes_from_every_table_and_every_earlier_version(owner, rig, ru
     assert holding(SECRET) == set()
     assert item("doc", "lane-1/notes.md").body == "second [redacted]."
     assert "backups" in answer["out_of_reach"]
+
+
+def test_only_limits_that_this_control_has_are_named(db):
+    assert "rig" not in out_of_reach()
+    assert ("Postgres" in out_of_reach()) == (connection.vendor == "postgresql")
+
+
+def test_a_rig_is_named_as_out_of_reach_only_while_it_fetches_no_corrections(owner, rig, run):
+    named = f"fetches no corrections ({rig.name})"
+    assert named in redact(owner, pk("note", "1"), text="timer")["out_of_reach"]
+
+    rig.client.get(f"/v1/rigs/{rig.name}/corrections")
+    assert (named in out_of_reach(), "exports" in out_of_reach()) == (False, True)
+
+    remove_rig(name=rig.name, actor="test")
+    assert named in out_of_reach()
 
 
 def test_it_goes_from_briefings_queues_and_the_copies_that_other_runs_made(owner, rig, other_rig, run):
