@@ -122,10 +122,7 @@ class Client:
         try:
             return self._http.request(method, self.url + path, **options)
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-            why = why_unreachable(error)
-            if "CERTIFICATE_VERIFY_FAILED" in why:
-                why += ". To trust a certificate of your own, name its file in SSL_CERT_FILE"
-            raise Unreachable(f"cannot reach {self.name} at {self.url}: {why}") from error
+            raise Unreachable(f"cannot reach {self.name} at {self.url}: {why_unreachable(error)}") from error
 
     def _answer(self, response: httpx2.Response) -> dict[str, Any]:
         if self.url.startswith("http://") and response.headers.get("Location", "").startswith("https://"):

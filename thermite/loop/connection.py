@@ -62,6 +62,8 @@ def why_unreachable(error: object) -> str:
             f"{_BLOCKED} ({error}), so control may well be up. Ask the user to allow it: "
             "`thermite attach --agent AGENT`, run outside the sandbox, does that"
         )
+    if "CERTIFICATE_VERIFY_FAILED" in str(error):
+        return f"{error}. To trust a certificate of your own, name its file in SSL_CERT_FILE"
     if [name for _, name in socket.if_nameindex()] == ["lo"]:
         return f"{error}. This process has no network beyond its own loopback: a sandbox may be blocking it"
     return str(error)

@@ -5,6 +5,7 @@ import pytest
 from tests.e2e.control import Control
 from tests.e2e.loops.lab import Lab
 from tests.thermite.loop.repos import IDENTITY
+from thermite.cli import remote
 
 
 @pytest.fixture(scope="module")
@@ -21,6 +22,7 @@ def lab(control, tmp_path, monkeypatch):
         monkeypatch.setenv(name, value)
     for name in ("CONTROL_URL", "THERMITE_TOKEN"):
         monkeypatch.delenv(name, raising=False)
+    remote.control.cache_clear()  # commands run in this process, and each file has its own control
     yield Lab(control, tmp_path)
     for token in tmp_path.rglob("thermite/token"):
         token.unlink()  # which ends its watcher

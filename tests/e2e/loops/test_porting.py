@@ -5,6 +5,7 @@ import contextlib
 import pytest
 from typer.testing import CliRunner
 
+from thermite.cli import remote
 from thermite.cli.main import app
 
 pytestmark = pytest.mark.e2e
@@ -41,3 +42,14 @@ def test_a_ported_win_records_its_source_and_its_idea_with_no_trailer_typed(lab)
     assert second.git("show", "--name-only", "--format=") == "train.py"
     new = lab.attempts(6)["from the other machine"]
     assert (new["idea"]["ported_from"], new["ideas"]) == ([int(win)], tries["bolder steps"]["ideas"])
+
+
+def test_a_loop_ports_code_from_a_granted_campaign_with_its_own_token(lab, monkeypatch):
+    first, second = lab.clone("gpu 1"), lab.clone("gpu 2", attach=False)
+    first.log(first.commit("gelu", first.edit("relu(x)", "x.gelu()")), 1.7, "keep", "gelu")
+    win = str(lab.attempts(2)["gelu"]["id"])
+    second.thermite("attach", "--campaign", "sibling")
+    lab.control.cli("kb", "grant", "sibling", lab.campaign)
+    monkeypatch.setenv("THERMITE_CONTROL_DIR", str(lab.folder / "no control here"))
+    remote.control.cache_clear()
+    assert "+    return x.gelu()" in second.json("port", win)["diff"]

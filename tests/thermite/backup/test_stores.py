@@ -20,7 +20,7 @@ SOUND = {"events": 36, "items": 22, "differences": []}
 SOUND_BY_VERSION = {
     "v1": SOUND,
     "v2": {"events": 39, "items": 13, "differences": []},
-    "v3": {"events": 43, "items": 15, "differences": []},
+    "v3": {"events": 44, "items": 15, "differences": []},
 }
 each_version = pytest.mark.parametrize("version", SOUND_BY_VERSION)
 
