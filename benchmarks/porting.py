@@ -10,6 +10,7 @@ would lack. It would then do no better than `git apply`.
 
 import argparse
 import contextlib
+import functools
 import random
 import subprocess
 import sys
@@ -21,6 +22,7 @@ from pathlib import Path
 from kb.changes.diffs import files_in
 from kb.changes.diffs.files import syntax_of
 from kb.changes.diffs.patches import code_of, work_in
+from thermite.cli.porting import STEPS_BEHIND
 from thermite.loop import git
 from thermite.loop.diffing import diff_between
 from thermite.loop.porting import NotPorted, port
@@ -44,6 +46,12 @@ class History:
         blobs = git.run(repo, "cat-file", "--batch-check=%(objectname)", given=asked).splitlines()
         self.blobs = dict(zip(heights, blobs, strict=True))
 
+    def steps_before(self, sha: str) -> list[str]:
+        steps = [sha]
+        while self.parents[steps[-1]] in self.parents and len(steps) <= STEPS_BEHIND:
+            steps.append(self.parents[steps[-1]])
+        return steps[1:]
+
     def targets(self, sha: str) -> Iterator[tuple[str, str]]:
         base = self.parents[sha]
         for way, steps in (("later", self.next), ("earlier", self.parents)):
@@ -56,12 +64,12 @@ class History:
                     yield f"{distance:>2} {way}", line[distance]
 
 
-def outcomes(tree: Path, file: str, diff: str, target: str) -> list[str]:
+def outcomes(tree: Path, file: str, diff: str, target: str, earlier: list[dict[str, str]]) -> list[str]:
     results: dict[str, str] = {}
     git.run(tree, "checkout", "--force", "--detach", target)
     before = (tree / file).read_text()
     with contextlib.suppress(NotPorted):
-        port(root=tree, items=[{"diff": diff}])
+        port(root=tree, items=[{"diff": diff}], steps_before=lambda item: earlier)
         results["port"] = (tree / file).read_text()
     for name, options in (("apply", ["--check"]), ("3way", ["--3way"])):
         git.run(tree, "checkout", "--force", "--detach", target)
@@ -99,17 +107,19 @@ def main() -> None:
     asked = parser.parse_args()
     repo, history = asked.repository.resolve(), History(asked.repository, asked.file)
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    tries = 0
+    tries, diff_of = 0, functools.cache(lambda sha: diff_between(repo, f"{sha}^", sha))
     with tempfile.TemporaryDirectory() as folder:
         git.run(tree := Path(folder), "clone", "--shared", "--no-checkout", str(repo), ".")
         git.run(tree, "sparse-checkout", "set", "--no-cone", f"/{asked.file}")
         for sha in random.Random(1).sample(sorted(history.parents), len(history.parents)):
-            diff = diff_between(repo, f"{sha}^", sha)
+            diff = diff_of(sha)
             if [patch.path for patch in work_in(diff) if not patch.is_new] != [asked.file]:
                 continue
             diff = "".join(file.text for file in files_in(diff) if file.path == asked.file)
+            earlier = [{"id": step, "diff": diff_of(step)} for step in history.steps_before(sha)]
             for row, target in history.targets(sha):
-                found = outcomes(tree, asked.file, diff, target) if " " not in history.blobs[target] else []
+                has_file = " " not in history.blobs[target]
+                found = outcomes(tree, asked.file, diff, target, earlier) if has_file else []
                 for name in (row, "all"):
                     counts[name].update(found)
                 if asked.list:

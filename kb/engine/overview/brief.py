@@ -12,7 +12,7 @@ from kb.engine.tried import Asker
 from kb.engine.tried.folders import by_order
 from kb.engine.tried.matching import match
 from kb.engine.tried.proposal import Proposal
-from kb.engine.tried.runs import has_lost, is_telling, sole_idea
+from kb.engine.tried.results import has_lost, is_telling, sole_idea
 from kb.engine.tried.sentences import name_of, result_text, tally_of
 from kb.protocol.joining import note_text
 from kb.protocol.text import counted, one_line, shortened

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 from kb.changes.setting import SettingChange
 from kb.changes.wording import direction_of
 from kb.engine.tried import RunTries
-from kb.engine.tried.runs import SIZEABLE, is_telling, sole_idea, takes_out_a_cheat
+from kb.engine.tried.results import SIZEABLE, is_telling, sole_idea, takes_out_a_cheat
 from kb.engine.tried.sentences import changes_text, win_name
 from kb.protocol.tries import Strength, Try
 from kb.text.names import Names

@@ -18,7 +18,7 @@ from kb.engine.tried import Asker, Folder, Idea, Past, RunTries
 from kb.engine.tried.folders import by_order
 from kb.engine.tried.matching import match
 from kb.engine.tried.proposal import Proposal
-from kb.engine.tried.runs import has_lost, has_won, size_of_win, sole_idea
+from kb.engine.tried.results import has_lost, has_won, size_of_win, sole_idea
 from kb.protocol.tries import FAILURES, Origin, Try
 
 # A list gives up after this many ideas that did not bear a closer look.

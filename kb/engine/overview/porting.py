@@ -12,7 +12,7 @@ from kb.engine.overview.chains import Chain, chains_of
 from kb.engine.tried import Asker, Folder
 from kb.engine.tried.matching import match
 from kb.engine.tried.proposal import Proposal
-from kb.engine.tried.runs import has_lost
+from kb.engine.tried.results import has_lost
 from kb.protocol.tries import Origin, Try
 from kb.text.values import amount, value_key
 

@@ -6,7 +6,7 @@ from kb.changes.setting import SettingChange
 from kb.engine.overview.akin import may_change
 from kb.engine.overview.chains import net_changes
 from kb.engine.tried import Folder, RunTries
-from kb.engine.tried.runs import steps_to, takes_out_a_cheat
+from kb.engine.tried.results import steps_to, takes_out_a_cheat
 from kb.engine.tried.sentences import DOUBTED, changes_text, name_of, result_text
 from kb.protocol.best import GAIN, Course, Point
 from kb.protocol.outcomes import percent

@@ -12,7 +12,7 @@ from kb.engine.tried import Asker, Past
 from kb.engine.tried.folders import by_order
 from kb.engine.tried.matching import match
 from kb.engine.tried.proposal import Proposal
-from kb.engine.tried.runs import steps_to
+from kb.engine.tried.results import steps_to
 from kb.protocol.tries import Origin, Try
 from kb.text.values import amount, value_key
 

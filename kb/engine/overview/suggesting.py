@@ -17,7 +17,7 @@ from kb.engine.tried.asking import is_the_same
 from kb.engine.tried.folders import by_order
 from kb.engine.tried.matching import match
 from kb.engine.tried.proposal import Proposal
-from kb.engine.tried.runs import has_lost, has_won, is_telling
+from kb.engine.tried.results import has_lost, has_won, is_telling
 from kb.engine.tried.sentences import changes_text, name_of, result_text, size_text
 from kb.protocol.text import one_line, shortened
 from kb.protocol.tries import Try

@@ -11,7 +11,7 @@ from kb.engine.tried.answers import Action, Advice, AdviceKind
 from kb.engine.tried.asker import Asker
 from kb.engine.tried.folders import by_order
 from kb.engine.tried.matching import ITS_WORDS, SOME_WORDS, Matches
-from kb.engine.tried.runs import has_lost, has_won, is_telling, sole_idea
+from kb.engine.tried.results import has_lost, has_won, is_telling, sole_idea
 from kb.engine.tried.sentences import changes_text, distance_text, name_of, result_text
 from kb.protocol.items.wire import Running
 from kb.protocol.joining import Wire

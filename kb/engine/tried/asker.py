@@ -4,11 +4,16 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
+from kb.changes.setting import SettingChange
+from kb.changes.wording import direction_of
+from kb.engine.tried.folders import by_order
 from kb.engine.tried.past import Past
-from kb.engine.tried.runs import RunTries, steps_to
+from kb.engine.tried.results import steps_to
+from kb.engine.tried.runs import RunTries
 from kb.protocol.items.wire import Running
 from kb.protocol.joining import Wire, link_of
-from kb.protocol.tries import Try
+from kb.protocol.tries import Setting, Try
+from kb.text.values import value_key
 
 Code = dict[str, str | None]  # what a run has kept: each setting's value, and a name for each other change
 
@@ -83,6 +88,31 @@ class Asker:
             for change, its in zip(one.changes, one.settings, strict=True)
             if (value := its.after if one.role == "baseline" and one.from_code else its.before)
         }
+
+    def with_a_start(self, change: SettingChange, said: Setting) -> SettingChange:
+        """A bare `size=12` starts from its own value, or else from where the last such try started."""
+        if change["before"] is not None or change["after"] is None:
+            return change
+        key = self.past.names.key(change["setting"])
+        starts, end = [self.value_of(change["setting"])], value_key(change["after"])
+        if starts[0] == end and not said.direction:  # it has that value already
+            return SettingChange(**{**change, "before": change["after"]})
+        steps = [
+            (self.is_own(one), theirs["after"] == change["after"], by_order(one), one, theirs)
+            for one in self.past.of_setting(change["setting"])[-200:]
+            for theirs in one.changes
+            if self.past.names.key(theirs["setting"]) == key
+        ]
+        for _, is_same, _, one, theirs in sorted(steps, key=lambda step: step[:3], reverse=True)[:10]:
+            starts.append(theirs["after" if one.outcome == "won" and not is_same else "before"])
+        guesses = (
+            SettingChange(**{**change, "before": start})
+            for start in starts
+            if start and value_key(start) != end
+        )
+        # "lower it to 0.1" did not start below that.
+        ways = [said.direction] if said.direction else [1, -1]
+        return next((guess for guess in guesses if direction_of(guess) in ways), change)
 
     def starts_like(self, one: Try) -> bool:
         """Whether the run of `one` is of its campaign, and is not known to have begun from other code."""

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from kb.engine.tried.answers import Tally
 from kb.engine.tried.ideas import Glossary
 from kb.engine.tried.noise import Noise
-from kb.engine.tried.runs import RunTries, steps_to
+from kb.engine.tried.results import steps_to
+from kb.engine.tried.runs import RunTries
 from kb.engine.tried.sentences import tally_of
 from kb.engine.tried.starts import alike_groups, noises_of
 from kb.engine.tried.suspicion import EVALUATION

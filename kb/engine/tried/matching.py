@@ -12,20 +12,19 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from kb.changes.wording import direction_of, gist_of, subjects_of, wording_of
+from kb.changes.wording import gist_of, subjects_of, wording_of
 from kb.engine.tried.answers import LIKELY, Relation
 from kb.engine.tried.asker import Asker
 from kb.engine.tried.embedding import embed
-from kb.engine.tried.folders import Folder, Idea, by_order
+from kb.engine.tried.folders import Folder, Idea
 from kb.engine.tried.ideas import Glossary, key_of
 from kb.engine.tried.proposal import Proposal, changes_said
 from kb.engine.wordings import PLAUSIBLE, SURE, Asked, Scores
 from kb.engine.wordings.words import Mask
-from kb.protocol.items.wire import SettingChange
 from kb.protocol.joining import settings_of
-from kb.protocol.tries import Setting, Try
+from kb.protocol.tries import Try
 from kb.text.names import canonical_terms
-from kb.text.values import amount, value_key
+from kb.text.values import amount
 
 MOST_IDEAS = 5
 RESEMBLES = 0.15
@@ -94,7 +93,7 @@ def match(asker: Asker, proposal: Proposal, *, idea: Idea | None = None, by_mean
     """With `idea`, only its own tries and those of its namesakes in other folders are sure."""
     past = asker.past
     ways = settings_of(proposal.changes, wording_of(proposal.text, proposal.changes))
-    started = [_with_a_start(asker, *pair) for pair in zip(proposal.changes, ways, strict=True)]
+    started = [asker.with_a_start(*pair) for pair in zip(proposal.changes, ways, strict=True)]
     proposal = proposal._replace(changes=started)
     said = [(proposal.text, proposal.changes), *((other, changes_said(other)) for other in proposal.also)]
     meaning = past.meaning if by_meaning else None
@@ -339,27 +338,3 @@ def _closest_ideas(asker: Asker, matches: Matches) -> list[CloseIdea]:
 
 def _keys(asker: Asker, one: Try) -> Iterable[str]:
     return (asker.past.names.key(change["setting"]) for change in one.changes)
-
-
-def _with_a_start(asker: Asker, change: SettingChange, said: Setting) -> SettingChange:
-    """A bare `size=12` starts from the asker's own value, or else from where the last such try started."""
-    if change["before"] is not None or change["after"] is None:
-        return change
-    key = asker.past.names.key(change["setting"])
-    starts, end = [asker.value_of(change["setting"])], value_key(change["after"])
-    if starts[0] == end and not said.direction:  # it has that value already
-        return SettingChange(**{**change, "before": change["after"]})
-    steps = [
-        (asker.is_own(one), theirs["after"] == change["after"], by_order(one), one, theirs)
-        for one in asker.past.of_setting(change["setting"])[-200:]
-        for theirs in one.changes
-        if asker.past.names.key(theirs["setting"]) == key
-    ]
-    for _, is_same, _, one, theirs in sorted(steps, key=lambda step: step[:3], reverse=True)[:10]:
-        starts.append(theirs["after" if one.outcome == "won" and not is_same else "before"])
-    guesses = (
-        SettingChange(**{**change, "before": start}) for start in starts if start and value_key(start) != end
-    )
-    # "lower it to 0.1" did not start below that.
-    ways = [said.direction] if said.direction else [1, -1]
-    return next((guess for guess in guesses if direction_of(guess) in ways), change)

@@ -9,7 +9,8 @@ from kb.engine.tried.answers import Tally
 from kb.engine.tried.catalog import Catalog, Store
 from kb.engine.tried.embedding import Meaning
 from kb.engine.tried.folders import Aliases, Folder, Idea, unambiguous
-from kb.engine.tried.runs import RunTries, sole_idea
+from kb.engine.tried.results import sole_idea
+from kb.engine.tried.runs import RunTries
 from kb.engine.tried.sentences import tally_of
 from kb.protocol.items.wire import Running
 from kb.protocol.joining import Wire

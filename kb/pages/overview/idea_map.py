@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from kb.engine.tried import Folder, Idea, RunTries
-from kb.engine.tried.runs import has_lost, has_won, is_telling, sole_idea
+from kb.engine.tried.results import has_lost, has_won, is_telling, sole_idea
 from kb.protocol.tries import Try
 
 MOST_RUNS = 60

@@ -7,7 +7,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
 from kb.engine.tried import Asker, ask
-from kb.engine.tried.runs import sole_idea
+from kb.engine.tried.results import sole_idea
 from kb.models import Item
 from kb.pages.access import access_of, campaign_or_404, open_to_colleagues
 from kb.pages.forms import Form, choices, page_of
