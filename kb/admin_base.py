@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 from django.contrib import admin
@@ -13,6 +12,8 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.http import urlencode
+
+from kb.protocol.caching import cached_property
 
 
 class BoundedPaginator(Paginator):

@@ -65,7 +65,8 @@ def is_too_good(value: float, *, base: float | None, lower_is_better: bool, metr
 
 def stands(one: Try) -> bool:
     """Whether it can be its run's best. A rerun or a note changes no code, and a suspect win may cheat."""
-    return one.role == "baseline" or (one.role == "try" and one.outcome == "won" and not one.suspect)
+    is_win = one.role == "try" and one.outcome == "won"
+    return one.role == "baseline" or (is_win and not (one.suspect or one.is_outdone))
 
 
 class Course:

@@ -8,11 +8,11 @@ import importlib
 import json
 import re
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from kb.changes.diffs.files import may_hold_secrets
 from kb.protocol import named_secrets
+from kb.protocol.caching import cached_property
 from kb.protocol.text import with_texts
 
 MARK = "[secret removed]"

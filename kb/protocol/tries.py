@@ -97,6 +97,7 @@ class Try:
     step: int = 0  # how many changes its run had kept before it
     last_step: "Try | None" = field(default=None, repr=False)  # the last kept change in its base
     undid: "Try | None" = field(default=None, repr=False)  # the kept change that it took out again
+    is_outdone: bool = False  # another lane had won by more from the same base
     is_undone: bool = False  # a later kept change took it out again
     origin: Origin = field(init=False)
 

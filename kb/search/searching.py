@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from typing import Literal, cast
 
 from prometheus_client import Histogram
@@ -13,6 +13,7 @@ from kb.engine.search import MAX_QUERY, Excerpt, Marker, Scope
 from kb.models import Item, Run
 from kb.models.items import items_as_json
 from kb.protocol.answers import FoundItem
+from kb.protocol.caching import cached_property
 from kb.protocol.names import KINDS, Kind, Outcome
 from kb.search import meaning
 from kb.search.indexing import RETRACTED, index

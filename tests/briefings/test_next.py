@@ -1,5 +1,6 @@
 """What to try next, and the recipe of the best."""
 
+import json
 from datetime import timedelta
 
 import pytest
@@ -8,8 +9,8 @@ from django.utils import timezone
 from kb.protocol.times import stamp
 from tests.cast import created, event, note
 from tests.kb.overview.logs import id_of, retract
-from tests.kb.test_evidence import attempt, edit, load, log, run_of
-from tests.kb.tries import import_rows
+from tests.kb.test_evidence import ask, attempt, edit, load, log, run_of
+from tests.kb.tries import import_rows, judged
 
 FIRST = [
     ("keep", "POOL_SIZE 8 -> 16", 4),
@@ -269,3 +270,50 @@ def test_a_setting_is_not_extended_to_where_another_step_began(suggested):
     import_rows("monday", ("keep", "CONTEXT 3 -> 8", 4))
     import_rows("tuesday", ("keep", "CONTEXT 8 -> 5", 4))
     assert suggested("tuesday", "extend") == []
+
+
+def sweep(run, *points):
+    """Each point is a loss and the parameters that it changed."""
+    rows = [f"{loss}\tkeep\ttrial {n}\t{json.dumps(changes)}" for n, (loss, changes) in enumerate(points)]
+    load(f"{run}.tsv", "\n".join(["loss\tstatus\tdescription\tchanges", *rows, ""]))
+
+
+def test_settings_that_moved_together_are_one_port_to_where_they_ended(suggested):
+    sweep("first", (8, {"lr": 9, "wd": 3}), (4, {"lr": 1, "wd": 2}), (2, {"lr": 3}), (1, {"wd": 1}))
+    [port] = suggested("new")
+    assert (port["title"], port["why"]) == (
+        "lr 9 → 3, wd 3 → 1",
+        "Won by 88% over 3 steps in first; noise unknown.",
+    )
+
+
+def test_a_run_is_not_sent_back_to_settings_that_it_began_with_or_has_beaten(suggested):
+    sweep("first", (8, {"lr": 9, "wd": 3}), (4, {"lr": 1, "wd": 2}))
+    sweep("warm", (4, {"lr": 1, "wd": 2}), (3.9, {"wd": 1}))
+    sweep("cold", (20, {"lr": 7, "wd": 7}), (3.8, {"lr": 2, "wd": 0}))
+    for run in ("warm", "cold"):
+        assert not [port for port in suggested(run) if " in first" in port["why"]]
+    assert run_of("first").kept[0].id in [pk for port in suggested("new") for pk in port["tries"]]
+
+
+def test_a_choice_that_the_askers_own_has_beaten_is_not_to_be_tried(db):
+    sweep("first", (1, {"act": "relu"}), (0.8, {"act": "gelu"}), (0.7, {"act": "swiglu"}))
+    sweep("second", (1, {"act": "relu"}), (0.8, {"act": "gelu"}))
+    sweep("plain", (1, {"act": "relu"}))
+    sweep("warm", (0.7, {"act": "swiglu"}))
+    changes = [{"setting": "act", "before": None, "after": "gelu"}]
+    assert [ask("", run, changes=changes)["advice"]["action"] for run in ("plain", "warm")] == [
+        "try",
+        "judge",
+    ]
+
+
+def test_a_share_is_not_extended_past_the_whole(suggested):
+    import_rows("monday", ("keep", "SUBSAMPLE 0.8 -> 1.0", 5))
+    assert suggested("monday", "extend") == []
+
+
+def test_a_gain_that_the_judge_ruled_out_is_no_near_miss(rig, suggested):
+    ruled_out = judged("r1", 1, "more heads", "infeasible", delta=0.3, reason="It exceeds the memory limit.")
+    rig.report(created("r1", "api"), *ruled_out, *judged("r1", 2, "gelu", "not_confirmed", delta=0.01))
+    assert titles(suggested("new", "retry")) == ["gelu"]

@@ -6,6 +6,7 @@ import pytest
 
 from benchmarks.made_up import figures
 from kb import try_store
+from kb.engine.overview.recipe import recipe_of
 from kb.engine.tried import check_text
 from kb.engine.tried.sentences import hook_lines
 from kb.models import Campaign, Item, StoredTry
@@ -13,7 +14,7 @@ from kb.tried import past, tried
 from sync.imports.action import import_log
 from sync.imports.request import ImportRequest
 from tests.cast import created, event
-from tests.kb.tries import import_rows, judged
+from tests.kb.tries import import_rows, judged, weighed
 from tests.sync.follower import Follower
 from tests.thermite.rig.cast import RUN, DirectRig, joined
 from thermite.rig.harness.tried import asker_of
@@ -434,3 +435,29 @@ def test_a_value_that_the_askers_baseline_has_is_not_to_be_tried():
     change = {"setting": "gamma", "before": None, "after": "1"}
     assert ask("", changes=[change])["advice"]["action"] == "try"
     assert ask("", "r2", changes=[change])["advice"]["action"] == "judge"
+
+
+@pytest.mark.parametrize("losses", [(0.8, 0.95), (0.95, 0.8)])
+def test_of_two_lanes_that_win_from_one_base_the_better_is_the_best_and_the_only_step(losses):
+    def verdict(loss):
+        return {"metric": {"name": "loss", "value": loss, "direction": "lower"}, "against": "a-1", "base": 1}
+
+    wins = (("won", verdict(loss) | {"delta": 1 - loss}) for loss in losses)
+    run = weighed((None, {"metric": verdict(1)["metric"]}), *wins)
+    recipe = recipe_of(None, run)
+    assert (recipe.best.value, [step.value for step in recipe.steps]) == (0.8, [0.8])
+
+
+def test_a_tagged_dead_end_does_not_skip_a_question_that_adds_to_it():
+    for run in ("r1", "r2"):
+        rows = ["1.0\tkeep\tbaseline\t", f"1.{run[1]}\tdiscard\tcosine schedule\tuse a cosine schedule"]
+        load(f"{run}.tsv", "\n".join(["loss\tstatus\tdescription\tidea", *rows, ""]))
+    assert ask("a cosine schedule")["advice"]["action"] == "skip"
+    assert ask("cosine schedule with warm restarts")["advice"]["action"] == "judge"
+
+
+def test_large_steps_do_not_hide_wins_of_many_deviations():
+    losses = [round(0.95**step, 4) for step in range(1, 12)]
+    reruns = [(loss, "rerun", "again") for loss in (1.001, 0.999)]
+    log("r1", (1.0, "keep", "baseline"), *reruns, *((loss, "keep", f"idea {loss}") for loss in losses))
+    assert {one.strength for one in run_of("r1").kept} == {"clear"}

@@ -18,6 +18,7 @@ from thermite.loop.state import Loop
 # An experiment with no row lapses after three times the last one's length, within these seconds.
 SHORTEST_LAPSE, LONGEST_LAPSE = 30 * 60, 12 * 3600
 KEEP_SECONDS = 30 * 86_400  # a diff whose row never came
+_KEPT_BEHIND = 5
 _OUTPUT_BYTES, _OUTPUT_CHARACTERS = 32_000, 2000  # that are screened, and that are kept
 
 
@@ -93,18 +94,19 @@ def note_commit(loop: Loop) -> list[tuple[str, str]]:
             unfinished.commits[: unfinished.commits.index(commit.parent or "") + 1] if unfinished else []
         )
         unkept = _unkept(loop)
+        is_on_a_failure = not unfinished and commit.parent in unkept
         base = unfinished.base if unfinished else unkept.get(commit.parent or "", commit.parent)
         own = diffing.diff_between(loop.root, commit.parent, commit.sha, without=without)
         whole = own
         if base != commit.parent:
             whole = diffing.diff_between(loop.root, base, commit.sha, without=without)
-        if not unfinished and commit.parent in unkept and not (digest(own) and digest(whole)):
+        if is_on_a_failure and not (digest(own) and digest(whole)):
             _note_unkept(loop, [commit.sha], base)
         own_trailers = [*history.trailers_of(commit), *ported.trailers_for(loop.root, own)]
-        is_carried = unfinished or (before and commit.parent in unkept and ported.holds(whole, before.diff))
+        is_carried = unfinished or (before and is_on_a_failure and ported.holds(whole, before.diff))
         trailers = [*(before.trailers if before and is_carried else ()), *own_trailers]
         # Saved even when it seems to be no experiment: the log has the last word on that.
-        if digest(whole):
+        if digest(whole) or (is_on_a_failure and digest(own)):
             saved = {"diff": whole, "own": own, "earlier": earlier, "trailers": [trailers, own_trailers]}
             state.write(loop.folder / "diffs" / f"{commit.sha}.json", saved | {"base": base})
 
@@ -114,9 +116,14 @@ def note_commit(loop: Loop) -> list[tuple[str, str]]:
         if before and (_only_amends(loop, before, whole) or (unfinished and not digest(own))):
             _keep(loop, before._replace(commits=commits, trailers=trailers))
             return []
-        if not digest(own):
+        # A kept change comes again when it is amended, cherry-picked or squashed.
+        if not digest(own) or (not unfinished and digest(own) in _kept_digests(loop)):
             return []
-        if not digest(whole) or history.is_revert(loop.root, commit, before.diff if before else "", without):
+        # On top of a failure, "revert that, try this" is an experiment: `whole` holds only the new part.
+        last_diff = before.diff if before else ""
+        if not digest(whole) or (
+            not is_on_a_failure and history.is_revert(loop.root, commit, last_diff, without)
+        ):
             if unfinished:  # given up before it was measured
                 _keep(loop, unfinished._replace(reverted_by=commit.sha))
             return []
@@ -151,6 +158,7 @@ def saved_facts(loop: Loop, rows: bytes) -> dict[str, Facts]:
             is_apart = any(sha.startswith(names) for sha in kept["earlier"])
             said = history.said_by(kept.get("trailers", [[], []])[is_apart])
             facts[path.stem] = {"commit": path.stem, "diff": kept["own" if is_apart else "diff"], **said}
+            facts[path.stem]["same_code"] = not (is_apart or digest(kept["diff"]))
             facts[path.stem]["base"] = None if is_apart else kept.get("base")
     for known in facts.values():
         if "base" in known:
@@ -185,6 +193,10 @@ def _unkept(loop: Loop) -> dict[str, str | None]:
 def _note_unkept(loop: Loop, commits: list[str], base: str | None) -> None:
     newest = [*_unkept(loop).items()][-history.MAX_COMMITS :]
     state.write(loop.folder / "unkept.json", dict(newest) | dict.fromkeys(commits, base))
+
+
+def _kept_digests(loop: Loop) -> list[str]:
+    return state.read(loop.folder / "kept.json").get("digests", [])
 
 
 def _parents(loop: Loop, base: str | None) -> list[str]:
@@ -222,10 +234,15 @@ def _note_rows(loop: Loop, rows: list[bytes], content: bytes) -> None:
             is_undone = _is_undone(loop, experiment)
             if named and not (is_undone and named & {experiment.base, experiment.reverted_by}):
                 return
-            facts |= {"commit": experiment.commits[-1], "undone": is_undone}
+            # A commit that waits on its own branch was left, and not given up.
+            is_left = not experiment.reverted_by and git.is_on_a_branch(loop.root, experiment.commits[-1])
+            facts |= {"commit": experiment.commits[-1], "undone": is_undone and (bool(named) or not is_left)}
         save_facts(loop, key_of_line(row), facts)
     if have_failed and experiment.commits:
         _note_unkept(loop, experiment.commits, experiment.base)
+    elif any(KEEP in history.statuses_in(row) for row in rows):
+        digests = [*_kept_digests(loop), digest(experiment.diff)]
+        state.write(loop.folder / "kept.json", {"digests": digests[-_KEPT_BEHIND:]})
     _keep(loop, experiment._replace(took=time.time() - experiment.started))
 
 

@@ -98,6 +98,10 @@ def holds(repo: Path, commit: str) -> bool:
     return True
 
 
+def is_on_a_branch(repo: Path, commit: str) -> bool:
+    return bool(run(repo, "for-each-ref", f"--contains={commit}", "--count=1", "refs/heads", may_fail=True))
+
+
 def worktrees(repo: Path) -> list[Path]:
     lines = run(repo, "worktree", "list", "--porcelain").split("\n")
     return [Path(line.removeprefix("worktree ")) for line in lines if line.startswith("worktree ")]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from kb.changes.diffs import Sort, digest, sort_of
 from kb.protocol.screening import screened
@@ -11,6 +11,7 @@ from kb.protocol.text import cut, one_line
 from kb.text.verdicts import BASELINE, CRASH, DISCARD, KEEP, is_status, meaning_of
 from thermite.loop import diffing, git
 from thermite.loop.git import Commit
+from thermite.loop.ported import holds
 
 MAX_COMMITS = 12  # of one experiment
 _ROWS_BEHIND = 200  # searched for where an experiment began
@@ -43,28 +44,60 @@ def facts_for(
     without = [inside(root, log) or log.name]
     shas = git.resolve(root, named)
     measured = set(shas.values())
-    # A failed change that was never undone is a part of the next experiment.
-    sound = rows_by_hash(
-        b"\n".join(row for row in (earlier + b"\n" + rows).split(b"\n") if not has_failed(row))
-    )
+    lines = (earlier + b"\n" + rows).split(b"\n")
+    sound = rows_by_hash(b"\n".join(line for line in lines if not has_failed(line)))
     kept = {sha for name, sha in shas.items() if name in sound}
     facts: dict[str, Facts] = {}
-    previous = None
+    failed: dict[str, _Start] = {}
+    previous = last_kept = None
     for name, sha in shas.items():
         if name not in done and sha not in known and sha not in facts:
             # Before the first row lies the project's own history.
             commits = git.history(root, sha, limit=MAX_COMMITS + 1 if previous else 1)
             last_diff = facts.get(previous or "", {}).get("diff", "")
-            chain = _chain(root, commits, kept, last_diff, without)
+            chain = _chain(root, commits, measured, last_diff, without)
             while len(chain) > 1 and not _may_belong(chain[-1], chain[0], named[name], without):
                 chain.pop()
-            diff = diffing.diff_between(root, chain[-1].parent, sha, without=without)
-            trailers = [line for commit in reversed(chain) for line in trailers_of(commit)]
+            start = _start_of(root, commits, len(chain), last_kept, without)
+            # A failed change that was never undone is a part of the next experiment.
+            under = next((under for under in start.parents if under in failed), None)
+            if under:
+                start = failed[under]._replace(trailers=start.trailers)
+            diff = diffing.diff_between(root, start.base, sha, without=without)
+            if under and holds(diff, facts[under]["diff"]):
+                start = start._replace(trailers=[*failed[under].trailers, *start.trailers])
             same_code = not digest(diff) and _follows_measured_code(commits, measured, without)
-            facts[sha] = {"commit": sha, "diff": diff, "same_code": same_code, **said_by(trailers)}
-            facts[sha]["parents"] = with_the_same_code(commits[len(chain) :], without)
-        previous = sha
+            facts[sha] = {"commit": sha, "diff": diff, "same_code": same_code, "parents": start.parents}
+            facts[sha] |= said_by(start.trailers)
+            if sha not in kept and previous:
+                failed[sha] = start
+        previous, last_kept = sha, sha if sha in kept else last_kept
     return facts
+
+
+class _Start(NamedTuple):
+    """Where an experiment began."""
+
+    base: str | None
+    parents: list[str]  # the commits that hold the code of `base`
+    trailers: list[str]
+
+
+def _start_of(
+    repo: Path, commits: list[Commit], count: int, last_kept: str | None, logs: Collection[str]
+) -> _Start:
+    """Of the experiment that is the first `count` of these commits, at most."""
+    # Amending or cherry-picking gives kept code a commit that no row names.
+    copies = (
+        index
+        for index in range(1, count if last_kept else 0)
+        if not digest(diffing.diff_between(repo, last_kept, commits[index].sha, without=logs))
+    )
+    chain = commits[: next(copies, count)]
+    # Any other commit without a row may be such a copy too, so it shows nothing of the base.
+    is_plain = not any(changes_work(commit, logs) for commit in chain[1:])
+    parents = with_the_same_code(commits[len(chain) :], logs) if is_plain else []
+    return _Start(chain[-1].parent, parents, [line for commit in chain[::-1] for line in trailers_of(commit)])
 
 
 def with_the_same_code(commits: list[Commit], without: Collection[str]) -> list[str]:
@@ -144,7 +177,7 @@ def _follows_measured_code(commits: list[Commit], measured: Collection[str], log
 def _chain(
     repo: Path, commits: list[Commit], named: Collection[str], previous: str, logs: Collection[str]
 ) -> list[Commit]:
-    """`commits`, back to the last kept row, revert or merge of code. With none in sight, only the first."""
+    """`commits`, back to the last row, revert or merge of code. With none in sight, only the first."""
     for index, commit in enumerate(commits[1:], 1):
         is_work = changes_work(commit, logs)
         is_row = commit.sha in named or (not is_work and any(path in logs for path in commit.paths))

@@ -7,6 +7,7 @@ token           the loop's token. A worktree without one uses the main worktree'
 identity.json   what tells this loop from its copies
 experiment.json the last experiment
 unkept.json     the commits of the experiments that have failed since the last kept one
+kept.json       the digests of the last experiments that were kept
 progress.json   what control has of the log
 log             the log as it was last seen
 waiting/        earlier states of the log that control has yet to get

@@ -2,7 +2,6 @@
 
 import heapq
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
 from itertools import islice, zip_longest
 
 from kb.engine.overview.findings import Overview, Verdicts
@@ -14,6 +13,7 @@ from kb.engine.tried.matching import match
 from kb.engine.tried.proposal import Proposal
 from kb.engine.tried.results import has_lost, is_telling, sole_idea
 from kb.engine.tried.sentences import name_of, result_text, tally_of
+from kb.protocol.caching import cached_property
 from kb.protocol.joining import note_text
 from kb.protocol.text import counted, one_line, shortened
 from kb.protocol.tries import Try

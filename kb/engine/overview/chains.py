@@ -25,7 +25,7 @@ class Chain(NamedTuple):
 
     @property
     def is_of_one_setting(self) -> bool:
-        return _is_of_one_setting(self.steps[-1])
+        return all(map(_is_of_one_setting, self.steps))
 
     @property
     def rival(self) -> Hashable:
@@ -35,6 +35,8 @@ class Chain(NamedTuple):
     @property
     def title(self) -> str:
         is_short = self.is_of_one_setting and (len(self.steps) > 1 or self.changes[0]["before"])
+        if isinstance(self.subject, frozenset) and len(self.steps) > 1:
+            return changes_text(self.changes)
         # Steps that differ only in their values are told by where they ended.
         is_a_sweep = self.is_of_one_setting or self.steps[0].wordings[0] == self.steps[-1].wordings[0]
         told = self.steps[-1 if is_a_sweep else 0]
@@ -49,7 +51,12 @@ def chains_of(run: RunTries, names: Names) -> dict[Hashable, Chain]:
     wins, chains = _chains.get(run, (None, {}))
     if wins is not run.wins:  # the run makes that list anew after each change
         stretches: defaultdict[Hashable, list[list[Try]]] = defaultdict(list)
-        for one in filter(_can_be_handed_on, run.kept[:]):
+        kept = list(filter(_can_be_handed_on, run.kept[:]))
+        together = _moved_together(kept, names)
+        for one in kept:
+            if _is_only_settings(one) and (group := together.get(names.key(one.changes[0]["setting"]))):
+                stretches.setdefault(group, [[]])[0].append(one)
+                continue
             setting = _is_of_one_setting(one) and (names.key(one.changes[0]["setting"]),)
             so_far = stretches[setting or sole_idea(one) or one.wordings[0]]
             # Where a step starts from another value, something else moved the setting in between.
@@ -87,6 +94,20 @@ def _can_be_handed_on(one: Try) -> bool:
     return not (one.suspect or one.doubted or is_cancelled or takes_out_a_cheat(one))
 
 
+def _moved_together(kept: Iterable[Try], names: Names) -> dict[str, frozenset[str]]:
+    """The group of each setting that a step moved along with others. Half of such a path is no win."""
+    groups: dict[str, frozenset[str]] = {}
+    for one in (one for one in kept if len(one.settings) > 1 and _is_only_settings(one)):
+        keys = frozenset(names.key(change["setting"]) for change in one.changes)
+        group = keys.union(*(groups.get(key, ()) for key in keys))
+        groups |= dict.fromkeys(group, group)
+    return groups
+
+
+def _is_only_settings(one: Try) -> bool:
+    return one.from_code and bool(one.settings) and not one.rewrote
+
+
 def _is_of_one_setting(one: Try) -> bool:
     return len(one.settings) == 1 and not one.rewrote
 
@@ -98,6 +119,8 @@ def _chain(run: RunTries, subject: Hashable, steps: list[Try], names: Names) -> 
         subject += (direction_of(changes[0]) or steps[0].settings[0].direction or last.settings[0].after,)
     deltas = [(one.delta if one.estimate is None else one.estimate) or 0 for one in steps]
     gain = math.fsum(deltas)
+    if len(steps) > 1 and all(0 < (one.value or 0) < (one.base or 0) for one in steps):
+        gain = 1 - math.prod(1 - delta for delta in deltas)  # a loss that is halved twice has not fallen to 0
     strength = (
         "clear" if any(one.strength == "clear" and (one.delta or 0) > 0 for one in steps) else last.strength
     )

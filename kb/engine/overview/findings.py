@@ -7,7 +7,6 @@ only ever hold a claim back.
 import heapq
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
-from functools import cached_property
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -19,6 +18,7 @@ from kb.engine.tried.folders import by_order
 from kb.engine.tried.matching import match
 from kb.engine.tried.proposal import Proposal
 from kb.engine.tried.results import has_lost, has_won, size_of_win, sole_idea
+from kb.protocol.caching import cached_property
 from kb.protocol.tries import FAILURES, Origin, Try
 
 # A list gives up after this many ideas that did not bear a closer look.

@@ -153,7 +153,7 @@ def _chains_among(folder: Folder, chain: Chain, tries: Sequence[Try]) -> Iterato
 
 def _lacks(asker: Asker, chain: Chain, alike: Sequence[Try]) -> bool:
     """By its code where that is known, and else by what it has tried."""
-    if chain.steps[-1].id in asker.has:
+    if chain.steps[-1].id in asker.has or asker.is_past(chain.steps[-1]) or _has_a_better_point(asker, chain):
         return False
     ids = {pk for one in chain.steps for pk in (one.id, one.attempt_id)}
     if asker.run and not ids.isdisjoint(asker.run.ported):
@@ -178,6 +178,15 @@ def _lacks(asker: Asker, chain: Chain, alike: Sequence[Try]) -> bool:
     stops = [amount(one.changes[0]["after"]) for one in own if has_lost(one) and len(one.changes) == 1]
     is_barred = any(stop is None or way * (stop - (amount(end) or 0)) <= 0 for stop in stops)
     return way == (direction_of(change) or way) and not is_barred
+
+
+def _has_a_better_point(asker: Asker, chain: Chain) -> bool:
+    """A sweep's win sets every parameter, so its own measurement is all that a port of it can reach."""
+    last = chain.steps[-1]
+    if last.digest or not last.from_code or not _passed(asker, last):
+        return False
+    keys = {asker.past.names.key(change["setting"]) for change in chain.changes}
+    return bool(asker.known_settings) and asker.known_settings <= keys
 
 
 def _starting_value(asker: Asker, chain: Chain) -> str | None:

@@ -100,7 +100,8 @@ class Recipe(NamedTuple):
 
 
 def recipe_of(folder: Folder, run: RunTries) -> Recipe | None:
-    steps = _honest(steps_to(run.kept[-1])) if run.suspects and run.kept else []
+    last = next((one for one in reversed(run.kept[:]) if not one.is_outdone), None)
+    steps = _honest(steps_to(last)) if run.suspects else []
     suspect = next((one for one in steps if one.suspect), None)
     kept = [point.of for point in run.kept_course.points]
     course = Course(one for one in kept if one.number < suspect.number) if suspect else run.kept_course

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 from kb.changes.setting import SettingChange
@@ -13,6 +12,7 @@ from kb.engine.tried.folders import by_order
 from kb.engine.tried.matching import match
 from kb.engine.tried.proposal import Proposal
 from kb.engine.tried.results import steps_to
+from kb.protocol.caching import cached_property
 from kb.protocol.tries import Origin, Try
 from kb.text.values import amount, value_key
 

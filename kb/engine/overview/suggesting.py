@@ -3,7 +3,6 @@
 import heapq
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
 from itertools import chain as joined
 from itertools import islice
 
@@ -17,8 +16,9 @@ from kb.engine.tried.asking import is_the_same
 from kb.engine.tried.folders import by_order
 from kb.engine.tried.matching import match
 from kb.engine.tried.proposal import Proposal
-from kb.engine.tried.results import has_lost, has_won, is_telling
+from kb.engine.tried.results import has_lost, has_won, is_a_near_miss, is_telling
 from kb.engine.tried.sentences import changes_text, name_of, result_text, size_text
+from kb.protocol.caching import cached_property
 from kb.protocol.text import one_line, shortened
 from kb.protocol.tries import Try
 from kb.text.values import amount
@@ -178,7 +178,7 @@ class Advisor:
         if any(value is not None and (value - after) * (after - before) > 0 for value in tried):
             return None
         value = after * min(max(after / before, 1 / 4), 4) if after * before > 0 else 2 * after - before
-        if before < after < 1 <= value:  # such as a momentum, which ends at 1
+        if before < after <= 1 <= value:  # such as a momentum or a share, which ends at 1
             value = (after + 1) / 2
         is_whole = (
             before.is_integer() and after.is_integer() and "." not in f"{change['before']}{change['after']}"
@@ -250,7 +250,7 @@ class Advisor:
             return "The machine failed, not the idea"
         if one.outcome == "broken":
             return "No mended version is known"
-        if one.outcome in ("regress", "neutral") and (one.delta or 0) > 0:
+        if is_a_near_miss(one):
             return "It was measured on top of a retracted result" if one.doubted else "A near miss"
         return "Your code has changed much since" if self._lost_long_ago(one) else None
 

@@ -1,7 +1,6 @@
 """Reading stored segments, while another process may be merging them."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import TypeVar
 
 from kb.engine.search.arrays import Damaged, Mask
@@ -11,6 +10,7 @@ from kb.engine.search.ranking import Terms
 from kb.engine.search.segment import Segment
 from kb.engine.search.store import Listing, SegmentStore
 from kb.engine.search.tokens import Tokens
+from kb.protocol.caching import cached_property
 
 Answer = TypeVar("Answer")
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from functools import cached_property
 
 from kb.changes.moves import read_description
 from kb.changes.wording import direction_of, subjects_of
@@ -11,8 +10,10 @@ from kb.engine.tried.answers import Action, Advice, AdviceKind
 from kb.engine.tried.asker import Asker
 from kb.engine.tried.folders import by_order
 from kb.engine.tried.matching import ITS_WORDS, SOME_WORDS, Matches
-from kb.engine.tried.results import has_lost, has_won, is_telling, sole_idea
+from kb.engine.tried.results import has_lost, has_won, is_a_near_miss, is_telling, sole_idea
 from kb.engine.tried.sentences import changes_text, distance_text, name_of, result_text
+from kb.engine.wordings import WHOLE
+from kb.protocol.caching import cached_property
 from kb.protocol.items.wire import Running
 from kb.protocol.joining import Wire
 from kb.protocol.text import counted, one_line, shortened
@@ -127,7 +128,11 @@ class _Weighing:
             hopeful = [one for one, share in shares.items() if share > 0]
             said = f"This step, or a smaller one, lost in {{}}, and no value past {start:g} won."
         else:
-            lost = [one for one in self.proofs if one in self.exact or not self._names_a_choice]
+            lost = [
+                one
+                for one in self.proofs
+                if one in self.exact or (not self._names_a_choice and self._is_all_that_is_asked(one))
+            ]
             hopeful = [*self.wins, *self.here, *self._close]
             said = f"It lost in {{}}, and none of its {counted(len(self.sure), 'try', 'tries')} won."
         runs = len({one.origin for one in lost if has_lost(one)})
@@ -135,6 +140,17 @@ class _Weighing:
             one.outcome in ("won", "screened") or (one.delta or 0) > 0 for one in hopeful
         )
         return said.format(counted(runs, "run")) if runs >= LOST_IN_RUNS and not may_win else ""
+
+    def _is_all_that_is_asked(self, one: Try) -> bool:
+        """A loss of "cosine schedule" says little of "cosine schedule with warm restarts"."""
+        if not one.is_tagged:
+            return True
+        ideas = filter(None, map(self.asker.past.folder(one.campaign).ideas.get, one.ideas))
+        texts = [one.text, *(text for idea in ideas for text in (idea.name, *idea.also))]
+        known = set().union(*map(canonical_terms, texts))
+        proposal = self.matches.proposal
+        asked = filter(None, map(canonical_terms, (proposal.text, *proposal.also)))
+        return any(len(known.intersection(terms)) >= WHOLE * len(terms) for terms in asked)
 
     @cached_property
     def _names_a_choice(self) -> bool:
@@ -159,6 +175,8 @@ class _Weighing:
 
     def _leads_on(self, win: Try) -> bool:
         """False for a win that ended at the value which the asker has, or short of it."""
+        if self.asker.is_past(win):
+            return False
         if self._step and (value := self._value_of(win)) is not None:
             start, end = self._step
             return (value - start) * (end - start) > 0
@@ -282,7 +300,7 @@ class _Weighing:
         won = next((one for one in (*likely, *self._unread_wins) if one.outcome == "won"), None)
         lucky = sum(one.strength == "within_noise" for one in self.wins)
         suspect = next((one for one in self.wins if one.suspect), None)
-        better = next((one for one in self.newest if one.outcome in FAILURES and (one.delta or 0) > 0), None)
+        better = next(filter(is_a_near_miss, self.newest), None)
         mixed = sum(not self._is_about_it(one) for one in self.newest)
         by_words = all(self.matches.tries[one].why in (ITS_WORDS, SOME_WORDS) for one in sure)
         cautions = {

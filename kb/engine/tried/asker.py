@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from functools import cached_property
 
 from kb.changes.setting import SettingChange
 from kb.changes.wording import direction_of
@@ -10,10 +9,13 @@ from kb.engine.tried.folders import by_order
 from kb.engine.tried.past import Past
 from kb.engine.tried.results import steps_to
 from kb.engine.tried.runs import RunTries
+from kb.protocol.caching import cached_property
 from kb.protocol.items.wire import Running
 from kb.protocol.joining import Wire, link_of
 from kb.protocol.tries import Setting, Try
-from kb.text.values import value_key
+from kb.text.values import amount, value_key
+
+LATER_STEPS = 100  # of a win's run, in which a value that replaced it is looked for
 
 Code = dict[str, str | None]  # what a run has kept: each setting's value, and a name for each other change
 
@@ -80,6 +82,11 @@ class Asker:
         return self.code.get(key := self.past.names.key(setting)) or self._starting_values.get(key)
 
     @cached_property
+    def known_settings(self) -> set[str]:
+        """The keys of the settings whose values its tries tell."""
+        return {*self._starting_values, *self.code}
+
+    @cached_property
     def _starting_values(self) -> Code:
         tries = self.run.tries[:] if self.run else []
         return {
@@ -89,13 +96,30 @@ class Asker:
             if (value := its.after if one.role == "baseline" and one.from_code else its.before)
         }
 
+    def is_past(self, win: Try) -> bool:
+        """Whether it began with all the values that a win set, or has one that later replaced one of them."""
+        if win.rewrote or not (win.from_code and win.settings):
+            return False
+        theirs = self._code_of([win])
+        if theirs.items() <= self._starting_values.items() or theirs.items() <= self.code.items():
+            return True
+        later = (
+            self._code_of([one]) for one in self.past.runs[win.origin].kept[win.step + 1 :][:LATER_STEPS]
+        )
+        ours = self._starting_values | self.code
+        return any(
+            key in code and value != code[key] == ours.get(key)
+            for code in later
+            for key, value in theirs.items()
+        )
+
     def with_a_start(self, change: SettingChange, said: Setting) -> SettingChange:
         """A bare `size=12` starts from its own value, or else from where the last such try started."""
         if change["before"] is not None or change["after"] is None:
             return change
         key = self.past.names.key(change["setting"])
         starts, end = [self.value_of(change["setting"])], value_key(change["after"])
-        if starts[0] == end and not said.direction:  # it has that value already
+        if starts[0] == end and (not said.direction or amount(end) is None):  # it has that value already
             return SettingChange(**{**change, "before": change["after"]})
         steps = [
             (self.is_own(one), theirs["after"] == change["after"], by_order(one), one, theirs)

@@ -4,7 +4,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import chain
 from operator import attrgetter
 
@@ -19,6 +18,7 @@ from kb.engine.tried.runs import RunTries
 from kb.engine.tried.sentences import tally_of
 from kb.engine.tried.starts import alike_groups, noises_of
 from kb.engine.tried.suspicion import EVALUATION
+from kb.protocol.caching import cached_property
 from kb.protocol.names import is_name
 from kb.protocol.tags import Guide
 from kb.protocol.tries import Origin, Try

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
 
 from kb.changes.setting import SettingChange
 from kb.changes.wording import subjects_of, wording_of
 from kb.protocol import tags
+from kb.protocol.caching import cached_property
 from kb.protocol.text import cut, one_line
 from kb.protocol.tries import Setting, Try
 from kb.text.names import Names, canonical_terms

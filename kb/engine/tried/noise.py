@@ -78,6 +78,7 @@ def _pooled(repeated: Sequence[Repeated], small_step: float) -> Noise:
     sources = ", ".join(dict.fromkeys(group.source for group in repeated))
     # A few measurements may agree by chance, so the runs' small steps set a floor that soon falls away.
     sd, floor = spread / math.sqrt(freedom), 0.8 * small_step / freedom**1.5
+    floor = min(floor, sd * (1 + 20 / freedom**2))  # chance seldom makes them agree more closely than this
     return Noise(sd, measurements, sources, freedom, floor if 0 < sd < floor else 0)
 
 

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from kb.engine.tried.answers import Tally
 from kb.engine.tried.catalog import Catalog, Store
@@ -12,12 +11,15 @@ from kb.engine.tried.folders import Aliases, Folder, Idea, unambiguous
 from kb.engine.tried.results import sole_idea
 from kb.engine.tried.runs import RunTries
 from kb.engine.tried.sentences import tally_of
+from kb.protocol.caching import cached_property
 from kb.protocol.items.wire import Running
 from kb.protocol.joining import Wire
 from kb.protocol.tags import Guide
 from kb.protocol.times import now_stamp
 from kb.protocol.tries import Origin, Try
 from kb.text.names import Names
+
+NEWEST_ROWS = 100  # of each run, in which the row of a running commit is looked for
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,18 @@ class Past:
         """What is being tried now, each with the item of its run."""
         now, runs = now_stamp(), self.catalog.busy_runs.values()
         mine = [run for run in runs if self.readable is None or run["campaign"] in self.readable]
-        return [(run, work) for run in mine for work in run["running"] if work["until"] > now]
+        busy = [(run, work) for run in mine for work in run["running"] if work["until"] > now]
+        # One worktree may make a commit, and another log its row.
+        logged = {
+            (name, one.commit[:7])
+            for name in {run["campaign"] for run, work in busy if work.get("commit")}
+            for run in self.folder(name).runs.values()
+            for one in run.tries[-NEWEST_ROWS:]
+            if one.commit and one.digest
+        }
+        return [
+            (run, work) for run, work in busy if (run["campaign"], work.get("commit", "")[:7]) not in logged
+        ]
 
     def items_of(self, tries: Sequence[Try]) -> dict[Try, Wire]:
         """The whole item of each, unless it was corrected a moment ago."""

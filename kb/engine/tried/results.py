@@ -29,6 +29,12 @@ def has_lost(one: Try) -> bool:
     return one.outcome in ("regress", "neutral") and one.strength != "within_noise" and not is_better
 
 
+def is_a_near_miss(one: Try) -> bool:
+    """It measured better and was not kept. A judge that gave a reason had more to go by than the figure."""
+    is_ruled_out = one.reported_by == "judge" and one.reason and not one.doubted
+    return one.outcome in ("regress", "neutral") and (one.delta or 0) > 0 and not is_ruled_out
+
+
 def takes_out_a_cheat(one: Try) -> bool:
     """Whether it only undoes a win that is suspect or retracted."""
     return bool(one.undid and (one.undid.suspect or one.undid.retracted))

@@ -3,7 +3,6 @@
 from bisect import insort
 from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Hashable, Iterable, Sequence
-from functools import cached_property
 
 from kb.changes.wording import subjects_of
 from kb.engine.tried.noise import RERUNS, SAME_CHANGE, SAMPLES, Noise, Repeated, mean
@@ -17,6 +16,7 @@ from kb.engine.tried.results import (
 )
 from kb.engine.tried.suspicion import is_impossible, suspicions
 from kb.protocol.best import LARGEST, Course, Scale
+from kb.protocol.caching import cached_property
 from kb.protocol.roles import says_again
 from kb.protocol.tries import Origin, Try
 
@@ -84,7 +84,7 @@ class RunTries:
             self.last, self._count = one, self._count + 1
             one.number, one.step = self._count, len(self.kept)
             if not one.retracted:
-                self._weigh(one)
+                self._weigh_on_its_base(one)
                 self.tries.append(one)
                 self.newest_seq = max(self.newest_seq, one.seq)
                 self.updated_at = max(self.updated_at, one.updated_at)
@@ -92,10 +92,23 @@ class RunTries:
                 self._in_force[one.digest] = one
         self.tells_of_noise |= self._judged < FIRST_TRIES
 
+    def _weigh_on_its_base(self, one: Try) -> None:
+        """A loop may go back to earlier code, and a rig's lanes may all start from the same."""
+        is_judged, one.is_outdone = one.reported_by == "judge", False
+        state = self._states.get((one.against if is_judged else one.parent) or "")
+        if not state or state[1] is self.last_step:
+            return self._weigh(one)
+        best, last_step, changes = self._code, self.last_step, self._changes
+        self._code, self.last_step, self._changes = *state, {}
+        self._weigh(one)
+        is_behind = bool(best and self._is_comparable(one, best) and (_gain(one, best.value) or 0) < 0)
+        if is_judged and (is_behind or self.last_step is not one):
+            one.is_outdone = self.last_step is one
+            self._code, self.last_step, self._changes = best, last_step, changes
+        return None
+
     def _weigh(self, one: Try) -> None:
         role, outcome, delta, base = one.logged
-        if (state := self._states.get(one.parent or "")) and state[1] is not self.last_step:  # it went back
-            self._code, self.last_step, self._changes = *state, {}
         code, value = self._code, one.value
         one.last_step, one.undid, one.is_undone = self.last_step, None, False
         if value is not None and role != "note" and outcome != "broken":

@@ -4,11 +4,11 @@ import heapq
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from kb.engine.tried import Folder, Idea, RunTries
 from kb.engine.tried.results import has_lost, has_won, is_telling, sole_idea
+from kb.protocol.caching import cached_property
 from kb.protocol.tries import Try
 
 MOST_RUNS = 60

@@ -181,3 +181,48 @@ def test_a_port_names_the_earlier_step_that_it_rests_on(lab):
     squash = str(lab.attempts(4)["squash"]["id"])
     [helpers] = re.findall(r"it uses squash, which #(\d+) brought in", second.json("port", squash)["error"])
     assert "+    return squash(x)" in second.json("port", helpers, squash)["diff"]
+
+
+def both_ways(lab, clone, is_attached, rows):
+    if not is_attached:
+        clone.thermite("import", "results.tsv", "--campaign", lab.campaign, "--repo", ".")
+    return lab.attempts(rows)
+
+
+@pytest.mark.parametrize("is_attached", [True, False])
+def test_a_kept_commit_that_is_picked_onto_another_branch_is_no_part_of_the_next_try(lab, is_attached):
+    clone = lab.clone(attach=is_attached)
+    clone.git("checkout", "-qb", "experiment")
+    clone.log(kept := clone.commit("bolder", clone.edit("0.04", "0.06")), 1.8, "keep", "bolder")
+    clone.git("checkout", "-q", "main")
+    clone.git("cherry-pick", "-x", kept)
+    clone.log(clone.commit("deeper", clone.edit("= 8", "= 9")), 1.9, "discard", "deeper")
+    deeper = both_ways(lab, clone, is_attached, 3)["deeper"]
+    assert (changes(deeper), deeper["base"]) == ({"DEPTH": "9"}, 1.8)
+
+
+@pytest.mark.parametrize("is_attached", [True, False])
+def test_commits_that_each_undo_a_failure_and_try_another_thing_hold_only_that(lab, is_attached):
+    clone = lab.clone(attach=is_attached)
+    for message, old, new, loss, status in (
+        ("bolder", "0.04", "0.06", 2.2, "discard"),
+        ("revert the rate, try deeper", "0.06\nDEPTH = 8", "0.04\nDEPTH = 9", 2.1, "discard"),
+        ("revert the depth, try the rate again", "0.04\nDEPTH = 9", "0.03\nDEPTH = 8", 1.5, "keep"),
+    ):
+        clone.log(clone.commit(message, clone.edit(old, new)), loss, status, f"row {loss}")
+        clone.commit("notes", {"README.md": message})
+    found = both_ways(lab, clone, is_attached, 4)
+    assert [changes(found[f"row {loss}"]) for loss in (2.1, 1.5)] == [{"DEPTH": "9"}, {"MATRIX_LR": "0.03"}]
+
+
+def test_a_commit_whose_row_another_worktree_wrote_is_not_running(lab):
+    clone = lab.clone()
+    tree = type(clone)(lab.folder / "tree")
+    clone.git("worktree", "add", "-qb", "experiment", str(tree.path))
+    commit = tree.commit("bolder", tree.edit("0.04", "0.06"))
+    tree.thermite("status")
+    other = lab.clone("gpu 2")
+    assert other.json("check", "MATRIX_LR 0.04 -> 0.06")["advice"]["action"] == "wait"
+    clone.log(commit, 1.5, "keep", "bolder")
+    lab.attempts(3)
+    assert other.json("check", "MATRIX_LR 0.04 -> 0.06")["advice"]["kind"] == "won"

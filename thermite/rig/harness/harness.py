@@ -7,8 +7,8 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cached_property
 
+from kb.protocol.caching import cached_property
 from kb.protocol.errors import Conflict
 from kb.protocol.text import storable
 from kb.protocol.wire import checked

@@ -3,7 +3,6 @@
 import json
 import sqlite3
 from collections.abc import Container, Iterable, Iterator, Sequence
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +12,7 @@ from kb.engine.search import Index, SqliteStore
 from kb.engine.search.arrays import Integers, Mask
 from kb.engine.search.reader import Reader
 from kb.engine.search.store import Listing
+from kb.protocol.caching import cached_property
 from kb.protocol.items.wire import WireItem
 from kb.protocol.tags import Guide
 from thermite.rig.feed import Aliases
