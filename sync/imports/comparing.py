@@ -62,20 +62,25 @@ def compare(rows: list[Row], sheet: Sheet, warnings: Warnings) -> None:
             row.status = BASELINE  # with nothing before it, it is the start and no win
         if row.value is not None or row.status in (KEEP, BASELINE):
             begun |= {scope} if row.status != CRASH else set()
-        if row.settings:
+        if best and _repeats_trial(row, best):
+            row.description, row.role = "rerun of the best trial", "rerun"
+            row.status = BASELINE if row.status == RAN and row.value is not None else row.status
+        elif row.settings or (best and best.settings and row.value is not None and _is_unnamed(row)):
             _name_changes(row, best, varied)
-        elif stated := _stated_changes(row):
+        elif stated := _stated(row, "changes"):
+            earlier = _stated(row, "changed_from")
+            kept_settings = earlier | kept_settings
             row.changes = [
-                {"setting": name, "before": kept_settings.get(name), "after": value}
+                {"setting": name, "before": before, "after": value}
                 for name, value in stated.items()
-                if not _same(kept_settings.get(name), value)
+                if not _same(before := earlier.get(name) or kept_settings.get(name), value)
             ]
         last = standing.get(row.segment) if row.status == KEEP and row.commit and not sheet.roles else None
         repeats = last is not None and last.commit == row.commit
         if last and repeats and _is_rerun(row, last):
             row.status, row.role = BASELINE, "rerun"
             warnings.add("the same commit as the last kept row: taken as a rerun, which is no win", row.line)
-        elif row.status not in (MEASURE, SKIP):
+        elif row.status not in (MEASURE, SKIP) and row.role != "rerun":
             _judge(row, best, trusts_base=bool(sheet.roles) or sheet.has_parents)
             if repeats and commits_each_try:
                 warnings.add(
@@ -94,7 +99,7 @@ def compare(rows: list[Row], sheet: Sheet, warnings: Warnings) -> None:
             warnings.add("too good to be true: it is not the best, and no row is compared with it", row.line)
         elif row.status in (KEEP, BASELINE):
             standing[row.segment] = row
-            kept_settings |= _stated_changes(row)
+            kept_settings |= _stated(row, "changes")
             if row.value is not None and (best is None or _gain(row, best.value) > 0):
                 bests[scope] = row
 
@@ -142,14 +147,24 @@ def _is_rerun(row: Row, standing: Row) -> bool:
     return row.description == standing.description or says_again(unlabelled)
 
 
+def _repeats_trial(row: Row, best: Row) -> bool:
+    """Equal parameters prove nothing in an export, where the code may have changed under them."""
+    is_whole = 0 < len(row.settings) < MAX_CHANGES  # the callback leaves out any more
+    return trackers.is_from_callback(row.details) and is_whole and row.settings == best.settings
+
+
+def _is_unnamed(row: Row) -> bool:
+    return row.description == f"Row {row.number}"
+
+
 def _varied_settings(rows: list[Row]) -> set[str]:
     names = {name for row in rows for name in row.settings}
     return {name for name in names if len({row.settings.get(name) for row in rows}) > 1}
 
 
-def _stated_changes(row: Row) -> dict[str, str | None]:
-    """The settings in a cell `changes` such as {"lr": 0.1}. All others are as the kept rows left them."""
-    cell = row.details.get("changes", "")
+def _stated(row: Row, column: str) -> dict[str, str | None]:
+    """The settings in a cell such as {"lr": 0.1}. All others are as the kept rows left them."""
+    cell = row.details.get(column, "")
     try:
         stated = list(json.loads(cell).items())[:MAX_CHANGES] if cell.startswith("{") else []
     except (ValueError, RecursionError):
@@ -159,7 +174,12 @@ def _stated_changes(row: Row) -> dict[str, str | None]:
 
 def _name_changes(row: Row, best: Row | None, varied: set[str]) -> None:
     """Sets the row's changes, which are its title too when it has no name of its own."""
-    earlier = best.settings if best else row.settings
+    is_titled = _is_unnamed(row) or trackers.is_invented(row.description)
+    if not (best or is_titled):
+        return
+    # With nothing to differ from, it states its values. Else they would be read from its rounded title.
+    alike = {name: value for name, value in row.settings.items() if varied and name not in varied}
+    earlier = best.settings if best else alike
     row.changes = [
         {
             "setting": cut(name, 200),
@@ -171,16 +191,17 @@ def _name_changes(row: Row, best: Row | None, varied: set[str]) -> None:
     ][:MAX_CHANGES]
     said = [
         f"{change['setting']} {_short(change['before'])} → {_short(change['after'])}"
+        if best
+        else f"{change['setting']}={_short(change['after'])}"
         for change in row.changes
-    ] or [f"{name}={_short(value)}" for name, value in row.settings.items() if name in varied or not varied]
-    if said and row.written != row.description:
-        row.description = ", ".join(said)
-    elif said and trackers.is_invented(row.description):
-        row.description += f": {', '.join(said)}"
+    ]
+    title = ", ".join(said) or ("same settings as the best" if best else "")
+    if title and is_titled:
+        row.description = title if _is_unnamed(row) else f"{row.description}: {title}"
 
 
 def _text(value: str | None) -> str | None:
-    return value and cut(value, 2000)
+    return cut(value, 2000) if value else None
 
 
 def _same(one: str | None, other: str | None) -> bool:

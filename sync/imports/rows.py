@@ -118,9 +118,11 @@ def _row(place: int, record: Record, columns: ColumnRoles, choices: Choices, war
     if status is None:
         problem = f"the status “{cut(word, 40)}” is not known" if word else "no status"
         warnings.add(f"{problem}: imported with no outcome of its own", record.line)
-    settings: dict[str, str] = {}
-    for name in filter(details.__contains__, columns.settings):
-        settings |= trackers.settings_in(name, details[name])
+    settings = trackers.settings_among(record.cells, columns.settings)
+    # Stored runs know a row by its settings less those that are `none`: with them it would seem rewritten.
+    known_by = (
+        settings if trackers.is_from_callback(details) else trackers.settings_among(details, columns.settings)
+    )
     commit = details.get(columns.commit or "", "").lower()
     row = Row(
         place,
@@ -132,7 +134,7 @@ def _row(place: int, record: Record, columns: ColumnRoles, choices: Choices, war
         details=details,
         reason=details.get(columns.reason or ""),
         place=place,
-        written=description or (repr(sorted(settings.items())) if settings else ""),
+        written=description or (repr(sorted(known_by.items())) if known_by else ""),
         key=record.key,
         diff=record.diff,
         text=record.text,

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from sync.imports import directions
 from sync.imports.log import key_of, words_of
+from sync.imports.numbers import is_missing
 
 _SETTING_PREFIX = re.compile(
     r"(?:(?:hyper)?param(?:eter)?s?|hparams?|config)(?:[./:]|_(?![mkb]$))(?=.)", re.I
@@ -44,6 +45,23 @@ def settings_in(column: str, cell: str) -> dict[str, str]:
         with suppress(ValueError, TypeError, SyntaxError, AttributeError, MemoryError, RecursionError):
             return {str(name): str(value) for name, value in ast.literal_eval(cell).items()}
     return {setting_of(column): cell}
+
+
+def is_from_callback(cells: dict[str, str]) -> bool:
+    """Whether `optuna_callback` wrote the row. Its parameters are then exact, and are all that changes."""
+    return cells.get("recorded_by") == "optuna_callback"
+
+
+def settings_among(cells: dict[str, str], columns: list[str]) -> dict[str, str]:
+    """A row's settings. `none` is a choice here, though elsewhere it stands for an empty cell."""
+    filled = {name: cells[name] for name in columns if cells.get(name)}
+    if is_from_callback(cells):
+        return {setting_of(name): cell for name, cell in filled.items()}
+    settings: dict[str, str] = {}
+    for name, cell in filled.items():
+        if cell.lower() == "none" or not is_missing(cell):
+            settings |= settings_in(name, cell)
+    return settings
 
 
 def marked_setting(column: str) -> bool:

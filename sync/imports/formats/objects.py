@@ -128,8 +128,8 @@ def _cells(entry: dict[str, Any]) -> dict[str, str]:
     for name in (*_SETTINGS, "value", "values"):
         if isinstance(entry.get(name), dict):
             del cells[name]
-            prefix = "params." if name in _SETTINGS else f"{name}_"
-            cells |= {f"{prefix}{inner}": _text(value) for inner, value in entry[name].items()}
+            prefix, text = ("params.", _setting) if name in _SETTINGS else (f"{name}_", _text)
+            cells |= {f"{prefix}{inner}": text(value) for inner, value in entry[name].items()}
     flat = [name for name, value in entry.items() if not isinstance(value, dict)]
     if not any(key_of(name) in NAMES["metric"] or directions.named(name) for name in flat):
         for name in [name for name in cells if _holds_results(entry.get(name))]:
@@ -144,6 +144,11 @@ def _cells(entry: dict[str, Any]) -> dict[str, str]:
 def _holds_results(value: Any) -> bool:
     """Such as `"scores": {"recall": 0.6, "overall": 0.7}`."""
     return isinstance(value, dict) and all(isinstance(part, int | float | None) for part in value.values())
+
+
+def _setting(value: Any) -> str:
+    """A parameter that is null was chosen to be. One that was not set is absent."""
+    return "None" if value is None else _text(value)
 
 
 def _text(value: Any) -> str:

@@ -60,6 +60,32 @@ def test_optunas_command_line_export_is_read_too():
     assert gist(log) == [("depth=4", "baseline", 2), ("depth 4 → 8", "keep", 1)]
 
 
+@pytest.mark.parametrize(("cell", "after"), [("none", "none"), ("None", "None"), ("", None), ("-", None)])
+def test_none_is_a_choice_and_an_empty_cell_is_not(cell, after):
+    text = f"number,value,params_penalty,state\n0,2.0,l2,COMPLETE\n1,1.5,{cell},COMPLETE\n"
+    row = read(text, name="trials.csv", direction="lower").rows[1]
+    assert row.changes == [{"setting": "penalty", "before": "l2", "after": after}]
+    assert row.description == f"penalty l2 → {after or 'unset'}"
+
+
+def trials_of(*trials, **more):
+    rows = ({"trial": n, "loss": loss, "params": params} | more for n, (params, loss) in enumerate(trials))
+    return read("".join(json.dumps(row) + "\n" for row in rows), name="trials.jsonl").rows
+
+
+def test_a_null_parameter_is_a_choice_but_no_part_of_what_a_row_is_known_by():
+    row = trials_of(({"k": 1, "penalty": "l2"}, 2.0), ({"k": 1, "penalty": None}, 1.5))[1]
+    assert (row.description, row.written) == ("penalty l2 → None", "[('k', '1')]")
+
+
+def test_equal_parameters_make_a_rerun_only_where_the_callback_wrote_them():
+    trials = [({"lr": 0.123456789}, 2.0), ({"lr": 0.123456789}, 1.5)]
+    assert trials_of(*trials, recorded_by="optuna_callback")[1].role == "rerun"
+    first, row = trials_of(*trials)
+    assert first.changes == [{"setting": "lr", "before": None, "after": "0.123456789"}]
+    assert (row.role, row.status, row.description) == (None, "keep", "same settings as the best")
+
+
 def test_a_charts_export_is_refused():
     with pytest.raises(Refusal, match="export the table of runs"):
         read("Step,a - loss,a - loss__MIN,a - loss__MAX\n1,2.0,2.0,2.0\n2,1.5,1.5,1.5\n", name="wandb.csv")
