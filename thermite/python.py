@@ -10,7 +10,7 @@ import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, SupportsFloat
+from typing import Any, Literal, NamedTuple, SupportsFloat
 
 from kb.protocol.errors import Refusal
 from kb.protocol.events import MAX_CHANGES
@@ -30,6 +30,13 @@ _TRIAL_STATUSES = {"COMPLETE": "done", "PRUNED": "pruned", "FAIL": "crash"}
 
 Json = dict[str, Any]
 Direction = Literal["lower", "higher"]
+
+
+class AsWritten(NamedTuple):
+    """A change from a shell, whose values are text of no known type."""
+
+    before: str | None
+    after: str | None
 
 
 def connect(
@@ -107,7 +114,11 @@ class Connection:
         """
         if status and not answer_of(status):
             logger.warning("the status “%s” is not known, so this try has no outcome", status)
-        more = {"changes": dict(changes or {}), "idea": idea}
+        given = dict(changes or {})
+        more: Json = {"changes": {name: _stored(one) for name, one in given.items()}, "idea": idea}
+        more["changed_from"] = {
+            name: one.before for name, one in given.items() if isinstance(one, AsWritten) and one.before
+        }
         return self._record(description, value, status, self.direction, more)
 
     def check(
@@ -146,7 +157,11 @@ class Connection:
         """The settings of the campaign's best result, as far as its run has varied them."""
         best = self._get("best", {"run": None, "settings": []}, run=None)
         tried = [
-            change for row in self.tries() if row["run"] == best["run"] for change in row["changes"] or ()
+            change
+            for row in self.tries()
+            if row["run"] == best["run"]
+            for change in row["changes"] or ()
+            if change["before"] is not None or row["outcome"] == "won"  # a crash may precede the baseline
         ]
         # What a setting was before its first try is the baseline's value.
         settings = {change["setting"]: change["before"] for change in reversed(tried)}
@@ -163,7 +178,8 @@ class Connection:
             status = _TRIAL_STATUSES[trial.state.name]
             first, *others = trial.values if status == "done" else [None]  # a pruned value is not final
             names = (study.metric_names or [f"objective_{n}" for n in range(1, len(others) + 2)])[1:]
-            more = {"params": dict(list(trial.params.items())[:MAX_CHANGES]), "trial": trial.number}
+            params = {name: _stored(one) for name, one in list(trial.params.items())[:MAX_CHANGES]}
+            more = {"params": params, "trial": trial.number, "recorded_by": "optuna_callback"}
             more["metrics"] = dict(zip(names, others, strict=False))
             self._record(
                 "", first, status, "lower" if study.directions[0].name == "MINIMIZE" else "higher", more
@@ -239,8 +255,22 @@ class Connection:
         self._warned = message
 
 
+def _stored(value: Any) -> Any:
+    """A value in the form that `_parsed` gives back. A string such as "64" takes quotes to stay one."""
+    if isinstance(value, AsWritten):
+        return value.after or ""
+    if isinstance(value, str):
+        is_plain = value and _parsed(value.strip()) == value
+        return value if is_plain else json.dumps(value, ensure_ascii=False)
+    if isinstance(value, list | tuple) and all(isinstance(part, str) for part in value):
+        return json.dumps(value, ensure_ascii=False)  # or else control would join them
+    return "None" if value is None else value
+
+
 def _parsed(text: str) -> Any:
     """Control keeps a setting's value as text."""
+    if text == "None":
+        return None
     try:
         return json.loads(text.lower() if text in ("True", "False") else text)
     except ValueError:

@@ -109,6 +109,69 @@ def test_a_study_is_recorded_whole_and_the_next_starts_from_its_best(connect):
     assert kb.best_settings() == study.best_params
 
 
+def run_study(kb, trials, **choices):
+    """Each trial is its parameters and its value, which is None for a failure."""
+
+    def objective(trial):
+        for name, listed in choices.items():
+            trial.suggest_categorical(name, listed)
+        return trials[trial.number][1] + 0
+
+    study = optuna.create_study()
+    for params, _ in trials:
+        study.enqueue_trial(params)
+    study.optimize(objective, len(trials), catch=[TypeError], callbacks=[kb.optuna_callback()])
+
+
+def test_a_trial_that_repeats_the_best_is_a_rerun_and_measures_the_noise(connect):
+    kb, lr = connect(), 0.123456789
+    trials = [(0.5, 1.0), *((lr, value) for value in (0.9, 0.93, 0.87, None, 0.84)), (0.7, 0.86)]
+    run_study(kb, [({"lr": one}, value) for one, value in trials], lr=[0.5, lr, 0.7])
+    rows = kb.tries()
+    assert [row["role"] for row in rows] == ["try", *["rerun"] * 4, "try"]
+    assert not any(row["changes"] for row in rows[1:5])
+    best = kb._get("best", {})
+    assert (len(best["steps"]), bool(best["noise"]), kb.best_settings()) == (1, True, {"lr": lr})
+
+
+def test_choices_come_back_with_their_types(connect):
+    choices = [
+        None,
+        "none",
+        "None",
+        "true",
+        True,
+        "64",
+        64,
+        "1e-3",
+        "",
+        " a",
+        "n/a",
+        "inf",
+        '"a"',
+        "{'a': 1}",
+    ]
+    kb = connect()
+    run_study(kb, [({"pick": "l2"}, 100)], pick=["l2"])
+    for number, choice in enumerate(choices):
+        run_study(kb, [({"pick": choice}, 99 - number)], pick=choices)
+        assert repr(kb.best_settings()) == repr({"pick": choice})
+    changes = {f"s{number}": choice for number, choice in enumerate([*choices, ["a", "b"]])}
+    other = connect(run="other")
+    other.record("baseline", value=80)
+    other.record("all at once", value=79, changes=changes)
+    assert repr(sorted(other.best_settings().items())) == repr(sorted(changes.items()))
+
+
+def test_a_failure_before_the_baseline_keeps_its_exact_values(connect):
+    kb = connect()
+    trials = [("128,64", 0.123456789, None), ("64x", 0.987654321, 1.0), ("128,64", 0.123456789, 2.0)]
+    trials = [({"hidden": hidden, "lr": lr}, value) for hidden, lr, value in trials]
+    run_study(kb, trials, hidden=["128,64", "64x"], lr=[0.123456789, 0.987654321])
+    assert [change["after"] for change in kb.tries()[0]["changes"]] == ["128,64", "0.123456789"]
+    assert kb.best_settings() == trials[1][0]
+
+
 def test_of_several_objectives_the_first_is_compared_and_no_failure_ends_a_study(connect, caplog):
     kb, study = connect(), optuna.create_study(directions=["minimize", "maximize"])
     for x in (0.5, 0.25):
@@ -203,6 +266,26 @@ def test_a_shell_loop_records_and_mends_its_direction(connect, lab):
         (["--run", "../up"], "run: must be"),
     ]:
         assert reason in record("bad", *arguments).exception.message
+
+
+def test_a_shell_loop_may_say_what_a_setting_was_before(connect, lab):
+    steps = [
+        ("1", "LR=0.2"),
+        ("0.9", "LR=0.2->0.3"),
+        ("2", "WD = 1e-3 → 0"),
+        ("3", "WD=1"),
+        ("0.8", "LR=0.3->"),
+    ]
+    for value, change in steps:
+        arguments = ["--metric", "loss", "--value", value, "--change", change]
+        CliRunner().invoke(app, ["record", "a step", "-c", lab.campaign, "--run", "sweep", *arguments])
+    assert [tuple(change.values()) for row in connect().tries() for change in row["changes"]] == [
+        ("LR", "0.2", "0.3"),
+        ("WD", "1e-3", "0"),
+        ("WD", "1e-3", "1"),
+        ("LR", "0.3", None),
+    ]
+    assert connect().best_settings() == {"WD": 0.001}
 
 
 def test_attach_outside_git_points_to_the_other_ways_in(tmp_path, monkeypatch):
