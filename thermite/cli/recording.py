@@ -7,7 +7,7 @@ import typer
 
 from kb.protocol.errors import Refusal
 from thermite.cli.output import AsJson, tell
-from thermite.rig.trial_cli import _change
+from thermite.rig.trial_cli import change_in
 
 app = typer.Typer()
 
@@ -39,7 +39,8 @@ def record(
         raise Refusal(f"--value: “{value}” is not a number, such as 0.93") from None
     try:
         changes = {
-            str(one["setting"]): AsWritten(one["before"], one["after"]) for one in map(_change, change or ())
+            str(one["setting"]): AsWritten(one["before"], one["after"])
+            for one in map(change_in, change or ())
         }
     except ArgumentTypeError:
         raise Refusal("--change: write it as NAME=VALUE or 'NAME=BEFORE->AFTER'") from None

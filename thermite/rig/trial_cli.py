@@ -47,7 +47,7 @@ def _about(given: str) -> dict[str, str]:
     return {"type": kind, "id": ref}
 
 
-def _change(given: str) -> dict[str, str | None]:
+def change_in(given: str) -> dict[str, str | None]:
     setting, equals, values = given.partition("=")
     if not (equals and setting.strip()):
         raise argparse.ArgumentTypeError(
@@ -88,7 +88,7 @@ def _parser() -> argparse.ArgumentParser:
     def changes(one: argparse.ArgumentParser) -> None:
         summary = "SETTING=AFTER or 'SETTING=BEFORE->AFTER'; may be repeated"
         one.add_argument(
-            "--change", dest="changes", type=_change, action="append", metavar="CHANGE", help=summary
+            "--change", dest="changes", type=change_in, action="append", metavar="CHANGE", help=summary
         )
 
     def diff(one: argparse.ArgumentParser) -> None:
