@@ -25,6 +25,7 @@ def wait_until_control_has_the_ledger(control, rig):
     own = events_at(rig.harness, "/v1/events")
     path = f"/v1/rigs/{rig.name}/events"
     wait_for(lambda: control.owner.get(path, after=len(own) - 1)["events"], f"the events of {rig.name}")
+    rig.wait_until_reported()  # events show before their items do, and control answers only after both
     assert events_at(control.owner, path) == own
 
 

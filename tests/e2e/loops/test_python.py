@@ -279,7 +279,8 @@ def test_a_shell_loop_may_say_what_a_setting_was_before(connect, lab):
     for value, change in steps:
         arguments = ["--metric", "loss", "--value", value, "--change", change]
         CliRunner().invoke(app, ["record", "a step", "-c", lab.campaign, "--run", "sweep", *arguments])
-    assert [tuple(change.values()) for row in connect().tries() for change in row["changes"]] == [
+    changes = [change for row in connect().tries() for change in row["changes"]]
+    assert [(one["setting"], one["before"], one["after"]) for one in changes] == [
         ("LR", "0.2", "0.3"),
         ("WD", "1e-3", "0"),
         ("WD", "1e-3", "1"),
