@@ -148,9 +148,9 @@ class _Weighing:
         ideas = filter(None, map(self.asker.past.folder(one.campaign).ideas.get, one.ideas))
         texts = [one.text, *(text for idea in ideas for text in (idea.name, *idea.also))]
         known = set().union(*map(canonical_terms, texts))
-        proposal = self.matches.proposal
-        asked = filter(None, map(canonical_terms, (proposal.text, *proposal.also)))
-        return any(len(known.intersection(terms)) >= WHOLE * len(terms) for terms in asked)
+        known.update(*(terms for terms, _ in subjects_of(one.wordings[0])))
+        asked = ({t for terms, _ in subjects_of(said.wording) for t in terms} for said in self.matches.asked)
+        return any(terms and len(known & terms) >= WHOLE * len(terms) for terms in asked)
 
     @cached_property
     def _names_a_choice(self) -> bool:
