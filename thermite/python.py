@@ -154,7 +154,7 @@ class Connection:
         return [json.loads(row) for row in rows.splitlines()]
 
     def best_settings(self) -> Json:
-        """The settings of the campaign's best result, as far as its run has varied them."""
+        """The settings of the campaign's best result, as far as its run has stated them."""
         best = self._get("best", {"run": None, "settings": []}, run=None)
         tried = [
             change
@@ -163,8 +163,9 @@ class Connection:
             for change in row["changes"] or ()
             if change["before"] is not None or row["outcome"] == "won"  # a crash may precede the baseline
         ]
-        # What a setting was before its first try is the baseline's value.
-        settings = {change["setting"]: change["before"] for change in reversed(tried)}
+        settings = self._baseline_settings(best["run"]) if best["run"] else {}
+        # What a setting was before its first try is the baseline's value too.
+        settings |= {change["setting"]: change["before"] for change in reversed(tried)}
         settings |= {change["setting"]: change["after"] for change in best["settings"]}
         return {name: _parsed(value) for name, value in settings.items() if value is not None}
 
@@ -172,6 +173,12 @@ class Connection:
         """Records each finished trial of `study.optimize`. Of several objectives, the first is compared."""
         self._require_run()
         return self._record_trial
+
+    def _baseline_settings(self, run: str) -> Json:
+        with contextlib.closing(self._control()) as client:
+            first = client.get("/v1/kb/items", campaign=self.campaign, run=run, kind="attempt")["items"]
+        stated = next((item["changes"] for item in first if item["outcome"] is None), None)
+        return {change["setting"]: change["after"] for change in stated or ()}
 
     def _record_trial(self, study: Any, trial: Any) -> None:
         try:

@@ -9,7 +9,7 @@ from sync.imports.log import key_of, words_of
 from sync.imports.numbers import is_missing
 
 _SETTING_PREFIX = re.compile(
-    r"(?:(?:hyper)?param(?:eter)?s?|hparams?|config)(?:[./:]|_(?![mkb]$))(?=.)", re.I
+    r"(?:(?:hyper)?param(?:eter)?s?|hparams?|config)(?:[./:]|_(?![mkb]$))(?=.)|params (?=\w\w)", re.I
 )
 _RESULT_PREFIX = re.compile(r"(?:metrics?|summary)[./](?=.)|values?_(?=.)", re.I)
 _SETTING_WORDS = frozenset(

@@ -294,3 +294,10 @@ def test_attach_outside_git_points_to_the_other_ways_in(tmp_path, monkeypatch):
     said = CliRunner().invoke(app, ["attach", "--campaign", "c"]).exception.message
     assert "`thermite record`" in said
     assert "`thermite.connect`" in said
+
+
+def test_the_best_settings_hold_what_the_baseline_stated_and_no_try_changed(connect):
+    kb = connect()
+    kb.record("baseline", value=0.9, changes={"lr": 0.04, "wd": 0.2})
+    kb.record("more decay", value=0.85, changes={"wd": 0.3})
+    assert kb.best_settings() == {"lr": 0.04, "wd": 0.3}

@@ -143,3 +143,8 @@ def test_settings_have_decimal_commas_where_the_metric_has(separator):
 def test_a_list_stays_one_beside_a_metric_with_decimal_points():
     text = RAY.replace(",", ";").replace("config/lr", "config/gpus").replace(";0.01;", ";0,1;")
     assert gist(read(text.replace(";0.1;", ";0;"), name="r.csv", direction="lower"))[1][0] == "gpus 0 → 0,1"
+
+
+def test_parameters_are_known_under_a_header_that_was_retyped_as_words():
+    log = read("number,loss,Params Lr,Params Penalty,state\n0,1.5,0.01,l2,COMPLETE\n1,1.2,0.01,l1,COMPLETE\n")
+    assert log.rows[1].changes == [{"setting": "Penalty", "before": "l2", "after": "l1"}]
