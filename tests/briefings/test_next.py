@@ -8,8 +8,8 @@ from django.utils import timezone
 
 from kb.protocol.times import stamp
 from tests.cast import created, event, note
+from tests.kb.evidence import ask, attempt, edit, load, log, run_of
 from tests.kb.overview.logs import id_of, retract
-from tests.kb.test_evidence import ask, attempt, edit, load, log, run_of
 from tests.kb.tries import import_rows, judged
 
 FIRST = [

@@ -3,7 +3,7 @@
 import pytest
 
 from kb.engine.tried import check_text
-from tests.kb.test_evidence import ask, load, run_of
+from tests.kb.evidence import ask, load, run_of
 
 pytestmark = pytest.mark.django_db
 

@@ -97,31 +97,33 @@ def note_commit(loop: Loop) -> list[tuple[str, str]]:
         is_on_a_failure = not unfinished and commit.parent in unkept
         base = unfinished.base if unfinished else unkept.get(commit.parent or "", commit.parent)
         own = diffing.diff_between(loop.root, commit.parent, commit.sha, without=without)
-        whole = own
+        own_digest = digest(own)
+        whole, whole_digest = own, own_digest
         if base != commit.parent:
             whole = diffing.diff_between(loop.root, base, commit.sha, without=without)
-        if is_on_a_failure and not (digest(own) and digest(whole)):
+            whole_digest = digest(whole)
+        if is_on_a_failure and not (own_digest and whole_digest):
             _note_unkept(loop, [commit.sha], base)
         own_trailers = [*history.trailers_of(commit), *ported.trailers_for(loop.root, own)]
         is_carried = unfinished or (before and is_on_a_failure and ported.holds(whole, before.diff))
         trailers = [*(before.trailers if before and is_carried else ()), *own_trailers]
         # Saved even when it seems to be no experiment: the log has the last word on that.
-        if digest(whole) or (is_on_a_failure and digest(own)):
+        if whole_digest or (is_on_a_failure and own_digest):
             saved = {"diff": whole, "own": own, "earlier": earlier, "trailers": [trailers, own_trailers]}
             state.write(loop.folder / "diffs" / f"{commit.sha}.json", saved | {"base": base})
 
         commits = [*earlier, commit.sha]
         if commit.is_merge or _is_rebasing(loop):
             return []
-        if before and (_only_amends(loop, before, whole) or (unfinished and not digest(own))):
+        if before and (_only_amends(loop, before, whole) or (unfinished and not own_digest)):
             _keep(loop, before._replace(commits=commits, trailers=trailers))
             return []
         # A kept change comes again when it is amended, cherry-picked or squashed.
-        if not digest(own) or (not unfinished and digest(own) in _kept_digests(loop)):
+        if not own_digest or (not unfinished and own_digest in _kept_digests(loop)):
             return []
         # On top of a failure, "revert that, try this" is an experiment: `whole` holds only the new part.
         last_diff = before.diff if before else ""
-        if not digest(whole) or (
+        if not whole_digest or (
             not is_on_a_failure and history.is_revert(loop.root, commit, last_diff, without)
         ):
             if unfinished:  # given up before it was measured

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 from kb.changes.setting import SettingChange
 from kb.changes.wording import direction_of
 from kb.engine.tried import RunTries
-from kb.engine.tried.results import SIZEABLE, is_telling, sole_idea, takes_out_a_cheat
+from kb.engine.tried.results import SIZEABLE, is_only_settings, is_telling, sole_idea, takes_out_a_cheat
 from kb.engine.tried.sentences import changes_text, win_name
 from kb.protocol.tries import Strength, Try
 from kb.text.names import Names
@@ -34,9 +34,9 @@ class Chain(NamedTuple):
 
     @property
     def title(self) -> str:
-        is_short = self.is_of_one_setting and (len(self.steps) > 1 or self.changes[0]["before"])
         if isinstance(self.subject, frozenset) and len(self.steps) > 1:
             return changes_text(self.changes)
+        is_short = self.is_of_one_setting and (len(self.steps) > 1 or self.changes[0]["before"])
         # Steps that differ only in their values are told by where they ended.
         is_a_sweep = self.is_of_one_setting or self.steps[0].wordings[0] == self.steps[-1].wordings[0]
         told = self.steps[-1 if is_a_sweep else 0]
@@ -54,7 +54,7 @@ def chains_of(run: RunTries, names: Names) -> dict[Hashable, Chain]:
         kept = list(filter(_can_be_handed_on, run.kept[:]))
         together = _moved_together(kept, names)
         for one in kept:
-            if _is_only_settings(one) and (group := together.get(names.key(one.changes[0]["setting"]))):
+            if is_only_settings(one) and (group := together.get(names.key(one.changes[0]["setting"]))):
                 stretches.setdefault(group, [[]])[0].append(one)
                 continue
             setting = _is_of_one_setting(one) and (names.key(one.changes[0]["setting"]),)
@@ -97,15 +97,11 @@ def _can_be_handed_on(one: Try) -> bool:
 def _moved_together(kept: Iterable[Try], names: Names) -> dict[str, frozenset[str]]:
     """The group of each setting that a step moved along with others. Half of such a path is no win."""
     groups: dict[str, frozenset[str]] = {}
-    for one in (one for one in kept if len(one.settings) > 1 and _is_only_settings(one)):
+    for one in (one for one in kept if len(one.settings) > 1 and is_only_settings(one)):
         keys = frozenset(names.key(change["setting"]) for change in one.changes)
         group = keys.union(*(groups.get(key, ()) for key in keys))
         groups |= dict.fromkeys(group, group)
     return groups
-
-
-def _is_only_settings(one: Try) -> bool:
-    return one.from_code and bool(one.settings) and not one.rewrote
 
 
 def _is_of_one_setting(one: Try) -> bool:

@@ -100,12 +100,15 @@ class Recipe(NamedTuple):
 
 
 def recipe_of(folder: Folder, run: RunTries) -> Recipe | None:
-    last = next((one for one in reversed(run.kept[:]) if not one.is_outdone), None)
-    steps = _honest(steps_to(last)) if run.suspects else []
-    suspect = next((one for one in steps if one.suspect), None)
+    suspect = _first_suspect_step(run) if run.suspects else None
     kept = [point.of for point in run.kept_course.points]
     course = Course(one for one in kept if one.number < suspect.number) if suspect else run.kept_course
     return Recipe(folder, run, course, course.best, suspect) if course.best else None
+
+
+def _first_suspect_step(run: RunTries) -> Try | None:
+    last = next((one for one in reversed(run.kept[:]) if not one.is_outdone), None)
+    return next((one for one in _honest(steps_to(last)) if one.suspect), None)
 
 
 def _honest(steps: list[Try]) -> list[Try]:

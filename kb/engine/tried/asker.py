@@ -7,7 +7,7 @@ from kb.changes.setting import SettingChange
 from kb.changes.wording import direction_of
 from kb.engine.tried.folders import by_order
 from kb.engine.tried.past import Past
-from kb.engine.tried.results import steps_to
+from kb.engine.tried.results import is_only_settings, steps_to
 from kb.engine.tried.runs import RunTries
 from kb.protocol.caching import cached_property
 from kb.protocol.items.wire import Running
@@ -98,7 +98,7 @@ class Asker:
 
     def is_past(self, win: Try) -> bool:
         """Whether it began with all the values that a win set, or has one that later replaced one of them."""
-        if win.rewrote or not (win.from_code and win.settings):
+        if not is_only_settings(win):
             return False
         theirs = self._code_of([win])
         if theirs.items() <= self._starting_values.items() or theirs.items() <= self.code.items():

@@ -195,13 +195,11 @@ def _by_ideas(
         names = {asked_for.key: 1.0, asked_for.name: 1.0}
     else:
         # A question in nothing but ideas' names is not about others that only resemble them.
-        if not all(_is_a_name(asker, text) for text in proposal.also or [proposal.text]):
-            names = {idea.name: one.chance for idea, one in found.items() if one.relation == "same"}
-        else:
-            names = {}
+        if all(_is_a_name(asker, text) for text in proposal.also or [proposal.text]):
             found |= {
                 idea: Match("maybe", SURE, one.why) for idea, one in found.items() if one.relation == "same"
             }
+        names = {idea.name: one.chance for idea, one in found.items() if one.relation == "same"}
         names |= {text: names.get(text, SURE) for text in proposal.also} | {proposal.text: 1}
     for folder in past.folders.values():
         for name, chance in names.items():

@@ -99,17 +99,19 @@ class Past:
         now, runs = now_stamp(), self.catalog.busy_runs.values()
         mine = [run for run in runs if self.readable is None or run["campaign"] in self.readable]
         busy = [(run, work) for run in mine for work in run["running"] if work["until"] > now]
-        # One worktree may make a commit, and another log its row.
-        logged = {
-            (name, one.commit[:7])
-            for name in {run["campaign"] for run, work in busy if work.get("commit")}
-            for run in self.folder(name).runs.values()
-            for one in run.tries[-NEWEST_ROWS:]
-            if one.commit and one.digest
-        }
-        return [
-            (run, work) for run, work in busy if (run["campaign"], work.get("commit", "")[:7]) not in logged
-        ]
+        return [(run, work) for run, work in busy if not self._has_a_row(run["campaign"], work.get("commit"))]
+
+    def _has_a_row(self, campaign: str, commit: str | None) -> bool:
+        """One worktree may make a commit, and another log its row."""
+        if commit and campaign not in self._logged:
+            newest = (one for run in self.folder(campaign).runs.values() for one in run.tries[-NEWEST_ROWS:])
+            self._logged[campaign] = {one.commit[:7] for one in newest if one.commit and one.digest}
+        return bool(commit and commit[:7] in self._logged[campaign])
+
+    @cached_property
+    def _logged(self) -> dict[str, set[str]]:
+        """By campaign, for those that were asked about: the commits of its newest rows."""
+        return {}
 
     def items_of(self, tries: Sequence[Try]) -> dict[Try, Wire]:
         """The whole item of each, unless it was corrected a moment ago."""

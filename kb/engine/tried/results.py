@@ -46,6 +46,11 @@ def sole_idea(one: Try) -> str | None:
     return one.ideas[0] if one.ideas and (is_one or (one.digest and not one.is_tagged)) else None
 
 
+def is_only_settings(one: Try) -> bool:
+    """Whether a diff or a list shows that it changed some settings and nothing else."""
+    return one.from_code and bool(one.settings) and not one.rewrote
+
+
 def change_of(one: Try) -> Hashable:
     """Equal for the very same change, and None where that cannot be known."""
     if one.digest or one.rewrote or not one.settings:

@@ -19,6 +19,12 @@ def run(clone, message, old, new, loss, status="keep"):
     return commit
 
 
+def both_ways(lab, clone, is_attached, rows):
+    if not is_attached:
+        clone.thermite("import", "results.tsv", "--campaign", lab.campaign, "--repo", ".")
+    return lab.attempts(rows)
+
+
 def recipe(clone):
     return {change["setting"]: change["after"] for change in clone.json("best")["settings"]}
 
@@ -32,9 +38,7 @@ def test_a_win_on_top_of_a_failure_that_was_left_in_holds_both_changes(lab, is_a
         ("gelu", "relu", "gelu", 1.4, "keep"),
     ):
         clone.log(clone.commit(message, clone.edit(old, new)), loss, status, message.splitlines()[0])
-    if not is_attached:
-        clone.thermite("import", "results.tsv", "--campaign", lab.campaign, "--repo", ".")
-    found = lab.attempts(4)
+    found = both_ways(lab, clone, is_attached, 4)
     assert changes(found["mended"]) == {"MATRIX_LR": "0.06", "DEPTH": "6"}
     assert found["mended"]["ideas"] == ["bolder-steps"]
     assert "+MATRIX_LR" not in found["gelu"]["diff"]
@@ -181,12 +185,6 @@ def test_a_port_names_the_earlier_step_that_it_rests_on(lab):
     squash = str(lab.attempts(4)["squash"]["id"])
     [helpers] = re.findall(r"it uses squash, which #(\d+) brought in", second.json("port", squash)["error"])
     assert "+    return squash(x)" in second.json("port", helpers, squash)["diff"]
-
-
-def both_ways(lab, clone, is_attached, rows):
-    if not is_attached:
-        clone.thermite("import", "results.tsv", "--campaign", lab.campaign, "--repo", ".")
-    return lab.attempts(rows)
 
 
 @pytest.mark.parametrize("is_attached", [True, False])

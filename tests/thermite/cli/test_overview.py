@@ -1,4 +1,4 @@
-from tests.kb.test_evidence import log
+from tests.kb.evidence import log
 from thermite.cli.overview import _summary_lines
 
 
